@@ -39,6 +39,14 @@ _HOMES = {
     "ScoreResult": "api.results",
     "calibrate": "api.calibrate",
     "score": "api.score",
+    "Sample": "api.sample",
+    "draw_sample": "api.sample",
+    "corrected_mean": "api.sample",
+    "compare": "api.compare",
+    "ComparisonResult": "api.compare",
+    "gate": "api.gate",
+    "assert_gate": "api.gate",
+    "GateResult": "api.gate",
 }
 
 

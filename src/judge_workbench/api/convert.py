@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from judge_workbench.api.options import ReadOptions
-from judge_workbench.api.source import joined, open_stored
+from judge_workbench.api.source import joined, open_results
 from judge_workbench.errors import InputError
 from judge_workbench.readers import Table
 from judge_workbench.readers.files import holds_results
@@ -40,9 +40,7 @@ def export(results: Path, out: Path) -> dict[str, Any]:
     """Write a table with a row for each run: its fields, labels, verdicts and metrics."""
     writer_for(out)
     require_free([out])
-    source = open_stored(results, offline=True)
-    if source is None or source.out is None:
-        raise InputError(f"{results}: this is not a results folder. `judge score DATA --out DIR` makes one.")
+    source, folder = open_results(results)
     labels = [*source.logged_labels, *source.earlier_labels]
-    rows, columns = write_table(out, ResultRows(source.out.path, source.dataset.runs, source.stored, labels))
+    rows, columns = write_table(out, ResultRows(folder.path, source.dataset.runs, source.stored, labels))
     return {"format": 1, "rows": rows, "columns": columns, "written": str(out)}

@@ -1,14 +1,12 @@
 """The steps that `score` and `calibrate` share once their calls are planned."""
 
-import logging
 from collections.abc import Sequence
 from typing import Any
 
 from judge_workbench.api.measuring import measure
-from judge_workbench.api.questions import stored_rubric
 from judge_workbench.api.results import Result
+from judge_workbench.api.scored import scored
 from judge_workbench.api.source import Source
-from judge_workbench.calibration.standing import speaks_for, standing
 from judge_workbench.calls.request import Job
 from judge_workbench.calls.runner import Finished, run_jobs
 from judge_workbench.calls.settings import CallSettings
@@ -21,8 +19,6 @@ from judge_workbench.store.calibrations import supersedes
 
 Record = dict[str, Any]
 
-log = logging.getLogger("judge_workbench")
-
 
 def make_calls(jobs: Sequence[Job[Judgement]], settings: CallSettings) -> Finished[Judgement]:
     finished: Finished[Judgement] = run_jobs(jobs, settings) if jobs else Finished([], None)
@@ -30,32 +26,6 @@ def make_calls(jobs: Sequence[Job[Judgement]], settings: CallSettings) -> Finish
     if finished.stopped and nothing_to_show and not settings.offline:
         raise RunStopped(finished.stopped)
     return finished
-
-
-def summary_of(
-    results: Results,
-    measured: Measured,
-    by: Sequence[str],
-    named: Sequence[Record],
-    remembered: Sequence[Record],
-) -> Record:
-    """The summary, with each rubric's standing under the `named` calibrations, or else the folder's."""
-    standings = {}
-    for assessment in results.assessments:
-        own = [record for record in named if speaks_for(record, assessment)]
-        # With one rubric there is no doubt what a calibration was meant for, even if it doesn't fit.
-        own = own or (list(named) if len(results.assessments) == 1 else [])
-        own = own or [record for record in remembered if speaks_for(record, assessment)]
-        rubric = stored_rubric(assessment)
-        standings[assessment.name] = standing(
-            own, assessment, rubric.trust.stated if rubric else {}, results.dataset.runs
-        )
-    for record in named:
-        if len(standings) > 1 and not any(speaks_for(record, each) for each in results.assessments):
-            log.warning(
-                "The calibration for %s fits none of these rubrics, and is not used.", record["rubric"]
-            )
-    return summarise(results, measured, by, standings)
 
 
 def deliver(
@@ -80,6 +50,8 @@ def deliver(
             calibration=calibration,
             borrowed=[*borrowed, *source.calibrations],
         )
+        for draw in source.draws[len(out.draws()) :]:
+            out.add_draw(draw)
     if results.stopped:
         raise RunStopped(results.stopped, partial=result)
 
@@ -97,4 +69,4 @@ def _renewed(
     if by is None:
         return measured, None
     standing_still = [each for each in source.calibrations if not supersedes(calibration, each)]
-    return measured, summary_of(results, measured, by, [], [calibration, *standing_still])
+    return measured, summarise(scored(source, results, measured, [calibration, *standing_still]), by)

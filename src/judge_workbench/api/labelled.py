@@ -9,7 +9,8 @@ from judge_workbench.calibration.levels import Levels
 from judge_workbench.calibration.ratings import Ratings, build_ratings
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.judging.steps import judges_steps
-from judge_workbench.records import Label, Run
+from judge_workbench.labelling.sampling import best_source
+from judge_workbench.records import Run
 
 log = logging.getLogger("judge_workbench")
 
@@ -23,7 +24,9 @@ class Labelled:
 
     @classmethod
     def of(cls, question: Question, runs: list[Run]) -> "Labelled":
-        labels = _best_source(question.labels)
+        labels = best_source(question.labels)
+        if others := len(question.labels) - len(labels):
+            log.warning("%s labels aren't from people, and are left out.", f"{others:,}")
         if question.steps is None:
             return cls([build_ratings(labels, runs, question.scale)], None)
         levels = Levels.of(labels, runs, question.scale, question.steps)
@@ -56,14 +59,6 @@ class Labelled:
                 f"Use a judge that does, such as --model openai/gpt-4o-mini, {other}."
             )
         return stepwise
-
-
-def _best_source(labels: list[Label]) -> list[Label]:
-    """People's labels, if there are any: a model's vote must not shape what judges are held to."""
-    human = [label for label in labels if label.source == "human"]
-    if human and len(human) < len(labels):
-        log.warning("%s labels aren't from people, and are left out.", f"{len(labels) - len(human):,}")
-    return human or labels
 
 
 def _calls_for_steps(planned: Plan) -> bool:

@@ -9,6 +9,7 @@ from judge_workbench.calls.cache import default_folder
 from judge_workbench.calls.settings import CallSettings, Price, require_at_least
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.readers import Table
+from judge_workbench.records.draw import Stated
 from judge_workbench.records.scale import as_number
 
 PathLike = str | os.PathLike[str]
@@ -45,6 +46,7 @@ class ReadOptions(TypedDict, total=False):
 
 class DataOptions(JudgeOptions, ReadOptions, total=False):
     judge_version: str | None
+    sampling: Stated | None
     scale: str | None
     pass_at: str | float | None
     by: str | Sequence[str] | None

@@ -12,8 +12,9 @@ from judge_workbench.api.source import Source, overridden
 from judge_workbench.api.step_rows import USUAL_STEP_SCALE, numbered, scales_without_rubric, unit_values
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.judging.steps import Steps
+from judge_workbench.labelling.sampling import Sampling, best_source
 from judge_workbench.readers.aliases import field_for
-from judge_workbench.records import Assessment, Dataset, Label, RecordedVerdict, Scale, digest
+from judge_workbench.records import Assessment, Dataset, Draw, Label, RecordedVerdict, Scale, digest
 from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.rubrics import Rubric, find_rubric, parse_rubric
 from judge_workbench.rubrics.library import UnknownRubric, own_file
@@ -31,6 +32,11 @@ class Question:
     labels: list[Label]
     steps: Steps | None = None
     """Set where the units are an agent's steps."""
+    draws: Sequence[Draw] = ()
+    cant_tell: Sequence[Label] = ()
+
+    def sampling(self, dataset: Dataset) -> Sampling:
+        return Sampling.of(dataset, best_source(self.labels), self.draws, self.cant_tell)
 
     @property
     def labels_hash(self) -> str:
@@ -43,6 +49,7 @@ class Question:
         return digest(
             sorted(
                 (each.id, each.unit or "", each.rater, said[each.unit is None, each.label], each.source)
+                + ("adjudicated",) * each.adjudicated
                 for each in self.labels
             )
         )
@@ -161,7 +168,9 @@ def _question(
     if steps:
         recorded, labels = numbered(recorded, steps), numbered(labels, steps)
     rubric = replace(rubric, scale=scale) if rubric else None
-    return Question(name, scale, rubric, stored, recorded, labels, steps)
+    draws = [each for each in source.draws if each.rubric == name]
+    cant_tell = list(filter(answers, source.cant_tell))
+    return Question(name, scale, rubric, stored, recorded, labels, steps, draws, cant_tell)
 
 
 def _fits(row: Label | RecordedVerdict, dataset: Dataset, rubric: Rubric | None) -> bool:

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, Unpack, overload
+from typing import Literal, Unpack, overload
 
 from judge_workbench.api.assess import Plan, plan
 from judge_workbench.api.embeddings import embeddings_for, forecast_embeddings
-from judge_workbench.api.finish import deliver, make_calls, summary_of
+from judge_workbench.api.finish import deliver, make_calls
 from judge_workbench.api.measuring import ScoringOptions, measure, warn_of_slips
 from judge_workbench.api.options import PathLike, as_list, call_settings
 from judge_workbench.api.questions import Question, questions
 from judge_workbench.api.results import DryRun, ScoreResult
+from judge_workbench.api.scored import scored
 from judge_workbench.api.source import Source, open_source
 from judge_workbench.api.stored import assemble, named_for, panel_for, results_with
 from judge_workbench.calls.runner import forecast_jobs
@@ -22,6 +23,7 @@ from judge_workbench.records import Assessment, Opinions
 from judge_workbench.records.slices import slices
 from judge_workbench.scoring.combined import check_criteria
 from judge_workbench.scoring.measured import Measured
+from judge_workbench.scoring.summary import summarise
 from judge_workbench.store.calibrations import read_calibration
 
 
@@ -73,7 +75,7 @@ def score(runs: Table, *, dry_run: bool = False, **options: Unpack[ScoreOptions]
     labels = named_for(asked[0], source.dataset.labels) if len(asked) == 1 else source.dataset.labels
     results = results_with(source, assessments, labels, finished.stopped)
     measured = measured.with_verdicts(results.assessments)
-    summary = summary_of(results, measured, by, calibrations, _against_labels(source, asked))
+    summary = summarise(scored(source, results, measured), by)
     result = ScoreResult(summary, results, measured)
     deliver(source, results, result, summary=summary, measured=measured, borrowed=calibrations)
     return result
@@ -117,12 +119,3 @@ def _assessment(source: Source, planned: Plan, opinions: list[Opinions]) -> Asse
         opinions = [*opinions, panel_for(question, [each for each in opinions if each.judge.name in names])]
     lead = PANEL if len(names) > 1 else next(iter(names), None)
     return assemble(source, question, opinions, lead, keep_others=bool(source.stored))
-
-
-def _against_labels(source: Source, asked: list[Question]) -> list[dict[str, Any]]:
-    """The folder's calibrations. The one made in it no longer holds once the folder's labels change."""
-    own = source.out.own_calibration() if source.out and (source.stored or source.carried) else None
-    question = next((each for each in asked if own and each.name == own["rubric"] and each.labels), None)
-    if own is None or question is None or question.labels_hash == own["data"].get("labels_hash"):
-        return source.calibrations
-    return [record | {"labels_changed": True} if record == own else record for record in source.calibrations]

@@ -5,17 +5,18 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from judge_workbench import datasets
-from judge_workbench.api.options import DataOptions, ReadOptions
+from judge_workbench.api.options import DataOptions, PathLike, ReadOptions
 from judge_workbench.api.reading import read_given
 from judge_workbench.calls.settings import require_at_least
 from judge_workbench.errors import InputError, quoted, raise_problems, some
 from judge_workbench.readers import Table
 from judge_workbench.readers.data import paths_in
 from judge_workbench.readers.files import holds_results
-from judge_workbench.records import Assessment, Dataset, Label, Opinions, RecordedVerdict, Run, digest
+from judge_workbench.records import Assessment, Dataset, Draw, Label, Opinions, RecordedVerdict, Run, digest
+from judge_workbench.records.draw import Stated
 from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.store import ResultsFolder
 from judge_workbench.store.measures import Remembered
@@ -43,6 +44,9 @@ class Source:
     """Those given with `--calibration`, as against those in a folder."""
     origin: ResultsFolder | None = None
     """The results folder that DATA is, wherever the results go."""
+    draws: list[Draw] = field(default_factory=list)
+    cant_tell: list[Label] = field(default_factory=list)
+    """Where a rater looked, and gave no label."""
 
     def remembered(self) -> Remembered | None:
         """The options and the kept values of the origin's checks."""
@@ -57,6 +61,7 @@ def open_source(data: Table, options: DataOptions) -> Source:
     limit, out = options.get("limit"), options.get("out")
     require_at_least("--limit", limit, 1)
     source, files = joined(data, options)
+    source = _with_sampling(source, options.get("sampling"))
     if options.get("judge_version") is not None and not source.dataset.verdicts:
         raise InputError(
             "--judge-version describes recorded verdicts, and none are given. Add --verdicts, or drop it."
@@ -80,6 +85,17 @@ def open_source(data: Table, options: DataOptions) -> Source:
     return source if in_place else _bound_for(folder, source)
 
 
+def _with_sampling(source: Source, stated: Stated | None) -> Source:
+    """What was said of a folder's labels doesn't hold for those that replace them."""
+    if stated not in (None, *get_args(Stated)):
+        raise InputError(
+            f"--sampling can't be {quoted(stated)}. Give random if the labelled runs are a simple random "
+            "sample, or by-label if they were picked by what people said of them."
+        )
+    remembered = None if source.dataset.labels else source.dataset.sampling
+    return replace(source, dataset=replace(source.dataset, sampling=stated or remembered))
+
+
 def _bound_for(folder: ResultsFolder, source: Source) -> Source:
     """The source, with what `folder` holds on the same runs. Labels logged elsewhere travel as given ones."""
     calibrations = [*source.calibrations, *folder.calibrations()]
@@ -90,8 +106,15 @@ def _bound_for(folder: ResultsFolder, source: Source) -> Source:
             log.info("%s has results for other runs, which these will replace.", folder.path)
         return source
     there = _from_folder(folder)
+    draws = max(source.draws, there.draws, key=len)
+    if any(each != other for each, other in zip(source.draws, there.draws, strict=False)):
+        raise InputError(f"{folder.path}: this folder has other draws of these runs. Choose another --out.")
+    stated = source.dataset.sampling or (None if source.labels else there.dataset.sampling)
     return replace(
         source,
+        dataset=replace(source.dataset, sampling=stated),
+        draws=draws,
+        cant_tell=[*source.cant_tell, *there.cant_tell],
         carried=there.stored,
         earlier_labels=labels or there.earlier_labels,
         logged_labels=there.logged_labels,
@@ -100,16 +123,17 @@ def _bound_for(folder: ResultsFolder, source: Source) -> Source:
 
 def overridden(labels: list[Label], by: list[Label]) -> list[Label]:
     """Both lists, less those of `labels` that the same rater gave again in `by`."""
-    again = {(each.id, each.unit, each.rater) for each in by} if labels else set()
+    again = {(each.id, each.unit, each.rater, each.adjudicated) for each in by} if labels else set()
     rubrics = {each.rubric for each in by}
-    same_question = (each for each in labels if (each.id, each.unit, each.rater) in again)
+    same_question = (each for each in labels if (each.id, each.unit, each.rater, each.adjudicated) in again)
     replaced = {each for each in same_question if None in rubrics or each.rubric in rubrics}
     return [*by, *(each for each in labels if each not in replaced)]
 
 
 def _from_folder(folder: ResultsFolder) -> Source:
     results = folder.read()
-    first, logged = next((each.name for each in results.assessments), UNNAMED), folder.logged_labels()
+    first, entries = next((each.name for each in results.assessments), UNNAMED), folder.label_log.standing()
+    logged = [each.label for each in entries if each.action == "label"]
     if len(results.assessments) > 1 and any(label.rubric is None for label in logged):
         log.info("Labels in %s that name no rubric are taken to be for %s, its first.", folder.path, first)
     if first != UNNAMED:
@@ -124,6 +148,8 @@ def _from_folder(folder: ResultsFolder) -> Source:
         folder.calibrations(),
         folder,
         origin=folder,
+        draws=folder.draws(),
+        cant_tell=[each.label for each in entries if each.action == "cant-tell"],
     )
 
 
@@ -162,6 +188,14 @@ def open_stored(data: Table, offline: bool) -> Source | None:
             log.info("Using the data set %s. For the folder of that name, write ./%s.", name, name)
         return Source(datasets.load(name, offline=offline))
     return _from_folder(ResultsFolder(path)) if holds_results(path) else None
+
+
+def open_results(path: PathLike) -> tuple[Source, ResultsFolder]:
+    folder = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on ~name)
+    source = joined(folder, {})[0] if holds_results(folder) else None
+    if source is None or source.out is None:
+        raise InputError(f"{path}: this is not a results folder. `judge score DATA --out DIR` makes one.")
+    return source, source.out
 
 
 def matched(rows: list[Row], dataset: Dataset, kind: str, skip_unmatched: bool) -> list[Row]:
@@ -208,4 +242,6 @@ def _sample(source: Source, limit: int, seed: int) -> Source:
         logged_labels=[each for each in source.logged_labels if each.id in ids],
         calibrations=source.calibrations,
         origin=source.origin,
+        draws=[each.among(ids) for each in source.draws],
+        cant_tell=[each for each in source.cant_tell if each.id in ids],
     )

@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeVar
 
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from judge_workbench.errors import quoted, raise_problems
 from judge_workbench.records import Label, Run, Scale, Value
 from judge_workbench.records.slices import cluster_codes
-from judge_workbench.stats.arrays import Floats, Ints, as_codes
+from judge_workbench.stats.arrays import Flags, Floats, Ints, as_codes
 
 ItemKey = tuple[str, str | None]
 Key = TypeVar("Key", bound=Hashable)
@@ -44,6 +44,8 @@ class Ratings:
     """Each label's place among the keys of `sources`. It may be left out where they are all the first."""
     of_steps: bool = False
     """Whether the units are an agent's steps."""
+    settled: Flags | None = None
+    """The items whose consensus is an adjudicator's label, if any is."""
 
     @property
     def noun(self) -> str:
@@ -62,7 +64,8 @@ class Ratings:
     @cached_property
     def median(self) -> Floats:
         """Each item's median position. Unlike the consensus, it may fall between two grades."""
-        return _medians(self.item, self.position)
+        medians = _medians(self.item, self.position)
+        return medians if self.settled is None else np.where(self.settled, self.consensus, medians)
 
     def subset(self, item_positions: ArrayLike) -> "Ratings":
         """These items in this order, with their labels and only the raters who gave them."""
@@ -86,6 +89,7 @@ class Ratings:
             sources={list(self.sources)[kind]: int(n) for kind, n in zip(kinds, tallies, strict=True)},
             source=source,
             of_steps=self.of_steps,
+            settled=None if self.settled is None else self.settled[chosen],
         )
 
     @property
@@ -113,7 +117,23 @@ def unit_range(positions: Floats, scale: Scale) -> Floats:
 
 
 def build_ratings(labels: Sequence[Label], runs: Sequence[Run], scale: Scale) -> Ratings:
+    """An adjudicated label is its item's consensus, and leaves the raters' own labels as they were."""
     labels = _one_kind(labels)
+    rulings = {(each.id, each.unit): each for each in labels if each.adjudicated}
+    if not rulings:
+        return _of_raters(labels, runs, scale)
+    raise_problems(_problems(list(rulings.values()), scale))
+    rated = {(each.id, each.unit) for each in labels if not each.adjudicated}
+    alone = [each for key, each in rulings.items() if key not in rated]
+    ratings = _of_raters([*(each for each in labels if not each.adjudicated), *alone], runs, scale)
+    values = {key: scale.parse(each.label) for key, each in rulings.items()}
+    said = (values.get((run.id, unit)) for run, unit in zip(ratings.runs, ratings.units, strict=True))
+    ruled = np.array([np.nan if value is None else scale.position(value) for value in said])
+    settled = ~np.isnan(ruled)
+    return replace(ratings, consensus=np.where(settled, ruled, ratings.consensus), settled=settled)
+
+
+def _of_raters(labels: Sequence[Label], runs: Sequence[Run], scale: Scale) -> Ratings:
     run_at = {run.id: place for place, run in enumerate(runs)}
     units, unit = _coded([label.unit for label in labels])
     texts, text = _coded([label.label for label in labels])

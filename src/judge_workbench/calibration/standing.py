@@ -30,13 +30,17 @@ def speaks_for(record: dict[str, Any], assessment: Assessment) -> bool:
     )
 
 
+Calibrated = tuple[dict[str, Any], dict[str, Any]]
+"""A record, with its entry for one judge."""
+
+
 def standing(
     records: Sequence[dict[str, Any]],
     assessment: Assessment,
     stated_trust: dict[str, Any],
     runs: Sequence[Run],
-) -> dict[str, Any]:
-    """The verdict on the leading judge from a current record (the worst, if they differ); or stale."""
+) -> tuple[dict[str, Any], Calibrated | None]:
+    """The verdict on the leading judge, and the current record that gave it (the worst, if they differ)."""
     judge = assessment.leading.judge
     # A run's verdict follows from its passages' or claims', but not from its steps'.
     of_parts = [record for record in records if record.get("level") in ("step", "unit")]
@@ -47,14 +51,15 @@ def standing(
         for calibrated in record["judges"]
     ]
     if not candidates:
-        return {"calibration": "none", **({"calibrated_only_on": of_parts[0]["level"]} if of_parts else {})}
+        only = {"calibrated_only_on": of_parts[0]["level"]} if of_parts else {}
+        return {"calibration": "none", **only}, None
     changed, record, calibrated = min(candidates, key=lambda each: _precedence(each[0], each[2], judge))
     about = {"date": record["date"], "data": record["data"]["name"], "judge": calibrated["name"]}
     if changed:
-        return {"calibration": "stale", "calibrated": {**about, "changed": changed}}
+        return {"calibration": "stale", "calibrated": {**about, "changed": changed}}, None
     about |= {key: calibrated[key] for key in ("reasons", "untested", "suspected")}
     about |= {"overrides": record["trust"]["overrides"], "unlike": differences(record["population"], runs)}
-    return {"calibration": calibrated["verdict"], "calibrated": about}
+    return {"calibration": calibrated["verdict"], "calibrated": about}, (record, calibrated)
 
 
 def _precedence(changed: list[str], calibrated: dict[str, Any], judge: Judge) -> tuple[int, ...]:

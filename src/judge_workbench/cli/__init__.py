@@ -10,14 +10,22 @@ import typer
 from judge_workbench.cli import (
     cache,
     calibrate,
+    compare,
     convert,
     datasets,
+    escalate,
     export,
+    failures,
+    gate,
+    init,
     inspect,
+    label,
     metrics,
     prompt,
     rubrics,
     score,
+    tune,
+    validate,
 )
 from judge_workbench.version import __version__
 
@@ -32,6 +40,14 @@ app = typer.Typer(
 for command in (
     calibrate.calibrate,
     score.score,
+    label.label,
+    compare.compare,
+    tune.tune,
+    escalate.escalate,
+    gate.gate,
+    validate.validate,
+    failures.failures,
+    init.init,
     inspect.inspect,
     convert.convert,
     export.export,

@@ -37,6 +37,7 @@ def calibrate(
         float | None, Option(metavar="X", help="The alt-test's margin; by default 0.2, for expert raters.")
     ] = None,
     labels: flag.Labels = None,
+    sampling: flag.Sampling = None,
     verdicts: flag.Verdicts = None,
     judge_version: flag.JudgeVersion = None,
     scale: flag.Scale = None,

@@ -18,6 +18,7 @@ Files = Annotated[
         metavar="DATA...",
     ),
 ]
+Results = Annotated[Path, Argument(help="A results folder, as --out wrote it.", metavar="RESULTS")]
 Format = Annotated[str | None, Option(metavar="NAME", help="The files' format, if detection gets it wrong.")]
 Map = Annotated[
     list[str] | None, Option(metavar="FIELD=COLUMN", help="Read a field from this column. Repeatable.")
@@ -30,6 +31,10 @@ SkipBadRows = Annotated[
     bool, Option("--skip-bad-rows", help="Leave out the rows that can't be read, and count them.")
 ]
 Labels = Annotated[Path | None, Option(metavar="FILE", help="People's labels: rows of id, rater, label.")]
+Sampling = Annotated[
+    str | None,
+    Option(metavar="random|by-label", help="How the labelled runs were chosen, if not by `judge label`."),
+]
 Verdicts = Annotated[
     Path | None, Option(metavar="FILE", help="Another tool's verdicts: rows of id, judge, verdict.")
 ]

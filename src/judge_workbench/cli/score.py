@@ -31,6 +31,7 @@ def score(
     ] = None,
     everything: Annotated[bool, Option("--all", help="Print every metric, not only the main ones.")] = False,
     labels: flag.Labels = None,
+    sampling: flag.Sampling = None,
     verdicts: flag.Verdicts = None,
     judge_version: flag.JudgeVersion = None,
     scale: flag.Scale = None,

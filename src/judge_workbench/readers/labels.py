@@ -22,7 +22,12 @@ def long_label(row: Row, unnamed: str | None) -> list[Label]:
     rater = row.read("rater", cells.shared_name) or (unnamed if "rater" in row.cells else "human")
     if rater is None:
         raise BadRow("its rater is empty, though other rows name one. Fill it in.")
-    return [Label(required_id(row), rater, label, *_details(row), _source_of(row), row.place)]
+    return [label_in(row, rater, label)]
+
+
+def label_in(row: Row, rater: str, label: str) -> Label:
+    adjudicated = bool(row.read("adjudicated", cells.boolean))
+    return Label(required_id(row), rater, label, *_details(row), _source_of(row), row.place, adjudicated)
 
 
 def wide_labels(row: Row, raters: Sequence[str], run_id: str | None, has_sources: bool) -> list[Label]:

@@ -2,6 +2,7 @@
 
 from judge_workbench.records.dataset import Dataset
 from judge_workbench.records.digest import digest
+from judge_workbench.records.draw import Draw
 from judge_workbench.records.estimate import Estimate
 from judge_workbench.records.label import Label, RecordedVerdict
 from judge_workbench.records.run import Run
@@ -13,6 +14,7 @@ __all__ = [
     "PAIRWISE",
     "Assessment",
     "Dataset",
+    "Draw",
     "Estimate",
     "Judge",
     "Judgement",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
+from judge_workbench.records.draw import Stated
 from judge_workbench.records.label import Label, RecordedVerdict
 from judge_workbench.records.run import Run
 from judge_workbench.records.scale import Scale
@@ -25,6 +26,8 @@ class Dataset:
     """Whether the runs were written as examples, and not recorded from a real system."""
     skipped_rows: int = 0
     """How many bad rows were left out, on request."""
+    sampling: Stated | None = None
+    """How the user says that the labelled runs were chosen."""
 
     @property
     def description(self) -> dict[str, str | int | None]:

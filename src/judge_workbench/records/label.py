@@ -20,6 +20,18 @@ class Label:
     source: Source = "human"
     place: str = field(default="", compare=False)
     """Where it was read, for error messages: `labels.csv, row 14`."""
+    adjudicated: bool = False
+    """It settles a disagreement: it is the consensus, and no part of the agreement between raters."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A line of the label log. Only the action `label` has anything in `label.label`."""
+
+    label: Label
+    action: Literal["label", "cant-tell", "withdraw"] = "label"
+    note: str | None = None
+    time: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

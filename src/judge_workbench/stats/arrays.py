@@ -5,6 +5,7 @@ from collections.abc import Sized
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
@@ -18,7 +19,7 @@ def as_floats(values: ArrayLike, name: str) -> Floats:
     return found
 
 
-def as_flags(values: ArrayLike, name: str) -> NDArray[np.bool_]:
+def as_flags(values: ArrayLike, name: str) -> Flags:
     found = as_floats(values, name)
     if ((found != 0) & (found != 1)).any():
         raise ValueError(f"{name} must be true or false")

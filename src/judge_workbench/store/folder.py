@@ -9,9 +9,11 @@ from typing import Any
 from judge_workbench.errors import InputError, RunStopped
 from judge_workbench.files import write_whole
 from judge_workbench.readers import read_labels, read_stored_runs
-from judge_workbench.records import Label, Run, digest
+from judge_workbench.records import Draw, Label, Run, digest
 from judge_workbench.store.calibrations import FILE_NAME, read_calibration, supersedes
+from judge_workbench.store.draws import read_draws, write_draw
 from judge_workbench.store.jsonl import read_lines, write_json, write_lines
+from judge_workbench.store.label_log import LabelLog
 from judge_workbench.store.manifest import (
     FORMAT,
     TOOL,
@@ -33,7 +35,7 @@ SUMMARY = "summary.json"
 CALIBRATION = FILE_NAME
 OTHER_CALIBRATIONS = "calibrations"
 _WRITTEN = (MANIFEST, RUNS, VERDICTS, GIVEN_LABELS, SUMMARY, CALIBRATION, SETUP, VALUES)
-# People's work, which scoring and calibration only ever read.
+# People's work, which scoring and calibration never change.
 LABEL_LOG = "labels.jsonl"
 DRAWS = "draws"
 
@@ -51,7 +53,12 @@ class ResultsFolder:
     @property
     def is_complete(self) -> bool:
         """Whether it holds the results of a run that finished."""
-        return self.exists and not self._manifest().get("stopped")
+        return self.exists and not self.stopped
+
+    @property
+    def stopped(self) -> str | None:
+        """Why the run that wrote it ended early, if it did."""
+        return self._manifest().get("stopped")
 
     def holds(self, runs: Sequence[Run]) -> bool:
         if not self.exists:
@@ -63,17 +70,21 @@ class ResultsFolder:
         manifest = self._manifest()
         if manifest.get("stopped") == _HALF_WRITTEN:
             raise InputError(f"{self.path}: {_HALF_WRITTEN} Rerun the command that made them.")
-        runs, labels = read_stored_runs(self.path / RUNS), self._labels(GIVEN_LABELS)
+        runs, labels = read_stored_runs(self.path / RUNS), self._given_labels()
         try:
             return results_of(manifest, runs, labels, read_lines(self.path / VERDICTS))
         except (KeyError, TypeError, ValueError, OSError) as error:
             raise self._damaged(error) from None
 
-    def logged_labels(self) -> list[Label]:
-        """The labels in the append-only log. A rater's later label replaces their earlier one."""
-        return list(
-            {(each.id, each.rubric, each.unit, each.rater): each for each in self._labels(LABEL_LOG)}.values()
-        )
+    @property
+    def label_log(self) -> LabelLog:
+        return LabelLog(self.path / LABEL_LOG)
+
+    def draws(self) -> list[Draw]:
+        return read_draws(self.path / DRAWS)
+
+    def add_draw(self, draw: Draw) -> None:
+        write_draw(self.path / DRAWS, draw)
 
     def measures(self) -> Remembered | None:
         return read_measures(self.path)
@@ -184,8 +195,8 @@ class ResultsFolder:
         for path in set((self.path / OTHER_CALIBRATIONS).glob("?" * 12 + ".json")) - set(others):
             path.unlink()
 
-    def _labels(self, name: str) -> list[Label]:
-        path = self.path / name
+    def _given_labels(self) -> list[Label]:
+        path = self.path / GIVEN_LABELS
         return read_labels(path) if path.is_file() and path.stat().st_size else []
 
     def _manifest(self) -> dict[str, Any]:

@@ -50,6 +50,7 @@ def manifest_of(results: Results, hash_of_runs: str) -> dict[str, Any]:
             "credit": data.credit,
             "constructed": data.constructed,
             "skipped_rows": data.skipped_rows,
+            "sampling": data.sampling,
         },
         "rubrics": [
             {
@@ -107,6 +108,7 @@ def results_of(
         data["credit"],
         data["constructed"],
         skipped_rows=data.get("skipped_rows", 0),
+        sampling=data.get("sampling"),
     )
     return Results(dataset, assessments, manifest["stopped"])
 
@@ -121,7 +123,10 @@ def verdict_rows(results: Results) -> Iterator[dict[str, Any]]:
 
 
 def input_row(record: Label | RecordedVerdict) -> dict[str, Any]:
-    given = {name: value for name, value in asdict(record).items() if value is not None and name != "place"}
+    given = {
+        name: value for name, value in asdict(record).items() if value is not None and value is not False
+    }
+    del given["place"]
     return {"format": FORMAT, **given}
 
 

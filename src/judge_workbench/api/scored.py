@@ -1,0 +1,74 @@
+"""Join results to their labels and calibrations. Nothing here calls a model or writes a file."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from judge_workbench.api.measuring import measure
+from judge_workbench.api.options import PathLike
+from judge_workbench.api.questions import Question, questions
+from judge_workbench.api.source import Source, open_results
+from judge_workbench.calibration.standing import speaks_for, standing
+from judge_workbench.labelling.sampling import best_source
+from judge_workbench.records import Assessment
+from judge_workbench.scoring.estimators import correction
+from judge_workbench.scoring.measured import Measured
+from judge_workbench.scoring.scored import Evidence, Scored
+from judge_workbench.store import Results
+
+Record = dict[str, Any]
+
+log = logging.getLogger("judge_workbench")
+
+
+def reopen(path: PathLike) -> Scored:
+    """A results folder as `judge score` would summarise it now."""
+    source, folder = open_results(path)
+    results = Results(replace(source.dataset, labels=source.earlier_labels), source.stored, folder.stopped)
+    measured = measure(source.dataset.runs, {}, source.remembered()).with_verdicts(source.stored)
+    return scored(source, results, measured)
+
+
+def scored(
+    source: Source, results: Results, measured: Measured, remembered: Sequence[Record] | None = None
+) -> Scored:
+    """Each rubric stands under the calibrations named for it, or else the `remembered` ones: the folder's."""
+    dataset, named = results.dataset, source.named_calibrations
+    final = replace(
+        source, dataset=replace(dataset, labels=[]), stored=results.assessments, earlier_labels=dataset.labels
+    )
+    asked = questions(final, [], {})
+    remembered = _against_labels(source, asked) if remembered is None else remembered
+    evidence = {}
+    for assessment, question in zip(results.assessments, asked, strict=True):
+        records = _calibrations(assessment, len(asked) == 1, named, remembered)
+        stated = question.rubric.trust.stated if question.rubric else {}
+        status, calibrated = standing(records, assessment, stated, dataset.runs)
+        labels = best_source(question.labels)
+        corrected = correction(assessment, dataset.runs, labels, question.sampling(dataset), calibrated)
+        evidence[assessment.name] = Evidence(status, calibrated, labels, corrected)
+    for record in named:
+        if len(asked) > 1 and not any(speaks_for(record, each) for each in results.assessments):
+            log.warning(
+                "The calibration for %s fits none of these rubrics, and is not used.", record["rubric"]
+            )
+    return Scored(results, measured, evidence)
+
+
+def _calibrations(
+    assessment: Assessment, alone: bool, named: Sequence[Record], remembered: Sequence[Record]
+) -> list[Record]:
+    own = [record for record in named if speaks_for(record, assessment)]
+    # With one rubric there is no doubt what a calibration was meant for, even if it doesn't fit.
+    own = own or (list(named) if alone else [])
+    return own or [record for record in remembered if speaks_for(record, assessment)]
+
+
+def _against_labels(source: Source, asked: list[Question]) -> list[Record]:
+    """The folder's calibrations. The one made in it no longer holds once the folder's labels change."""
+    own = source.out.own_calibration() if source.out and (source.stored or source.carried) else None
+    question = next((each for each in asked if own and each.name == own["rubric"] and each.labels), None)
+    if own is None or question is None or question.labels_hash == own["data"].get("labels_hash"):
+        return source.calibrations
+    return [record | {"labels_changed": True} if record == own else record for record in source.calibrations]

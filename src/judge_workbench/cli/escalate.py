@@ -1,0 +1,2 @@
+def escalate() -> None:
+    raise NotImplementedError

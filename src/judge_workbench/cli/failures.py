@@ -1,0 +1,2 @@
+def failures() -> None:
+    raise NotImplementedError

@@ -1,0 +1,2 @@
+def label() -> None:
+    raise NotImplementedError

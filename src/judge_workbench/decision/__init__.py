@@ -1,0 +1,1 @@
+"""Policies, gates, the evaluation report and its validator, and the failure corpus."""

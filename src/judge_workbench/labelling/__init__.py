@@ -1,0 +1,1 @@
+"""Choosing the runs that people label, and collecting their labels."""

@@ -1,0 +1,118 @@
+"""Draw runs for labelling, stratified by a judge's scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from judge_workbench.records import Assessment, Draw, Judgement, Run, Scale, digest
+from judge_workbench.records.draw import Stratum
+from judge_workbench.records.scale import WIN_FOR_A
+from judge_workbench.stats.allocation import allocate, stratify
+from judge_workbench.stats.arrays import Floats, Ints
+
+SECOND_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Scores:
+    """What a judge says of each run, in 0..1 and NaN where it is unscored."""
+
+    values: Floats
+    passes: Floats | None
+    """1 or 0, where the scale has a pass mark."""
+
+    @classmethod
+    def of(cls, assessment: Assessment, runs: Sequence[Run]) -> "Scores":
+        opinions = assessment.leading
+        scale, said = (
+            opinions.judge.answers_on(assessment.scale),
+            [opinions.judgements[run.id] for run in runs],
+        )
+        values = np.array([_score(each, scale) for each in said])
+        chances = np.array([np.nan if each.probability is None else each.probability for each in said])
+        # Modes are not mixed: probabilities refine the verdicts only where every verdict has one.
+        if scale.kind in ("binary", "pairwise") and (np.isnan(chances) <= np.isnan(values)).all():
+            values = np.where(np.isnan(values), np.nan, chances)
+        if scale.pass_at is None:
+            return cls(values, None)
+        passes = [np.nan if each.verdict is None else scale.passes(each.verdict) for each in said]
+        return cls(values, np.array(passes, dtype=np.float64))
+
+
+def _score(judgement: Judgement, scale: Scale) -> float:
+    if judgement.verdict is None:
+        return np.nan
+    if scale.kind == "pairwise":
+        return WIN_FOR_A[judgement.verdict]
+    low, high = scale.position(scale.levels[0]), scale.position(scale.levels[-1])
+    return (scale.position(judgement.verdict) - low) / (high - low)
+
+
+def choose(strata: Ints, more: Ints, taken: Sequence[int], rng: np.random.Generator) -> Ints:
+    """The places of `more` runs of each stratum that aren't `taken`, in a random order."""
+    free = np.ones(len(strata), dtype=bool)
+    free[list(taken)] = False
+    picks = [
+        rng.choice(np.flatnonzero(free & (strata == code)), count, replace=False)
+        for code, count in enumerate(more)
+    ]
+    return rng.permutation(np.concatenate(picks))
+
+
+def new_draw(
+    assessment: Assessment,
+    runs: Sequence[Run],
+    existing: Sequence[Draw],
+    *,
+    size: int,
+    seed: int,
+    second_share: float = SECOND_SHARE,
+) -> Draw:
+    """`size` runs that no earlier draw for this rubric has. `existing` are all of the folder's draws."""
+    earlier = [each for each in existing if each.rubric == assessment.name]
+    scores, place = Scores.of(assessment, runs), {run.id: at for at, run in enumerate(runs)}
+    strata = earlier[0].strata if earlier else _strata(scores, runs, size)
+    codes = np.zeros(len(runs), dtype=np.int64)
+    for code, stratum in enumerate(strata):
+        codes[[place[each] for each in stratum.ids]] = code
+    taken = [place[each] for draw in earlier for each in draw.ids]
+    more = allocate(
+        codes, scores.values, scores.passes, size, np.bincount(codes[taken], minlength=len(strata))
+    )
+    rng = np.random.default_rng([seed, len(earlier)])
+    ids = [runs[at].id for at in choose(codes, more, taken, rng)]
+    swapped = [each for each in ids if rng.random() < 0.5] if assessment.scale.kind == "pairwise" else []
+    second = set(rng.choice(len(ids), round(second_share * len(ids)), replace=False).tolist())
+    number, judge = len(existing) + 1, assessment.leading.judge
+    return Draw(
+        # It starts with a letter, so that a spreadsheet leaves it alone.
+        f"draw{number}-{digest([assessment.name, ids, swapped], 6)}",
+        number,
+        assessment.name,
+        earlier[0].judge if earlier else judge.name,
+        earlier[0].fingerprint if earlier else judge.fingerprint,
+        seed,
+        datetime.now(UTC).date().isoformat(),
+        strata,
+        ids,
+        [each for at, each in enumerate(ids) if at in second],
+        swapped,
+    )
+
+
+def _strata(scores: Scores, runs: Sequence[Run], size: int) -> list[Stratum]:
+    codes = stratify(scores.values, scores.passes, size)
+    members = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
+    return [
+        Stratum(_name(scores.values[places]), [runs[at].id for at in places.tolist()]) for places in members
+    ]
+
+
+def _name(scores: Floats) -> str:
+    known = scores[~np.isnan(scores)]
+    if not len(known):
+        return "unscored"
+    span = f"{known.min():.3g}" if known.min() == known.max() else f"{known.min():.3g} to {known.max():.3g}"
+    return f"score {span}" + ", and unscored" * (len(known) < len(scores))

@@ -1,0 +1,62 @@
+"""One rubric's labelling in one results folder: what the page and the sheets both work from."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from judge_workbench.judging.steps import Steps
+from judge_workbench.labelling.worklist import Assignment, assignments
+from judge_workbench.records import Draw, Label, Run, Scale
+from judge_workbench.records.label import Entry
+from judge_workbench.rubrics import Rubric
+from judge_workbench.store import ResultsFolder
+
+_USUAL_FIELDS = ("input", "contexts", "messages", "output", "output_a", "output_b", "reference")
+_AUTHORS = ("system", "system_a", "system_b", "versions")
+
+
+@dataclass(frozen=True)
+class LabellingJob:
+    """The draws and the log are read afresh each time, as other raters may be writing."""
+
+    folder: ResultsFolder
+    name: str
+    scale: Scale
+    rubric: Rubric | None
+    steps: Steps | None
+    runs: dict[str, Run]
+    given: list[Label]
+    """This rubric's labels that aren't in the log."""
+    takes_unnamed: bool
+    """Whether a logged label that names no rubric is for this one."""
+
+    def draws(self) -> list[Draw]:
+        return [each for each in self.folder.draws() if each.rubric == self.name]
+
+    def entries(self) -> list[Entry]:
+        """Each rater's last word on each item."""
+        names = (self.name, None) if self.takes_unnamed else (self.name,)
+        logged = [each for each in self.folder.label_log.standing() if each.label.rubric in names]
+        return [*map(Entry, self.given), *logged]
+
+    def assignments(self) -> list[Assignment]:
+        return assignments(self.draws(), [each.label for each in self.entries()])
+
+    def record(self, entries: list[Entry]) -> None:
+        """They are on disk, under this rubric, when this returns."""
+        self.folder.label_log.append([replace(e, label=replace(e.label, rubric=self.name)) for e in entries])
+
+    def shown(self, assignment: Assignment) -> dict[str, Any]:
+        """What a rater sees: no verdict and no author. A pair is `output_1` and `output_2`, as drawn."""
+        run = self.runs[assignment.id]
+        usual = {name: value for name in _USUAL_FIELDS if (value := run.get(name)) is not None}
+        found = self.rubric.material(run) if self.rubric else usual
+        found = {name: value for name, value in found.items() if name.partition(".")[0] not in _AUTHORS}
+        pair = [found.pop(name) for name in ("output_a", "output_b") if name in found]
+        pair = pair[::-1] if assignment.swapped else pair
+        return found | {f"output_{place}": text for place, text in enumerate(pair, start=1)}
+
+
+def pair_sides(assignment: Assignment) -> dict[str, str]:
+    """From what a rater says of a pair to the label, which names the original output."""
+    first, second = "ba" if assignment.swapped else "ab"
+    return {"1": first, "tie": "tie", "2": second}

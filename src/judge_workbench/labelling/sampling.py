@@ -1,0 +1,97 @@
+"""How the labelled runs were chosen, which decides what their labels can say of the other runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from judge_workbench.errors import InputError
+from judge_workbench.records import Dataset, Draw, Label, Run
+from judge_workbench.stats.arrays import Flags, Ints
+
+Kind = Literal["drawn", "census", "random", "by-label", "unknown"]
+
+
+def best_source(labels: list[Label]) -> list[Label]:
+    """People's labels, if there are any: a model's vote must not shape what judges are held to."""
+    return [label for label in labels if label.source == "human"] or labels
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """`strata` and `chosen` have an entry for each run. Without a draw there is one stratum."""
+
+    kind: Kind
+    strata: Ints
+    chosen: Flags
+    """The runs that stand for the rest. One of them without a label was passed over by the raters."""
+    draws: Sequence[Draw] = field(default=(), repr=False)
+    outside: int = 0
+    """How many labelled runs aren't chosen, as no draw led a rater to them."""
+
+    @classmethod
+    def of(
+        cls, dataset: Dataset, labels: Sequence[Label], draws: Sequence[Draw], cant_tell: Sequence[Label]
+    ) -> "Sampling":
+        """All are for one rubric. Where whole runs have labels, those of their units play no part."""
+        runs = dataset.runs
+        labels = [each for each in labels if each.unit is None] or labels
+        labelled, together = {each.id for each in labels}, np.zeros(len(runs), dtype=np.int64)
+        if len(labelled) == len(runs) and dataset.sampling != "by-label":
+            return cls("census", together, np.ones(len(runs), dtype=bool))
+        reached = _reached(draws, [*labels, *cant_tell])
+        if reached & labelled:
+            return cls(
+                "drawn", _strata(draws[0], runs), _among(runs, reached), draws, len(labelled - reached)
+            )
+        # A label that names a draw was chosen by the judge's score, whatever is said of it.
+        stated = None if any(each.draw for each in labels) else dataset.sampling
+        return cls(stated or "unknown", together, _among(runs, labelled | {each.id for each in cant_tell}))
+
+    @property
+    def looks(self) -> int:
+        """How many times the labels may have been extended after a result was seen."""
+        return max(len(self.draws), 1)
+
+    def describe(self) -> dict[str, Any]:
+        about: dict[str, Any] = {"kind": self.kind}
+        if self.kind != "drawn":
+            return about
+        drawn = sum(len(each.ids) for each in self.draws)
+        return about | {
+            "draws": [{"id": each.id, "seed": each.seed, "runs": len(each.ids)} for each in self.draws],
+            "strata": len(self.draws[0].strata),
+            "drawn": drawn,
+            "not_reached": drawn - int(self.chosen.sum()),
+            "outside": self.outside,
+        }
+
+
+def _reached(draws: Sequence[Draw], looked_at: Sequence[Label]) -> set[str]:
+    """Each draw's runs up to the last that a rater came to. Its order is random, so they are a draw too."""
+    seen, unnamed = {each.id for each in looked_at}, {each.id for each in looked_at if not each.draw}
+    drawn = {each for draw in draws for each in draw.ids}
+    # Labels that name no draw are the raters' work on these, unless most of them are of other runs.
+    credited = unnamed if 2 * len(unnamed & drawn) > len(unnamed) else set()
+    found: set[str] = set()
+    for draw in draws:
+        own = credited | {each.id for each in looked_at if each.draw == draw.id}
+        end = max((at + 1 for at, each in enumerate(draw.ids) if each in own), default=0)
+        while 0 < end < len(draw.ids) and draw.ids[end] in seen:
+            end += 1
+        found.update(draw.ids[:end])
+    return found
+
+
+def _strata(draw: Draw, runs: Sequence[Run]) -> Ints:
+    codes = {each: code for code, stratum in enumerate(draw.strata) for each in stratum.ids}
+    if codes.keys() != {run.id for run in runs}:
+        raise InputError(
+            f"The draw {draw.id} was made from other runs than these. Put it back in its own results folder."
+        )
+    return np.array([codes[run.id] for run in runs], dtype=np.int64)
+
+
+def _among(runs: Sequence[Run], ids: set[str]) -> Flags:
+    return np.array([run.id in ids for run in runs], dtype=bool)
