@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from judge_workbench.metrics.catalog import FAMILIES
 from judge_workbench.metrics.metric import Metric, declared_name
 from judge_workbench.report.blocks import Block, Table, Text, caveats, counted, percent, with_interval
+from judge_workbench.scoring.corrected import SUFFIX
 
 Estimates = dict[str, dict[str, Any]]
 
@@ -42,7 +43,7 @@ def lines(summary: dict[str, Any]) -> list[Line]:
     }
     keys: dict[str, list[str]] = {}
     for key in estimates:
-        if key not in judged:
+        if key.removesuffix(SUFFIX) not in judged:
             keys.setdefault(declared_name(key), []).append(key)
     for family in FAMILIES:
         for metric in family.metrics:

@@ -1,5 +1,6 @@
 """What a judge found under one rubric, as part of the score summary."""
 
+from functools import partial
 from typing import Any
 
 from judge_workbench.report.blocks import Block, Table, Text, caveats, counted, number, percent, rate
@@ -10,7 +11,9 @@ from judge_workbench.report.common import (
     setup_warnings,
     why_unscored,
 )
+from judge_workbench.report.corrected import corrected_blocks, whose
 from judge_workbench.report.steps import shortened_runs, unscored_steps
+from judge_workbench.scoring.corrected import SUFFIX
 
 _TITLES = {
     "mean": "mean grade",
@@ -29,38 +32,50 @@ _ADVICE = {
 }
 
 
-def rubric_blocks(name: str, rubric: dict[str, Any]) -> list[Block]:
+def rubric_blocks(name: str, rubric: dict[str, Any], estimates: dict[str, Any]) -> list[Block]:
+    """A corrected figure leads where there is one. `estimates` are all those of the summary."""
     lead = next(judge for judge in rubric["judges"] if judge["name"] == rubric["judge"])
     metrics, counts = lead["metrics"], lead["counts"]
     scored = f"{counts['scored']:,} of {counted(counts['items'], 'run')} scored"
-    blocks: list[Block] = [
-        Text(f"{name}: {_headline(name, metrics, rubric['scale'])}", "strong"),
-        Text(f"Judged by {_named(lead)}; {scored}."),
-    ]
+    about, raw = rubric.get("corrected"), _headline(name, metrics, rubric["scale"])
+    corrected = {key: estimates[key + SUFFIX] for key in metrics if key + SUFFIX in estimates}
+    leads = about is not None and estimates[about["metric"]]["value"] is not None
+    basis = corrected_blocks(about, estimates, partial(_figure, about["metric"])) if about else []
+    blocks: list[Block] = [Text(f"{name}: {raw}", "strong"), Text(f"Judged by {_named(lead)}; {scored}.")]
+    if about and leads:
+        headline = _headline(name, {name: metrics[name]} | corrected, rubric["scale"])
+        blocks = [
+            Text(f"{name}, {whose(about)}: {headline}", "strong"),
+            *basis,
+            Text(f"The judge alone, {_named(lead)}: {raw}; {scored}."),
+        ]
     if counts["unscored"]:
         line = f"Unscored: {why_unscored(lead)}."
         if lead["bounds"]:
             line += " Over all the runs, the rate is between {} and {}.".format(*map(percent, lead["bounds"]))
         blocks.append(Text(line, "warning"))
     blocks += [*shortened_runs(lead), *unscored_steps(lead)]
+    more = leads and any(key != name for key in corrected)
     others = [
         [
             _TITLES.get(key.removeprefix(f"{name}."), key.removeprefix(f"{name}=")),
             _figure(key, each),
             _n(each),
+            *([f"corrected: {_figure(key, corrected[key])}" if key in corrected else ""] * more),
         ]
         for key, each in metrics.items()
         if key != name
     ]
     if others:
-        blocks.append(Table(["", "", ""], others))
+        blocks.append(Table([""] * len(others[0]), others))
     if len(rubric["judges"]) > 1:
         blocks.append(_judges(name, rubric["judges"]))
     blocks += [block for judge in rubric["judges"] for block in setup_warnings(judge)]
-    return [*blocks, *caveats(metrics.items()), *_calibration(rubric)]
+    blocks += caveats([*metrics.items(), *((key + SUFFIX, each) for key, each in corrected.items() if leads)])
+    return [*blocks, *_calibration(rubric, leads), *([] if leads else basis)]
 
 
-def _calibration(rubric: dict[str, Any]) -> list[Block]:
+def _calibration(rubric: dict[str, Any], is_corrected: bool) -> list[Block]:
     state, about = rubric["calibration"], rubric.get("calibrated", {})
     if parts := rubric.get("calibrated_only_on"):
         return [
@@ -85,8 +100,15 @@ def _calibration(rubric: dict[str, Any]) -> list[Block]:
                 "warning",
             )
         ]
+    advice = _ADVICE[state]
+    if is_corrected:
+        advice = (
+            "The corrected figure allows for its errors"
+            + "; don't quote its own" * (state != "trusted")
+            + "."
+        )
     blocks: list[Block] = [
-        Text(f"{state.upper()}  in {origin}{loose_ends(about)}. {_ADVICE[state]}", VERDICT_TONES[state])
+        Text(f"{state.upper()}  in {origin}{loose_ends(about)}. {advice}", VERDICT_TONES[state])
     ]
     blocks += [Text(reason) for reason in about["reasons"] if state != "trusted"]
     if about["unlike"]:
@@ -117,7 +139,9 @@ def _named(judge: dict[str, Any]) -> str:
 
 
 def _figure(key: str, estimate: dict[str, Any]) -> str:
-    return number(estimate, 2) if key.endswith((".mean", ".expected")) else rate(estimate)
+    return (
+        number(estimate, 2) if key.removesuffix(SUFFIX).endswith((".mean", ".expected")) else rate(estimate)
+    )
 
 
 def _n(estimate: dict[str, Any]) -> str:
@@ -126,6 +150,10 @@ def _n(estimate: dict[str, Any]) -> str:
 
 def main_metric(name: str, metrics: dict[str, Any]) -> str:
     key = f"{name}.mean" if metrics[name]["value"] is None and f"{name}.mean" in metrics else name
+    return figure_of(key, metrics)
+
+
+def figure_of(key: str, metrics: dict[str, Any]) -> str:
     return _figure(key, metrics[key])
 
 

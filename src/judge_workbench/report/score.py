@@ -8,7 +8,7 @@ from judge_workbench.metrics.combined import FAMILY as COMBINED
 from judge_workbench.report.blocks import Block, Table, Text, caveats, counted, number
 from judge_workbench.report.checks import Line, family_blocks, lines, sliced_tables
 from judge_workbench.report.common import about_the_data
-from judge_workbench.report.judged import main_metric, rubric_blocks
+from judge_workbench.report.judged import figure_of, main_metric, rubric_blocks
 from judge_workbench.report.together import shows_pass_rate, together_blocks
 
 Failures = Callable[[str], Iterator[tuple[str, str]]]
@@ -28,7 +28,11 @@ def score_blocks(summary: dict[str, Any], failures: Failures, everything: bool =
         *about_the_data(summary),
     ]
     for name, rubric in summary["rubrics"].items():
-        blocks += [Text(), *rubric_blocks(name, rubric), *_ratings(name, summary["metrics"])]
+        blocks += [
+            Text(),
+            *rubric_blocks(name, rubric, summary["metrics"]),
+            *_ratings(name, summary["metrics"]),
+        ]
     all_lines = lines(summary)
     every = [line for line in all_lines if line.family != COMBINED.title]
     brief = [line for line in every if line.brief]
@@ -36,7 +40,7 @@ def score_blocks(summary: dict[str, Any], failures: Failures, everything: bool =
     blocks += [*family_blocks(summary, shown, every), *together_blocks(summary), *_examples(shown, failures)]
     for column, groups in summary["slices"].items():
         if summary["rubrics"]:
-            blocks += [Text(), _slices(column, groups, list(summary["rubrics"]))]
+            blocks += [Text(), *_slices(column, groups, summary)]
         if sliced := [*shown, *_also_sliced(summary, shown, all_lines)]:
             blocks += sliced_tables(column, groups, sliced)
     notes = [f"Brackets are 95% intervals{', clustered by task' if tasks else ''}."]
@@ -86,7 +90,11 @@ def _examples(shown: list[Line], failures: Failures) -> list[Block]:
     )
 
 
-def _slices(column: str, groups: dict[str, Any], names: list[str]) -> Table:
+def _slices(column: str, groups: dict[str, Any], summary: dict[str, Any]) -> list[Block]:
+    names = list(summary["rubrics"])
+    corrected = [each["corrected"]["metric"] for each in summary["rubrics"].values() if "corrected" in each]
+    corrected = [key for key in corrected if summary["metrics"][key]["value"] is not None]
+
     def cell(name: str, group: dict[str, Any]) -> str:
         scored = group["scored"][name]
         return main_metric(name, group["metrics"]) + (
@@ -95,6 +103,8 @@ def _slices(column: str, groups: dict[str, Any], names: list[str]) -> Table:
 
     rows = [
         [value, f"{group['runs']:,}", *(cell(name, group) for name in names)]
+        + [figure_of(key, group["metrics"]) for key in corrected]
         for value, group in groups.items()
     ]
-    return Table([column, "runs", *names], rows)
+    lacking = caveats((value, group["metrics"][key]) for key in corrected for value, group in groups.items())
+    return [Table([column, "runs", *names, *corrected], rows), *lacking]

@@ -16,6 +16,15 @@ SUFFIX = ".corrected"
 
 Estimator = Literal["stratified", "ppi++", "census", "rogan-gladen"]
 
+_ASSUMPTIONS = {
+    "stratified": ["raters went through the draw in its order, without seeing the verdicts"],
+    "ppi++": ["the labelled runs are a simple random sample, as stated", "the judge wasn't tuned on them"],
+    "census": [],
+    "rogan-gladen": ["the judge errs on these runs as often as it did on the labelled ones"],
+}
+_NOT_BY_VERDICT = "those weren't picked by the judge's verdicts"
+_ONE_LOOK = "you didn't draw more because of the result; gates allow for that"
+
 
 @dataclass(frozen=True)
 class Target:
@@ -58,6 +67,7 @@ class FromLabels:
         about = {
             "estimator": self.estimator,
             "metric": key,
+            "assumptions": _ASSUMPTIONS[self.estimator] + [_ONE_LOOK] * (self.sampling.looks > 1),
             "sampling": self.sampling.describe(),
             "sources": self.sources,
             "labelled": labelled,
@@ -97,6 +107,8 @@ class Carried:
         return {
             "estimator": self.estimator,
             "metric": self.key,
+            "assumptions": _ASSUMPTIONS[self.estimator]
+            + [_NOT_BY_VERDICT] * (self.origin["sampling"] != "drawn"),
             "sources": self.sources,
             "error_rates": self.rates.to_dict(),
             "carried_from": self.origin,
