@@ -1,6 +1,5 @@
 """Find a rubric by name or by path."""
 
-import codecs
 import logging
 import os
 from difflib import get_close_matches
@@ -10,8 +9,7 @@ from judge_workbench.errors import InputError, quoted
 from judge_workbench.files import bundled
 from judge_workbench.rubrics.parse import parse_rubric
 from judge_workbench.rubrics.rubric import Rubric
-
-MAX_BYTES = 1_000_000
+from judge_workbench.rubrics.yaml_text import file_text
 
 log = logging.getLogger("judge_workbench")
 
@@ -49,21 +47,4 @@ def _shipped_files() -> dict[str, Path]:
 
 
 def _load(path: Path) -> Rubric:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: can't be read ({error.strerror}). Check its permissions.") from None
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: a rubric may be at most {MAX_BYTES:,} bytes. Is this the data file?")
-    return parse_rubric(_decode(content, path).replace("\r\n", "\n"), str(path))
-
-
-def _decode(content: bytes, path: Path) -> str:
-    utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ["utf-16"] if utf16 else ["utf-8-sig", "cp1252"]:
-        try:
-            return content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    raise InputError(f"{path}: this is not a text file in a known encoding. Save it as UTF-8.")
+    return parse_rubric(file_text(path, "rubric"), str(path))

@@ -1,12 +1,15 @@
 """YAML in which every scalar stays text, so that the labels `yes` and `no` don't become booleans."""
 
+import codecs
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import yaml
 
 from judge_workbench.errors import InputError, quoted
 
+MAX_BYTES = 1_000_000
 MAX_DEPTH = 30
 
 KeyPath = tuple[str | int, ...]
@@ -25,6 +28,28 @@ class Document:
         while path and path not in self.lines:
             path = path[:-1]
         return f"{self.name}, line {self.lines[path]}" if path else self.name
+
+
+def file_text(path: Path, kind: str) -> str:
+    """A small file's text, however an editor saved it."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: can't be read ({error.strerror}). Check its permissions.") from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path}: a {kind} may be at most {MAX_BYTES:,} bytes. Is this the data file?")
+    return _decode(content, path).replace("\r\n", "\n")
+
+
+def _decode(content: bytes, path: Path) -> str:
+    utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ["utf-16"] if utf16 else ["utf-8-sig", "cp1252"]:
+        try:
+            return content.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+    raise InputError(f"{path}: this is not a text file in a known encoding. Save it as UTF-8.")
 
 
 def read_yaml(text: str, name: str) -> Document:
