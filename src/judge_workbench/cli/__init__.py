@@ -27,6 +27,7 @@ from judge_workbench.cli import (
     tune,
     validate,
 )
+from judge_workbench.cli.project import ProjectCommand
 from judge_workbench.version import __version__
 
 app = typer.Typer(
@@ -37,17 +38,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (
-    calibrate.calibrate,
+for daily in (
     score.score,
     label.label,
+    calibrate.calibrate,
     compare.compare,
-    tune.tune,
-    escalate.escalate,
     gate.gate,
     validate.validate,
     failures.failures,
+):
+    app.command(cls=ProjectCommand)(daily)
+for command in (
     init.init,
+    tune.tune,
+    escalate.escalate,
     inspect.inspect,
     convert.convert,
     export.export,

@@ -93,10 +93,13 @@ class ResultsFolder:
         """The record that was last made here."""
         return read_calibration(self.path) if (self.path / CALIBRATION).is_file() else None
 
-    def calibrations(self) -> list[dict[str, Any]]:
-        """The records that the folder holds, with the one last made here first."""
+    def calibration_files(self) -> list[Path]:
+        """The one last made here comes first."""
         paths = [self.path / CALIBRATION, *sorted((self.path / OTHER_CALIBRATIONS).glob("*.json"))]
-        return [read_calibration(path) for path in paths if path.is_file()] if self.exists else []
+        return list(filter(Path.is_file, paths)) if self.exists else []
+
+    def calibrations(self) -> list[dict[str, Any]]:
+        return list(map(read_calibration, self.calibration_files()))
 
     def summary_columns(self, results: Results) -> list[str] | None:
         """The columns that the stored summary of these runs is sliced by; `None` if there is none."""
@@ -127,7 +130,8 @@ class ResultsFolder:
         labelled = (self.path / LABEL_LOG).exists() or any((self.path / DRAWS).glob("*"))
         if stored and labelled and stored != runs_hash(runs):
             raise InputError(
-                f"{self.path}: this folder has labels or draws for other runs. Choose another --out."
+                f"{self.path}: this folder has labels or draws for other runs. Choose another --out, or "
+                "rename the folder, which can then be the baseline."
             )
 
     def write(

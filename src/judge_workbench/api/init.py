@@ -1,0 +1,92 @@
+"""`judge init`: write a project file and a CI workflow."""
+
+import json
+import re
+from collections.abc import Sequence
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from judge_workbench.api.project import FILE
+from judge_workbench.errors import InputError
+from judge_workbench.files import write_whole
+from judge_workbench.rubrics import Rubric, find_rubric
+
+WORKFLOW = Path(".github/workflows/judge.yml")
+_SOURCE_VARIABLE = "${{ vars.JUDGE_WORKBENCH_SOURCE }}"
+
+_environment = partial(
+    Environment,
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    keep_trailing_newline=True,
+)
+
+
+def init(data: Sequence[str], rubrics: Sequence[str], model: str | None) -> tuple[list[Path], list[Path]]:
+    """The files written, and those left as they were. Nothing is overwritten."""
+    if model and not rubrics:
+        raise InputError("--model is for a judge, and there is nothing to judge by. Add --rubric.")
+    texts = {FILE: _project(data or ["runs.jsonl"], rubrics, model), WORKFLOW: _workflow(model)}
+    kept = [path for path in texts if path.exists()]
+    if len(kept) == len(texts):
+        raise InputError(f"{FILE} and {WORKFLOW} exist already. Edit them, or remove one to write it afresh.")
+    written = [path for path in texts if path not in kept]
+    for path in written:
+        write_whole(path, [texts[path].encode()])
+    return written, kept
+
+
+def _project(data: Sequence[str], rubrics: Sequence[str], model: str | None) -> str:
+    environment = _environment()
+    environment.filters["value"] = _yaml_value
+    gates = [_gate(find_rubric(each)) for each in rubrics]
+    template = environment.get_template("judge.yaml.j2")
+    return template.render(
+        data=data[0] if len(data) == 1 else data, rubrics=rubrics, model=model, gates=gates
+    )
+
+
+def _gate(rubric: Rubric) -> dict[str, Any]:
+    scale = rubric.scale
+    if scale.graded and scale.pass_at is None:
+        return {"metric": f"{rubric.name}.mean", "margin": 0.1}
+    return {"metric": rubric.name + f"={scale.levels[0]}" * (scale.kind == "nominal"), "margin": 0.03}
+
+
+def _yaml_value(value: str | Sequence[str]) -> str:
+    if not isinstance(value, str):
+        return f"[{', '.join(map(_yaml_value, value))}]"
+    return value if re.fullmatch(r"[\w./][\w./-]*", value) else json.dumps(value, ensure_ascii=False)
+
+
+def _workflow(model: str | None) -> str:
+    # The workflow has braces of its own.
+    environment = _environment(
+        variable_start_string="<<", variable_end_string=">>", block_start_string="<%", block_end_string="%>"
+    )
+    return environment.get_template("workflow.yml.j2").render(key=_key_name(model), source=_source())
+
+
+def _key_name(model: str | None) -> str | None:
+    """The usual variable for the model's provider."""
+    if model is None or model.startswith("local/"):
+        return None
+    provider = model.partition("/")[0] if "/" in model else "anthropic" if "claude" in model else "openai"
+    return re.sub(r"\W", "_", provider.upper(), flags=re.ASCII) + "_API_KEY"
+
+
+def _source() -> str:
+    """Where this copy was installed from, if that is a public git URL. Its name alone could be anyone's."""
+    try:
+        origin = json.loads(metadata.distribution("judge-workbench").read_text("direct_url.json") or "{}")
+        url, commit = urlsplit(origin["url"]), origin["vcs_info"]["commit_id"]
+    except (metadata.PackageNotFoundError, KeyError, ValueError):
+        return _SOURCE_VARIABLE
+    is_public = url.scheme == "https" and "@" not in url.netloc and not url.query
+    return json.dumps(f"git+{url.geturl()}@{commit}") if is_public else _SOURCE_VARIABLE

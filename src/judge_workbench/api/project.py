@@ -1,0 +1,135 @@
+"""`judge.yaml`: what the daily commands are given when they are given no files."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from judge_workbench.errors import InputError, quoted, raise_problems
+from judge_workbench.rubrics.yaml_text import Document, file_text, read_yaml
+from judge_workbench.store import ResultsFolder
+
+FILE = Path("judge.yaml")
+FORMAT = "1"
+COMMANDS = ("score", "label", "calibrate", "compare", "gate", "failures", "validate")
+SHARED_FLAGS = ("api_base", "cache", "concurrency", "max_cost")
+_ONE = ("format", "results", "baseline", "report", *SHARED_FLAGS)
+_SEVERAL = ("data", "rubrics", "model")
+_KEYS = (*_ONE, *_SEVERAL, "policy", *COMMANDS)
+
+
+@dataclass(frozen=True)
+class Project:
+    """Every value is text, as it would be on the command line."""
+
+    document: Document
+
+    def one(self, key: str) -> str | None:
+        return self.document.data.get(key) or None
+
+    def several(self, key: str) -> list[str]:
+        given = self.document.data.get(key) or []
+        return [given] if isinstance(given, str) else list(given)
+
+    @property
+    def results(self) -> str:
+        return self.one("results") or "results"
+
+    @property
+    def baseline(self) -> str | None:
+        """The folder, once there is one."""
+        named = self.one("baseline")
+        return named if named and Path(named).exists() else None
+
+    def arguments(self, command: str) -> dict[str, Any]:
+        """The command's files and flags, by the names of its parameters."""
+        shared = {name: self.one(name) for name in SHARED_FLAGS}
+        own = {name: value for name, value in (shared | self._implied(command)).items() if value}
+        return own | self.flags(command)
+
+    def flags(self, command: str) -> dict[str, Any]:
+        section = self.document.data.get(command) or {}
+        return {name.lstrip("-").replace("-", "_"): value for name, value in section.items()}
+
+    def _implied(self, command: str) -> dict[str, Any]:
+        rubrics, report = self.several("rubrics"), self.one("report") or self.results
+        if command == "score":
+            return self._judging() | {"rubric": rubrics, "calibration": self._borrowed_calibrations()}
+        if command == "calibrate" and not ResultsFolder(Path(self.results)).exists:
+            return self._judging() | {"rubric": rubrics[0] if len(rubrics) == 1 else None}
+        if command == "gate":
+            return {
+                "policy": self._policy(),
+                "results": self.results,
+                "baseline": self.baseline,
+                "out": report,
+            }
+        return {
+            "calibrate": {"data": [self.results]},
+            "compare": {"results": [*filter(None, [self.baseline]), self.results]},
+            "validate": {"report": report},
+        }.get(command, {"results": self.results})
+
+    def _judging(self) -> dict[str, Any]:
+        if not self.several("data"):
+            raise InputError(f"{self.document.name}: it names no runs. Add `data: runs.jsonl`, or give DATA.")
+        model = self.several("model") if self.several("rubrics") else []
+        return {"data": self.several("data"), "model": model, "out": self.results}
+
+    def _borrowed_calibrations(self) -> list[str]:
+        """The baseline's, until the results have one of their own."""
+        if self.baseline is None or ResultsFolder(Path(self.results)).own_calibration():
+            return []
+        return list(map(str, ResultsFolder(Path(self.baseline)).calibration_files()))
+
+    def _policy(self) -> str:
+        policy = self.document.data.get("policy")
+        if not policy:
+            raise InputError(
+                f"{self.document.name}: it has no `policy`. Add one, or give POLICY and RESULTS."
+            )
+        return policy if isinstance(policy, str) else self.document.name
+
+
+def read_project(path: Path = FILE) -> Project:
+    document = read_yaml(file_text(path, "project file"), str(path))
+    if not isinstance(document.data, dict):
+        raise InputError(
+            f"{path}: it needs keys, such as `data: runs.jsonl`. `judge init` writes an example."
+        )
+    if (written := document.data.get("format", FORMAT)) != FORMAT:
+        raise InputError(
+            f"{document.place('format')}: it has format {quoted(written)}, and this version reads format "
+            f"{FORMAT}. Upgrade judge-workbench."
+        )
+    problems = {key: _problem(key, value) for key, value in document.data.items()}
+    raise_problems([f"{document.place(key)}: {problem}" for key, problem in problems.items() if problem])
+    return Project(document)
+
+
+def unknown_key(key: str, known: Collection[str]) -> str:
+    close = get_close_matches(key.lower().replace("-", "_"), known, n=1)
+    cure = f'Did you mean "{close[0]}"?' if close else f"Remove it; the keys are {', '.join(known)}."
+    return f"{quoted(key)} is not a key here. {cure}"
+
+
+def _problem(key: str, value: Any) -> str:
+    if key not in _KEYS:
+        return unknown_key(key, _KEYS)
+    if key in _ONE and not isinstance(value, str):
+        return f"`{key}` takes one value."
+    if key in _SEVERAL and not _is_values(value):
+        return f"`{key}` takes a value, or a list of them."
+    if key == "policy" and isinstance(value, list):
+        return "`policy` takes a file's name, or the policy itself with its list under `gates:`."
+    is_flags = isinstance(value, dict) and all(map(_is_values, value.values()))
+    if key in COMMANDS and value and not is_flags:
+        return f"`{key}` takes the flags of `judge {key}`, such as `seed: 1`."
+    return ""
+
+
+def _is_values(value: Any) -> bool:
+    return isinstance(value, str) or (
+        isinstance(value, list) and all(isinstance(each, str) for each in value)
+    )
