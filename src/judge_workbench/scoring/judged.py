@@ -49,14 +49,14 @@ def _step_metrics(name: str, clusters: Sequence[int], judgements: Sequence[Judge
         for unit in each.units
         if unit.scored
     ]
-    places = [(code, _place(each)) for code, each in stepwise if each.first_wrong_step != "uncertain"]
+    places = [(code, wrong_place(each)) for code, each in stepwise if each.first_wrong_step != "uncertain"]
     return {f"{name}.wrong_steps": _share(steps, "no step was scored")} | {
         f"{name}.first_wrong={place}": _share([(code, own == place) for code, own in places], _ALL_UNCERTAIN)
         for place in ("first", "middle", "last", "none")
     }
 
 
-def _place(judgement: Judgement) -> str:
+def wrong_place(judgement: Judgement) -> str:
     """Among the agent's own steps. Its only step counts as its last, since that is its answer."""
     places = {judgement.units[0].unit: "first", judgement.units[-1].unit: "last", "none": "none"}
     return places.get(str(judgement.first_wrong_step), "middle")

@@ -30,7 +30,7 @@ class _Series(NamedTuple):
     outcomes: list[bool]
 
 
-def _series(readings: Readings) -> list[_Series]:
+def series_of(readings: Readings) -> list[_Series]:
     column, runs = readings.known("success"), readings.runs
     if column is None:
         return []
@@ -54,17 +54,17 @@ def _named(run: Run) -> str:
     return f"task {quoted(run.task)}" if is_id else f"the task of run {quoted(run.id)}"
 
 
-def _at_least_one(trials: int, successes: int, k: int) -> float:
+def at_least_one(trials: int, successes: int, k: int) -> float:
     return 1 - comb(trials - successes, k) / comb(trials, k)
 
 
-def _every_one(trials: int, successes: int, k: int) -> float:
+def every_one(trials: int, successes: int, k: int) -> float:
     return comb(successes, k) / comb(trials, k)
 
 
 def _over_k(chance: Callable[[int, int, int], float]) -> Summary:
     def summary(readings: Readings, name: str) -> dict[str, Estimate]:
-        series = _series(readings)
+        series = series_of(readings)
         counts = [(len(each.outcomes), sum(each.outcomes)) for each in series]
         clusters = [each.cluster for each in series]
         found = {}
@@ -105,7 +105,7 @@ def _ks(readings: Readings, counts: list[tuple[int, int]]) -> list[int]:
 
 def _share_of(events: Callable[[list[bool]], list[bool]], otherwise: str) -> Summary:
     def summary(readings: Readings, name: str) -> dict[str, Estimate]:
-        repeated = [each for each in _series(readings) if len(each.outcomes) > 1]
+        repeated = [each for each in series_of(readings) if len(each.outcomes) > 1]
         found = [(hit, each.cluster) for each in repeated for hit in events(each.outcomes)]
         if not repeated:
             return {}
@@ -139,7 +139,7 @@ METRICS = (
         denominator="Tasks. It is undefined if any has fewer than k trials.",
         caveat=f"It flatters an agent whose user gets one attempt. {_INDEPENDENT}",
         needs=("success",),
-        summary=_over_k(_at_least_one),
+        summary=_over_k(at_least_one),
         evaluator="recorded outcome",
     ),
     Metric(
@@ -150,7 +150,7 @@ METRICS = (
         denominator="Tasks. It is undefined if any has fewer than k trials.",
         caveat=_INDEPENDENT,
         needs=("success",),
-        summary=_over_k(_every_one),
+        summary=_over_k(every_one),
         evaluator="recorded outcome",
     ),
     Metric(

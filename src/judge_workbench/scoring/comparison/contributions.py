@@ -1,0 +1,141 @@
+"""Each task's part in the metrics that are a ratio of sums, as nearly all are."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from judge_workbench.metrics.cost import JUDGE_COST
+from judge_workbench.metrics.metric import Metric
+from judge_workbench.metrics.outcomes.trials import at_least_one, every_one, series_of
+from judge_workbench.metrics.summaries import mean_amount, mean_score, percentiles
+from judge_workbench.records import Assessment, Judgement, Scale, Status
+from judge_workbench.records.scale import WIN_FOR_A
+from judge_workbench.scoring.comparison.side import Origin, Side
+from judge_workbench.scoring.judged import wrong_place
+from judge_workbench.stats.arrays import Floats, Ints
+from judge_workbench.stats.paired import Ends, Totals
+
+_SHARE = (0.0, 1.0)
+_OTHER_ENDS = {"ites": (-1.0, 1.0)}
+_OVER_TRIALS = ("pass@k", "pass^k", "flip_rate", "retry_passes")
+
+
+@dataclass(frozen=True)
+class Contributions:
+    totals: Totals
+    ends: Ends | None
+    unscored: Floats | None = None
+    """For a mean over runs, how many of each task's have no value."""
+
+
+class Contributor:
+    """Works out one side's contributions, and holds what several metrics share."""
+
+    def __init__(self, side: Side) -> None:
+        self.side = side
+        self._series = cache(self._read_series)
+
+    def of(self, key: str, origin: Origin) -> Contributions | None:
+        """`None` for a metric of another form, such as a quantile."""
+        if isinstance(origin, Assessment):
+            return self._judged(key.removeprefix(origin.name), origin)
+        if origin.name in _OVER_TRIALS:
+            tasks, outcomes = self._series()
+            return self._of_items(tasks, list(map(cache(_trial_items(key)), outcomes)), _SHARE)
+        if key == "cost_per_success":
+            return self._cost_per_success()
+        is_mean = key in self.side.readings.columns and origin.summary is not percentiles
+        return self._column(key, origin) if is_mean else None
+
+    def _sums(self, tasks: Ints, values: ArrayLike) -> Floats:
+        return np.bincount(tasks, np.asarray(values, float), self.side.shared).astype(float)
+
+    def _of_items(self, tasks: Ints, items: list[list[float]], ends: Ends) -> Contributions:
+        totals = Totals(self._sums(tasks, list(map(sum, items))), self._sums(tasks, list(map(len, items))))
+        return Contributions(totals, ends)
+
+    def _column(self, key: str, metric: Metric) -> Contributions:
+        column, tasks = self.side.readings.columns[key], self.side.tasks
+        counts = column.known * (1 if metric.summary is mean_score else column.sizes)
+        totals = Totals(self._sums(tasks, np.nan_to_num(column.values) * counts), self._sums(tasks, counts))
+        ends = None if metric.summary is mean_amount else _OTHER_ENDS.get(metric.name, _SHARE)
+        return Contributions(totals, ends, self._sums(tasks, column.unscored))
+
+    def _cost_per_success(self) -> Contributions:
+        readings, tasks = self.side.readings, self.side.tasks
+        cost, success, judging = (
+            readings.columns["cost"],
+            readings.columns["success"],
+            readings.known(JUDGE_COST),
+        )
+        both, spent = cost.known & success.known, cost.values + (judging.values if judging else 0)
+        totals = Totals(self._sums(tasks[both], spent[both]), self._sums(tasks[both], success.values[both]))
+        return Contributions(totals, None)
+
+    def _read_series(self) -> tuple[Ints, list[tuple[bool, ...]]]:
+        readings, series = self.side.readings, series_of(self.side.readings)
+        task_of_cluster = np.zeros(len(self.side.tasks), int)
+        task_of_cluster[readings.clusters] = self.side.tasks
+        return task_of_cluster[[each.cluster for each in series]], [tuple(each.outcomes) for each in series]
+
+    def _judged(self, suffix: str, assessment: Assessment) -> Contributions:
+        scale, said = assessment.leading.judge.answers_on(assessment.scale), self.side.judgements(assessment)
+        numbers, tasks = [scale.number(level) for level in scale.levels], self.side.tasks
+        ends = (min(numbers), max(numbers)) if suffix in (".mean", ".expected") else _SHARE
+        found = self._of_items(tasks, list(map(_judged_items(suffix, scale), said)), ends)
+        if suffix in (".units", ".wrong_steps") or suffix.startswith(".first_wrong"):
+            return found
+        unscored = [each.status not in (Status.SCORED, Status.NOT_APPLICABLE) for each in said]
+        return Contributions(found.totals, ends, self._sums(tasks, unscored))
+
+
+def _trial_items(key: str) -> Callable[[tuple[bool, ...]], list[float]]:
+    """What one task's outcomes, in order, add to a metric."""
+    if key == "flip_rate":
+        return lambda outcomes: [one != other for one, other in pairwise(outcomes)]
+    if key == "retry_passes":
+        return lambda outcomes: [any(outcomes)] * (len(outcomes) > 1 and not outcomes[0])
+    chance, (k, _, gap) = at_least_one if "@" in key else every_one, key[len("pass@") :].partition(".")
+
+    def items(outcomes: tuple[bool, ...]) -> list[float]:
+        trials, successes = len(outcomes), sum(outcomes)
+        return [abs(chance(trials, successes, int(k)) - (successes / trials if gap else 0))]
+
+    return items
+
+
+def _judged_items(suffix: str, scale: Scale) -> Callable[[Judgement], list[float]]:
+    """What one judgement adds to the metric that has this suffix after the rubric's name."""
+    kind, _, level = suffix.partition("=")
+
+    def items(said: Judgement) -> list[float]:
+        units = [unit for unit in said.units if unit.scored]
+        if kind == ".wrong_steps":
+            return [int(unit.unit or 0) in said.wrong_steps for unit in units if said.wrong_steps is not None]
+        if kind == ".first_wrong":
+            certain = said.wrong_steps is not None and said.first_wrong_step != "uncertain"
+            return [wrong_place(said) == level] if certain else []
+        if said.verdict is None:
+            return []
+        if kind == ".units":
+            return [
+                scale.passes(each.verdict)
+                for each in units
+                if each.verdict is not None and said.wrong_steps is None
+            ]
+        if kind == ".expected":
+            chances = said.probabilities or {}
+            numbers = {str(each): scale.number(each) for each in scale.levels}
+            grade = sum(chances[name] * number for name, number in numbers.items())
+            return [min(max(grade, min(numbers.values())), max(numbers.values()))]
+        if kind == ".mean":
+            return [scale.number(said.verdict)]
+        if level:
+            return [str(said.verdict) == level]
+        return [WIN_FOR_A[said.verdict] if scale.kind == "pairwise" else scale.passes(said.verdict)]
+
+    return items

@@ -1,0 +1,165 @@
+"""Every metric that two scored sets share, as a paired difference."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+from judge_workbench.records import Estimate
+from judge_workbench.scoring.comparison.comparable import obstacle
+from judge_workbench.scoring.comparison.contributions import Contributions, Contributor
+from judge_workbench.scoring.comparison.corrected import Corrector
+from judge_workbench.scoring.comparison.pairs_of_runs import NOTHING_SHARED, Pairing, Places, pairing
+from judge_workbench.scoring.comparison.raw import Own, raw_difference
+from judge_workbench.scoring.comparison.side import Origin, Side
+from judge_workbench.scoring.corrected import SUFFIX
+from judge_workbench.scoring.scored import Scored
+from judge_workbench.stats.clusters import TAIL
+from judge_workbench.stats.paired import Paired
+from judge_workbench.stats.paired_margins import tested
+
+_NAMES = ("first", "second")
+_NOT_MEASURED = Estimate.undefined("it is not measured on this side")
+
+
+@dataclass(frozen=True)
+class Difference:
+    origin: Origin
+    first: Estimate
+    """The side's own estimate, over the shared tasks."""
+    second: Estimate
+    paired: Paired
+    parts: tuple[Contributions, Contributions] | None = None
+    labels: tuple[int, int] | None = None
+    """For a difference that labels of both sides correct."""
+    is_shared: bool = True
+
+    @property
+    def estimate(self) -> Estimate:
+        return self.paired.estimate
+
+    @property
+    def unscored(self) -> tuple[int, int]:
+        one, other = (
+            (0 if each.unscored is None else int(each.unscored.sum()) for each in self.parts)
+            if self.parts
+            else (0, 0)
+        )
+        return one, other
+
+    @property
+    def unscored_shares(self) -> list[float]:
+        counts = [float(each.totals.counts.sum()) for each in self.parts or ()]
+        return [lost / (lost + count) for lost, count in zip(self.unscored, counts, strict=False)]
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        """The difference if the unscored runs all went against the second side, and if all went for it."""
+        if not (self.parts and any(self.unscored) and (ends := self.parts[0].ends)):
+            return None
+        before, after = (
+            [each.totals.value * (1 - lost) + end * lost for end in ends]
+            for each, lost in zip(self.parts, self.unscored_shares, strict=True)
+        )
+        return after[0] - before[1], after[1] - before[0]
+
+
+def differences(
+    first: Scored,
+    second: Scored,
+    *,
+    places: Places | None = None,
+    metrics: Collection[str] | None = None,
+    tail: float = TAIL,
+) -> dict[str, Estimate]:
+    """The second less the first, over the tasks that both have among their `places`.
+
+    Each of `metrics` gets an entry, even if it is undefined; without them, each shared metric does.
+    `tail` is the chance that each end of a difference corrected by labels is wrong.
+    """
+    pairs = pairing(first, second, places)
+    if not pairs.shared:
+        keys = metrics if metrics is not None else first.estimates().keys() & second.estimates().keys()
+        return dict.fromkeys(sorted(keys), Estimate.undefined(NOTHING_SHARED))
+    found = compared(first, second, pairs, metrics=metrics, tail=tail)
+    if metrics is None:
+        return {key: each.estimate for key, each in found.items() if each.is_shared}
+    absent = Estimate.undefined("neither side has a paired measure of it on the shared tasks")
+    return {key: found[key].estimate if key in found else absent for key in metrics}
+
+
+def compared(
+    first: Scored,
+    second: Scored,
+    pairs: Pairing,
+    *,
+    metrics: Collection[str] | None = None,
+    tail: float = TAIL,
+) -> dict[str, Difference]:
+    """The differences with all that lies behind them, for each metric of either side."""
+    sides = sides_of(first, second, pairs)
+    contributors, own = [Contributor(side) for side in sides], [side.estimates(metrics) for side in sides]
+    wanted = None if metrics is None else {*metrics, *(key.removesuffix(SUFFIX) for key in metrics)}
+    found = {}
+    for key in own[0] | own[1]:
+        if wanted is None or key in wanted:
+            held = [
+                Own(each, *has[key]) if key in has else None
+                for each, has in zip(contributors, own, strict=True)
+            ]
+            found[key] = _raw(key, *held)
+    return found | dict(_corrected(sides, found, metrics, tail))
+
+
+def sides_of(first: Scored, second: Scored, pairs: Pairing) -> tuple[Side, Side]:
+    one, other = (
+        Side(*each, pairs.shared) for each in zip((first, second), pairs.places, pairs.tasks, strict=True)
+    )
+    return one, other
+
+
+def _raw(key: str, first: Own | None, second: Own | None) -> Difference:
+    if first is None or second is None:
+        only = first or second
+        assert only is not None
+        reason = f"only the {_NAMES[first is None]} side has it"
+        one, other = (each.estimate if each else _NOT_MEASURED for each in (first, second))
+        return Difference(only.origin, one, other, Paired(Estimate.undefined(reason)), is_shared=False)
+    own = first.estimate, second.estimate
+    why = obstacle(key, (first.origin, second.origin), first.contributor.side, second.contributor.side)
+    if why := why or _without_value(*own):
+        return Difference(first.origin, *own, Paired(Estimate.undefined(why)))
+    return Difference(first.origin, *own, *raw_difference(key, first, second))
+
+
+def _without_value(*own: Estimate) -> str | None:
+    reasons = {name: each.reason for name, each in zip(_NAMES, own, strict=True) if each.value is None}
+    if len(reasons) == 2 and reasons["first"] == reasons["second"]:
+        return reasons["first"]
+    return "; ".join(f"on the {name} side, {reason}" for name, reason in reasons.items()) or None
+
+
+def _corrected(
+    sides: tuple[Side, Side], raw: dict[str, Difference], metrics: Collection[str] | None, tail: float
+) -> Iterator[tuple[str, Difference]]:
+    for one in sides[0].scored.results.assessments:
+        if (other := sides[1].assessment(one.name)) is None:
+            continue
+        corrector = Corrector(sides, (one, other))
+        keys = [key for key in corrector.keys if metrics is None or key in metrics]
+        own = corrector.own_estimates() if keys else []
+        for key in keys:
+            judged = raw.get(key.removesuffix(SUFFIX))
+            unscored = sum(judged.unscored_shares) if judged else 0
+            estimate = corrector.difference(key, judged.estimate if judged else None, unscored, tail)
+            first, second = (each.get(key, _NOT_MEASURED) for each in own)
+            if corrector.uses_labels:
+                labels = corrector.labels(key)
+                paired = tested(estimate, min(sides[0].shared, sum(labels)))
+                yield key, Difference(one, first, second, paired, labels=labels)
+            elif judged and estimate.low is not None:
+                # Error rates rescale a difference, so it is 0 just when the raw one is.
+                yield (
+                    key,
+                    Difference(one, first, second, replace(judged.paired, estimate=estimate, spread=None)),
+                )
+            else:
+                yield key, Difference(one, first, second, Paired(estimate))

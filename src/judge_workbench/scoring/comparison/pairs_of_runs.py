@@ -1,0 +1,114 @@
+"""Decide which runs of two sets are attempts at the same task."""
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from judge_workbench.records import Run, digest
+from judge_workbench.scoring.scored import Scored
+from judge_workbench.stats.arrays import Ints
+
+Places = tuple[Sequence[int], Sequence[int]]
+By = Literal["task", "id", "input"]
+Keys = list[list[str | None]]
+"""For each side, what each of its runs is matched on."""
+
+NOTHING_SHARED = (
+    "the two sides share no task, id or input, so there is nothing to pair: run both systems on the same "
+    "problems, and name each in a `task` column"
+)
+
+# Such an id comes from the answer, so it would pair just the runs that didn't change.
+_GENERATED = re.compile(r"run-[0-9a-f]{12}-\d+")
+
+
+@dataclass(frozen=True)
+class Pairing:
+    by: By
+    shared: int
+    """How many tasks both sides have."""
+    only_first: int
+    only_second: int
+    places: tuple[Ints, Ints]
+    """Each side's runs of the shared tasks."""
+    tasks: tuple[Ints, Ints]
+    """The task of each of those runs, numbered alike on both sides, whatever the order of the runs."""
+    runs_left_out: tuple[int, int]
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "by": self.by,
+            "shared": self.shared,
+            "only_first": self.only_first,
+            "only_second": self.only_second,
+            "runs": [len(each) for each in self.places],
+            "runs_left_out": list(self.runs_left_out),
+        }
+
+
+def pairing(first: Scored, second: Scored, places: Places | None = None) -> Pairing:
+    """By task. Runs without one pair by id or by identical input, whichever pairs more of them."""
+    chosen = (
+        [sorted(own) for own in places] if places else [range(len(each.runs)) for each in (first, second)]
+    )
+    sides = [[each.runs[at] for at in own] for each, own in zip((first, second), chosen, strict=True)]
+    by, keys = _matched(sides)
+    shared = _shared(keys)
+    merged = _within_tasks(sides, keys, shared)
+    numbers = {name: number for number, name in enumerate(sorted(set(merged.values())))}
+    tasks = [np.array([numbers[merged[key]] if key in shared else -1 for key in own], int) for own in keys]
+    alone = [
+        len({run.cluster if run.task or key is None else key for run, key in own if key not in shared})
+        for own in (zip(runs, own, strict=True) for runs, own in zip(sides, keys, strict=True))
+    ]
+    kept = [np.array(own, int)[codes >= 0] for own, codes in zip(chosen, tasks, strict=True)]
+    one, other = (codes[codes >= 0] for codes in tasks)
+    left_out = len(sides[0]) - len(one), len(sides[1]) - len(other)
+    return Pairing(by, len(numbers), alone[0], alone[1], (kept[0], kept[1]), (one, other), left_out)
+
+
+def _matched(sides: list[list[Run]]) -> tuple[By, Keys]:
+    # Where only one side names its tasks, the names can't pair anything.
+    named = all(any(run.task is not None for run in runs) for runs in sides)
+
+    def keys(otherwise: Callable[[Run], str | None]) -> Keys:
+        return [
+            [run.cluster if named and run.task is not None else otherwise(run) for run in runs]
+            for runs in sides
+        ]
+
+    by_id = keys(lambda run: None if _GENERATED.fullmatch(run.id) else f"run {run.id}")
+    if all(run.task is not None for runs in sides for run in runs):
+        return "task", by_id
+    by_input = keys(lambda run: f"input {digest(run.input)}" if run.input else None)
+    ids, inputs = _runs_paired(by_id), _runs_paired(by_input)
+    use_input = inputs > ids or (inputs == ids and _ids_mislead(by_id, by_input))
+    return "task" if named else "input" if use_input else "id", by_input if use_input else by_id
+
+
+def _shared(keys: Keys) -> set[str]:
+    return {key for key in set(keys[0]) & set(keys[1]) if key is not None}
+
+
+def _runs_paired(keys: Keys) -> int:
+    shared = _shared(keys)
+    return sum(key in shared for own in keys for key in own)
+
+
+def _ids_mislead(ids: Keys, inputs: Keys) -> bool:
+    """Row numbers match in any two files, even if the rows are in another order."""
+    first, second = (dict(zip(*side, strict=True)) for side in zip(ids, inputs, strict=True))
+    return any(first[key] != second[key] for key in _shared(ids))
+
+
+def _within_tasks(sides: list[list[Run]], keys: Keys, shared: set[str]) -> dict[Hashable, str]:
+    """Runs that pair by id or input still cluster on the tasks that one side names."""
+    tasks: dict[Hashable, str] = {}
+    for runs, own in zip(sides, keys, strict=True):
+        for run, key in zip(runs, own, strict=True):
+            if run.task is not None and key in shared:
+                tasks[key] = min(run.cluster, tasks.get(key, run.cluster))
+    return {key: tasks.get(key, key) for key in shared}
