@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from judge_workbench.calibration.ratings import Ratings, build_ratings, passing, unit_range
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, quoted
 from judge_workbench.labelling.drawing import Scores
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.records import Assessment, Label, Run
@@ -59,8 +59,9 @@ def correction(
         return _from_labels(assessment, runs, ratings, sampling)
     if not (ratings or calibrated):
         return None
+    unknown = _why_unknown(whole)
     if scale.pass_at is None:
-        return Refused(key, _UNKNOWN if sampling.kind == "unknown" and ratings else _NO_PASS_MARK)
+        return Refused(key, unknown if sampling.kind == "unknown" and ratings else _NO_PASS_MARK)
     passes, clusters = _passes(assessment, runs), np.array(cluster_codes(runs))
     if ratings and sampling.kind == "by-label":
         truth = _by_run(passing(ratings.consensus, scale), ratings, runs)
@@ -68,7 +69,17 @@ def correction(
         rates = error_rates(truth[both], passes[both], clusters[both], None, None)
         return Carried(key, rates, passes, clusters, ratings.sources, {"sampling": "by-label"})
     carried = _carried(key, passes, clusters, *calibrated) if calibrated else None
-    return carried if carried and not (ratings and isinstance(carried, Refused)) else Refused(key, _UNKNOWN)
+    return carried if carried and not (ratings and isinstance(carried, Refused)) else Refused(key, unknown)
+
+
+def _why_unknown(labels: Sequence[Label]) -> str:
+    lost = next((each.draw for each in labels if each.draw), None)
+    if lost is None:
+        return _UNKNOWN
+    return (
+        f"the labels name the draw {quoted(lost)}, which isn't here to weight them: bring them into the "
+        "folder that drew them, with `judge label RESULTS --import`"
+    )
 
 
 def _carried(
