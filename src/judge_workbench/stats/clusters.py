@@ -41,10 +41,10 @@ def effective_clusters(codes: Ints) -> float:
     return len(codes) ** 2 / float(np.square(np.bincount(codes)).sum())
 
 
-def student_factor(clusters: float) -> float:
+def student_factor(clusters: float, tail: float = TAIL) -> float:
     """How much wider an interval must be because its variance comes from few clusters."""
     # The quantile overflows as the degrees of freedom near 0, and is already over 150 at the floor.
-    return float(stdtrit(max(clusters - 1, 0.5), 1 - TAIL)) / Z
+    return float(stdtrit(max(clusters - 1, 0.5), 1 - tail) / ndtri(1 - tail))
 
 
 def effective_size(values: Floats, codes: Ints) -> float:
@@ -61,8 +61,13 @@ def effective_size(values: Floats, codes: Ints) -> float:
     # A cluster pulls the mean towards itself, which hides its share of the variance.
     leverage = np.bincount(codes) / items
     between = np.sum(np.bincount(codes, errors) ** 2 / (1 - leverage))
+    return size_from_squares(between, errors @ errors, items, floor)
+
+
+def size_from_squares(between: float, total: float, items: int, floor: float, tail: float = TAIL) -> float:
+    """`effective_size`, from the summed squares of the clusters' errors and of the items'."""
     typical_size = items / floor
     imagined = _IMAGINED_VARIANCE * typical_size
-    design_effect = (between + imagined * typical_size) / (errors @ errors + imagined)
-    size = items / design_effect / student_factor(floor) ** 2
+    design_effect = (between + imagined * typical_size) / (total + imagined)
+    size = items / design_effect / student_factor(floor, tail) ** 2
     return float(np.clip(size, floor, items))
