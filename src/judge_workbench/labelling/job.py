@@ -7,11 +7,13 @@ from judge_workbench.judging.steps import Steps
 from judge_workbench.labelling.worklist import Assignment, assignments
 from judge_workbench.records import Draw, Label, Run, Scale
 from judge_workbench.records.label import Entry
+from judge_workbench.records.run import field_key
 from judge_workbench.rubrics import Rubric
 from judge_workbench.store import ResultsFolder
 
 _USUAL_FIELDS = ("input", "contexts", "messages", "output", "output_a", "output_b", "reference")
-_AUTHORS = ("system", "system_a", "system_b", "versions")
+# An id often has the author's name in it.
+_AUTHORS = ("id", "system", "system_a", "system_b", "versions")
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,22 @@ class LabellingJob:
         run = self.runs[assignment.id]
         usual = {name: value for name in _USUAL_FIELDS if (value := run.get(name)) is not None}
         found = self.rubric.material(run) if self.rubric else usual
-        found = {name: value for name, value in found.items() if name.partition(".")[0] not in _AUTHORS}
+        found = {name: value for name, value in found.items() if not self._names_author(name)}
         pair = [found.pop(name) for name in ("output_a", "output_b") if name in found]
         pair = pair[::-1] if assignment.swapped else pair
         return found | {f"output_{place}": text for place, text in enumerate(pair, start=1)}
+
+    def targets(self, run_id: str) -> list[int | None]:
+        """What can be labelled in a run: the agent's steps, if steps are graded, and `None` for the whole."""
+        return [*((self.steps.taken[run_id] or ()) if self.steps else ()), None]
+
+    def scale_of(self, step: int | None) -> Scale:
+        return self.steps.scale if self.steps and step is not None else self.scale
+
+    def _names_author(self, field: str) -> bool:
+        """A rubric may ask for it under another name, such as `model`."""
+        read = self.rubric.read_as.get(field, field) if self.rubric else field
+        return field_key(read).partition(".")[0] in _AUTHORS
 
 
 def pair_sides(assignment: Assignment) -> dict[str, str]:

@@ -1,0 +1,49 @@
+"""The items on which raters disagree, or that one of them couldn't tell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from judge_workbench.labelling.job import LabellingJob
+from judge_workbench.labelling.page.ledger import Snapshot
+from judge_workbench.labelling.worklist import Assignment
+from judge_workbench.records import Scale
+from judge_workbench.records.label import Entry
+
+# Two people hardly ever type the same number on a continuous scale.
+_CLOSE_ENOUGH = 0.1
+
+
+@dataclass(frozen=True)
+class Dispute:
+    assignment: Assignment
+    step: int | None
+    said: list[Entry]
+    ruling: Entry | None
+    """The latest, which is the one that counts."""
+
+
+def disputes(job: LabellingJob, snapshot: Snapshot) -> list[Dispute]:
+    """In the drawn order, with a run's steps before the run."""
+    found = []
+    for assignment in snapshot.assignments:
+        if assignment.id not in snapshot.by_run:
+            continue
+        for step in job.targets(assignment.id):
+            unit = None if step is None else str(step)
+            said = snapshot.on(assignment.id, unit, adjudicated=False)
+            rulings = snapshot.on(assignment.id, unit, adjudicated=True)
+            if rulings or _differ(said, job.scale_of(step)):
+                found.append(Dispute(assignment, step, said, rulings[-1] if rulings else None))
+    return found
+
+
+def _differ(said: Sequence[Entry], scale: Scale) -> bool:
+    if any(each.action == "cant-tell" for each in said):
+        return True
+    values = {value for each in said if (value := scale.parse(each.label.label)) is not None}
+    if scale.kind != "interval" or len(values) < 2:
+        return len(values) > 1
+    if scale.pass_at is not None and len(set(map(scale.passes, values))) > 1:
+        return True
+    numbers, (low, high) = list(map(scale.position, values)), map(scale.position, scale.levels)
+    return round((max(numbers) - min(numbers)) / (high - low), 9) > _CLOSE_ENOUGH

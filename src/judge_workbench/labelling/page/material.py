@@ -1,0 +1,109 @@
+"""A run's blind material as the sections that the page lays out. All of it is plain text."""
+
+import json
+from typing import Any
+
+from judge_workbench.records.transcript import Step, as_text, calls_in, function_of, steps_of
+
+# In reading order, with where each goes. The rubric's own columns come first.
+_FIELDS = {
+    "input": ("Question", "top"),
+    "tools": ("Tools", "top"),
+    "reference": ("Reference answer", "evidence"),
+    "contexts": ("Passage", "evidence"),
+    "expected_calls": ("Expected calls", "evidence"),
+    "messages": ("Transcript", "transcript"),
+    "output": ("Answer", "answer"),
+    "output_1": ("Answer A", "answer"),
+    "output_2": ("Answer B", "answer"),
+}
+
+
+def sections(shown: dict[str, Any]) -> list[dict[str, Any]]:
+    found: list[dict[str, Any]] = []
+    for name in [*(x for x in shown if x not in _FIELDS), *(x for x in _FIELDS if x in shown)]:
+        title, place = _FIELDS.get(name, (name.replace("_", " ").capitalize(), "top"))
+        value, start = shown[name], {"title": title, "place": place}
+        if name == "messages":
+            found.append(start | {"steps": _steps(value)})
+        elif name == "contexts" and isinstance(value, list):
+            titles = [f"{title} {at}" for at in range(1, len(value) + 1)] if len(value) > 1 else [title]
+            texts = [as_text(each) for each in value] or [""]
+            found += [start | {"title": x, "text": text} for x, text in zip(titles, texts, strict=True)]
+        else:
+            found.append(start | {"text": _laid_out(value), "code": not isinstance(value, str)})
+    return found
+
+
+def _steps(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Only roles, content and calls: a message's other keys, and the ids of calls, can name the model."""
+    bare = steps_of([{"role": each.get("role"), "content": each.get("content")} for each in messages])
+    names = [as_text(each.get("name")) for each, step in zip(messages, bare, strict=True) if step.by_agent]
+    agents = list(dict.fromkeys(names))
+    tool_of_call: dict[str, str] = {}
+    found = []
+    for message, step in zip(messages, bare, strict=True):
+        calls = []
+        for call in calls_in(message):
+            function = function_of(call)
+            name = as_text(function.get("name"))
+            if "id" in call:
+                tool_of_call[str(call["id"])] = name
+            calls.append({"name": name, **_data(function.get("arguments", ""))})
+        tool = message.get("name") or tool_of_call.get(str(message.get("tool_call_id")))
+        text = step.body.strip("\n")
+        role, speaker = _speaker(message, step, agents)
+        found.append(
+            {
+                "number": step.number,
+                "role": role,
+                "speaker": speaker,
+                "tool": as_text(tool) if tool and step.by_tool else None,
+                "failed": message.get("is_error") is True,
+                "calls": calls,
+                **(_data(text) if step.by_tool else {"text": text}),
+            }
+        )
+    return found
+
+
+def _speaker(message: dict[str, Any], step: Step, agents: list[str]) -> tuple[str, str]:
+    if step.by_agent:
+        # An agent's name is often its model's.
+        number = agents.index(as_text(message.get("name"))) + 1
+        return "agent", f"Agent {number}" if len(agents) > 1 else "Agent"
+    if step.by_tool:
+        return "tool", "Result"
+    return ("user", "User") if step.by_user else ("other", str(message.get("role")).capitalize())
+
+
+def _data(given: object) -> dict[str, Any]:
+    """A JSON object as `fields`, a name and a text each; anything else as `text`."""
+    value = _parsed(given) if isinstance(given, str) else given
+    if isinstance(value, dict) and value:
+        return {"fields": [[str(name), _field(each)] for name, each in value.items()]}
+    return {"text": _laid_out(value if isinstance(value, list) else given)}
+
+
+def _field(value: object) -> str:
+    # Quotes stay where they tell the text "7" from the number, which can be the very mistake.
+    if isinstance(value, str) and (not value or value != value.strip() or _parsed(value) is not value):
+        return value if "\n" in value else json.dumps(value, ensure_ascii=False)
+    return _laid_out(value)
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _laid_out(value: object) -> str:
+    short = as_text(value)
+    if isinstance(value, str) or len(short) <= 80:
+        return short
+    try:
+        return json.dumps(value, ensure_ascii=False, indent=2, default=str)
+    except RecursionError:
+        return short
