@@ -75,7 +75,10 @@ def score(runs: Table, *, dry_run: bool = False, **options: Unpack[ScoreOptions]
     labels = named_for(asked[0], source.dataset.labels) if len(asked) == 1 else source.dataset.labels
     results = results_with(source, assessments, labels, finished.stopped)
     measured = measured.with_verdicts(results.assessments)
-    summary = summarise(scored(source, results, measured), by)
+    whole = scored(source, results, measured)
+    if source.out and not results.stopped:
+        source.out.write(results)  # before the summary, which then needn't hash the runs again
+    summary = summarise(whole, by)
     result = ScoreResult(summary, results, measured)
     deliver(source, results, result, summary=summary, measured=measured, borrowed=calibrations)
     return result

@@ -53,7 +53,7 @@ def scored(
             log.warning(
                 "The calibration for %s fits none of these rubrics, and is not used.", record["rubric"]
             )
-    return Scored(results, measured, evidence)
+    return Scored(results, measured, evidence, source.draws)
 
 
 def _calibrations(

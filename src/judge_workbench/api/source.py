@@ -236,6 +236,7 @@ def _sample(source: Source, limit: int, seed: int) -> Source:
             runs=[run for run in dataset.runs if run.id in ids],
             labels=[each for each in dataset.labels if each.id in ids],
             verdicts=[each for each in dataset.verdicts if each.id in ids],
+            samples=(*dataset.samples, (seed, len(dataset.runs))),
         ),
         [replace(each, opinions=list(map(narrowed, each.opinions))) for each in source.stored],
         earlier_labels=[each for each in source.earlier_labels if each.id in ids],

@@ -6,6 +6,7 @@ from judge_workbench.datasets import storage
 from judge_workbench.datasets.converters import CONVERTERS
 from judge_workbench.datasets.names import select
 from judge_workbench.records import Dataset
+from judge_workbench.version import __version__
 
 
 def load(name: str, *, offline: bool = False) -> Dataset:
@@ -20,6 +21,7 @@ def load(name: str, *, offline: bool = False) -> Dataset:
         rubric=selection.rubric,
         credit=selection.credit,
         constructed=selection.manifest.constructed,
+        version=selection.manifest.commit or __version__,
     )
 
 

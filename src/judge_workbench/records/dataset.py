@@ -28,6 +28,10 @@ class Dataset:
     """How many bad rows were left out, on request."""
     sampling: Stated | None = None
     """How the user says that the labelled runs were chosen."""
+    version: str | None = None
+    """A named set's upstream commit, or for a bundled one our own version."""
+    samples: tuple[tuple[int, int], ...] = ()
+    """For each `--limit` that led to these runs, its seed and how many runs it chose from."""
 
     @property
     def description(self) -> dict[str, str | int | None]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from judge_workbench.calibration.standing import Calibrated
-from judge_workbench.records import Assessment, Estimate, Label, Opinions, Run
+from judge_workbench.records import Assessment, Draw, Estimate, Label, Opinions, Run
 from judge_workbench.scoring.corrected import Correction
 from judge_workbench.scoring.judged import judged_metrics
 from judge_workbench.scoring.measured import Measured
@@ -34,6 +34,7 @@ class Scored:
     measured: Measured
     evidence: dict[str, Evidence]
     """By rubric."""
+    draws: Sequence[Draw] = ()
 
     @property
     def runs(self) -> list[Run]:

@@ -8,6 +8,7 @@ from judge_workbench.records import Assessment, Opinions, Run
 from judge_workbench.records.estimate import plain
 from judge_workbench.records.slices import slices
 from judge_workbench.scoring.judged import bounds
+from judge_workbench.scoring.provenance import provenance
 from judge_workbench.scoring.scored import Evidence, Scored, metrics_of
 
 FORMAT = 1
@@ -32,6 +33,7 @@ def summarise(scored: Scored, by: Sequence[str]) -> dict[str, Any]:
             "combined": measured.combined,
             "rubrics": {each.name: _rubric(runs, each, scored.evidence[each.name]) for each in assessments},
             "slices": {column: _sliced(scored, column) for column in by},
+            "provenance": provenance(scored),
         }
     )
     return summary

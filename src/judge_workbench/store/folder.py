@@ -45,6 +45,7 @@ _HALF_WRITTEN = "Writing these results was interrupted."
 class ResultsFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._written: Results | None = None
 
     @property
     def exists(self) -> bool:
@@ -145,7 +146,8 @@ class ResultsFolder:
     ) -> None:
         """Replace the runs and verdicts. `borrowed` are calibrations made elsewhere, which scoring used."""
         try:
-            self._replace(results)
+            if results is not self._written:
+                self._replace(results)
             self._store_calibrations(calibration, borrowed)
             if measures is not None:
                 write_measures(self.path, *measures)
@@ -174,6 +176,7 @@ class ResultsFolder:
         else:
             (self.path / GIVEN_LABELS).unlink(missing_ok=True)
         write_json(self.path / MANIFEST, manifest_of(results, running.hexdigest()))
+        self._written, vars(results)["hash"] = results, running.hexdigest()
 
     def _retire(self, before: dict[str, Any], manifest: dict[str, Any]) -> None:
         # It would describe the old verdicts, or their old calibration.

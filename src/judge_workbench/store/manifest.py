@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from judge_workbench.records import (
@@ -25,7 +26,7 @@ FORMAT = 1
 TOOL = "judge-workbench"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Results:
     """Runs and what was said of them. The dataset's labels are those that came with the runs."""
 
@@ -33,6 +34,11 @@ class Results:
     assessments: list[Assessment]
     stopped: str | None = None
     """Why the run ended before every call was made."""
+
+    @cached_property
+    def hash(self) -> str:
+        """Of the runs. It takes encoding them all, so a folder that has just done that supplies it."""
+        return runs_hash(self.dataset.runs)
 
 
 def manifest_of(results: Results, hash_of_runs: str) -> dict[str, Any]:
@@ -51,6 +57,8 @@ def manifest_of(results: Results, hash_of_runs: str) -> dict[str, Any]:
             "constructed": data.constructed,
             "skipped_rows": data.skipped_rows,
             "sampling": data.sampling,
+            "version": data.version,
+            "samples": data.samples,
         },
         "rubrics": [
             {
@@ -109,6 +117,8 @@ def results_of(
         data["constructed"],
         skipped_rows=data.get("skipped_rows", 0),
         sampling=data.get("sampling"),
+        version=data.get("version"),
+        samples=tuple((seed, before) for seed, before in data.get("samples", ())),
     )
     return Results(dataset, assessments, manifest["stopped"])
 

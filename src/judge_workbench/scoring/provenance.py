@@ -1,0 +1,130 @@
+"""Where a result came from: enough to tell two results apart. It has no run text, no path and no clock."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from judge_workbench.calibration.ratings import Ratings, build_ratings
+from judge_workbench.errors import InputError
+from judge_workbench.records import Assessment, Label, Run, Status, digest
+from judge_workbench.records.run import field_key
+from judge_workbench.scoring.scored import Scored
+from judge_workbench.stats.arrays import Flags
+from judge_workbench.version import __version__
+
+NOT_RECORDED = "not recorded"
+PARTS = ("provider", "model", "prompt", "tools", "environment")
+
+_OTHER_NAMES = {"tool": "tools", "env": "environment", "dataset": "data"}
+_MOST_PARTS = 20
+_MOST_VALUES = 10
+_LONGEST = 80
+
+
+def provenance(scored: Scored) -> dict[str, Any]:
+    results, runs = scored.results, scored.runs
+    dataset, versions = results.dataset, _versions(runs)
+    attempts = Counter(Counter(run.cluster for run in runs).values())
+    return {
+        "version": __version__,
+        "data": {
+            "name": dataset.description["name"],
+            "version": dataset.version or ", ".join(sorted(versions["data"])[:_MOST_VALUES]) or NOT_RECORDED,
+            "hash": results.hash,
+        },
+        "system": {
+            part: _tally(values, len(runs))
+            for part, values in list(versions.items())[:_MOST_PARTS]
+            if part != "data"
+        },
+        "judges": [
+            {"rubric": each.name, "name": said.judge.name, "fingerprint": said.judge.fingerprint}
+            for each in results.assessments
+            for said in each.opinions
+        ],
+        "labels": {
+            each.name: _settlement(labels, runs, each)
+            for each in results.assessments
+            if (labels := scored.evidence[each.name].labels)
+        },
+        "attempts": {"tasks": attempts.total(), "fewest": min(attempts), "most": max(attempts)},
+        "missing": {
+            "skipped_rows": dataset.skipped_rows,
+            "tasks_short_of_trials": attempts.total() - attempts[max(attempts)],
+            "unscored": {each.name: _unscored(each) for each in results.assessments},
+            "stopped_early": results.stopped is not None,
+        },
+        "seeds": {
+            "samples": [{"seed": seed, "from_runs": before} for seed, before in dataset.samples],
+            "draws": [{"rubric": each.rubric, "id": each.id, "seed": each.seed} for each in scored.draws],
+        },
+    }
+
+
+def _versions(runs: Sequence[Run]) -> dict[str, Counter[str]]:
+    """How many runs have each value of each part. `system` is the model, unless `versions` names one."""
+    found: dict[str, Counter[str]] = defaultdict(Counter, {part: Counter() for part in ("data", *PARTS)})
+    for (system, versions), count in Counter((run.system, _pairs(run)) for run in runs).items():
+        own = {_OTHER_NAMES.get(key := field_key(name), key): value for name, value in versions}
+        for part, value in ({"model": system} | own).items():
+            if value:
+                found[_short(part)][_short(value)] += count
+    return found
+
+
+def _pairs(run: Run) -> tuple[tuple[str, str], ...]:
+    return tuple((run.versions or {}).items())
+
+
+def _short(value: str) -> str:
+    """A whole prompt, or a path, that was logged as a version is named by its hash."""
+    is_path = value.startswith(("/", "~", "\\\\", "file:")) or value[1:3] in (":\\", ":/")
+    return f"sha256:{digest(value, 12)}" if is_path or len(value) > _LONGEST or "\n" in value else value
+
+
+def _tally(values: Counter[str], runs: int) -> dict[str, int]:
+    """Runs by value. The counts add up to all the runs."""
+    ranked = sorted(values.items(), key=lambda each: (-each[1], each[0]))
+    tally, rest = Counter(dict(ranked[:_MOST_VALUES])), ranked[_MOST_VALUES:]
+    tally[f"{len(rest):,} others"] += sum(count for _, count in rest)
+    tally[NOT_RECORDED] += runs - values.total()
+    return dict(+tally)
+
+
+def _unscored(assessment: Assessment) -> int:
+    return sum(each.status is not Status.SCORED for each in assessment.leading.judgements.values())
+
+
+def ratings_of(labels: Sequence[Label], runs: Sequence[Run], assessment: Assessment) -> Ratings | None:
+    """Of whole runs, or else of their units. `None` without labels that are all on the rubric's scale."""
+    labels = [each for each in labels if each.unit is None] or labels
+    try:
+        return build_ratings(labels, runs, assessment.scale) if labels else None
+    except InputError:
+        return None
+
+
+def disputed(ratings: Ratings) -> Flags:
+    """The items that two raters labelled differently."""
+    one = np.empty(len(ratings.runs))
+    one[ratings.item] = ratings.position
+    return np.bincount(ratings.item, ratings.position != one[ratings.item], len(one)) > 0
+
+
+def _settlement(labels: Sequence[Label], runs: Sequence[Run], assessment: Assessment) -> dict[str, Any]:
+    about: dict[str, Any] = {
+        "sources": dict(Counter(each.source for each in labels)),
+        "settled_by": "median" if assessment.scale.graded else "majority",
+    }
+    ratings = ratings_of(labels, runs, assessment)
+    if ratings is None:
+        return about | {"reason": "the labels aren't all on the rubric's scale, so disputes weren't counted"}
+    return about | {
+        "raters": len(ratings.raters),
+        "items": len(ratings.runs),
+        "disputed": int(disputed(ratings).sum()),
+        "adjudicated": 0 if ratings.settled is None else int(ratings.settled.sum()),
+        "left_open": int(np.isnan(ratings.consensus).sum()),
+    }
