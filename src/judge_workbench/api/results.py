@@ -12,7 +12,7 @@ from judge_workbench.report.calibration import calibration_blocks
 from judge_workbench.report.draw import as_html, as_text
 from judge_workbench.report.listings import dry_run_blocks
 from judge_workbench.report.score import score_blocks
-from judge_workbench.scoring.measured import Measured
+from judge_workbench.scoring.scored import Scored
 from judge_workbench.store import Results, verdict_rows
 
 if TYPE_CHECKING:
@@ -54,9 +54,9 @@ class _Judged(Result):
 class ScoreResult(_Judged):
     """The metrics of a run set."""
 
-    def __init__(self, data: dict[str, Any], results: Results, measured: Measured) -> None:
-        super().__init__(data, results)
-        self._measured = measured
+    def __init__(self, data: dict[str, Any], scored: Scored) -> None:
+        super().__init__(data, scored.results)
+        self._scored, self._measured = scored, scored.measured
 
     def runs(self) -> "DataFrame":
         """One row for each run: its value on each executable metric, and its `problems` by metric."""
