@@ -79,7 +79,7 @@ def score(runs: Table, *, dry_run: bool = False, **options: Unpack[ScoreOptions]
     if source.out and not results.stopped:
         source.out.write(results)  # before the summary, which then needn't hash the runs again
     summary = summarise(whole, by)
-    result = ScoreResult(summary, results, measured)
+    result = ScoreResult(summary, whole)
     deliver(source, results, result, summary=summary, measured=measured, borrowed=calibrations)
     return result
 

@@ -13,7 +13,7 @@ Estimates = dict[str, dict[str, Any]]
 
 OWN = "Your metrics"
 _TRIALS = ("pass@k", "pass^k")
-_FORMATS: dict[str, Callable[[float], str]] = {
+FORMATS: dict[str, Callable[[float], str]] = {
     "share": percent,
     "score": lambda value: f"{value:z.3f}" if abs(value) < 100 else f"{value:,.1f}",
     "seconds": lambda value: f"{_three_figures(value)} s",
@@ -32,7 +32,7 @@ class Line(NamedTuple):
     brief: bool
 
     def figure(self, estimates: Estimates) -> str:
-        return with_interval(estimates[self.key], _FORMATS[self.unit]) if self.key in estimates else ""
+        return with_interval(estimates[self.key], FORMATS[self.unit]) if self.key in estimates else ""
 
 
 def lines(summary: dict[str, Any]) -> list[Line]:
