@@ -74,7 +74,9 @@ def plan(
         for model in named_models(options)
     ]
     # A public set's recorded judges used their own prompts, so naming a rubric asks for a judge of ours too.
-    if not (new or stored or (recorded and not (asked and source.dataset.scale and question.rubric))):
+    tuned_for = question.rubric.thresholds if question.rubric else {}
+    ours_too = asked and source.dataset.scale and question.rubric
+    if not (new or stored or (recorded and not ours_too) or any(e.judge.name in tuned_for for e in recorded)):
         leaders = [judge for judge in leading_judges(source.stored) if judge.kind == "live"]
         new = [_remembered(judge, options) for judge in leaders] or [(default_model(options), 1)]
     if not new and asked and question.rubric and recorded:

@@ -10,6 +10,7 @@ from judge_workbench.errors import InputError, some
 from judge_workbench.judging.panel import PANEL, panel_of
 from judge_workbench.judging.regrade import regrade
 from judge_workbench.judging.steps import fits_steps
+from judge_workbench.judging.threshold import as_first_said, under_threshold
 from judge_workbench.records import Assessment, Judge, Label, Opinions, Status
 from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.store import Results
@@ -104,9 +105,10 @@ def _under(question: Question, old: Assessment) -> dict[str, Opinions]:
         if each.judge.kind == "recorded" or (each.judge.kind == "live" and not edited)
     ]
     steps = question.steps
-    valid = [each for each in valid if fits_steps(each, steps)]
+    valid = [as_first_said(each) for each in valid if fits_steps(each, steps)]
     if old.scale != question.scale:
         valid = [regrade(each, question.scale, steps.scale if steps else None) for each in valid]
+    valid = [under_threshold(each, now) for each in valid]
     return {each.judge.name: steps.locate(each) if steps else each for each in valid}
 
 

@@ -18,6 +18,7 @@ _CHANGES = {
     "name": "the judge's name",
     "version": "the judge's version",
     "members": "the panel's members",
+    "threshold": "the judge's threshold",
 }
 _HASHES = ("rubric", "prompt", "members")
 

@@ -63,6 +63,10 @@ class Budget:
         self._held: list[float] = []
         self._released = asyncio.Event()
 
+    @property
+    def spent(self) -> float:
+        return self._spent
+
     @asynccontextmanager
     async def hold(self, worst_case: float) -> AsyncIterator[Charge]:
         while self._limit is not None and self._spent + sum(self._held) + worst_case > self._limit:

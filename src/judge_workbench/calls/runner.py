@@ -31,6 +31,8 @@ class Finished(Generic[T]):
     stopped: str | None
     """Why some jobs were not run."""
     spent_usd: float = 0.0
+    charged_usd: float = 0.0
+    """What counts against `--max-cost`, which includes the worst case of each call of unknown cost."""
 
 
 def run_jobs(
@@ -40,7 +42,7 @@ def run_jobs(
         batch = (kind or Batch)(jobs, settings, cache)
         stopped = batch.complete()
     log.info(batch.closing_line, batch.tally)
-    return Finished(batch.outcomes, stopped, batch.tally.spent_usd)
+    return Finished(batch.outcomes, stopped, batch.tally.spent_usd, batch.charged_usd)
 
 
 def forecast_jobs(
@@ -59,7 +61,7 @@ class Batch(Generic[T]):
         self._jobs, self._settings, self._cache = jobs, settings, cache
         not_run: Outcome[T] = Outcome(Status.NOT_RUN, problem="No call was made for it.")
         self.outcomes = [not_run] * len(jobs)
-        self.tally = Tally()
+        self.tally, self.charged_usd = Tally(), 0.0
         self._places: dict[str, list[int]] = defaultdict(list)
         for place, job in enumerate(jobs):
             self._places[job.request.key].append(place)
@@ -155,6 +157,7 @@ class Batch(Generic[T]):
                     workers.create_task(self._work(queue, sessions, halt, advance))
         finally:
             self._cache.close()
+        self.charged_usd = budget.spent
         for session in sessions.values():
             session.finish()
 

@@ -15,6 +15,7 @@ from judge_workbench.judging.reply import PARSER_VERSION
 from judge_workbench.judging.small_examiner import SmallExaminer
 from judge_workbench.judging.steps import Steps
 from judge_workbench.judging.tally import total_cost
+from judge_workbench.judging.threshold import as_first_said, threshold_for, under_threshold
 from judge_workbench.records import Judge, Judgement, Opinions, Run, Status, digest
 from judge_workbench.rubrics import Rubric
 
@@ -31,6 +32,7 @@ class LiveJudge:
             SmallExaminer(rubric, model) if model.local else ChatExaminer(rubric, model)
         )
         require_fields(runs, rubric)
+        threshold_for(rubric, model.name)
         turns = range(first_repeat, first_repeat + self.repeats)
         self._inquiries = {run.id: inquiries(self._examiner, rubric, run, turns) for run in runs}
         if model.local and isinstance(self._examiner, SmallExaminer):
@@ -40,6 +42,7 @@ class LiveJudge:
 
     def resume(self, earlier: Opinions, retry: Callable[[Status], bool]) -> None:
         """If `earlier` came from this very judge, ask again only about runs with a status to `retry`."""
+        earlier = as_first_said(earlier)
         before, now = earlier.judge, self._judge(_Seen.of({}))
         same_setup = all(
             before.setup.get(key) == now.setup[key] for key in ("rubric", "prompt", "parser", "repeats")
@@ -73,7 +76,7 @@ class LiveJudge:
             voted = over_repeats(repeats, self._examiner.scale, self._steps.scale if self._steps else None)
             judgement = replace(_with_provenance(voted, calls), shortened=asked[0].shortened)
             judgements[run_id] = self._steps.locate_in(run_id, judgement) if self._steps else judgement
-        return Opinions(self._judge(seen), judgements)
+        return under_threshold(Opinions(self._judge(seen), judgements), self.rubric)
 
     def _judge(self, seen: "_Seen") -> Judge:
         setup = {

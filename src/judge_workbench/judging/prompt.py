@@ -29,7 +29,7 @@ def system_prompt(rubric: Rubric) -> str:
         _MATERIAL_RULE,
         *(
             f"Example {number}:\n{delimited(sections(example.run))}\n"
-            f"{_example_steps(example)}Reason: {example.reason}\nVerdict: {example.verdict}"
+            f"{_example_steps(example)}{_example_reason(example)}Verdict: {example.verdict}"
             for number, example in enumerate(rubric.examples, start=1)
         ),
         reply_format(rubric),
@@ -138,6 +138,10 @@ def _step_scale_text(steps: StepScale) -> str:
 def _described(subject: str, graded: Graded) -> str:
     described = [f"- {level}: {text}" for level, text in graded.descriptions.items()]
     return "\n".join([f"{subject} is {_allowed(graded)}.", *described])
+
+
+def _example_reason(example: Example) -> str:
+    return f"Reason: {example.reason}\n" if example.reason else ""
 
 
 def _example_steps(example: Example) -> str:

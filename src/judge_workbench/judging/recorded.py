@@ -9,6 +9,7 @@ from typing import TypeVar
 from judge_workbench.errors import InputError, quoted, raise_problems
 from judge_workbench.judging.combine import over_orders, over_repeats, over_units
 from judge_workbench.judging.steps import Steps
+from judge_workbench.judging.threshold import under_threshold
 from judge_workbench.records import Judge, Judgement, Opinions, RecordedVerdict, Run, Scale, Status, digest
 from judge_workbench.rubrics import Rubric
 
@@ -37,7 +38,8 @@ def recorded_opinions(
         }
         repeats = median_low(len(judgements[run_id].repeats) or 1 for run_id in by_run)
         procedure = {"orders": 1 + in_both_orders, "repeats": repeats}
-        found.append(Opinions(Judge(name, "recorded", digest(setup, 16), setup | procedure), judgements))
+        judge = Judge(name, "recorded", digest(setup, 16), setup | procedure)
+        found.append(under_threshold(Opinions(judge, judgements), rubric))
     return list(map(steps.locate, found)) if steps else found
 
 

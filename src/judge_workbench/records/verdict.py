@@ -35,6 +35,7 @@ class Status(StrEnum):
     NOT_RUN = "not_run"
     MISSING = "missing"
     NO_MAJORITY = "no_majority"
+    NO_PROBABILITY = "no_probability"
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +72,8 @@ class Judgement:
     units: tuple["Judgement", ...] = ()
     orders: tuple["Judgement", ...] = ()
     repeats: tuple["Judgement", ...] = ()
+    said: Value | None = None
+    """The judge's own verdict, where a rubric's threshold changed it."""
 
     @property
     def scored(self) -> bool:

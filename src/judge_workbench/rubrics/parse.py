@@ -9,7 +9,16 @@ from judge_workbench.errors import InputError, quoted, raise_problems
 from judge_workbench.records import BINARY, PAIRWISE, Scale, Value
 from judge_workbench.records.transcript import agent_steps
 from judge_workbench.rubrics.rubric import DEFAULT_TRANSCRIPT_LIMIT, Example, Rubric, StepScale
-from judge_workbench.rubrics.schema import ExampleSection, RubricFile, ScaleSection, StepsSection, check_keys
+from judge_workbench.rubrics.schema import (
+    ExampleSection,
+    RubricFile,
+    ScaleSection,
+    StepsSection,
+    ThresholdSection,
+    TunedSection,
+    check_keys,
+)
+from judge_workbench.rubrics.tuned import Threshold, Tuning
 from judge_workbench.rubrics.yaml_text import Document, read_yaml
 
 
@@ -28,6 +37,10 @@ def parse_rubric(source: str, file_name: str) -> Rubric:
     for index, example in enumerate(file.examples):
         with _at(document, "examples", index):
             examples.append(_example(example, file, scale, steps))
+    thresholds = {}
+    for judge, section in file.thresholds.items():
+        with _at(document, "thresholds", judge):
+            thresholds[judge] = _threshold(section, scale)
     rubric = Rubric(
         name=file.name or PurePath(file_name).stem,
         version=file.version,
@@ -47,6 +60,8 @@ def parse_rubric(source: str, file_name: str) -> Rubric:
         steps=steps,
         calibration_level=file.calibration_level,
         transcript_limit=file.transcript_limit,
+        thresholds=thresholds,
+        tuned=tuple(map(_tuning, file.tuned)),
     )
     conflicts = [*_conflicts(rubric), *_transcript_conflicts(rubric)]
     raise_problems([f"{document.place(key)}: {problem}" for key, problem in conflicts])
@@ -110,6 +125,23 @@ def _on_scale(raw: str, scale: Scale) -> Value:
     if value is None:
         raise InputError(f"{quoted(raw)} is not on this rubric's scale ({scale}). Use a value that is.")
     return value
+
+
+def _threshold(section: ThresholdSection, scale: Scale) -> Threshold:
+    if scale.pass_at is None:
+        raise InputError("A threshold says which verdicts pass, and this rubric has no `pass_at`.")
+    if (section.grade is None) == (section.probability is None):
+        raise InputError("A threshold needs either `grade` or `probability`. Give one.")
+    if section.grade is None:
+        return Threshold(scale.pass_at, probability=section.probability)
+    if not scale.graded:
+        raise InputError("A binary scale has no grades. Give a `probability`.")
+    return Threshold(scale.pass_at, grade=scale.with_pass_mark(section.grade).pass_at)
+
+
+def _tuning(section: TunedSection) -> Tuning:
+    dev, examples = (frozenset(keys.split()) for keys in (section.dev_tasks, section.example_tasks))
+    return Tuning(section.judge, tuple(section.tested), dev, examples)
 
 
 def _example(example: ExampleSection, file: RubricFile, scale: Scale, steps: StepScale | None) -> Example:

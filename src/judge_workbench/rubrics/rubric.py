@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from judge_workbench.records import Run, Scale, Value, digest
 from judge_workbench.rubrics.trust import Trust
+from judge_workbench.rubrics.tuned import Threshold, Tuning
 
 # Fingerprints name the limit only where it differs from this, so it must never change.
 DEFAULT_TRANSCRIPT_LIMIT = 100_000
@@ -15,7 +16,7 @@ Level = Literal["run", "step"]
 @dataclass(frozen=True, slots=True)
 class Example:
     run: dict[str, Any]
-    reason: str
+    reason: str | None
     verdict: Value
     steps: dict[int, Value] = field(default_factory=dict)
 
@@ -52,10 +53,13 @@ class Rubric:
     transcript_limit: int = DEFAULT_TRANSCRIPT_LIMIT
     read_as: dict[str, str] = field(default_factory=dict)
     """For a column of its own that the runs have as a field, that field: `input` for `question`."""
+    thresholds: dict[str, Threshold] = field(default_factory=dict)
+    """By judge. Each is part of its judge's fingerprint, and not of the rubric's."""
+    tuned: tuple[Tuning, ...] = ()
 
     @property
     def fingerprint(self) -> str:
-        """A hash of all that can change a verdict: not the name, version, pass mark or requirements."""
+        """A hash of all that can change what a model says: not the name, version, marks or requirements."""
         return digest(
             {
                 "construct": self.construct,

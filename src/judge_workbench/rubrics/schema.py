@@ -36,9 +36,24 @@ class StepsSection(_Section):
 
 class ExampleSection(_Section):
     run: dict[str, Any]
-    reason: Text
+    reason: Text | None = None
     verdict: Text
     steps: dict[int, Text] = {}
+
+
+class ThresholdSection(_Section):
+    grade: Text | None = None
+    probability: float | None = Field(None, gt=0, le=1)
+
+
+class TunedSection(_Section):
+    from_version: Text
+    judge: Text
+    data: Text
+    changes: list[Text]
+    tested: list[Text]
+    dev_tasks: Text
+    example_tasks: str = ""
 
 
 class RubricFile(_Section):
@@ -60,6 +75,8 @@ class RubricFile(_Section):
     question: Text | None = None
     sentence_by_sentence: bool = False
     trust: Trust = Trust()
+    thresholds: dict[Text, ThresholdSection] = {}
+    tuned: list[TunedSection] = []
 
 
 _SECTIONS: dict[str | int, type[BaseModel]] = {
@@ -67,6 +84,8 @@ _SECTIONS: dict[str | int, type[BaseModel]] = {
     "steps": StepsSection,
     "examples": ExampleSection,
     "trust": Trust,
+    "thresholds": ThresholdSection,
+    "tuned": TunedSection,
 }
 _EXPECTED = {
     "model_type": "it needs keys and values under it",
