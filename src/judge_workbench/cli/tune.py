@@ -1,2 +1,62 @@
-def tune() -> None:
-    raise NotImplementedError
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from judge_workbench.cli import options as flag
+from judge_workbench.cli.output import reporting, show, show_result
+
+
+def tune(
+    data: flag.Files,
+    to: Annotated[Path, Option(metavar="FILE", help="The new rubric file. None is ever overwritten.")],
+    rubric: Annotated[str | None, Option(metavar="NAME|FILE", help="The rubric to start from.")] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="The judge: a litellm model, or a recorded judge's name.")
+    ] = None,
+    goal: Annotated[
+        str, Option(metavar="balanced|smaller", help="Raise the mean of the two recalls, or the smaller one.")
+    ] = "balanced",
+    examples: Annotated[
+        int | None, Option(metavar="N", help="The most dev runs to copy into the rubric; by default 4.")
+    ] = None,
+    rounds: Annotated[
+        int | None, Option(metavar="N", help="How many edits of the instructions to try; by default 2.")
+    ] = None,
+    editor: Annotated[
+        str | None, Option(metavar="NAME", help="The model that proposes them; by default the judge's own.")
+    ] = None,
+    labels: flag.Labels = None,
+    verdicts: flag.Verdicts = None,
+    judge_version: flag.JudgeVersion = None,
+    scale: flag.Scale = None,
+    pass_at: flag.PassAt = None,
+    map: flag.Map = None,
+    map_label: flag.MapLabel = None,
+    as_json: flag.AsJson = False,
+    api_base: flag.ApiBase = None,
+    temperature: flag.Temperature = None,
+    max_tokens: flag.MaxTokens = None,
+    repeats: flag.Repeats = None,
+    cache: flag.Cache = None,
+    concurrency: flag.Concurrency = 8,
+    rpm: flag.Rpm = None,
+    retries: flag.Retries = 5,
+    timeout: flag.Timeout = 120,
+    max_cost: flag.MaxCost = None,
+    price: flag.Price = None,
+    dry_run: flag.DryRun = False,
+    offline: flag.Offline = False,
+    yes: flag.Yes = False,
+) -> None:
+    """Improve a judge on half of the labels, and measure the change on the other half."""
+    options = flag.keywords(locals(), "data", "to", "as_json", "dry_run")
+    with reporting(as_json):
+        from judge_workbench.api.results import DryRun
+        from judge_workbench.api.tune import forecast_tuning, tune
+        from judge_workbench.report.tuning import tuning_blocks
+
+        if dry_run:
+            show_result(DryRun(forecast_tuning(flag.one_or_several(data), to, **options)), as_json)
+        else:
+            show(tune(flag.one_or_several(data), to, **options), tuning_blocks, as_json)

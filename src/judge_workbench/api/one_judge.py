@@ -1,0 +1,110 @@
+"""One judge, recorded or live, for the commands that put it to work in several rounds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from judge_workbench.api.assess import live_judge
+from judge_workbench.api.models import default_model, named_models, remembered_model
+from judge_workbench.api.options import DataOptions, as_list
+from judge_workbench.api.questions import Question
+from judge_workbench.api.stored import still_valid
+from judge_workbench.calls.forecast import Forecast, at_a_terminal, confirm_spending
+from judge_workbench.calls.model import Model
+from judge_workbench.calls.request import Job, Outcome, T
+from judge_workbench.calls.runner import forecast_jobs, run_jobs
+from judge_workbench.calls.settings import CallSettings
+from judge_workbench.errors import InputError, RunStopped, some
+from judge_workbench.judging.live import LiveJudge
+from judge_workbench.judging.panel import PANEL
+from judge_workbench.judging.recorded import recorded_opinions
+from judge_workbench.judging.threshold import under_threshold
+from judge_workbench.records import Judgement, Opinions, Run, Status
+from judge_workbench.rubrics import Rubric
+
+
+@dataclass
+class Purse:
+    """Makes batches of calls under one `--max-cost`. A batch that stops early stops the command."""
+
+    settings: CallSettings
+    charged_usd: float = 0.0
+
+    def confirm(self, jobs: Sequence[Job[T]]) -> None:
+        """Ask once, about all the rounds together."""
+        settings = self.settings
+        if jobs and settings.max_cost is None and not (settings.yes or settings.offline) and at_a_terminal():
+            confirm_spending(self.forecast(jobs))
+        self.settings = replace(settings, yes=True)
+
+    def forecast(self, jobs: Sequence[Job[T]]) -> list[Forecast]:
+        return forecast_jobs(jobs, self.settings)
+
+    def run(self, jobs: Sequence[Job[T]]) -> list[Outcome[T]]:
+        if not jobs:
+            return []
+        limit, before = self.settings.max_cost, self.charged_usd
+        finished = run_jobs(jobs, replace(self.settings, max_cost=limit and max(limit - before, 0)))
+        self.charged_usd += finished.charged_usd
+        if finished.stopped:
+            rest = (
+                f" Earlier rounds had used ${before:.4f} of --max-cost ${limit:g}."
+                if limit and before
+                else ""
+            )
+            raise RunStopped(finished.stopped + rest)
+        return finished.outcomes
+
+
+@dataclass(frozen=True)
+class OneJudge:
+    """`model` is `None` for a recorded judge."""
+
+    name: str
+    question: Question
+    known: dict[str, Opinions]
+    """By judge, the opinions that need no call."""
+    model: Model | None = None
+    repeats: int = 1
+
+    @classmethod
+    def chosen(cls, question: Question, runs: Sequence[Run], options: DataOptions) -> "OneJudge":
+        """The one that `--model` names; else the only recorded one, the folder's own, or the local judge."""
+        version = options.get("judge_version")
+        rows = recorded_opinions(
+            question.recorded, runs, question.scale, question.rubric, version, question.steps
+        )
+        known = still_valid(question) | {each.judge.name: each for each in rows}
+        stored = {
+            each.judge.name: each.judge for each in (question.stored.opinions if question.stored else ())
+        }
+        usual = [each.judge.name for each in rows] or ([question.stored.lead] if question.stored else [])
+        names = as_list(options.get("model")) or usual
+        if len(names) > 1 or names == [PANEL]:
+            choices = [name for name in {**stored, **known} if name != PANEL]
+            raise InputError(f"Which judge? Add --model with one of {some(choices, 10)}.")
+        if names and names[0] in known and known[names[0]].judge.kind == "recorded":
+            return cls(names[0], question, known)
+        if question.rubric is None:
+            recorded = f", or name a recorded judge: {some(list(known), 10)}" if known else ""
+            raise InputError(f"A model needs a rubric to judge by. Add --rubric{recorded}.")
+        model = named_models({**options, "model": names})[0] if names else default_model(options)
+        repeats = options.get("repeats")
+        if judge := stored.get(model.name):
+            model, repeats = remembered_model(judge, options), repeats or judge.setup["repeats"]
+        return cls(model.name, question, known, model, repeats or 1)
+
+    def jobs(self, rubric: Rubric | None, runs: Sequence[Run]) -> list[Job[Judgement]]:
+        return self._live(self.model, rubric, runs).jobs if self.model else []
+
+    def opinions(self, purse: Purse, rubric: Rubric | None, runs: Sequence[Run]) -> Opinions:
+        if self.model is None:
+            return under_threshold(self.known[self.name], rubric)
+        live = self._live(self.model, rubric, runs)
+        return live.conclude(iter(purse.run(live.jobs)))
+
+    def _live(self, model: Model, rubric: Rubric | None, runs: Sequence[Run]) -> LiveJudge:
+        question, retry = (
+            replace(self.question, rubric=rubric),
+            (Status.NOT_RUN, Status.ERROR, Status.TRUNCATED),
+        )
+        return live_judge(question, model, self.repeats, runs, self.known, retry.__contains__)
