@@ -52,9 +52,10 @@ def as_numbers(series: "pd.Series[Any]", name: str) -> Floats:
             [np.nan if missing else _number(each) for each, missing in cells], dtype=np.float64
         )
     if (bad := np.isinf(numbers)).any():
+        value, place = printable(quoted(series[bad].iloc[0])), shown(series.index[bad][:1])
         raise InputError(
-            f"{name} has {printable(quoted(series[bad].iloc[0]))} at the id {shown(series.index[bad][:1])}, which is "
-            "neither a finite number nor pass or fail. Map such values to numbers, or to NaN if they are missing."
+            f"{name} has {value} at the id {place}, which is neither a finite number nor pass or fail. "
+            "Map such values to numbers, or to NaN if they are missing."
         )
     return numbers
 

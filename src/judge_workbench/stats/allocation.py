@@ -10,16 +10,16 @@ from judge_workbench.stats.clusters import TAIL, cluster_codes, effective_size
 from judge_workbench.stats.stratified import Strata
 
 _MOST_STRATA = 8
-_LABELS_A_STRATUM = 12
 _FEWEST_LABELS = 3
 _FINEST = 128
 
-# The prior: people and the judge see one normal quality with this correlation, and pass alike shares.
-_CORRELATION = 0.8
-_DOUBT = 0.1
-"""How far the judge's pass rate is moved towards a half, as a guess at people's."""
+# The prior: people and the judge see one normal quality, with this correlation.
+_CORRELATION = 0.6
+# Judges are often far harsher or kinder than people, so their pass rate is moved towards a usual one.
+_USUAL_RATE = 0.75
+_DOUBT = 0.25
+# The share of labels that ignore the prior, which bounds what a wrong one can cost.
 _PROPORTIONAL = 0.3
-"""The share of labels that ignore the prior, which bounds what a wrong one can cost."""
 
 
 def stratify(scores: Floats, passes: Floats | None, labels: int) -> Ints:
@@ -45,7 +45,7 @@ def stratify(scores: Floats, passes: Floats | None, labels: int) -> Ints:
 
 def _merge(sizes: Floats, means: Floats, sides: Floats, labels: int) -> Ints:
     """Join the most alike neighbours (Ward's rule) until every group can expect a few labels."""
-    most = min(_MOST_STRATA, max(2, labels // _LABELS_A_STRATUM), labels)
+    most = min(_MOST_STRATA, max(2, round(math.sqrt(labels) / 2)), labels)
     groups = np.arange(len(sizes))
     while groups[-1]:
         size = np.bincount(groups, sizes)
@@ -102,7 +102,7 @@ def expected_width(
 def _base_rate(scores: Floats, passes: Floats | None) -> float:
     said = scores if passes is None else passes
     known = said[~np.isnan(said)]
-    return (1 - _DOUBT) * float(known.mean()) + _DOUBT / 2 if len(known) else 0.5
+    return (1 - _DOUBT) * float(known.mean()) + _DOUBT * _USUAL_RATE if len(known) else 0.5
 
 
 def _prior(scores: Floats, passes: Floats | None) -> Floats:

@@ -52,8 +52,8 @@ class Strata:
         rest = self.sizes - self.counts
         # A stratum's variance of the mean, for each unit of its labels' variance.
         noise = rest / np.maximum(self.sizes - (worth is None), 1) / np.maximum(self.counts, 1) / self.gain
-        # Every further mean that is fitted hides a label's worth of the variance.
-        noise *= labels / (labels - sampled.sum() + 1)
+        # Each further fitted mean hides some variance. Half a label each brings coverage nearest to nominal.
+        noise *= labels / (labels - (sampled.sum() - 1) / 2)
         terms = []
         if worth is not None:
             noise += 1 / (worth * weights)
