@@ -1,2 +1,90 @@
-def label() -> None:
-    raise NotImplementedError
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from judge_workbench.cli import options as flag
+from judge_workbench.cli.output import reporting, show
+from judge_workbench.errors import InputError, printable
+
+if TYPE_CHECKING:
+    from judge_workbench.api.label import Labelling
+
+
+def label(
+    results: flag.Results,
+    rubric: Annotated[
+        str | None, Option(metavar="NAME", help="Which rubric, if the folder has several.")
+    ] = None,
+    rater: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Who is labelling; with two sheets, one for each.")
+    ] = None,
+    n: Annotated[
+        int | None, Option("-n", metavar="N", help="Draw N runs. Without it, go on with those drawn.")
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="S", help="The draw's seed; by default 0.")] = None,
+    second: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="The share that a second rater labels too; by default 0.2."),
+    ] = None,
+    export: Annotated[
+        int | None, Option(metavar="P", min=0, max=65535, help="The page's port; by default a free one.")
+    ] = None,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the page's address.")] = False,
+    as_json: flag.AsJson = False,
+) -> None:
+    """Draw the runs worth a person's time, and label them blind on a page or in a sheet."""
+    with reporting(as_json):
+        from judge_workbench.api.label import import_sheets, prepare
+        from judge_workbench.api.label_draw import Request
+        from judge_workbench.report.labelling import label_blocks
+
+        sheets, raters = [each.expanduser() for each in export or ()], [each.strip() for each in rater or ()]
+        if filled and (sheets or n is not None):
+            raise InputError("--import is a step of its own. Leave out -n and --export.")
+        if n is None and (seed is not None or second is not None):
+            raise InputError("--seed and --second describe a new draw. Add -n, or leave them out.")
+        _check_raters(raters, len(sheets))
+        only = raters[0] if raters else None
+        if filled:
+            done = import_sheets(results, rubric, filled, rater=only, dry_run=dry_run)
+        else:
+            request = None if n is None else Request(n, seed or 0, second)
+            done = prepare(results, rubric, request, sheets=sheets, raters=raters, dry_run=dry_run)
+        if filled or sheets or dry_run:
+            show(done.to_dict(), label_blocks, as_json)
+        else:
+            _serve(done, only, port, not no_browser, as_json)
+
+
+def _check_raters(raters: list[str], sheets: int) -> None:
+    if "" in raters:
+        raise InputError("--rater is empty. Give a name, or leave it out.")
+    if sheets > 2:
+        raise InputError("--export takes two sheets at most: the first rater's, and the second's.")
+    if raters and not len(raters) == len({each.casefold() for each in raters}) == max(sheets, 1):
+        raise InputError("Give one --rater; or, with two --export sheets, a different one for each.")
+
+
+def _serve(done: "Labelling", rater: str | None, port: int | None, may_open: bool, as_json: bool) -> None:
+    from judge_workbench.labelling.page import serve
+    from judge_workbench.report.draw import print_blocks
+    from judge_workbench.report.labelling import draw_blocks, progress_blocks
+
+    def announce(url: str) -> None:
+        print(
+            f"Label at {printable(url)}\nEach label is saved at once. Ctrl-C stops.",
+            file=sys.stderr,
+            flush=True,
+        )
+
+    # With --json, standard output has one document, at the end.
+    print_blocks(draw_blocks(done.to_dict()), sys.stderr if as_json else sys.stdout)
+    sys.stdout.flush()
+    at_terminal = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+    try:
+        serve(done.job, rater=rater, port=port, open_browser=may_open and at_terminal, announce=announce)
+    except KeyboardInterrupt:
+        print(file=sys.stderr)
+    show(done.to_dict(), progress_blocks, as_json)

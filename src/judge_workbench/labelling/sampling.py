@@ -40,10 +40,10 @@ class Sampling:
         labelled, together = {each.id for each in labels}, np.zeros(len(runs), dtype=np.int64)
         if len(labelled) == len(runs) and dataset.sampling != "by-label":
             return cls("census", together, np.ones(len(runs), dtype=bool))
-        reached = _reached(draws, [*labels, *cant_tell])
-        if reached & labelled:
+        come_to = reached(draws, [*labels, *cant_tell])
+        if come_to & labelled:
             return cls(
-                "drawn", _strata(draws[0], runs), _among(runs, reached), draws, len(labelled - reached)
+                "drawn", _strata(draws[0], runs), _among(runs, come_to), draws, len(labelled - come_to)
             )
         # A label that names a draw was chosen by the judge's score, whatever is said of it.
         stated = None if any(each.draw for each in labels) else dataset.sampling
@@ -68,7 +68,7 @@ class Sampling:
         }
 
 
-def _reached(draws: Sequence[Draw], looked_at: Sequence[Label]) -> set[str]:
+def reached(draws: Sequence[Draw], looked_at: Sequence[Label]) -> set[str]:
     """Each draw's runs up to the last that a rater came to. Its order is random, so they are a draw too."""
     seen, unnamed = {each.id for each in looked_at}, {each.id for each in looked_at if not each.draw}
     drawn = {each for draw in draws for each in draw.ids}

@@ -27,7 +27,7 @@ def long_label(row: Row, unnamed: str | None) -> list[Label]:
 
 def label_in(row: Row, rater: str, label: str) -> Label:
     adjudicated = bool(row.read("adjudicated", cells.boolean))
-    return Label(required_id(row), rater, label, *_details(row), _source_of(row), row.place, adjudicated)
+    return Label(required_id(row), rater, label, *_details(row), source_of(row), row.place, adjudicated)
 
 
 def wide_labels(row: Row, raters: Sequence[str], run_id: str | None, has_sources: bool) -> list[Label]:
@@ -36,7 +36,7 @@ def wide_labels(row: Row, raters: Sequence[str], run_id: str | None, has_sources
     for rater in raters:
         if label := row.read(rater, cells.shared_word):
             details = (None, None, None) if run_id else _details(row)
-            source = _source_of(row) if has_sources else "human"
+            source = source_of(row) if has_sources else "human"
             found.append(Label(run_id or required_id(row), rater, label, *details, source, row.place))
     return found
 
@@ -45,7 +45,7 @@ def is_source(value: Any) -> bool:
     return value is None or cells.text(value).strip().lower() in ("", *_SOURCES)
 
 
-def _source_of(row: Row) -> Source:
+def source_of(row: Row) -> Source:
     return row.read("source", _source) or "human"
 
 

@@ -4,7 +4,7 @@ import csv
 import io
 import logging
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -33,7 +33,7 @@ Columns = dict[str, _Column]
 
 
 def writer_for(path: Path) -> Callable[[IO[bytes], Columns, Iterable[Cells]], None]:
-    writer = {".csv": _csv, ".xlsx": _workbook, ".parquet": _parquet}.get(path.suffix.lower())
+    writer = {".csv": write_csv, ".xlsx": _workbook, ".parquet": _parquet}.get(path.suffix.lower())
     if writer is None:
         raise InputError(f"{path}: the format goes by the name. End it in .csv, .xlsx or .parquet.")
     return writer
@@ -69,7 +69,7 @@ def _exact(value: Cell) -> Cell:
     return str(value) if type(value) is int and abs(value) >= EXACT_DIGITS else value
 
 
-def _csv(file: IO[bytes], columns: Columns, rows: Iterable[Cells]) -> None:
+def write_csv(file: IO[bytes], columns: Collection[str], rows: Iterable[Cells]) -> None:
     def cell(value: Cell) -> Cell:
         if isinstance(value, str):
             return exported.guarded(value.replace("\0", "\u2400"))
@@ -83,29 +83,32 @@ def _csv(file: IO[bytes], columns: Columns, rows: Iterable[Cells]) -> None:
     text.detach()
 
 
+def text_cell(sheet: Any, text: str) -> Any:
+    """A workbook's cell for text that is already escaped and within the limit."""
+    from openpyxl.cell import WriteOnlyCell
+
+    cell = WriteOnlyCell(sheet, text)
+    cell.data_type = "s"
+    if exported.guarded(text) != text:
+        # So that it stays text when someone edits it.
+        cell.quotePrefix = True
+    return cell
+
+
 def _workbook(file: IO[bytes], columns: Columns, rows: Iterable[Cells]) -> None:
     from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Runs")
     sheet.freeze_panes = "B2"
 
-    def text_cell(text: str) -> Any:
-        cell = WriteOnlyCell(sheet, text)
-        cell.data_type = "s"
-        if exported.guarded(text) != text:
-            # So that it stays text when someone edits it.
-            cell.quotePrefix = True
-        return cell
-
     def cells(row: Cells) -> Iterator[Any]:
         for name, column in columns.items():
             value = _exact(row.get(name, ""))
-            own = list(map(text_cell, exported.pieces(value))) if isinstance(value, str) else [value]
+            own = [text_cell(sheet, x) for x in exported.pieces(value)] if isinstance(value, str) else [value]
             yield from own + [None] * (column.cells - len(own))
 
-    sheet.append([text_cell(exported.escaped(name)) for name in _with_continuations(columns)])
+    sheet.append([text_cell(sheet, exported.escaped(name)) for name in _with_continuations(columns)])
     for row in rows:
         sheet.append(list(cells(row)))
     book.save(file)

@@ -1,0 +1,106 @@
+"""Whose a sheet's labels are, and which of them the log lacks."""
+
+import logging
+from dataclasses import dataclass, field, replace
+
+from judge_workbench.errors import InputError, quoted, raise_problems, some
+from judge_workbench.labelling.job import LabellingJob
+from judge_workbench.labelling.sheets.filled import UNNAMED
+from judge_workbench.records import Label
+from judge_workbench.records.label import Entry
+
+FIRST_RATER, SECOND_RATER = "rater-1", "rater-2"
+
+log = logging.getLogger("judge_workbench")
+
+
+@dataclass
+class Merge:
+    new: list[Entry] = field(default_factory=list)
+    changed: list[tuple[Entry, Entry]] = field(default_factory=list)
+    """The entry that stands, and the one that supersedes it."""
+    same: int = 0
+    raters: list[str] = field(default_factory=list)
+
+    @property
+    def to_record(self) -> list[Entry]:
+        return [*self.new, *(after for _, after in self.changed)]
+
+
+def merge(entries: list[Entry], job: LabellingJob, rater: str | None) -> Merge:
+    given = set(job.given)
+    logged = [each for each in job.entries() if not (each.label.adjudicated or each.label in given)]
+    named = _named(entries, rater, logged)
+    standing, outranking = {_key(each.label): each for each in logged}, set(map(_key, given))
+    found = Merge(raters=list(dict.fromkeys(each.label.rater for each in named)))
+    for entry in _once_each(named):
+        if _key(entry.label) in outranking:
+            raise InputError(
+                f"{entry.label.place}: {quoted(entry.label.rater)} has a label for this run that came with "
+                "the runs or by --labels, and it would outrank this one. Use another --rater."
+            )
+        before = standing.get(_key(entry.label))
+        if before is None:
+            found.new.append(entry)
+        elif _said(before) == _said(entry) and entry.note in (None, before.note):
+            found.same += 1
+        else:
+            found.changed.append((before, entry))
+    return found
+
+
+def _key(label: Label) -> tuple[str, str | None, str]:
+    return label.id, label.unit, label.rater
+
+
+def _said(entry: Entry) -> tuple[str, str]:
+    return entry.label.label, entry.label.source
+
+
+def _named(entries: list[Entry], rater: str | None, logged: list[Entry]) -> list[Entry]:
+    """`rater` fills the gaps, and renames a sheet's only rater. Names that differ in case are one."""
+    names = {each.label.rater.casefold(): each.label.rater for each in entries[::-1] if each.label.rater}
+    renames = rater is not None and len(names) == 1
+    if rater and renames and rater.casefold() not in names:
+        log.info("The sheet's rater, %s, is stored as %s.", quoted(*names.values()), quoted(rater))
+    unnamed = [each.label for each in entries if each.label.rater == UNNAMED]
+    if rater is None and len(names) > 1 and unnamed:
+        raise_problems(
+            [f"{each.place}: its rater is empty, though other rows name one. Fill it in." for each in unnamed]
+        )
+    if rater is None and not names:
+        _require_no_other_rater(unnamed, logged)
+    names |= {each.label.rater.casefold(): each.label.rater for each in logged}
+    only = next((each.label.rater for each in entries if each.label.rater), None)
+
+    def name(label: Label) -> str:
+        own = rater if renames else label.rater or rater or only
+        own = own or (FIRST_RATER if label.source == "human" else label.source)
+        return names.get(own.casefold(), own)
+
+    return [replace(each, label=replace(each.label, rater=name(each.label))) for each in entries]
+
+
+def _require_no_other_rater(labels: list[Label], logged: list[Entry]) -> None:
+    """Under a default name, one person's sheet would pass for a second opinion that agrees with the first."""
+    ids = {each.id for each in labels if each.source == "human"}
+    raters = {each.label.rater for each in logged if each.label.id in ids and each.label.source == "human"}
+    if raters - {FIRST_RATER}:
+        raise InputError(
+            f"Whose labels are these? Their runs have labels from {some(sorted(map(quoted, raters)))}. "
+            "Add --rater NAME: the same name to update those, or another for a second opinion."
+        )
+
+
+def _once_each(entries: list[Entry]) -> list[Entry]:
+    first: dict[object, Entry] = {}
+    problems = []
+    for entry in entries:
+        other = first.setdefault(_key(entry.label), entry)
+        if _said(other) != _said(entry):
+            problems.append(
+                f"{entry.label.place}: {other.label.place} gives the run {quoted(entry.label.id)} another "
+                "label. Remove one; or, if two people gave them, name each in a column `rater`."
+            )
+    raise_problems(problems)
+    return list(first.values())

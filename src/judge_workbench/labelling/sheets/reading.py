@@ -1,0 +1,68 @@
+"""The rows of a filled sheet, whichever program saved it."""
+
+import logging
+from contextlib import ExitStack
+from pathlib import Path
+
+from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.readers import Choices
+from judge_workbench.readers.files import File, find_files, unreadable
+from judge_workbench.readers.formats.detect import detect
+from judge_workbench.readers.formats.imported import Claim, imported_sheet
+from judge_workbench.readers.importers.importer import Problem
+from judge_workbench.readers.sheet import NotData, Row
+
+_NEEDED = ("id", "draw", "label")
+_OTHER_LABELS = "For labels that no draw chose, use `judge calibrate RESULTS --labels FILE`."
+
+log = logging.getLogger("judge_workbench")
+
+
+def read_rows(path: Path) -> list[Row | Problem]:
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder. Name the filled sheet.")
+    with ExitStack() as stack:
+        try:
+            return _rows(find_files([path], stack)[0], stack)
+        except OSError as error:
+            raise unreadable(path, error) from None
+        except NotData as error:
+            # Its cure would be --map, which this command doesn't take.
+            cause = str(error).partition(" Put the columns' names")
+            cure = " Keep the header that --export wrote, with id, draw and label." * bool(cause[1])
+            raise InputError(cause[0] + cure) from None
+
+
+def _rows(file: File, stack: ExitStack) -> list[Row | Problem]:
+    found = detect(file, Choices(columns={name: name for name in _NEEDED}), stack, alone=True)
+    if isinstance(found, Claim):
+        return _from_label_studio(found)
+    rows = [each for each in found.entries() if isinstance(each, Row | Problem)]
+    filled = [each for each in rows if isinstance(each, Row)]
+    for row in filled:
+        # A script that doesn't expect a byte-order mark keeps the quotes that follow it.
+        row.cells = {name.strip('"'): value for name, value in row.cells.items()}
+    columns = list(dict.fromkeys(name for row in filled for name in row.cells))
+    if not rows:
+        raise InputError(f"{file.name}: it has no rows. Name the filled sheet.")
+    if columns == ["data"]:
+        raise InputError(f"{file.name}: these tasks have no annotations. Name Label Studio's export of them.")
+    if filled and (missing := [name for name in _NEEDED if name not in columns]):
+        raise InputError(
+            f"{file.name}: it has no column {' or '.join(map(quoted, missing))}; its columns are "
+            f"{some([quoted(each, 30) for each in columns], 12)}. Keep id, draw and label as --export wrote "
+            f"them. {_OTHER_LABELS if 'draw' in missing else ''}".rstrip()
+        )
+    return rows
+
+
+def _from_label_studio(claim: Claim) -> list[Row | Problem]:
+    if claim.importer.name != "label-studio":
+        raise InputError(f"{claim.name}: this is a {claim.importer.name} file, not a sheet. {_OTHER_LABELS}")
+    rows: list[Row | Problem] = []
+    for each in imported_sheet([claim]).entries():
+        if isinstance(each, Problem) or (isinstance(each, Row) and each.kind == "label"):
+            rows.append(each)
+        elif not isinstance(each, Row):
+            log.info("%s", each.text)
+    return rows
