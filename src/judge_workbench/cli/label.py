@@ -29,6 +29,18 @@ def label(
         Option(metavar="SHARE", help="The share that a second rater labels too; by default 0.2."),
     ] = None,
     export: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="SHEET",
+            help="Write a .csv, an .xlsx or Label Studio's .json instead of opening the page. "
+            "A second one gets the second rater's share.",
+        ),
+    ] = None,
+    filled: Annotated[
+        list[Path] | None, Option("--import", metavar="SHEET", help="Read a filled sheet. Repeatable.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what would happen, and write nothing.")] = False,
+    port: Annotated[
         int | None, Option(metavar="P", min=0, max=65535, help="The page's port; by default a free one.")
     ] = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the page's address.")] = False,

@@ -58,7 +58,7 @@ def progress_blocks(data: Data) -> list[Block]:
     if own["passed_over"]:
         blocks.append(
             Text(
-                f"{counted(own['passed_over'], 'run')} passed over, with no label though later ones have one. "
+                f"{counted(own['passed_over'], 'run')} passed over, with no label though later ones have. "
                 "That widens the interval until the gaps are filled.",
                 "warning",
             )
