@@ -1,6 +1,5 @@
 """A policy: the gates that results must pass, read from YAML or from a dict."""
 
-import codecs
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
@@ -13,10 +12,9 @@ from judge_workbench.decision import policy_values as value
 from judge_workbench.decision.suites import EVERYDAY
 from judge_workbench.errors import InputError, quoted, raise_problems
 from judge_workbench.records import digest
-from judge_workbench.rubrics.yaml_text import Document, KeyPath, read_yaml
+from judge_workbench.rubrics.yaml_text import Document, KeyPath, file_text, read_yaml
 
 FORMAT = 1
-MAX_BYTES = 200_000
 MAX_GATES = 200
 
 _EXAMPLE = "`gates: [{metric: success, min: 0.9}]`"
@@ -79,23 +77,11 @@ def read_policy(source: str | os.PathLike[str] | Mapping[str, Any]) -> Policy:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"A policy is the path of a YAML file, or a dict such as {_EXAMPLE}.")
     path = Path(source)
-    return _Reader(read_yaml(_text_of(path), str(path))).policy(path)
-
-
-def _text_of(path: Path) -> str:
     if path.is_dir():
         raise InputError(f"{path}: this is a folder. Give the policy file first, and then the results.")
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise InputError(f"{path}: a policy may be at most {MAX_BYTES:,} bytes. Is this the data file?")
-        is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return content.decode("utf-16" if is_wide else "utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: the policy can't be read ({error.strerror}). Check the path.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: this is not UTF-8 text. Save the policy as UTF-8.") from None
+    if not path.exists():
+        raise InputError(f"{path}: there is no such policy file. Check the path, or write one: {_EXAMPLE}.")
+    return _Reader(read_yaml(file_text(path, "policy"), str(path))).policy(path)
 
 
 class _Reader:

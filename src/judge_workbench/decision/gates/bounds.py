@@ -1,0 +1,104 @@
+"""The interval that a gate decides on: it allows for sampling error, and for every run that has no value."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from judge_workbench.decision.gates.subject import Ends, Subject
+from judge_workbench.decision.gates.tally import Tally
+from judge_workbench.metrics.readings import Readings
+from judge_workbench.records import Dataset, Estimate, Run
+from judge_workbench.scoring.comparison import differences
+from judge_workbench.scoring.measured import Measured
+from judge_workbench.scoring.scored import Scored
+from judge_workbench.store import Results
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """`least` and `most` are the estimate if the unscored runs all lowered it, and if all raised it."""
+
+    least: float
+    most: float
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, *estimates: Estimate) -> "Bounds | None":
+        figures = [(each.value, each.low, each.high) for each in estimates]
+        if not figures or any(None in each for each in figures):
+            return None
+        values, lows, highs = np.array(figures, float).T
+        return cls(float(values.min()), float(values.max()), float(lows.min()), float(highs.max()))
+
+    def widened(self, lost: float, ends: Ends) -> "Bounds":
+        """With the share `lost` of the runs anywhere between the `ends`."""
+        (least, low), (most, high) = (
+            [each * (1 - lost) + end * lost for each in own]
+            for own, end in zip(((self.least, self.low), (self.most, self.high)), ends, strict=True)
+        )
+        return Bounds(least, most, low, high)
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some runs of one side. `tasks` has the task of each, and then of each run that should be there too."""
+
+    subject: Subject
+    tally: Tally
+    places: Sequence[int]
+    tasks: Sequence[str]
+
+    def filled(self, *, upward: bool) -> Readings:
+        present = [self.subject.scored.runs[at] for at in self.places]
+        runs = [
+            Run(str(at), task, system=present[at].system if at < len(present) else None)
+            for at, task in enumerate(self.tasks)
+        ]
+        readings = self.tally.filled(runs, np.array(self.places, np.int64), upward=upward)
+        return replace(readings, rules=self.subject.scored.measured.readings.rules)
+
+    def as_scored(self, *, upward: bool) -> Scored:
+        readings, metric = self.filled(upward=upward), self.tally.metric
+        own = [metric] if self.subject.is_own or metric is not self.subject.origin else []
+        return Scored(Results(Dataset("", list(readings.runs)), []), Measured(readings, own), {})
+
+
+def absent_tasks(subject: Subject, names: Sequence[str]) -> list[str]:
+    """A task's name for each run that stands in for it. pass@k takes k of them."""
+    trials = re.fullmatch(r"pass[@^](\d+)", subject.key)
+    return [
+        name for name in names for _ in range(min(int(trials[1]), len(subject.scored.runs)) if trials else 1)
+    ]
+
+
+def level_bounds(part: Part, estimate: Estimate) -> Bounds | None:
+    tally = part.tally
+    ends = (tally.metric.summary(part.filled(upward=up), tally.metric.name) for up in (False, True))
+    return _enclosing(estimate, [_on_scale(each.get(tally.key), tally.scale) for each in ends])
+
+
+def change_bounds(before: Part, after: Part, estimate: Estimate) -> Bounds | None:
+    """The baseline's gaps go the opposite way to the candidate's."""
+    key, (low, high) = after.tally.key, after.tally.scale
+    ends = (
+        differences(before.as_scored(upward=not up), after.as_scored(upward=up), metrics=[key])[key]
+        for up in (False, True)
+    )
+    return _enclosing(estimate, [_on_scale(each, (0, high - low)) for each in ends])
+
+
+def _enclosing(estimate: Estimate, ends: list[Estimate]) -> Bounds | None:
+    return Bounds.around(*ends, *[estimate] * (estimate.low is not None))
+
+
+def _on_scale(estimate: Estimate | None, scale: Ends) -> Estimate:
+    if estimate is None:
+        return Estimate(None)
+    value, low, high = (
+        None if each is None else scale[0] + (scale[1] - scale[0]) * each
+        for each in (estimate.value, estimate.low, estimate.high)
+    )
+    return replace(estimate, value=value, low=low, high=high)

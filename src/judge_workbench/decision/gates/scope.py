@@ -1,0 +1,105 @@
+"""The runs that a gate is about: its suites, and its slices of them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from judge_workbench.decision.gates.wording import counted, where
+from judge_workbench.decision.policy import Gate
+from judge_workbench.decision.suites import COLUMN, EVERYDAY, EXPLORATORY, SUITES, Suites
+from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.records.run import field_key
+from judge_workbench.records.slices import MAX_SLICES
+from judge_workbench.records.transcript import as_text
+from judge_workbench.scoring.scored import Scored
+
+_NO_VALUE = "(none)"
+
+
+@dataclass(frozen=True)
+class Population:
+    scored: Scored
+    suites: Suites
+
+    @classmethod
+    def of(cls, scored: Scored) -> "Population":
+        return cls(scored, Suites.of(scored.runs))
+
+    def in_suites(self, gate: Gate) -> list[int]:
+        return self.suites.places(gate.suite or set(SUITES) - {EXPLORATORY})
+
+    def in_slice(self, gate: Gate, places: Sequence[int]) -> list[int]:
+        wanted = {column: value.casefold() for column, value in gate.slice.items()}
+        return [
+            at
+            for at in places
+            if all(self._value(at, column).casefold() == value for column, value in wanted.items())
+        ]
+
+    def groups(self, gate: Gate, places: Sequence[int]) -> dict[str, tuple[str, list[int]]]:
+        """For each value of the column `each`, whatever its case: a spelling of it, and its runs."""
+        assert gate.each is not None
+        spellings, own = defaultdict(set), defaultdict(list)
+        for at in places:
+            value = self._value(at, gate.each)
+            spellings[value.casefold()].add(value)
+            own[value.casefold()].append(at)
+        if len(own) > MAX_SLICES:
+            raise InputError(
+                f"{gate.place}: the column {quoted(gate.each)} has {len(own):,} values, and the most for "
+                f"`each` is {MAX_SLICES}. Use a coarser column."
+            )
+        return {key: (min(spellings[key]), own[key]) for key in own}
+
+    def why_empty(self, gate: Gate) -> str | None:
+        """Why the gate has no runs, or no column to slice by, if that is so."""
+        runs, places = self.scored.runs, self.in_suites(gate)
+        if not places and not gate.suite:
+            return "Every run is exploratory, and those can't carry a pass. Add runs of another suite."
+        if not places:
+            held = (
+                "no `suite` column" if self.suites.assumed == len(runs) else some(list(self.suites.counts()))
+            )
+            return f"No run is in the suite {' or '.join(gate.suite)}: these results have {held}."
+        for column in [*gate.slice, *filter(None, [gate.each])]:
+            if field_key(column) != COLUMN and all(run.get(column) is None for run in runs):
+                names = {"system", "task", "trial", *(name for run in runs for name in run.metadata)}
+                return f"No run has the column {quoted(column)}.{_nearest(column, sorted(names))}"
+        if self.in_slice(gate, places):
+            return None
+        values = {column: sorted({self._value(at, column) for at in places}) for column in gate.slice}
+        hints = (_nearest(value, values[column]) for column, value in gate.slice.items())
+        return f"There is no run where {where(gate.slice)}.{next(filter(None, hints), '')}"
+
+    def notes(self, gate: Gate, places: Sequence[int]) -> list[str]:
+        if gate.suite:
+            return []
+        counts, notes = self.suites.counts(places), []
+        if len(counts) > 1 and field_key(gate.each or "") != COLUMN:
+            pooled = ", ".join(f"{count:,} {suite}" for suite, count in counts.items())
+            notes.append(
+                f"It pools suites ({pooled}), so it is not a rate in production. Choose with `suite`."
+            )
+        elif counts and EVERYDAY not in counts:
+            notes.append("None of its runs is everyday traffic, so it is not a rate in production.")
+        if left_out := self.in_slice(gate, self.suites.places([EXPLORATORY])):
+            notes.append(f"It leaves out {counted(len(left_out), 'exploratory run')}.")
+        return notes
+
+    def _value(self, at: int, column: str) -> str:
+        if field_key(column) == COLUMN:
+            return self.suites.names[at]
+        value = self.scored.runs[at].get(column)
+        return _NO_VALUE if value is None else as_text(value).strip()
+
+
+def _nearest(wanted: str, present: list[str]) -> str:
+    if wanted in present:
+        return ""
+    close = get_close_matches(wanted, present[:1000], n=1)
+    return (
+        f" Did you mean {quoted(close[0])}?"
+        if close
+        else f" There are {some(list(map(quoted, present[:1000])))}."
+    )
