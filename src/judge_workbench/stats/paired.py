@@ -58,7 +58,7 @@ def paired_difference(first: Totals, second: Totals, ends: Ends | None) -> Paire
     used = np.any([first.counts, second.counts, first.amounts, second.amounts], axis=0)
     first, second = (Totals(each.amounts[used], each.counts[used]) for each in (first, second))
     value, tasks = second.value - first.value, int(used.sum())
-    if reason := _too_few(min(np.count_nonzero(each.counts) for each in (first, second)), ends):
+    if reason := _too_few(min(int(np.count_nonzero(each.counts)) for each in (first, second)), ends):
         return Paired(Estimate(value, n=tasks, method="difference", reason=reason))
     before, after = _pulls(first), _pulls(second)
     parts = value + after - before

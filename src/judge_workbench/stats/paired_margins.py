@@ -27,19 +27,12 @@ def from_own_intervals(first: Estimate, second: Estimate, correlation: float, ta
 
     below = margin(second.value - second.low, first.high - first.value)
     above = margin(second.high - second.value, first.value - first.low)
-    return tested(Estimate(value, value - below, value + above, tasks, "MOVER, paired by task"), tasks)
-
-
-def tested(estimate: Estimate, tasks: int) -> Paired:
-    """A difference with the test that its interval implies, by Student's t."""
-    if estimate.value is None or estimate.low is None or estimate.high is None:
-        return Paired(estimate)
-    margin = estimate.value - estimate.low if estimate.value > 0 else estimate.high - estimate.value
     freedom = max(tasks - 1, 1)
-    error = margin / float(stdtrit(freedom, 1 - TAIL))
-    p = 2 * float(stdtr(freedom, -abs(estimate.value) / error)) if error else float(not estimate.value)
+    error = (below if value > 0 else above) / float(stdtrit(freedom, 1 - TAIL))
+    p = 2 * float(stdtr(freedom, -abs(value) / error)) if error else float(not value)
+    estimate = Estimate(value, value - below, value + above, tasks, "MOVER, paired by task")
     # No test of so many tasks can say more than that all of them went one way.
-    return Paired(estimate, max(p, 0.5**freedom), "from the interval", error * math.sqrt(tasks))
+    return Paired(estimate, max(p, 0.5**freedom), "t, from the interval", error * math.sqrt(tasks))
 
 
 def cautious_correlation(first: Floats, second: Floats, tasks: int | None = None) -> float:

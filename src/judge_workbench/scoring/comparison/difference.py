@@ -1,7 +1,8 @@
 """Every metric that two scored sets share, as a paired difference."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from judge_workbench.records import Estimate
 from judge_workbench.scoring.comparison.comparable import obstacle
@@ -14,7 +15,6 @@ from judge_workbench.scoring.corrected import SUFFIX
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.stats.clusters import TAIL
 from judge_workbench.stats.paired import Paired
-from judge_workbench.stats.paired_margins import tested
 
 _NAMES = ("first", "second")
 _NOT_MEASURED = Estimate.undefined("it is not measured on this side")
@@ -30,6 +30,8 @@ class Difference:
     parts: tuple[Contributions, Contributions] | None = None
     labels: tuple[int, int] | None = None
     """For a difference that labels of both sides correct."""
+    at_tail: Callable[[float], Estimate] | None = None
+    """The same difference at another confidence, which is how it is tested."""
     is_shared: bool = True
 
     @property
@@ -152,9 +154,11 @@ def _corrected(
             estimate = corrector.difference(key, judged.estimate if judged else None, unscored, tail)
             first, second = (each.get(key, _NOT_MEASURED) for each in own)
             if corrector.uses_labels:
-                labels = corrector.labels(key)
-                paired = tested(estimate, min(sides[0].shared, sum(labels)))
-                yield key, Difference(one, first, second, paired, labels=labels)
+                again = partial(corrector.difference, key, None, 0)
+                yield (
+                    key,
+                    Difference(one, first, second, Paired(estimate), None, corrector.labels(key), again),
+                )
             elif judged and estimate.low is not None:
                 # Error rates rescale a difference, so it is 0 just when the raw one is.
                 yield (

@@ -1,0 +1,201 @@
+"""A comparison, with the decision first."""
+
+from itertools import permutations
+from typing import Any
+
+from judge_workbench.errors import some
+from judge_workbench.report.blocks import Block, Table, Text, Tone, caveats, counted
+from judge_workbench.report.checks import FORMATS
+from judge_workbench.report.comparison_notes import change, judge_notes, origin_notes, signed
+from judge_workbench.report.comparison_tasks import flip_blocks, size_blocks
+from judge_workbench.report.matches import tournament_blocks
+
+Record = dict[str, Any]
+
+_TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "mixed": "warning", "not settled": "warning"}
+_PAIRED_BY = {"task": "task", "id": "run id", "input": "identical input"}
+_MOST_NAMED = 3
+
+
+def comparison_blocks(result: Record, everything: bool = False) -> list[Block]:
+    comparisons, blocks = result["comparisons"], list[Block]()
+    if len(comparisons) == 1:
+        blocks += _one(comparisons[0], result["tests"], everything)
+    elif comparisons:
+        blocks += _several(comparisons, result["tests"], everything)
+    if comparisons:
+        blocks += judge_notes(comparisons)
+    for each in result["pairs"]:
+        blocks += [*[Text()] * bool(blocks), *tournament_blocks(each, everything)]
+    sides = [each[side] for each in comparisons for side in ("first", "second")]
+    return blocks + origin_notes([*sides, *(each["of"] for each in result["pairs"])])
+
+
+def _one(found: Record, tests: int, everything: bool) -> list[Block]:
+    metrics, names = found["metrics"], [found[side]["name"] for side in ("first", "second")]
+    shown = _shown(metrics, everything)
+    rows = [
+        [key, _own(each, "first"), _own(each, "second"), change(each), _p(each), _outcome(each)]
+        for key, each in shown.items()
+    ]
+    blocks: list[Block] = [
+        Text(f"{found['verdict'].upper()}  {names[1]} against {names[0]}", _TONES[found["verdict"]]),
+        *_decision(metrics),
+        *_pairing(found),
+        Text(),
+        Table(["", "first", "second", "second less first (95% interval)", "p, Holm", ""], rows),
+        *_table_notes(shown),
+    ]
+    if rest := len(metrics) - len(shown):
+        blocks.append(
+            Text(
+                f"  {counted(rest, 'more metric')}, unsettled or the same as one here: --all shows them.",
+                "quiet",
+            )
+        )
+    if found["not_shared"]:
+        blocks.append(Text(f"  On one side only: {some(list(found['not_shared']), 8)}.", "quiet"))
+    return [*blocks, _holm(tests), *flip_blocks(shown), *size_blocks(shown)]
+
+
+def _several(comparisons: list[Record], tests: int, everything: bool) -> list[Block]:
+    verdicts = [each["verdict"] for each in comparisons]
+    baseline = comparisons[0]["first"]["name"]
+    tally = ", ".join(f"{verdicts.count(each)} {each}" for each in _TONES if each in verdicts)
+    blocks: list[Block] = [Text(f"{len(comparisons)} systems against {baseline}: {tally}", "strong")]
+    for each in comparisons:
+        if findings := _findings(each["metrics"]):
+            blocks.append(Text(f"{each['second']['name']}: {' '.join(findings)}"))
+    for key in dict.fromkeys(key for each in comparisons for key in _shown(each["metrics"], everything)):
+        own = [
+            (each["second"]["name"], each["pairing"], each["metrics"][key])
+            for each in comparisons
+            if key in each["metrics"]
+        ]
+        rows = [
+            [
+                name,
+                f"{pairs['shared']:,}",
+                _own(each, "first"),
+                _own(each, "second"),
+                change(each),
+                _p(each),
+                _outcome(each),
+            ]
+            for name, pairs, each in own
+        ]
+        header = ["", "tasks", "baseline", "system", "difference (95% interval)", "p, Holm", ""]
+        blocks += [
+            Text(),
+            Text(key, "strong"),
+            Table(header, rows),
+            *_table_notes({name: each for name, _, each in own}),
+        ]
+    ways = " or ".join(dict.fromkeys(_PAIRED_BY[each["pairing"]["by"]] for each in comparisons))
+    blocks += [
+        Text(),
+        Text(f"Paired by {ways}."),
+        *(block for each in comparisons for block in _left_out(each)),
+        _holm(tests),
+    ]
+    return [*blocks, Text("--systems A,B compares two in full, or sets another baseline.", "quiet")]
+
+
+def _shown(metrics: Record, everything: bool) -> Record:
+    return {
+        key: each
+        for key, each in metrics.items()
+        if everything
+        or (each["main"] and not (each["same_as"] and key.startswith("pass")))
+        or (each["outcome"] != "not settled" and not each["same_as"])
+    }
+
+
+def _deciding(metrics: Record) -> list[str]:
+    """The main ones first."""
+    keys = [key for key, each in metrics.items() if each["decides"] and not each["same_as"]]
+    return sorted(keys, key=lambda key: not metrics[key]["main"])
+
+
+def _findings(metrics: Record) -> list[str]:
+    groups = {
+        word: [
+            f"{key} by {change(metrics[key])}"
+            for key in _deciding(metrics)
+            if metrics[key]["outcome"] == word
+        ]
+        for word in ("worse", "better", "higher", "lower")
+    }
+    return [f"{word.capitalize()} on {some(own, _MOST_NAMED)}." for word, own in groups.items() if own]
+
+
+def _decision(metrics: Record) -> list[Block]:
+    if findings := _findings(metrics):
+        return list(map(Text, findings))
+    if lead := next((key for key in _deciding(metrics) if metrics[key]["p"] is not None), None):
+        figure = f"{lead} differs by {change(metrics[lead])}"
+        return [Text(f"No difference is shown, which doesn't make them equal: {figure}.")]
+    return [Text("No metric could be tested: the reasons are below.")]
+
+
+def _pairing(found: Record) -> list[Block]:
+    pairs = found["pairing"]
+    shared, runs = counted(pairs["shared"], "shared task"), "{:,} and {:,} runs".format(*pairs["runs"])
+    return [Text(f"Paired by {_PAIRED_BY[pairs['by']]}: {shared}, with {runs}."), *_left_out(found)]
+
+
+def _left_out(found: Record) -> list[Block]:
+    pairs, lines = found["pairing"], []
+    for (side, other), lost in zip(permutations(("first", "second")), pairs["runs_left_out"], strict=True):
+        name, systems = found[side]["name"], found[side]["systems"]
+        if lost:
+            what = f"{counted(pairs[f'only_{side}'], 'task')} ({counted(lost, 'run')})"
+            lines.append(f"Left out: {what} that {name} has and {found[other]['name']} lacks.")
+        if systems > 1:
+            lines.append(f"{name} pools {systems:,} systems: --systems chooses one of each side.")
+    return [Text(line, "warning") for line in lines]
+
+
+def _own(metric: Record, side: str) -> str:
+    value = metric[side]["value"]
+    return "" if value is None else FORMATS[metric["unit"]](value)
+
+
+def _p(metric: Record) -> str:
+    p = metric["p_holm"]
+    return "" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def _outcome(metric: Record) -> str:
+    if metric["p"] is None:
+        return ""
+    return str(metric["outcome"]) + ", by the judge" * (
+        not metric["decides"] and metric["outcome"] != "not settled"
+    )
+
+
+def _table_notes(metrics: Record) -> list[Block]:
+    """Bounds are shown for rates, and for any metric where they leave its sign open."""
+    notes: dict[str, list[str]] = {}
+    for name, each in metrics.items():
+        if any(each["unscored"]):
+            note, bounds, unit = (
+                "unscored runs: {:,} and {:,}".format(*each["unscored"]),
+                each["bounds"],
+                each["unit"],
+            )
+            if bounds and (unit == "share" or bounds[0] <= 0 <= bounds[1]):
+                ends = " and ".join(signed(end, unit) for end in bounds) + " points" * (unit == "share")
+                note += f"; whichever way they went, the difference here lies between {ends}"
+            notes.setdefault(note, []).append(name)
+    unscored = [Text(f"  {', '.join(names)}: {note}.", "warning") for note, names in notes.items()]
+    return [*unscored, *caveats((name, each["difference"]) for name, each in metrics.items())]
+
+
+def _holm(tests: int) -> Block:
+    return Text(
+        f"Each interval stands alone; p and the outcome allow for {counted(tests, 'test')}."
+        if tests > 1
+        else "",
+        "quiet",
+    )
