@@ -1,0 +1,109 @@
+"""`judge gate` as a function, and as an assertion for pytest."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from judge_workbench.api.options import PathLike
+from judge_workbench.api.results import _ESTIMATE_COLUMNS, Result, ScoreResult, _frame
+from judge_workbench.api.scored import reopen
+from judge_workbench.decision.gates import decide
+from judge_workbench.decision.policy import Policy, read_policy
+from judge_workbench.errors import InputError
+from judge_workbench.files import write_whole
+from judge_workbench.report.blocks import Block
+from judge_workbench.report.gate import gate_blocks
+from judge_workbench.report.junit import junit_xml
+from judge_workbench.report.markdown import gate_markdown
+from judge_workbench.scoring.scored import Scored
+from judge_workbench.store.jsonl import encode
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+JSON, JUNIT, MARKDOWN = "gate.json", "junit.xml", "gate.md"
+
+
+class GateResult(Result):
+    """How results stand against a policy."""
+
+    @property
+    def status(self) -> str:
+        """`pass`, `fail` or `inconclusive`: that of the worst hard gate."""
+        return str(self._data["status"])
+
+    def __bool__(self) -> bool:
+        """Whether it passed, so that `assert gate(...)` can't succeed on a failure."""
+        return self.status == "pass"
+
+    def to_frame(self) -> "DataFrame":
+        """One row for each gate, with the estimate that decided it."""
+        own = ["name", "metric", "rule", "hard", "status"]
+        rows = [
+            each["estimate"] | {key: each[key] for key in (*own, "reason")} for each in self._data["gates"]
+        ]
+        return _frame(rows, [*own, *_ESTIMATE_COLUMNS])
+
+    def _blocks(self) -> list[Block]:
+        return gate_blocks(self._data)
+
+
+def gate(
+    policy: PathLike | Mapping[str, Any],
+    results: PathLike | ScoreResult,
+    *,
+    baseline: PathLike | ScoreResult | None = None,
+    out: PathLike | None = None,
+) -> GateResult:
+    """Hold `results` against `policy`, which is a YAML file or the same as a dict. No model is called.
+
+    `results` and `baseline` are results folders, or what `score` returned. `out` is a folder for the
+    outcome as JSON, JUnit XML and Markdown, and for the evaluation report.
+
+        gate({"gates": [{"metric": "pass@1", "min": 0.3}]}, "eval").status
+    """
+    rules = read_policy(policy)
+    folder = None if out is None else _writable(Path(out).expanduser(), rules)
+    scored, earlier = _opened(results), None if baseline is None else _opened(baseline)
+    outcome = decide(rules, scored, earlier, datetime.now(UTC).date())
+    if folder:
+        write_whole(folder / JSON, [encode(outcome, indent=2)])
+        write_whole(folder / JUNIT, [junit_xml(outcome)])
+        write_whole(folder / MARKDOWN, [gate_markdown(outcome).encode(errors="replace")])
+    return GateResult(outcome)
+
+
+def assert_gate(
+    policy: PathLike | Mapping[str, Any],
+    results: PathLike | ScoreResult,
+    *,
+    baseline: PathLike | ScoreResult | None = None,
+    out: PathLike | None = None,
+) -> GateResult:
+    """As `gate`, but raises `AssertionError` with the readable result unless every hard gate passes."""
+    __tracebackhide__ = True
+    result = gate(policy, results, baseline=baseline, out=out)
+    if not result:
+        raise AssertionError(str(result))
+    return result
+
+
+def _opened(results: PathLike | ScoreResult) -> Scored:
+    if isinstance(results, ScoreResult):
+        return results._scored
+    if not (isinstance(results, str) or hasattr(results, "__fspath__")):
+        raise InputError(
+            f"A gate takes a results folder or what `score` returned, not a {type(results).__name__}. "
+            "Score the runs first."
+        )
+    return reopen(results)
+
+
+def _writable(folder: Path, policy: Policy) -> Path:
+    if any(path.is_file() for path in (folder, *folder.parents)):
+        raise InputError(f"{folder}: --out needs a folder, and a file is in the way. Choose another path.")
+    for path in (folder / name for name in (JSON, JUNIT, MARKDOWN)):
+        if policy.path and path.exists() and path.samefile(policy.path):
+            raise InputError(f"{path}: the outcome would overwrite this policy. Choose another --out.")
+    return folder
