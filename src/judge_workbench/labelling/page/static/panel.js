@@ -1,0 +1,123 @@
+// Everything around the run: the header, the label buttons, the rubric, and what is left at the end.
+
+import { $, button, counted, element, fill } from "./dom.js";
+
+export const scaleOf = (guide, step) => (step === null ? guide.run : guide.step);
+export const placeName = ({ number, step }) => (step === null ? `run ${number}` : `run ${number}, step ${step}`);
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
+const key = (level) => element("kbd", level.key.toUpperCase());
+
+export function labelName(guide, label, step) {
+  if (label === null) return "can’t tell";
+  return scaleOf(guide, step).levels.find((each) => each.value === label)?.name ?? label;
+}
+
+export function drawHeader({ guide, rater, done, left }, view) {
+  document.title = `${guide.name}: ${left} to go`;
+  fill($("title"), guide.name);
+  fill($("count"), `${done} ${view === "label" ? "labelled" : "settled"}, ${left} to go`);
+  Object.assign($("progress"), { max: Math.max(done + left, 1), value: done });
+  Object.assign(fill($("rater"), rater), { hidden: false, ariaLabel: `Rater: ${rater}. Change` });
+  for (const each of ["label", "adjudicate"]) $(`view-${each}`).ariaCurrent = each === view ? "page" : null;
+}
+
+export function drawRubric(guide) {
+  const levels = (title, scale) =>
+    scale && [
+      element("h3", title),
+      element("dl", [...scale.levels, ...scale.marks].flatMap((x) => [element("dt", x.name), element("dd", x.description)])),
+    ];
+  // A rubric file wraps its lines; those of a list stay apart.
+  const paragraphs = guide.instructions.trim().replace(/(?<!\n)\n(?!\n|\s*([-*•]|\d+[.)]) )[ \t]*/g, " ").split(/\n\n+/);
+  fill(
+    $("rubric-text"),
+    guide.construct && element("p.construct", guide.construct),
+    paragraphs.map((text) => element("p.text", text)),
+    element("div.all-levels", levels("The whole run", guide.run), levels("Each step", guide.step)),
+  );
+}
+
+export function drawDock({ guide, run, undo }, target, onLabel) {
+  $("undo").disabled = !undo;
+  $("undo").title = undo ? `Withdraw “${labelName(guide, undo.label, undo.step)}” from ${placeName(undo)}` : "";
+  $("asking").hidden = $("cant-tell").hidden = !run;
+  if (!run) return;
+  const [scale, hasSteps] = [scaleOf(guide, target.step), run.targets.some((each) => each.step !== null)];
+  fill($("target"), target.step !== null ? `Step ${target.step}` : hasSteps ? "The whole run" : "Your label");
+  $("moves").hidden = run.targets.length < 2;
+  $("whole").hidden = run.targets.at(-1).step !== null;
+  $("note").maxLength = guide.noteLimit;
+  $("cant-tell").ariaPressed = String(target.answer?.label === null);
+  drawSaid(guide, target);
+  $("typed").hidden = !scale.typed || !run.sections.length;
+  $("value").value = scale.range ? (target.answer?.label ?? "") : "";
+  const [first, last] = scale.range ?? [scale.levels[0].key, scale.levels.at(-1).key];
+  fill($("value-label"), `Type ${first} to ${last}`);
+  fill($("help-levels"), scale.typed ? ["Number, ", element("kbd", "Enter")] : scale.levels.flatMap((x) => [key(x), " "]));
+  const described = scale.levels.some((each) => each.description);
+  $("levels").className = [scale.levels.length > 5 && "many", !described && "bare"].filter(Boolean).join(" ");
+  fill(
+    $("levels"),
+    scale.marks.map((each) => element("p.description", element("b", each.name), ` ${each.description}`)),
+    scale.levels.map((level) => {
+      const name = level.name !== level.key && element("b", level.name);
+      const text = element("span", name, level.description && element("span.description", level.description));
+      return Object.assign(button("button.level", () => onLabel(level.value), key(level), text), {
+        ariaPressed: String(target.answer?.label === level.value),
+        ariaKeyShortcuts: scale.typed ? null : level.key,
+        disabled: !run.sections.length,
+      });
+    }),
+  );
+}
+
+function drawSaid(guide, { said, answer, step }) {
+  const line = (kind, who, { label, note }) =>
+    element(kind, element("span", who), element("b", labelName(guide, label, step)), note && element("q.text", note));
+  fill(
+    $("said"),
+    (said ?? []).map((each) => line("li", each.rater, each)),
+    said && answer && line("li.ruling", `Settled by ${answer.rater}`, answer),
+  );
+}
+
+export function drawDisputes({ disputes = [], run }, target, onOpen) {
+  $("disputes").hidden = !disputes.length;
+  fill(
+    $("dispute-list"),
+    disputes.map((each) => {
+      const state = element("span.hint", each.settled ? "✓ settled" : "open");
+      const made = button("button.plain", () => onOpen(each), element("span", capital(placeName(each))), state);
+      made.ariaCurrent = each.item === run?.item && each.step === target.step ? "true" : null;
+      return element("li", made);
+    }),
+  );
+}
+
+/** The end: what is left for whom, and the next command. Returns its heading. */
+export function drawRest({ rest, done, guide }, view, actions) {
+  const row = (text, ...action) =>
+    element("li", element("span", text), action.length > 0 && button("button", action[1], action[0]));
+  const rows = [
+    rest.yours > 0 && row(`${counted(rest.yours, "run")} for you to label. Any disagreements on them are hidden until then.`, "Label", actions.label),
+    !rest.yours && rest.unlabelled > 0 && row(`${counted(rest.unlabelled, "run")} open in another rater’s page. Any that they leave will appear here.`),
+    rest.second > 0 && row(`${counted(rest.second, "run")} waiting for a second rater, to show how far people agree.`, "Change rater", actions.rename),
+    rest.disputes > 0 && row(`${counted(rest.disputes, "label")} that raters disagree on, or couldn’t tell.`, "Adjudicate", actions.adjudicate),
+  ].filter(Boolean);
+  const next = rest.drawn
+    ? ["Stop the server with Ctrl-C, and see whether the judge can be trusted:", guide.commands.calibrate]
+    : ["Draw some, and they will appear here:", `${guide.commands.label} -n 100`];
+  fill(
+    $("content"),
+    element(
+      "section.card.message",
+      done > 0 && element("p", `${view === "label" ? `You labelled ${counted(done, "run")}` : `${done} settled`}, and everything is saved.`),
+      rows.length > 0 && [element("h3", "What is left"), element("ul.left", rows)],
+      element("h3", "Next"),
+      element("p", next[0]),
+      element("pre", next[1]),
+    ),
+  );
+  if (!rest.drawn) return "No runs have been drawn";
+  return view === "label" ? "Nothing left for you to label" : "Nothing left for you to settle";
+}

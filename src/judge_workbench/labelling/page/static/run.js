@@ -1,0 +1,129 @@
+// Lays out a run: the evidence beside the answer, a pair side by side, or a transcript's steps.
+
+import { $, button, counted, element, fill } from "./dom.js";
+
+// What is being judged is shortened only when it is very long.
+const LONG = { aside: { characters: 700, lines: 9 }, judged: { characters: 6000, lines: 80 } };
+
+export function drawRun(run, commands, onPick) {
+  const at = (place) => run.sections.filter((each) => each.place === place);
+  const [evidence, answers, [transcript]] = ["evidence", "answer", "transcript"].map(at);
+  const beside = evidence.length > 0 && answers.length === 1 && !transcript;
+  const targets = new Set(run.targets.map((each) => each.step));
+  fill(
+    $("content"),
+    !run.sections.length && noText(commands),
+    at("top").map(card),
+    beside && element("div.beside", element("div.judged", answers.map(card)), element("div", evidence.map(card))),
+    !beside && evidence.map(card),
+    transcript && element("ol.steps", transcript.steps.map((each) => step(each, targets, onPick))),
+    !beside && answers.length > 0 && element("div.abreast", answers.map(card)),
+  );
+}
+
+function noText(commands) {
+  return element(
+    "section.card.message",
+    element("h3", "This run has no text"),
+    element("p", "The results hold its verdict and nothing to read. To look runs up by id, label a sheet:"),
+    element("pre", `${commands.label} --export sheet.csv`),
+  );
+}
+
+function card(section) {
+  const limit = section.code ? LONG.aside : section.place === "top" ? LONG.judged : null;
+  const body = element(section.code ? "div.text.code" : "div.text", section.text || element("i.hint", "Empty"));
+  body.dir = "auto";
+  return element(`section.card.${section.place}`, element("h3", section.title), folded(body, limit));
+}
+
+function step(given, targets, onPick) {
+  const limit = given.role === "agent" || given.role === "user" ? LONG.judged : LONG.aside;
+  const hasContent = given.text || given.fields;
+  const made = element(
+    `li.step.${given.role}`,
+    element(
+      "div.row",
+      element(
+        "h3",
+        element("span.number", String(given.number)),
+        given.speaker,
+        given.tool && element("code", given.tool),
+        given.failed && element("span.failed", "failed"),
+      ),
+      targets.has(given.number) && button("button.pick", () => onPick(given.number)),
+    ),
+    hasContent && folded(data(given), limit),
+    given.calls.map((call) =>
+      element("div.call", element("div", "Calls ", element("code", call.name)), folded(data(call), LONG.judged)),
+    ),
+    !hasContent && !given.calls.length && element("i.hint", "Empty"),
+  );
+  made.id = `step-${given.number}`;
+  return made;
+}
+
+function data({ text, fields }) {
+  if (!fields) return Object.assign(element("div.text", text), { dir: "auto" });
+  return element("dl.fields", fields.flatMap(([name, value]) => [element("dt", name), element("dd.text", value)]));
+}
+
+function folded(body, limit) {
+  const text = body.textContent;
+  if (!limit || (text.length <= limit.characters && text.split("\n").length <= limit.lines)) return body;
+  const toggle = button("button.plain.more", () => setOpen(box, toggle.ariaExpanded !== "true"));
+  const box = element(limit === LONG.judged ? "div.fold.tall" : "div.fold", body, toggle);
+  box.dataset.size = counted(text.length, "character");
+  setOpen(box, false);
+  return box;
+}
+
+function setOpen(box, isOpen) {
+  box.classList.toggle("open", isOpen);
+  box.lastChild.ariaExpanded = String(isOpen);
+  fill(box.lastChild, isOpen ? "Show less" : `Show all ${box.dataset.size}`);
+}
+
+/** Open every long part, or close them all, and keep the reader's place. */
+export function toggleLongParts() {
+  const boxes = [...document.querySelectorAll(".fold")];
+  const steps = [...document.querySelectorAll(".step")];
+  const anchor = document.querySelector(".step.current") ?? steps.find((each) => top(each) > 0);
+  const [before, open] = [anchor && top(anchor), boxes.some((box) => !box.classList.contains("open"))];
+  for (const box of boxes) setOpen(box, open);
+  if (anchor) scrollBy(0, top(anchor) - before);
+}
+
+const top = (node) => node.getBoundingClientRect().top;
+const ceiling = () => document.querySelector("header").offsetHeight;
+const floor = () => (getComputedStyle($("dock")).position === "fixed" ? top($("dock")) : innerHeight);
+
+export function markSteps(targets, current, nameOf) {
+  for (const { step: number, answer } of targets) {
+    const node = $(`step-${number}`);
+    if (!node) continue;
+    node.classList.toggle("current", number === current);
+    node.ariaCurrent = number === current ? "step" : null;
+    const pick = node.querySelector(".pick");
+    pick.classList.toggle("given", Boolean(answer));
+    fill(pick, answer ? nameOf(answer.label, number) : number === current ? "Labelling" : "No label");
+    pick.ariaLabel = `Step ${number}: ${pick.textContent}`;
+  }
+}
+
+export const isBelowView = (number) => Boolean($(`step-${number}`)) && top($(`step-${number}`)) > floor() - 60;
+
+/** Bring a step into view, with as much as fits of what led to it. */
+export function scrollToStep(number) {
+  const node = $(`step-${number}`);
+  if (!node) return;
+  const room = floor() - ceiling();
+  const above = Math.max(12, Math.min(room * 0.45, room - node.offsetHeight - 24));
+  scrollBy(0, top(node) - ceiling() - above);
+}
+
+/** Where steps get no labels, J and K only read through them. */
+export function scrollOneStep(direction) {
+  const offsets = [...document.querySelectorAll(".step")].map((each) => top(each) - ceiling() - 12);
+  scrollBy(0, (direction > 0 ? offsets.find((x) => x > 2) : offsets.findLast((x) => x < -2)) ?? 0);
+}
