@@ -98,6 +98,7 @@ def calibrate(
         trust,
         epsilon,
         question.labels_hash,
+        question.sampling(source.dataset),
         probes,
         own_systems,
         by,

@@ -17,17 +17,19 @@ from judge_workbench.calibration.levels import Levels
 from judge_workbench.calibration.probes import Probes
 from judge_workbench.calibration.ranking import ranking
 from judge_workbench.calibration.raters import among_raters
-from judge_workbench.calibration.ratings import Ratings
+from judge_workbench.calibration.ratings import Ratings, passing
 from judge_workbench.calibration.requirements import Evidence, allowed_gap
 from judge_workbench.calibration.stability import stability
 from judge_workbench.calibration.trivial import over_trivial, trivial_judges
 from judge_workbench.calibration.verdict import PROBED, Finding, verdict
 from judge_workbench.judging.tally import account, count_shortened, total_cost
+from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.records import Assessment, Dataset, Estimate, Opinions
 from judge_workbench.records.estimate import plain
 from judge_workbench.records.slices import distinct_runs, slices
 from judge_workbench.rubrics import Rubric
 from judge_workbench.rubrics.trust import BIAS_TESTS, Trust
+from judge_workbench.stats.rogan_gladen import error_rates
 from judge_workbench.store.calibrations import FORMAT
 from judge_workbench.store.manifest import runs_hash
 from judge_workbench.version import __version__
@@ -44,6 +46,7 @@ class Study:
     trust: Trust
     alt_epsilon: float
     labels_hash: str
+    sampling: Sampling
     probes: dict[str, Probes] = field(default_factory=dict)
     own_systems: Sequence[str] = ()
     by: Sequence[str] = ()
@@ -110,6 +113,7 @@ def _provenance(study: Study) -> dict[str, Any]:
             "ceiling_gap": allowed_gap(study.trust),
         },
         "data": {**study.dataset.description, "hash": runs_hash(runs), "labels_hash": study.labels_hash},
+        "sampling": study.sampling.describe(),
         "population": population.describe(runs),
     }
 
@@ -159,6 +163,7 @@ def _judge(
         **count_shortened(of_runs),
         "cost_per_1000": None if cost is None else round(1000 * cost / len(of_runs), 6),
         "agreement": agreed | (study.levels.agreement(opinions) if study.levels else {}),
+        "error_rates": _error_rates(study, answers),
         "ceiling": ceiling,
         "over_trivial": leads,
         "stability": stability(ratings, answers),
@@ -166,6 +171,22 @@ def _judge(
         "controls": controls(probes) if probes else None,
         "slices": {column: _sliced(ratings, answers, column) for column in study.by},
     }
+
+
+def _error_rates(study: Study, answers: Answers) -> dict[str, Any] | None:
+    """What `judge score` carries over to runs that have no labels."""
+    ratings, sampling = study.ratings, study.sampling
+    if ratings.scale.pass_at is None or study.level != "run":
+        return None
+    place = {run.id: at for at, run in enumerate(study.dataset.runs)}
+    places = np.array([place[run.id] for run in ratings.runs])
+    used = sampling.chosen[places] & ~np.isnan(ratings.consensus + answers.position)
+    truth, judged = passing(ratings.consensus, ratings.scale), passing(answers.position, answers.scale)
+    weights = strata = None
+    if sampling.kind == "drawn":
+        strata = sampling.strata[places[used]]
+        weights = np.bincount(sampling.strata)[strata] / np.bincount(sampling.strata, sampling.chosen)[strata]
+    return error_rates(truth[used], judged[used], ratings.clusters[used], weights, strata).to_dict()
 
 
 def _unprobed_members(members: list[dict[str, Any]]) -> list[Finding]:
