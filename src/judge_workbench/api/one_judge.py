@@ -87,7 +87,8 @@ class OneJudge:
         if question.rubric is None:
             recorded = f", or name a recorded judge: {some(list(known), 10)}" if known else ""
             raise InputError(f"A model needs a rubric to judge by. Add --rubric{recorded}.")
-        model = named_models({**options, "model": names})[0] if names else default_model(options)
+        given = named_models(options) or list(map(Model.named, names))
+        model = given[0] if given else default_model(options)
         repeats = options.get("repeats")
         if judge := stored.get(model.name):
             model, repeats = remembered_model(judge, options), repeats or judge.setup["repeats"]
@@ -95,6 +96,10 @@ class OneJudge:
 
     def jobs(self, rubric: Rubric | None, runs: Sequence[Run]) -> list[Job[Judgement]]:
         return self._live(self.model, rubric, runs).jobs if self.model else []
+
+    def calls_for(self, runs: Sequence[Run]) -> int:
+        """How many different calls these runs take, whether or not they are cached."""
+        return len({job.request.key for job in replace(self, known={}).jobs(self.question.rubric, runs)})
 
     def opinions(self, purse: Purse, rubric: Rubric | None, runs: Sequence[Run]) -> Opinions:
         if self.model is None:

@@ -69,7 +69,7 @@ def cases(
             *sections(shown_material(run, rubric)),
             ("Judge verdict", str(said.verdict)),
             *([("Judge reason", said.reason)] if said.reason else []),
-            ("Label", str(value_at(sample.people[at], sample.scale))),
+            ("Label", str(value_at(float(sample.people[at]), sample.scale))),
             *([("Rater note", notes[run.id])] if run.id in notes else []),
         ]
         if (size := sum(len(text) for _, text in case)) <= room:

@@ -11,6 +11,7 @@ from judge_workbench.calibration.tuning.yardstick import classes, credit, disagr
 from judge_workbench.judging.material import sections
 from judge_workbench.records import Opinions, Run, Scale, Value, digest
 from judge_workbench.rubrics import Example, Rubric
+from judge_workbench.stats.arrays import Flags
 
 LONGEST_EXAMPLE = 3000
 
@@ -25,7 +26,7 @@ def pick_examples(
     right = (credit(sample, opinions) == 1) & sample.undisputed
     group = sample.people if rubric.scale.kind == "pairwise" else classes(sample)
 
-    def usable(flags: Any) -> list[int]:
+    def usable(flags: Flags) -> list[int]:
         places = [at for at in np.flatnonzero(flags).tolist() if _can_show(sample.runs[at], rubric)]
         return sorted(places, key=lambda at: (sample.runs[at].id not in notes, digest(sample.runs[at].id)))
 
@@ -38,7 +39,7 @@ def pick_examples(
     for at in chain.from_iterable(zip_longest(*filter(None, queues.values()), *fillers)):
         if at is not None and len(picked) < min(count, max(room, 2)) and tasks[at] not in picked:
             run = sample.runs[at]
-            verdict = value_at(sample.people[at], sample.scale)
+            verdict = value_at(float(sample.people[at]), sample.scale)
             picked[tasks[at]] = Example(_without_nulls(rubric.material(run)), notes.get(run.id), verdict)
     return picked
 

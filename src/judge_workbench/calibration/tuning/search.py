@@ -78,7 +78,7 @@ class Search:
             self._note("threshold", change, sample, as_it_is, score)
             self.best = replace(best, changes=(*best.changes, change))
         elif any(fits(sample, best.opinions, self.yardstick)):
-            self._skip("threshold", "no other does better on dev")
+            self._skip("threshold", f"no other beats its {as_it_is:.1%} on dev")
         else:
             has_mark = self.dev.scale.pass_at is not None
             self._skip(

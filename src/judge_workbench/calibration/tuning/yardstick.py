@@ -39,10 +39,12 @@ def credit(sample: Sample, opinions: Opinions) -> Floats:
     """How right each verdict is, from 0 to 1. An unscored run earns nothing, so failing can't pay."""
     scale, said = sample.scale, positions(sample, opinions)
     if scale.pass_at is not None:
-        return (passing(said, opinions.judge.answers_on(scale)) == classes(sample)).astype(np.float64)
-    if scale.graded:
-        return np.nan_to_num(1 - np.abs(unit_range(said, scale) - unit_range(sample.people, scale)))
-    return (said == sample.people).astype(np.float64)
+        earned = passing(said, opinions.judge.answers_on(scale)) == classes(sample)
+    elif scale.graded:
+        earned = np.nan_to_num(1 - np.abs(unit_range(said, scale) - unit_range(sample.people, scale)))
+    else:
+        earned = said == sample.people
+    return np.asarray(earned, dtype=np.float64)
 
 
 def disagreements(sample: Sample, opinions: Opinions) -> Flags:

@@ -1,0 +1,168 @@
+"""`judge escalate`: accept the confident verdicts, and get a second opinion on the other runs."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from judge_workbench.api.labelling_job import Opened, open_rubric
+from judge_workbench.api.one_judge import OneJudge, Purse
+from judge_workbench.api.options import DataOptions, PathLike, call_settings
+from judge_workbench.calibration.ratings import build_ratings
+from judge_workbench.calibration.selective.confidence import is_complete, is_peer
+from judge_workbench.calibration.selective.selection import Selection, select
+from judge_workbench.calibration.selective.sheet import EscalationSheet
+from judge_workbench.calls.forecast import Forecast
+from judge_workbench.errors import InputError
+from judge_workbench.files import write_whole
+from judge_workbench.judging.threshold import nearest_grade
+from judge_workbench.labelling.sampling import best_source
+from judge_workbench.labelling.sheets.export import check_paths, files_for
+from judge_workbench.labelling.sheets.reading import read_rows
+from judge_workbench.records import Judge, Judgement, Opinions, RecordedVerdict, Run, Status, digest
+from judge_workbench.store.jsonl import write_lines
+from judge_workbench.store.manifest import input_row
+
+_PEOPLE = "raters"
+
+
+@dataclass(frozen=True)
+class Escalation:
+    """Each method that acts returns what `judge escalate --json` prints."""
+
+    opened: Opened
+    selection: Selection
+    sources: dict[str, int]
+
+    @classmethod
+    def plan(cls, results: PathLike, rubric: str | None, target: float) -> "Escalation":
+        if not 0 < target < 1:
+            raise InputError(
+                f"--target can't be {target:g}. Give a share between 0 and 1, such as 0.1 for 10%."
+            )
+        opened = open_rubric(results, rubric)
+        question, assessment, dataset = opened.question, opened.assessment, opened.source.dataset
+        needed = assessment.leading.judge.setup.get("members", [assessment.lead])
+        for each in assessment.opinions:
+            if each.judge.name in needed and not is_complete(each):
+                raise InputError(
+                    f"{each.judge.name} has not judged every run. Run `judge score {results}` first."
+                )
+        whole = [each for each in best_source(question.labels) if each.unit is None]
+        if not whole:
+            raise InputError(
+                f"{results}: the guarantee comes from labels of whole runs, and there are none for "
+                f"{question.name}. Run `judge label {results} -n 200` first."
+            )
+        ratings, sampling = build_ratings(whole, dataset.runs, question.scale), question.sampling(dataset)
+        return cls(
+            opened,
+            select(assessment, question.rubric, dataset.runs, ratings, sampling, target),
+            ratings.sources,
+        )
+
+    @property
+    def escalated(self) -> list[Run]:
+        pairs = zip(self.opened.source.dataset.runs, self.selection.accepted, strict=True)
+        return [run for run, accepted in pairs if not accepted]
+
+    def describe(self) -> dict[str, Any]:
+        dataset, lead, escalated = self.opened.source.dataset, self.opened.assessment.leading, self.escalated
+        return {
+            "format": 1,
+            "data": dataset.description,
+            "results": str(self.opened.folder.path),
+            "rubric": self.opened.question.name,
+            "judge": lead.judge.name,
+            "counts": {
+                "runs": len(dataset.runs),
+                "accepted": len(dataset.runs) - len(escalated),
+                "escalated": len(escalated),
+                "unscored": sum(not lead.judgements[run.id].scored for run in escalated),
+            },
+            **self.selection.describe(),
+            "sampling": self.opened.question.sampling(dataset).describe(),
+            "sources": self.sources,
+        }
+
+    def forecast(self, options: DataOptions) -> list[Forecast]:
+        jobs = self._stronger(options).jobs(self.opened.question.rubric, self.escalated)
+        return Purse(call_settings(options, DataOptions)).forecast(jobs)
+
+    def to_model(self, options: DataOptions) -> dict[str, Any]:
+        purse, judge = Purse(call_settings(options, DataOptions)), self._stronger(options)
+        rubric, escalated = self.opened.question.rubric, self.escalated
+        opinions = judge.opinions(purse, rubric, escalated)
+        result = self._combined(opinions)
+        if judge.model:
+            made, full = (judge.calls_for(runs) for runs in (escalated, self.opened.source.dataset.runs))
+            result["calls"] = {"needed": made, "saved": full - made}
+        return result
+
+    def to_sheet(self, path: Path) -> dict[str, Any]:
+        check_paths([path], self.opened.folder.path)
+        files = {}
+        if escalated := self.escalated:
+            blank = EscalationSheet.of(self.opened.job()).blank(escalated)
+            files = {each: encode(blank) for each, encode in files_for(path).items()}
+        for each, content in files.items():
+            write_whole(each, [content])
+        return self.describe() | {"exported": list(map(str, files))}
+
+    def from_sheet(self, path: Path) -> dict[str, Any]:
+        said = EscalationSheet.of(self.opened.job()).answers(read_rows(path))
+        if not said:
+            raise InputError(f"{path}: no row has a label. Fill in the column `label`, and save the file.")
+        judgements = {
+            run.id: Judgement(Status.MISSING if said.get(run.id) is None else Status.SCORED, said.get(run.id))
+            for run in self.escalated
+        }
+        return self._combined(Opinions(Judge(_PEOPLE, "recorded", _PEOPLE), judgements))
+
+    def _stronger(self, options: DataOptions) -> OneJudge:
+        judge = OneJudge.chosen(self.opened.question, self.opened.source.dataset.runs, options)
+        if judge.name == self.opened.assessment.lead:
+            raise InputError(f"--model {judge.name} is the judge that was unsure. Name a stronger one.")
+        return judge
+
+    def _combined(self, second: Opinions) -> dict[str, Any]:
+        """A recorded judge's fingerprint comes from its name, so the name holds a hash of all its parts."""
+        first, question = self.opened.assessment.leading, self.opened.question
+        result, runs = self.describe(), self.opened.source.dataset.runs
+        peers = [
+            each.judge.fingerprint
+            for each in self.opened.assessment.opinions
+            if result["confidence"] == "panel" and is_peer(each)
+        ]
+        rule = [
+            first.judge.fingerprint,
+            second.judge.fingerprint,
+            result["confidence"],
+            peers,
+            result["threshold"],
+        ]
+        name = f"{first.judge.name}+{second.judge.name}@{digest(rule, 8)}"
+        deciders = [first if accepted else second for accepted in self.selection.accepted]
+        rows = [self._row(run, name, each) for run, each in zip(runs, deciders, strict=True)]
+        stem = re.sub(r"\W+", "-", question.name)
+        path = self.opened.folder.path / "escalated" / f"{stem}-{digest(rule, 8)}.jsonl"
+        write_lines(path, map(input_row, rows))
+        combined = {
+            "judge": name,
+            "second": second.judge.name,
+            "path": str(path),
+            "unscored": sum(not row.verdict for row in rows),
+            "grades_filled_in": question.scale.graded
+            and any(e.judge.pass_fail_only for e in (first, second)),
+        }
+        return result | {"combined": combined}
+
+    def _row(self, run: Run, name: str, opinions: Opinions) -> RecordedVerdict:
+        question, judgement = self.opened.question, opinions.judgements[run.id]
+        verdict, own = judgement.verdict, opinions.judge.answers_on(question.scale)
+        if verdict is not None and own != question.scale:
+            verdict = nearest_grade(question.scale, passing=own.passes(verdict))
+        reason = ": ".join(filter(None, [opinions.judge.name, judgement.reason or judgement.problem]))
+        return RecordedVerdict(
+            run.id, name, "" if verdict is None else str(verdict), question.name, reason=reason
+        )

@@ -1,0 +1,79 @@
+import pytest
+
+import judge_workbench as jw
+from judge_workbench.judging.threshold import as_first_said, remapped, under_threshold
+from judge_workbench.records import Judge, Judgement, Opinions, Scale, Status
+from judge_workbench.rubrics import find_rubric, parse_rubric
+from judge_workbench.rubrics.tuned import Threshold
+from tests.support.runs import rag_runs
+from tests.support.server import verdict
+from tests.support.tuning import chance_tokens
+
+
+def with_threshold(name, threshold, judge="j"):
+    return f"{find_rubric(name).source}\nthresholds:\n  {judge}: {threshold}\n"
+
+
+def opinions(*said, name="j"):
+    judgements = {str(at): Judgement(Status.SCORED, *each) for at, each in enumerate(said)}
+    return Opinions(Judge(name, "recorded", "abc"), judgements)
+
+
+@pytest.mark.parametrize(("grade", "wanted"), [(4, [1, 2, 2, 4]), (2, [1, 3, 3, 4])])
+def test_only_grades_that_change_side_move_and_they_can_be_restored(grade, wanted):
+    rubric, before = (
+        parse_rubric(with_threshold("relevance", {"grade": grade}), "r"),
+        opinions([1], [2], [3], [4]),
+    )
+    after = under_threshold(before, rubric)
+    assert [each.verdict for each in after.judgements.values()] == wanted
+    assert after.judge.fingerprint != before.judge.fingerprint
+    assert under_threshold(after, rubric) == after
+    assert as_first_said(after) == before
+    assert rubric.fingerprint == find_rubric("relevance").fingerprint
+    assert under_threshold(opinions([3], name="other"), rubric) == opinions([3], name="other")
+
+
+def test_a_verdict_without_a_probability_is_unscored_and_kept():
+    rubric = parse_rubric(with_threshold("faithfulness", {"probability": 0.8}), "r")
+    before = opinions(["pass", 0.8], ["pass", 0.7], ["pass"])
+    after = under_threshold(before, rubric)
+    assert [(each.status, each.verdict, each.said) for each in after.judgements.values()] == [
+        ("scored", "pass", None),
+        ("scored", "fail", "pass"),
+        ("no_probability", None, "pass"),
+    ]
+    assert as_first_said(after) == before
+
+
+def test_continuous_scores_keep_their_order():
+    scale = Scale("interval", (0.0, 1.0), 0.5)
+    scores = [0.0, 0.4, 0.7999999, 0.8, 0.9, 1.0]
+    found = [remapped(Judgement(Status.SCORED, each), Threshold(0.5, 0.8), scale).verdict for each in scores]
+    assert found == pytest.approx([0, 0.25, 0.5, 0.5, 0.75, 1])
+    assert list(map(scale.passes, found)) == [False] * 3 + [True] * 3
+
+
+def test_a_threshold_buys_no_call_and_makes_a_calibration_stale(server, tmp_path):
+    server.respond = lambda call: verdict("pass", tokens=chance_tokens("pass", 0.7))
+    out, strict = tmp_path / "eval", tmp_path / "strict.yaml"
+    strict.write_text(with_threshold("faithfulness", {"probability": 0.9}, "openai/gpt-4o-mini"))
+    jw.calibrate(rag_runs(3, human="pass"), rubric="faithfulness", out=out, probes=0, **server.options())
+    # An empty cache shows that the folder's own verdicts are enough.
+    after = jw.score(out, rubric=strict, cache=tmp_path / "empty")
+    assert after.metrics["faithfulness"].value == 0
+    assert "threshold" in after.to_dict()["rubrics"]["faithfulness"]["calibrated"]["changed"][0]
+    assert list(after.verdicts()["said"]) == ["pass"] * 3
+    strict.write_text(find_rubric("faithfulness").source)
+    again = jw.score(out, rubric=strict, cache=tmp_path / "empty")
+    assert again.metrics["faithfulness"].value == 1
+    assert again.to_dict()["rubrics"]["faithfulness"]["calibration"] != "stale"
+    assert len(server.calls) == 3
+
+
+def test_another_pass_mark_is_refused_before_any_call(server, tmp_path):
+    path = tmp_path / "r.yaml"
+    path.write_text(with_threshold("relevance", {"grade": 4}, "openai/gpt-4o-mini"))
+    with pytest.raises(jw.InputError, match="is for the pass mark 3"):
+        jw.score(rag_runs(1), rubric=path, pass_at=2, **server.options())
+    assert not server.calls

@@ -1,0 +1,69 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from judge_workbench.errors import InputError
+from judge_workbench.records import Scale
+from judge_workbench.rubrics import Example, find_rubric, parse_rubric, shipped_rubrics
+from judge_workbench.rubrics.rewrite import bare_rubric, next_version, reworded, rewritten
+from judge_workbench.rubrics.yaml_text import read_yaml
+
+FAITHFULNESS = find_rubric("faithfulness")
+
+
+def test_other_keys_and_comments_stay_as_written():
+    for rubric in shipped_rubrics():
+        assert (
+            rewritten(rubric.source, {"version": "77"}).replace("version: 77", f"version: {rubric.version}")
+            == rubric.source
+        )
+    assert (
+        "# For the local judge"
+        in reworded(FAITHFULNESS, more_examples=[Example({"output": "x"}, None, "pass")]).source
+    )
+
+
+@given(
+    st.text()
+    | st.sampled_from(["yes", "007", "a: b\n# c\n", "*x", "---\nname: y", " lead\n trail ", "a\x85b"])
+)
+def test_any_text_survives_as_an_example(text):
+    new = reworded(FAITHFULNESS, more_examples=[Example({"output": text}, None, "fail")])
+    assert new.examples[:-1] == FAITHFULNESS.examples
+    assert new.examples[-1] == Example({"output": text}, None, "fail")
+
+
+def test_a_rubric_written_as_json_can_be_rewritten():
+    source = json.dumps(read_yaml(FAITHFULNESS.source, "").data)
+    new = parse_rubric(rewritten(source, {"version": "2"}), "new.yaml")
+    assert (new.version, new.fingerprint) == ("2", FAITHFULNESS.fingerprint)
+
+
+@pytest.mark.parametrize(
+    ("scale", "mark"), [("binary", "pass"), ("1..5", 4), ("0.0..1.0", 0.5), ("bad,ok,good", "ok")]
+)
+def test_a_bare_rubric_has_the_scale(scale, mark):
+    wanted = Scale.from_text(scale).with_pass_mark(mark)
+    assert bare_rubric("verdict", wanted).scale == wanted
+
+
+def test_versions_are_raised():
+    assert list(map(next_version, ["9", "1.09", "draft"])) == ["10", "1.10", "draft-2"]
+
+
+@pytest.mark.parametrize(
+    ("name", "threshold", "cause"),
+    [
+        ("faithfulness", "{grade: pass}", "no grades"),
+        ("faithfulness", "{probability: 1.5}", "probability"),
+        ("relevance", "{grade: 9}", "not on the scale"),
+        ("relevance", "{grade: 4, probability: 0.5}", "Give one"),
+        ("relevance", "{grades: 4}", 'Did you mean "grade"'),
+        ("pairwise", "{probability: 0.5}", "no `pass_at`"),
+    ],
+)
+def test_a_threshold_that_cannot_apply_is_refused(name, threshold, cause):
+    with pytest.raises(InputError, match=f"my.yaml, line .*{cause}"):
+        parse_rubric(f"{find_rubric(name).source}\nthresholds:\n  j: {threshold}\n", "my.yaml")
