@@ -3,44 +3,93 @@
 python -m benchmarks.compare_coverage [DRAWS]
 """
 
+import math
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import ndtr, ndtri
 from scipy.stats import binom
 
+from judge_workbench.metrics.catalog import find
 from judge_workbench.scoring.comparison import compared, differences, pairing
-from judge_workbench.scoring.comparison.findings import adjusted, outcome
-from judge_workbench.stats.paired import Totals, paired_difference
-from judge_workbench.stats.paired_decisions import LEVEL, tasks_needed
-from tests.support.comparisons import true_differences, two_systems
+from judge_workbench.scoring.comparison.contributions import Contributor
+from judge_workbench.scoring.comparison.difference import sides_of
+from judge_workbench.scoring.scored import Scored
+from judge_workbench.stats.paired import Paired, Totals, paired_difference
+from judge_workbench.stats.paired_decisions import LEVEL, holm, tasks_needed
+from tests.support.comparisons import scored_set, true_differences, two_systems
 
 TASKS = (10, 30, 100, 200)
 # Logits of success, and how much slower the second system is.
 SETTINGS = {"50% to 61%": ((0.0, 0.7), 0.3), "97% to 93%": ((4.7, 3.7), 0.0), "no change": ((1.0, 1.0), 0.0)}
-# Its jackknife takes forty evaluations, so it gets a fifth of the draws.
-SLOW = "harm_reduction"
+JACKKNIFED = "harm_reduction"
+
+Draw = Callable[[np.random.Generator, int], dict[str, bool | None]]
 
 
-def simulated(draws: int) -> None:
-    for name, (levels, slower) in SETTINGS.items():
-        truths, rows = true_differences(levels, slower), defaultdict(list)
-        for tasks in TASKS:
-            rng, held = np.random.default_rng(tasks), defaultdict(list)
-            for draw in range(draws):
-                sides = two_systems(rng, tasks, levels, slower)
-                wanted = [key for key in truths if key != SLOW or draw % 5 == 0]
-                found = compared(*sides, pairing(*sides), metrics=wanted)
-                for key, each in found.items():
-                    if each.estimate.low is not None:
-                        held[key].append(each.estimate.low <= truths[key] <= each.estimate.high)
-                p_holm = adjusted([found])[0][0]
-                outcomes = {outcome(key, each, p_holm.get(key)) for key, each in found.items()}
-                held["anything settled"].append(outcomes != {"not settled"})
-            for key in (*truths, "anything settled"):
-                rows[key].append(f"{np.mean(held[key]):.3f}" if len(held[key]) > draws / 10 else "none")
-        table(f"{name}: four trials a task, {draws:,} draws", rows)
+def paired(sides: list[Scored], keys: Iterable[str]) -> dict[str, Paired]:
+    """As `compared` gives them, but without the sides' own intervals where it doesn't use them."""
+    pairs, found = pairing(*sides), {}
+    contributors = [Contributor(each) for each in sides_of(*sides, pairs)]
+    for key in keys:
+        one, other = (each.of(key, find(key)) for each in contributors)
+        if one is None:
+            found[key] = compared(*sides, pairs, metrics=[key])[key].paired
+        elif one.totals.counts.any() and other.totals.counts.any():
+            found[key] = paired_difference(one.totals, other.totals, one.ends)
+    return found
+
+
+def holds(found: Paired, truth: float) -> bool | None:
+    return None if found.estimate.low is None else found.estimate.low <= truth <= found.estimate.high
+
+
+def systems(levels: tuple[float, float], slower: float, jackknifed: bool = False) -> Draw:
+    truths = true_differences(levels, slower)
+    keys = [key for key in truths if (key == JACKKNIFED) == jackknifed]
+
+    def draw(rng: np.random.Generator, tasks: int) -> dict[str, bool | None]:
+        found = paired(two_systems(rng, tasks, levels, slower), keys)
+        settled = min(holm([each.p for each in found.values() if each.p is not None]), default=1) < LEVEL
+        return {key: holds(each, truths[key]) for key, each in found.items()} | {"any p under 0.05": settled}
+
+    return draw
+
+
+def rare_slowdowns(rng: np.random.Generator, tasks: int) -> dict[str, bool | None]:
+    """The sides are identical, but for 5% of the tasks, which take three times as long."""
+    before = np.exp(rng.normal(size=tasks))
+    after = before * np.where(rng.random(tasks) < 0.05, 3, 1)
+    truths = {"cost": 0.1 * math.exp(0.5)}
+    for level in (0.5, 0.95):
+        place = brentq(lambda x, q: 0.95 * ndtr(x) + 0.05 * ndtr(x - math.log(3)) - q, -5, 5, (level,))
+        truths[f"latency.p{level * 100:.0f}"] = math.exp(place) - math.exp(ndtri(level))
+    found = paired([scored_set({"cost": each, "latency": each}) for each in (before, after)], truths)
+    return {key: holds(each, truths[key]) for key, each in found.items()}
+
+
+def uneven_tasks(rng: np.random.Generator, tasks: int) -> dict[str, bool | None]:
+    """A tenth of the tasks have 20 calls and the rest 2. Only the long ones suffer: 30% of them break."""
+    long = rng.random(tasks) < 0.1
+    calls, broken = np.where(long, 20.0, 2.0), long & (rng.random(tasks) < 0.3)
+    before, after = (rng.binomial(calls.astype(int), 0.95) * 1.0 for _ in range(2))
+    found = paired_difference(Totals(before, calls), Totals(after * ~broken, calls), (0, 1))
+    return {"a share of calls": holds(found, -0.95 * 0.3 * 2 / 3.8)}
+
+
+def simulate(title: str, draw: Draw, draws: int) -> None:
+    rows = defaultdict(list)
+    for tasks in TASKS:
+        rng = np.random.default_rng(tasks)
+        found = [draw(rng, tasks) for _ in range(draws)]
+        for key in found[0]:
+            held = [each[key] for each in found if each.get(key) is not None]
+            rows[key].append(f"{np.mean(held):.3f}" if len(held) > draws / 10 else "none")
+    table(f"{title}; {draws:,} draws", rows)
 
 
 def flags(up: int, down: int, tasks: int) -> tuple[Totals, Totals]:
@@ -81,17 +130,14 @@ def power(draws: int) -> None:
         "scores, +0.1 with sd 0.06": lambda n: rng.uniform(0, 0.2, n),
     }
     for name, make in makers.items():
+        tasks = tasks_needed(of_moves(make(pilot)), 10)
+        chance = np.mean([of_moves(make(tasks)).p < LEVEL / 10 for _ in range(draws)])
+        print(f"  {name:28}{tasks:6} tasks  {chance:.2f}")
 
-        def test(tasks, make=make):
-            moves, ones = make(tasks), np.ones(tasks)
-            return paired_difference(
-                Totals(np.maximum(-moves, 0), ones), Totals(np.maximum(moves, 0), ones), (0, 1)
-            )
 
-        tasks = tasks_needed(test(pilot), 10)
-        print(
-            f"  {name:28}{tasks:6} tasks  {np.mean([test(tasks).p < LEVEL / 10 for _ in range(draws)]):.2f}"
-        )
+def of_moves(moves: np.ndarray) -> Paired:
+    first, second = (Totals(np.maximum(way * moves, 0), np.ones(len(moves))) for way in (-1, 1))
+    return paired_difference(first, second, (0, 1))
 
 
 def speed() -> None:
@@ -112,4 +158,9 @@ if __name__ == "__main__":
     speed()
     power(count)
     one_run_a_task()
-    simulated(count)
+    simulate("Rare slowdowns", rare_slowdowns, count)
+    simulate("Uneven tasks", uneven_tasks, count)
+    for name, setting in SETTINGS.items():
+        simulate(f"{name}, four trials a task", systems(*setting), count)
+    # Each takes forty evaluations of the metric.
+    simulate("50% to 61%, by the jackknife", systems(*SETTINGS["50% to 61%"], jackknifed=True), count // 4)

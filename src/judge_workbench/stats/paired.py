@@ -14,6 +14,7 @@ from judge_workbench.stats.paired_score import Sample
 Ends = tuple[float, float]
 
 _FEWEST_FOR_AMOUNTS = 5
+_ROUNDING = 1e-12
 _NO_SPREAD = "no value varies, and without a largest possible value nothing bounds the difference"
 
 
@@ -64,14 +65,14 @@ def paired_difference(first: Totals, second: Totals, ends: Ends | None) -> Paire
     parts = value + after - before
     size = max(np.abs(each.amounts).max() / each.counts.mean() for each in (first, second))
     # Rounding must not pass for a change.
-    if np.abs(parts).max() <= 1e-12 * size:
-        value, parts = 0.0, np.zeros(tasks)
+    value = 0.0 if abs(value) <= _ROUNDING * size else value
+    parts[np.abs(parts) <= _ROUNDING * size] = 0
     if ends:
         low, high = _reach(first, second, ends)
     else:
         # As for one amount, a task may lie twice as far out as any seen; or change as much as tasks differ.
         room = max(2 * np.abs(after - before).max(), before.std(), after.std())
-        if room <= 1e-12 * size:
+        if room <= _ROUNDING * size:
             return Paired(Estimate(value, n=tasks, method="difference", reason=_NO_SPREAD))
         low, high = value - room, value + room
     reach = float(min(low, parts.min())), float(max(high, parts.max()))

@@ -26,17 +26,14 @@ class Sample:
     """Each distinct value once."""
     shares: Floats
     size: int
+    mean: float
     low: float
     high: float
 
     @classmethod
     def of(cls, values: Floats, low: float, high: float) -> "Sample":
         distinct, counts = np.unique(values, return_counts=True)
-        return cls(distinct, counts / len(values), len(values), low, high)
-
-    @property
-    def mean(self) -> float:
-        return float(self.shares @ self.values)
+        return cls(distinct, counts / len(values), len(values), float(values.mean()), low, high)
 
     def interval(self, z: float) -> tuple[float, float]:
         return self._lower(z), -self._mirrored()._lower(z)
@@ -53,7 +50,7 @@ class Sample:
         return math.sqrt(self.size * gap / (candidate - pole))
 
     def _mirrored(self) -> "Sample":
-        return Sample(-self.values[::-1], self.shares[::-1], self.size, -self.high, -self.low)
+        return Sample(-self.values[::-1], self.shares[::-1], self.size, -self.mean, -self.high, -self.low)
 
     def _lower(self, z: float) -> float:
         pole = self._pole(lambda drop, distance: self.size * drop >= z**2 * (distance - drop))

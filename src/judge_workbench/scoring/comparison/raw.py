@@ -15,7 +15,7 @@ from judge_workbench.stats.paired import Paired, paired_difference
 from judge_workbench.stats.paired_margins import cautious_correlation, from_own_intervals
 
 _GROUPS = 20
-_MOST_TASKS_JACKKNIFED = 2000
+_MOST_TASKS_JACKKNIFED = 500
 
 
 @dataclass(frozen=True)
