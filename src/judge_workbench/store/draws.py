@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from itertools import combinations
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -27,7 +28,15 @@ def write_draw(folder: Path, draw: Draw) -> None:
 def read_draws(folder: Path) -> list[Draw]:
     """In the order that they were made."""
     paths = [path for path in sorted(folder.glob("*.json")) if not path.name.startswith(".")]
-    return sorted(map(_read, paths), key=lambda draw: draw.number)
+    found = sorted(map(_read, paths), key=lambda draw: draw.number)
+    draws = [each for at, each in enumerate(found) if each not in found[:at]]
+    for one, other in combinations(draws, 2):
+        if one.rubric == other.rubric and (one.strata != other.strata or set(one.ids) & set(other.ids)):
+            raise InputError(
+                f"{folder}: {one.id} and {other.id} don't make one sample, as happens when each is drawn in "
+                "its own copy of a folder. Move one of them out."
+            )
+    return draws
 
 
 def _read(path: Path) -> Draw:
@@ -38,9 +47,18 @@ def _read(path: Path) -> Draw:
                 f"{path}: this draw has format {data['format']}, and this version reads format {FORMAT}. "
                 "Upgrade judge-workbench."
             )
-        return TypeAdapter(Draw).validate_python(data)
+        return _consistent(TypeAdapter(Draw).validate_python(data))
     except (ValueError, ValidationError, KeyError, TypeError, RecursionError):
         raise InputError(
             f"{path}: this is not a draw, or it is damaged. Restore it, as its labels can't be weighted "
             "without it; or move it out of this folder."
         ) from None
+
+
+def _consistent(draw: Draw) -> Draw:
+    members, drawn = [each for stratum in draw.strata for each in stratum.ids], set(draw.ids)
+    once_each = len(set(members)) == len(members) and len(drawn) == len(draw.ids)
+    nested = {*draw.second, *draw.swapped} <= drawn <= set(members)
+    if not (once_each and nested and all(each.ids for each in draw.strata)):
+        raise ValueError("its lists of runs contradict each other")
+    return draw

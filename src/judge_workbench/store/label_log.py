@@ -67,11 +67,16 @@ class LabelLog:
                 for number, line in enumerate(file, start=1):
                     if line.strip() and not _is_torn(line):
                         yield f"{self.path}, line {number}", line
+                    if not line.endswith(b"\n"):
+                        # It is being written, and reading on would take its other half for a line.
+                        return
 
 
 def _is_torn(line: bytes) -> bool:
     """Whether a crash cut this line short, so that its rater was never told that it was saved."""
-    if line.endswith(b"\n") or not (line.startswith(_OUR_START) or _OUR_START.startswith(line)):
+    # After a power cut, a file can have its new size and zeros for its new bytes.
+    start = line.rstrip(b"\0")
+    if line.endswith(b"\n") or not (start.startswith(_OUR_START) or _OUR_START.startswith(start)):
         return False
     try:
         json.loads(line)
