@@ -95,6 +95,7 @@ def _guide(job: LabellingJob) -> list[str]:
         found += [rubric.construct.strip(), *rubric.instructions.strip().split("\n\n")]
         if job.scale.kind == "pairwise":
             found.append("Where the rubric speaks of answers A and B, read output_1 and output_2.")
+            found += _described({"tie": rubric.descriptions.get("tie", "")})
         else:
             found += _described(rubric.descriptions)
     found += [

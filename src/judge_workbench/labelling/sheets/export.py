@@ -5,7 +5,8 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, RunStopped
+from judge_workbench.files import write_whole
 from judge_workbench.labelling.sheets import label_studio, tables
 from judge_workbench.labelling.sheets.blank import Blank
 
@@ -23,6 +24,25 @@ def files_for(path: Path) -> dict[Path, Encoder]:
     raise InputError(
         f"{path}: the format goes by the name. End it in .csv, .xlsx or, for Label Studio, .json."
     )
+
+
+def encoded(sheets: list[Path], blanks: list[Blank]) -> dict[Path, bytes]:
+    return {
+        path: encode(blank)
+        for sheet, blank in zip(sheets, blanks, strict=True)
+        for path, encode in files_for(sheet).items()
+    }
+
+
+def write_files(files: dict[Path, bytes]) -> None:
+    for path, content in files.items():
+        try:
+            write_whole(path, [content])
+        except OSError as error:
+            raise RunStopped(
+                f"{path}: it can't be written ({error.strerror}). The draw is stored, so --export without -n "
+                "writes its sheet."
+            ) from None
 
 
 def check_paths(sheets: list[Path], results: Path) -> None:

@@ -51,8 +51,27 @@ def check_rows(rows: Sequence[Row | Problem], job: LabellingJob) -> Filled:
             checker.add(row)
         except BadRow as problem:
             places.setdefault(str(problem), []).append(row.place)
-    raise_problems([f"{_joined(own)}: {problem}" for problem, own in places.items()], _MOST_PROBLEMS)
+    problems = [f"{_joined(own)}: {problem}" for problem, own in places.items()]
+    raise_problems([*problems, *conflicts(checker.filled.entries)], _MOST_PROBLEMS)
     return checker.filled
+
+
+def item_key(label: Label) -> tuple[str, str | None, str]:
+    return label.id, label.unit, label.rater
+
+
+def said(entry: Entry) -> tuple[str, str]:
+    return entry.label.label, entry.label.source
+
+
+def conflicts(entries: list[Entry]) -> list[str]:
+    first = {item_key(each.label): each for each in entries[::-1]}
+    return [
+        f"{each.label.place}: {other.label.place} gives the run {quoted(each.label.id)} another label. "
+        "Remove one; or, if two people gave them, name each in a column `rater`."
+        for each in entries
+        if said(other := first[item_key(each.label)]) != said(each)
+    ]
 
 
 def _joined(places: list[str]) -> str:
@@ -71,6 +90,8 @@ class _Checker:
         written = {written_id(each) for each in values if isinstance(each, str | int | float)}
         self._draws = {each.id: DrawnIds(each, job.runs, written) for each in job.draws()}
         self._assignments = {each.id: each for each in job.assignments()}
+        sources = {str(row.cells.get("source")).strip().lower() for row in rows}
+        self._needs_source = bool(sources & {"model", "constructed"})
 
     def add(self, row: Row) -> None:
         typed, steps = (row.read(name, cells.word) for name in ("label", STEP_LABELS))
@@ -80,19 +101,21 @@ class _Checker:
             if note:
                 log.warning("%s has a note and no label, so it is skipped. Write ? to keep it.", row.place)
             return
+        if self._needs_source and not row.read("source", cells.name):
+            raise BadRow("its source is empty, and other rows' labels aren't people's. Fill it in.")
         assignment = self._assignments[self._run_id(row)]
         rater = unguarded(row.read("rater", cells.name) or UNNAMED)
         label = Label(assignment.id, rater, "", None, None, assignment.draw, source_of(row), row.place)
         if steps:
             graded = step_labels(steps, self._job.steps, assignment.id).items()
-            self.filled.entries += [Entry(replace(label, unit=str(at), label=said)) for at, said in graded]
+            self.filled.entries += [Entry(replace(label, unit=str(at), label=grade)) for at, grade in graded]
         if not typed:
             raise BadRow(
                 "it grades steps, and not the whole run. Give the run a label, or ? if you can't tell."
             )
-        said = run_label(typed, self._job.scale, assignment)
-        action = "cant-tell" if said is None else "label"
-        self.filled.entries.append(Entry(replace(label, label=said or ""), action, note))
+        level = run_label(typed, self._job.scale, assignment)
+        entry = Entry(replace(label, label=level or ""), "cant-tell" if level is None else "label", note)
+        self.filled.entries.append(entry)
 
     def _run_id(self, row: Row) -> str:
         draw, written = _draw_id(row), row.read("id", written_id)

@@ -13,6 +13,7 @@ from judge_workbench.readers.sheet import BadRow
 from judge_workbench.records import Draw
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?", re.ASCII | re.IGNORECASE)
+_PLAIN = re.compile(r"[1-9]\d{0,10}")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(rf"(\d+|{_MONTH})([-/.:, T]+(\d+|{_MONTH}|[ap]m))+|{_MONTH}\d+", re.IGNORECASE)
 _KEPT_DIGITS = 15
@@ -36,8 +37,7 @@ class DrawnIds:
         # How a date is read and shown depends on the locale, so only the position can tell.
         if placed and written not in self._runs and _DATE.fullmatch(placed) and _DATE.fullmatch(written):
             return placed
-        # An id that is whole elsewhere in the file was not changed.
-        changed = [each for each in self._fragile if _same_value(each, written)]
+        changed = [each for each in (self._fragile if exact else self._absent) if _same_value(each, written)]
         found = list(dict.fromkeys([exact, *changed] if exact else changed))
         if len(found) == 1 and (exact or written not in self._runs):
             return found[0]
@@ -53,8 +53,13 @@ class DrawnIds:
         )
 
     @cached_property
-    def _fragile(self) -> list[str]:
+    def _absent(self) -> list[str]:
+        """An id that is whole somewhere in the file was not changed."""
         return [each for each in self._draw.ids if each not in self._written]
+
+    @cached_property
+    def _fragile(self) -> list[str]:
+        return [each for each in self._absent if _NUMBER.fullmatch(each) and not _PLAIN.fullmatch(each)]
 
 
 def _same_value(run_id: str, written: str) -> bool:

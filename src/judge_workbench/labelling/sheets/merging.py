@@ -5,11 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from judge_workbench.errors import InputError, quoted, raise_problems, some
 from judge_workbench.labelling.job import LabellingJob
-from judge_workbench.labelling.sheets.filled import UNNAMED
+from judge_workbench.labelling.sheets.filled import UNNAMED, conflicts, item_key, said
+from judge_workbench.labelling.sheets.shares import FIRST_RATER
 from judge_workbench.records import Label
 from judge_workbench.records.label import Entry
-
-FIRST_RATER, SECOND_RATER = "rater-1", "rater-2"
 
 log = logging.getLogger("judge_workbench")
 
@@ -31,30 +30,24 @@ def merge(entries: list[Entry], job: LabellingJob, rater: str | None) -> Merge:
     given = set(job.given)
     logged = [each for each in job.entries() if not (each.label.adjudicated or each.label in given)]
     named = _named(entries, rater, logged)
-    standing, outranking = {_key(each.label): each for each in logged}, set(map(_key, given))
+    standing, outranking = {item_key(each.label): each for each in logged}, set(map(item_key, given))
     found = Merge(raters=list(dict.fromkeys(each.label.rater for each in named)))
-    for entry in _once_each(named):
-        if _key(entry.label) in outranking:
+    raise_problems(conflicts(named))
+    for entry in {item_key(each.label): each for each in named}.values():
+        if item_key(entry.label) in outranking:
             raise InputError(
                 f"{entry.label.place}: {quoted(entry.label.rater)} has a label for this run that came with "
                 "the runs or by --labels, and it would outrank this one. Use another --rater."
             )
-        before = standing.get(_key(entry.label))
+        before = standing.get(item_key(entry.label))
         if before is None:
             found.new.append(entry)
-        elif _said(before) == _said(entry) and entry.note in (None, before.note):
+        elif said(before) == said(entry) and entry.note in (None, before.note):
             found.same += 1
         else:
             found.changed.append((before, entry))
+    _warn_of_copies(found.new, logged, job)
     return found
-
-
-def _key(label: Label) -> tuple[str, str | None, str]:
-    return label.id, label.unit, label.rater
-
-
-def _said(entry: Entry) -> tuple[str, str]:
-    return entry.label.label, entry.label.source
 
 
 def _named(entries: list[Entry], rater: str | None, logged: list[Entry]) -> list[Entry]:
@@ -92,15 +85,15 @@ def _require_no_other_rater(labels: list[Label], logged: list[Entry]) -> None:
         )
 
 
-def _once_each(entries: list[Entry]) -> list[Entry]:
-    first: dict[object, Entry] = {}
-    problems = []
-    for entry in entries:
-        other = first.setdefault(_key(entry.label), entry)
-        if _said(other) != _said(entry):
-            problems.append(
-                f"{entry.label.place}: {other.label.place} gives the run {quoted(entry.label.id)} another "
-                "label. Remove one; or, if two people gave them, name each in a column `rater`."
-            )
-    raise_problems(problems)
-    return list(first.values())
+def _warn_of_copies(new: list[Entry], logged: list[Entry], job: LabellingJob) -> None:
+    """The same sheet under another name repeats a rater's labels, even on runs that wanted only one."""
+    doubled = {each for draw in job.draws() for each in draw.second}
+    single = {each.label.id: each for each in logged if not (each.label.unit or each.label.id in doubled)}
+    pairs = [(single[each.label.id], each) for each in new if each.label.id in single and not each.label.unit]
+    if pairs and all(said(before) == said(after) for before, after in pairs):
+        log.warning(
+            "%s repeats every label of %s on %s runs that wanted one rater. They now count as two raters, "
+            "which overstates people's agreement if they are one person.",
+            *(quoted(each.label.rater) for each in pairs[0][::-1]),
+            f"{len(pairs):,}",
+        )

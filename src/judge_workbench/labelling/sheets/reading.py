@@ -5,11 +5,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from judge_workbench.errors import InputError, quoted, some
-from judge_workbench.readers import Choices
+from judge_workbench.readers import Choices, cells
 from judge_workbench.readers.files import File, find_files, unreadable
 from judge_workbench.readers.formats.detect import detect
 from judge_workbench.readers.formats.imported import Claim, imported_sheet
-from judge_workbench.readers.importers.importer import Problem
+from judge_workbench.readers.importers.importer import Note, Problem
 from judge_workbench.readers.sheet import NotData, Row
 
 _NEEDED = ("id", "draw", "label")
@@ -59,10 +59,12 @@ def _rows(file: File, stack: ExitStack) -> list[Row | Problem]:
 def _from_label_studio(claim: Claim) -> list[Row | Problem]:
     if claim.importer.name != "label-studio":
         raise InputError(f"{claim.name}: this is a {claim.importer.name} file, not a sheet. {_OTHER_LABELS}")
-    rows: list[Row | Problem] = []
-    for each in imported_sheet([claim]).entries():
-        if isinstance(each, Problem) or (isinstance(each, Row) and each.kind == "label"):
-            rows.append(each)
-        elif not isinstance(each, Row):
-            log.info("%s", each.text)
-    return rows
+    entries = list(imported_sheet([claim]).entries())
+    for note in (each for each in entries if isinstance(each, Note)):
+        log.info("%s", note.text)
+    rows = [each for each in entries if isinstance(each, Row)]
+    labels = [each for each in rows if each.kind == "label"]
+    labelled = {cells.text(each.cells["id"]) for each in labels}
+    tasks = (each for each in rows if each.kind == "run")
+    empty = [Row(each.place, {}) for each in tasks if cells.text(each.cells["id"]) not in labelled]
+    return [*(each for each in entries if isinstance(each, Problem)), *labels, *empty]

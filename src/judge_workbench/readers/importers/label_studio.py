@@ -11,7 +11,7 @@ from judge_workbench.readers.aliases import OF_RUNS, squashed
 from judge_workbench.readers.conversation.loose import Object, as_list, as_name, as_object, first
 from judge_workbench.readers.importers.graded import each_read, listed, rubric_name, tally
 from judge_workbench.readers.importers.importer import Document, Found, Importer, Item, Note
-from judge_workbench.readers.importers.label_studio_flat import as_tasks, is_flat
+from judge_workbench.readers.importers.label_studio_flat import REMARKS, as_tasks, is_flat
 from judge_workbench.readers.sheet import BadRow
 
 _SIDES = {"left": "a", "right": "b"}
@@ -33,6 +33,8 @@ class _Task:
     place: str
     cells: Object
     opinions: dict[_Opinion, tuple[str, Any]] = field(default_factory=dict)
+    remarks: dict[str, Object] = field(default_factory=dict)
+    """By rater, what was typed beside the label of a drawn task."""
 
 
 def _is_task(data: Any) -> bool:
@@ -78,7 +80,7 @@ class _Export:
                 self.left_out["predictions that the export lists only by number"] += 1
 
     def _take(self, task: _Task, place: str, annotation: Object, whose: _Opinion) -> None:
-        chat = []
+        chat, remarks = [], {}
         for result in listed(annotation.get("result"), "results"):
             value, control = as_object(result.get("value")), as_name(result.get("from_name"))
             answers = _answers(value)
@@ -87,6 +89,8 @@ class _Export:
                 chat.append(
                     {key: message[key] for key in ("role", "content", "tool_calls") if message.get(key)}
                 )
+            elif control in REMARKS and whose.about[0]:
+                remarks[control] = "\n".join(map(as_name, as_list(value.get("text")) or answers))
             elif not answers or value.keys() & _REGION:
                 self.left_out[f"of type {as_name(result.get('type'))}{' on regions' * bool(answers)}"] += 1
             else:
@@ -95,6 +99,7 @@ class _Export:
                 task.opinions[opinion] = place, answers[0]
                 if answers[1:]:
                     self.several_choices.add(control)
+        task.remarks[whose.author] = remarks
         if chat and task.cells.setdefault("messages", chat) is not chat:
             self.left_out["further chats on one task"] += 1
 
@@ -155,7 +160,7 @@ def _rows(task: _Task, controls: set[str]) -> Iterator[Found]:
         if control in controls:
             # A lone control is often called just `choice`. It answers whichever rubric is being calibrated.
             about = {"rubric": rubric_name(control) if len(controls) > 1 else rubric, "unit": unit}
-            said = {"rater": author, "label": answer, "draw": draw}
+            said = {"rater": author, "label": answer, "draw": draw, **task.remarks[author]}
             if kind == "verdict":
                 said = {"judge": author, "verdict": answer}
             yield Found(kind, place, {"id": task.cells["id"], **about, **said})

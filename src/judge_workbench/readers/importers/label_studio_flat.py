@@ -9,6 +9,9 @@ from judge_workbench.readers.conversation.loose import Object, as_name, as_objec
 from judge_workbench.readers.importers.importer import Document
 from judge_workbench.records.run import RUN_FIELDS
 
+REMARKS = ("note", "step_labels")
+"""The text boxes in the config that `judge label --export` writes."""
+
 _BOOKKEEPING = {
     "id",
     "annotator",
@@ -31,8 +34,10 @@ def is_flat(data: Any) -> bool:
 
 def as_tasks(rows: list[Document]) -> tuple[list[Document], list[str]]:
     """The tasks, and what had to be guessed."""
-    controls = _controls([row for _, row in rows])
-    notes = [f"Reading {some(controls, 20)} as Label Studio's answers."] if controls else []
+    columns = {key for _, row in rows for key in row}
+    is_ours = {"run_id", "draw", "label"} <= columns
+    controls = ["label", *REMARKS] if is_ours else _controls([row for _, row in rows])
+    notes = [f"Reading {some(controls, 20)} as Label Studio's answers."] if controls and not is_ours else []
     if any(_own_id(row) is None for _, row in rows):
         notes.append(
             "This form of export can overwrite the id in a task's data, so the runs go by task-<number>. To "
