@@ -78,7 +78,7 @@ def paired_difference(first: Totals, second: Totals, ends: Ends | None) -> Paire
     reach = float(min(low, parts.min())), float(max(high, parts.max()))
     sample = Sample.of(parts, *reach)
     flags = ends == (0, 1) and first.is_one_flag_a_task and second.is_one_flag_a_task
-    freedom = math.inf if flags else max(tasks / max(_weight(first), _weight(second)) - 1, 1)
+    freedom = math.inf if flags else max(min(map(_effective_tasks, (first, second))) - 1, 1)
     low, high = sample.interval(float(stdtrit(freedom, 1 - TAIL)))
     if ends:
         low, high = max(low, ends[0] - ends[1]), min(high, ends[1] - ends[0])
@@ -113,13 +113,18 @@ def _pulls(side: Totals) -> Floats:
     return np.asarray(pulls - pulls.mean())
 
 
+def _effective_tasks(side: Totals) -> float:
+    """Kish's count."""
+    return float(side.counts.sum() ** 2 / (side.counts @ side.counts))
+
+
 def _weight(side: Totals) -> float:
-    """How many times the mean task's weight a typical item's task has."""
-    return float(len(side.counts) * (side.counts @ side.counts) / side.counts.sum() ** 2)
+    """How many times the mean task's size those tasks have that the variance comes from."""
+    return float(np.average(side.counts, weights=side.counts**2) / side.counts.mean())
 
 
 def _reach(first: Totals, second: Totals, ends: Ends) -> Ends:
-    """The part of a typical task that is at one end of the scale on one side, and at the other opposite."""
+    """The part of a weighty task that is at one end of the scale on one side, and at the other opposite."""
     before, after = first.value, second.value
     down, up = (
         after - before + _weight(second) * (late - after) - _weight(first) * (early - before)
