@@ -53,6 +53,12 @@ class Gate:
     def needs_baseline(self) -> bool:
         return self.max_drop is not None or self.max_rise is not None
 
+    @property
+    def least_tasks(self) -> int | None:
+        """The least sample of each thing that it decides on: a slice, or all of its runs."""
+        has_own = bool(self.slice or self.each) and self.min_slice_tasks is not None
+        return self.min_slice_tasks if has_own else self.min_tasks
+
     def to_dict(self) -> dict[str, Any]:
         said = {key: each for key, each in asdict(self).items() if key in keys.GATE}
         return said | {"suite": list(self.suite), "expires": self.expires and self.expires.isoformat()}

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from judge_workbench.decision.gates.findings import WORST_FIRST
+from judge_workbench.decision.gates.wording import shown
 from judge_workbench.errors import some
+from judge_workbench.records import Estimate
 from judge_workbench.report.blocks import Block, Table, Text, Tone, counted
 from judge_workbench.report.common import about_the_data
 
@@ -46,8 +49,7 @@ def status_word(gate: Gate, status: str | None = None) -> str:
 
 
 def most_urgent_first(outcome: Outcome) -> list[Gate]:
-    order = ("fail", "inconclusive", "pass")
-    return sorted(outcome["gates"], key=lambda each: (not each["hard"], order.index(each["status"])))
+    return sorted(outcome["gates"], key=lambda each: (not each["hard"], WORST_FIRST.index(each["status"])))
 
 
 def about_the_runs(outcome: Outcome) -> str:
@@ -94,16 +96,21 @@ def gate_blocks(outcome: Outcome) -> list[Block]:
     return blocks
 
 
-def unpassed_slices(gate: Gate) -> tuple[list[dict[str, Any]], int]:
-    """The worst of them, and how many more there are."""
-    found = sorted(
-        (each for each in gate["slices"] if each["status"] != "pass"), key=lambda each: each["status"]
-    )
+def worst_slices(gate: Gate) -> tuple[list[dict[str, Any]], int]:
+    """As many as are shown, and how many more there are."""
+    found = sorted(gate["slices"], key=lambda each: WORST_FIRST.index(each["status"]))
     return found[:_MOST_SLICES], max(len(found) - _MOST_SLICES, 0)
 
 
+def slice_row(gate: Gate, part: dict[str, Any]) -> list[str]:
+    is_change = any(
+        each["kind"] == "change" and each["estimate"] == part["estimate"] for each in part["checks"]
+    )
+    figure = shown(Estimate(**part["estimate"]), gate["unit"], change=is_change)
+    return [part["value"], status_word(gate, part["status"]), figure, sample(part)]
+
+
 def _slices(gate: Gate) -> list[Block]:
-    shown, more = unpassed_slices(gate)
-    rows = [[each["value"], status_word(gate, each["status"]), each["reason"]] for each in shown]
-    rest = [Text(f"  --json has {more:,} more.", "quiet")] * bool(more)
-    return [Table(["", "", ""], rows, prose=True), *rest] if rows else []
+    listed, more = worst_slices(gate)
+    table = Table([str(gate["policy"]["each"]), "", "", ""], [slice_row(gate, each) for each in listed])
+    return [table, *[Text(f"  --json has {more:,} more.", "quiet")] * bool(more)] if listed else []

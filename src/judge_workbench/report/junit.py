@@ -12,7 +12,7 @@ _COUNTED_AS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
 
 
 def junit_xml(outcome: Outcome) -> bytes:
-    """A failed hard gate is a failure, an inconclusive one an error, and a target that isn't met is skipped."""
+    """A failed hard gate is a failure, an inconclusive one an error. A target not met is skipped."""
     marks = [_mark(each) for each in outcome["gates"]]
     totals = {"tests": str(len(marks))} | {name: str(marks.count(mark)) for mark, name in _COUNTED_AS.items()}
     root = Element("testsuites", {key: totals[key] for key in ("tests", "failures", "errors")})

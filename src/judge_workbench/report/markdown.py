@@ -13,8 +13,9 @@ from judge_workbench.report.gate import (
     most_urgent_first,
     recorded,
     sample,
+    slice_row,
     status_word,
-    unpassed_slices,
+    worst_slices,
 )
 
 # A GitHub comment holds 65,536 characters.
@@ -77,8 +78,9 @@ def _status(gate: Gate) -> str:
 
 def _details(gate: Gate) -> list[str]:
     """Each line starts with a word of ours, so that no text of the user's can open a block."""
-    slices, more = unpassed_slices(gate)
-    points = [f"Slice {inert(each['value'])}, {each['status']}: {_prose(each['reason'])}" for each in slices]
+    slices, more = worst_slices(gate)
+    rows = [slice_row(gate, each) for each in slices]
+    points = [f"Slice {inert(value)}: {inert(', '.join(rest))}" for value, *rest in rows]
     points += [f"And {more:,} more slices."] * bool(more)
     points += [f"Note: {_prose(each)}" for each in gate["notes"]]
     points += [f"{title}: {inert(said)}" for title, said in recorded(gate)]

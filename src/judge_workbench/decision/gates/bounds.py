@@ -52,11 +52,10 @@ class Part:
     tasks: Sequence[str]
 
     def filled(self, *, upward: bool) -> Readings:
-        present = [self.subject.scored.runs[at] for at in self.places]
-        runs = [
-            Run(str(at), task, system=present[at].system if at < len(present) else None)
-            for at, task in enumerate(self.tasks)
-        ]
+        own = [self.subject.scored.runs[at].system for at in self.places]
+        system_of = dict(zip(self.tasks, own, strict=False))
+        systems = own + [system_of.get(task) for task in self.tasks[len(own) :]]
+        runs = [Run(str(at), task, system=systems[at]) for at, task in enumerate(self.tasks)]
         readings = self.tally.filled(runs, np.array(self.places, np.int64), upward=upward)
         return replace(readings, rules=self.subject.scored.measured.readings.rules)
 
@@ -66,12 +65,11 @@ class Part:
         return Scored(Results(Dataset("", list(readings.runs)), []), Measured(readings, own), {})
 
 
-def absent_tasks(subject: Subject, names: Sequence[str]) -> list[str]:
-    """A task's name for each run that stands in for it. pass@k takes k of them."""
+def absent_tasks(subject: Subject, rows: int) -> list[str]:
+    """Each row that was skipped stands as a task of its own. For pass@k that takes k runs."""
     trials = re.fullmatch(r"pass[@^](\d+)", subject.key)
-    return [
-        name for name in names for _ in range(min(int(trials[1]), len(subject.scored.runs)) if trials else 1)
-    ]
+    runs = int(trials[1]) if trials and int(trials[1]) <= len(subject.scored.runs) else 1
+    return [f"row {at}" for at in range(rows) for _ in range(runs)]
 
 
 def level_bounds(part: Part, estimate: Estimate) -> Bounds | None:

@@ -1,7 +1,9 @@
 """A metric against the baseline's, as a paired difference over the tasks that both have."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from judge_workbench.decision.gates import limits, wording
 from judge_workbench.decision.gates.bounds import Bounds, Part, absent_tasks, change_bounds
@@ -11,6 +13,30 @@ from judge_workbench.decision.gates.level import Measure
 from judge_workbench.decision.policy import Gate
 from judge_workbench.records import Estimate
 from judge_workbench.scoring.comparison import Pairing, Places, differences, pairing
+
+
+@dataclass(frozen=True)
+class _Lacking:
+    """What the baseline ran and the candidate didn't. It counts as unscored, as it may be the hard part."""
+
+    of_tasks: list[int]
+    """The baseline's runs of tasks that only it has."""
+    of_trials: list[int]
+    """A shared task's number, once for each trial that it lacks."""
+
+    @classmethod
+    def of(cls, before: Measure, pairs: Pairing, places: Places) -> "_Lacking":
+        shared, runs = set(pairs.places[0].tolist()), before.subject.scored.runs
+        of_tasks = [at for at in places[0] if at not in shared and before.tally.applies[at]]
+        if any(runs[at].trial is None for at in shared):
+            return cls(of_tasks, [])
+        had, has = (np.bincount(each, minlength=pairs.shared) for each in pairs.tasks)
+        # Fewer trials of every task alike is a choice, and no loss.
+        due = np.floor(had * min((has / had).max(), 1) + 1e-9).astype(int)
+        return cls(of_tasks, np.repeat(np.arange(pairs.shared), np.maximum(due - has, 0)).tolist())
+
+    def __len__(self) -> int:
+        return len(self.of_tasks) + len(self.of_trials)
 
 
 def looks_at(before: Measure, after: Measure) -> int:
@@ -26,86 +52,74 @@ def compare(gate: Gate, before: Measure, after: Measure, places: Places, finding
         return
     pairs, looks = pairing(*sides, places), looks_at(before, after)
     estimate = differences(*sides, places=places, metrics=[subject.key], tail=tail_at(looks))[subject.key]
-    shared = set(pairs.places[0].tolist())
-    dropped = [at for at in places[0] if at not in shared and before.tally.applies[at]]
-    earlier, later = before.counts(pairs.places[0].tolist()), after.counts(pairs.places[1].tolist())
-    # Or a candidate could pass by leaving out its hard tasks.
-    lacking = replace(later, unscored=later.unscored + after.lost(places[1], len(dropped)))
     if estimate.value is None:
-        reason = str(estimate.reason).replace("first side", "baseline").replace("second side", "candidate")
-        finding.checks.append(
-            Check("change", "inconclusive", estimate, f"It can't be compared with the baseline: {reason}.")
-        )
+        why = str(estimate.reason).replace("first side", "baseline").replace("second side", "candidate")
+        reason = f"It can't be compared with the baseline: {why}."
+        finding.checks.append(Check("change", "inconclusive", estimate, reason))
         return
-    finding.obstacles += _obstacles(gate, pairs, earlier, later, lacking)
-    bounds = Bounds.around(estimate)
-    if earlier.unscored or lacking.unscored:
-        if not (subject.is_corrected or after.tally.has_bounds):
-            finding.obstacles.append(
-                Obstacle("baseline", "Some runs are unscored or missing, and this metric has no worst case.")
-            )
-            bounds = (
-                None if lacking.excess(gate.max_unscored) or earlier.excess(gate.max_unscored) else bounds
-            )
-        else:
-            bounds = _with_gaps(before, after, pairs, dropped, estimate)
-    finding.notes += _notes(pairs)
+    lacking = _Lacking.of(before, pairs, places)
+    earlier, later = before.counts(pairs.places[0].tolist()), after.counts(pairs.places[1].tolist())
+    later = replace(later, unscored=later.unscored + after.lost(places[1], len(lacking)))
+    reasons, bounds = list(_too_little(gate, pairs, lacking, earlier, later)), Bounds.around(estimate)
+    has_gaps = bool(earlier.unscored or later.unscored)
+    if has_gaps and after.has_bounds:
+        bounds = _with_gaps(before, after, pairs, lacking, estimate)
     baseline = before.subject.estimate(pairs.places[0].tolist())
-    lead = (
-        f"It changed by {wording.shown(estimate, subject.unit, change=True)} from the baseline's "
-        f"{wording.figure(baseline.value, subject.unit) if baseline.value is not None else 'figure'}"
-    )
+    origin = "" if baseline.value is None else f"'s {wording.figure(baseline.value, subject.unit)}"
+    lead = f"It changed by {wording.shown(estimate, subject.unit, change=True)} from the baseline{origin}"
     found = limits.check(
         limits.Limits.on_change(gate, subject), estimate, bounds, after.sample(later, looks), lead
     )
-    details = found.details | {"baseline": baseline, "pairing": pairs.describe()}
-    finding.checks.append(replace(found, details=details))
-    least = gate.min_slice_tasks if gate.min_slice_tasks and (gate.slice or gate.each) else gate.min_tasks
-    if least and (paired := min(earlier.tasks, later.tasks)) < least <= finding.counts.tasks:
-        reason = f"The baseline shares {wording.counted(paired, 'task')}; the policy asks for {least:,}."
-        finding.obstacles.append(Obstacle("sample", reason))
+    if has_gaps and not after.has_bounds:
+        found = found.withheld() if reasons else found
+        reasons.append("Some runs are unscored or missing, and this metric has no worst case for them.")
+    finding.checks.append(
+        replace(found, details=found.details | {"baseline": baseline, "pairing": pairs.describe()})
+    )
+    finding.obstacles += [Obstacle("baseline", each) for each in reasons]
+    finding.notes += ["Runs that only the baseline has count as unscored here."] * bool(lacking)
+    finding.notes += ["Tasks that the baseline lacks are left out of the comparison."] * bool(
+        pairs.only_second
+    )
+    if (paired := min(earlier.tasks, later.tasks)) < (gate.least_tasks or 0) <= finding.counts.tasks:
+        reason = f"The baseline shares {wording.counted(paired, 'task')}, and the policy asks for"
+        finding.obstacles.append(Obstacle("sample", f"{reason} {gate.least_tasks:,}."))
 
 
-def _obstacles(gate: Gate, pairs: Pairing, earlier: Counts, later: Counts, lacking: Counts) -> list[Obstacle]:
-    reasons = [earlier.excess(gate.max_unscored, "the baseline's ")]
-    if pairs.only_first and lacking.excess(gate.max_unscored):
-        reasons.append(
-            f"These results lack {pairs.only_first:,} of the baseline's {pairs.shared + pairs.only_first:,} "
-            "tasks, which may be the hard ones. Run those too."
-        )
-    else:
-        reasons.append(later.excess(gate.max_unscored, "the paired ") if pairs.only_second else None)
+def _too_little(
+    gate: Gate, pairs: Pairing, lacking: _Lacking, earlier: Counts, later: Counts
+) -> Iterator[str]:
+    if excess := earlier.excess(gate.max_unscored, "the baseline's "):
+        yield excess
+    excess = later.excess(gate.max_unscored, "the paired ")
+    if excess and lacking:
+        parts = [
+            f"{pairs.only_first:,} of the baseline's {pairs.shared + pairs.only_first:,} tasks"
+            * bool(lacking.of_tasks),
+            f"{wording.counted(len(lacking.of_trials), 'trial')} that the baseline has"
+            * bool(lacking.of_trials),
+        ]
+        yield f"These results lack {' and '.join(filter(None, parts))}, which may be the hard ones. Run them."
+    elif excess and pairs.only_second:
+        yield excess
     if pairs.only_second > pairs.shared:
-        reasons.append(
-            f"The baseline has only {pairs.shared:,} of these {pairs.shared + pairs.only_second:,} tasks. "
-            "Run it on the others too."
-        )
-    return [Obstacle("baseline", each) for each in reasons if each]
-
-
-def _notes(pairs: Pairing) -> list[str]:
-    notes = []
-    if pairs.only_first:
-        notes.append("Tasks that only the baseline has count as unscored here.")
-    if pairs.only_second:
-        notes.append("Tasks that the baseline lacks are left out of the comparison.")
-    return notes
+        total = pairs.shared + pairs.only_second
+        yield f"The baseline has only {pairs.shared:,} of these {total:,} tasks. Run it on the others too."
 
 
 def _with_gaps(
-    before: Measure, after: Measure, pairs: Pairing, dropped: Sequence[int], estimate: Estimate
+    before: Measure, after: Measure, pairs: Pairing, lacking: _Lacking, estimate: Estimate
 ) -> Bounds | None:
     subject, skipped = after.subject, before.skipped + after.skipped
     if subject.is_corrected:
-        absent, bounds = skipped + len(dropped), Bounds.around(estimate)
+        absent, bounds = skipped + len(lacking), Bounds.around(estimate)
         if not (bounds and subject.ends and absent):
             return bounds
         reach = subject.ends[1] - subject.ends[0]
         return bounds.widened(absent / (absent + len(pairs.places[1])), (-reach, reach))
-    names = [[f"shared {code}" for code in own.tolist()] for own in pairs.tasks]
-    gone = [before.subject.scored.runs[at].cluster for at in dropped]
-    gone += absent_tasks(subject, [f"row {at}" for at in range(skipped)])
-    earlier = Part(before.subject, before.tally, [*pairs.places[0].tolist(), *dropped], names[0] + gone)
-    return change_bounds(
-        earlier, Part(subject, after.tally, pairs.places[1].tolist(), names[1] + gone), estimate
-    )
+    first, second, trials = ([f"shared {code}" for code in own] for own in (*pairs.tasks, lacking.of_trials))
+    gone = [before.subject.scored.runs[at].cluster for at in lacking.of_tasks]
+    gone += absent_tasks(subject, skipped)
+    earlier = Part(before.subject, before.tally, [*pairs.places[0].tolist(), *lacking.of_tasks], first + gone)
+    later = Part(subject, after.tally, pairs.places[1].tolist(), second + trials + gone)
+    return change_bounds(earlier, later, estimate)

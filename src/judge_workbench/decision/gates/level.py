@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import betaincinv
 
 from judge_workbench.decision.gates import limits, wording
 from judge_workbench.decision.gates.bounds import Bounds, Part, absent_tasks, level_bounds
@@ -12,8 +13,10 @@ from judge_workbench.decision.gates.evidence import Support, tail_at
 from judge_workbench.decision.gates.findings import Check, Counts
 from judge_workbench.decision.gates.subject import Subject
 from judge_workbench.decision.gates.tally import Tally
+from judge_workbench.metrics.summaries import percentiles
 from judge_workbench.scoring.corrected import FromLabels
 from judge_workbench.stats.arrays import Flags
+from judge_workbench.stats.clusters import TAIL, cluster_codes, effective_size
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,11 @@ class Measure:
     @property
     def by_labels(self) -> bool:
         return isinstance(self.subject.correction, FromLabels)
+
+    @property
+    def has_bounds(self) -> bool:
+        """Whether some outcome of the unscored runs is known to be the worst."""
+        return self.subject.is_corrected or self.tally.has_bounds
 
     def counts(self, places: Sequence[int]) -> Counts:
         """With labels, the scored runs are the labelled, and the unscored those that raters passed over."""
@@ -71,7 +79,26 @@ class Measure:
             bounds = bounds.widened(lost, subject.ends) if bounds and subject.ends and lost else bounds
         elif counts.unscored and self.tally.has_bounds:
             tasks = [subject.scored.runs[at].cluster for at in places]
-            tasks += absent_tasks(subject, [f"row {at}" for at in range(self.skipped)])
+            tasks += absent_tasks(subject, self.skipped)
             bounds = level_bounds(Part(subject, self.tally, places, tasks), estimate)
         lead = f"It is {wording.shown(estimate, subject.unit)}"
+        if (
+            bounds is None
+            and allowed.most is not None
+            and (over := self._too_many_over(allowed.most, places))
+        ):
+            reason = f"{lead}, and {over:,} runs are over the limit; the policy asks for {allowed}."
+            return Check("level", "fail", estimate, reason)
         return limits.check(allowed, estimate, bounds, self.sample(counts, looks), lead)
+
+    def _too_many_over(self, most: float, places: Sequence[int]) -> int:
+        """Too few runs to bound a percentile from above can still show that it is over a limit."""
+        if self.tally.metric.summary is not percentiles:
+            return 0
+        readings, level = self.subject.scored.measured.readings, int(self.subject.key.rpartition(".p")[2])
+        over = readings.columns[self.tally.metric.name].values[list(places)] > most
+        codes = cluster_codes(readings.clusters[list(places)], len(places))
+        size = effective_size(over.astype(float), codes)
+        hits = size * over.sum() / (len(places) + self.skipped)
+        is_sure = hits and codes.any() and betaincinv(hits, size - hits + 1, TAIL) > 1 - level / 100
+        return int(over.sum()) if is_sure else 0

@@ -18,13 +18,11 @@ from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL
 def occurrences(gate: Gate, subject: Subject, tally: Tally) -> Flags | None:
     """The runs in which the event happened, if the gate is a never-event."""
     values = None if subject.is_corrected or subject.unit == "grade" else tally.values
-    if values is not None and gate.never and subject.better == "higher" and subject.ends:
-        return np.asarray(values < 1)
-    if values is not None and not (values < 0).any() and (gate.never or gate.max == 0):
-        if gate.never and subject.better == "higher":
-            values = None
-        else:
-            return np.asarray(values > 0)
+    if values is not None and _is_failure(gate, subject):
+        if subject.ends:
+            return np.asarray(values < 1)
+    elif values is not None and (gate.never or gate.max == 0) and not (values < 0).any():
+        return np.asarray(values > 0)
     if gate.never:
         raise InputError(
             f"{gate.place}: `never` needs a metric that each run passes or fails, such as forbidden_calls "
@@ -34,12 +32,17 @@ def occurrences(gate: Gate, subject: Subject, tally: Tally) -> Flags | None:
 
 
 def rule(gate: Gate, subject: Subject | None) -> str:
-    return "never fails" if gate.never and subject and subject.better == "higher" else "never happens"
+    return "never fails" if subject and _is_failure(gate, subject) else "never happens"
+
+
+def _is_failure(gate: Gate, subject: Subject) -> bool:
+    """Where more is better, the event is a run that falls short. `max: 0` is always taken at its word."""
+    return gate.never and subject.better == "higher"
 
 
 def check(gate: Gate, subject: Subject, happened: Flags, places: Sequence[int], counts: Counts) -> Check:
     runs, estimate = subject.scored.runs, subject.estimate(places)
-    is_failure = rule(gate, subject) == "never fails"
+    is_failure = _is_failure(gate, subject)
     ids, verb = [quoted(runs[at].id) for at in places if happened[at]], "failed" if is_failure else "happened"
     chances = max(counts.scored, len(ids))
     details = {"occurrences": len(ids), "chances": chances, "tasks": counts.tasks}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -30,6 +31,9 @@ _SOURCES = {
 # Every run has these amounts, so one that records none is unscored: it may be the one that timed out.
 _OF_EVERY_RUN = ("latency", "first_token", "tokens", "input_tokens", "output_tokens", "cost")
 _JUDGED = "judged"
+_JUDGED_METRIC = Metric(
+    name=_JUDGED, title="", construct="", rule="", denominator="", caveat="", needs=(), summary=share
+)
 
 
 @dataclass(frozen=True)
@@ -62,11 +66,11 @@ class Tally:
             return _judged(subject, subject.origin)
         return _measured(subject, subject.origin)
 
-    @property
+    @cached_property
     def applies(self) -> Flags:
         return np.asarray(np.any([each.column.sizes > 0 for each in self.sources.values()], axis=0))
 
-    @property
+    @cached_property
     def unscored(self) -> Flags:
         return np.asarray(np.any([each.column.unscored for each in self.sources.values()], axis=0))
 
@@ -118,8 +122,7 @@ def _judged(subject: Subject, rubric: Assessment) -> Tally:
     scored, count = subject.scored, len(subject.scored.runs)
     said = [rubric.leading.judgements[run.id] for run in scored.runs]
     is_mean = subject.unit == "grade" or rubric.scale.kind == "pairwise"
-    texts = dict.fromkeys(("title", "construct", "rule", "denominator", "caveat"), "")
-    metric = Metric(name=_JUDGED, needs=(), summary=mean_score if is_mean else share, **texts)  # type: ignore[arg-type]
+    metric = replace(_JUDGED_METRIC, summary=mean_score if is_mean else share)
     if subject.ends is None or not _has_values(subject, rubric):
         column = Column(np.array([0 if each.scored else np.nan for each in said]), np.ones(count, np.int64))
         return Tally(metric, _JUDGED, {_JUDGED: Source(column, 0, SHARE)})
