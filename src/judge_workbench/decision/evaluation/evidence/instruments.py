@@ -1,0 +1,129 @@
+"""What did the measuring: each judge with its calibration, and each metric with its definition."""
+
+from typing import Any
+
+from judge_workbench.decision.gates.subject import Subject
+from judge_workbench.metrics.metric import Metric, declared_name
+from judge_workbench.records import Assessment
+from judge_workbench.rubrics import parse_rubric
+from judge_workbench.scoring.scored import Evidence, Scored
+
+_JUDGED = (
+    "The share of runs that pass, or for pairs that `a` wins; `.mean` is the mean grade. `.corrected` is "
+    "what the raters would have said."
+)
+
+
+def judge_of(scored: Scored, assessment: Assessment) -> dict[str, Any]:
+    judge, scale, evidence = assessment.leading.judge, assessment.scale, scored.evidence[assessment.name]
+    done = sum(each.scored for each in assessment.leading.judgements.values())
+    correction = evidence.correction.describe() if evidence.correction else {}
+    return {
+        "rubric": assessment.name,
+        "judge": judge.name,
+        "kind": judge.kind,
+        "fingerprint": judge.fingerprint,
+        "scale": str(scale) + f", passing at {scale.pass_at}" * (scale.graded and scale.pass_at is not None),
+        "counts": {"items": len(scored.runs), "scored": done, "unscored": len(scored.runs) - done},
+        "calibration": _calibration(evidence),
+        "correction": {
+            "estimator": correction["estimator"],
+            "labelled_by": correction["sources"],
+            "assumptions": correction["assumptions"],
+        }
+        if correction.get("estimator")
+        else None,
+    }
+
+
+def _calibration(evidence: Evidence) -> dict[str, Any]:
+    about = evidence.standing.get("calibrated", {})
+    record, judge = evidence.calibrated or ({}, {})
+    agreement = judge.get("agreement", {})
+    figures = {name: agreement.get(name) for name in ("accuracy", "kappa")}
+    figures |= {name: (agreement.get("pass_fail") or {}).get(name) for name in ("pass_recall", "fail_recall")}
+    lists = {
+        "Changed since": about.get("changed"),
+        "Biases suspected": about.get("suspected"),
+        "Biases untested": about.get("untested"),
+        "Unlike the calibrated runs": about.get("unlike"),
+        "Requirements changed": [f"{key}={each}" for key, each in about.get("overrides", {}).items()],
+    }
+    return {
+        "status": evidence.standing["calibration"],
+        "date": about.get("date"),
+        "data": about.get("data"),
+        "labelled_by": record.get("humans", {}).get("sources", {}),
+        "agreement": {name: each for name, each in figures.items() if each},
+        "remarks": [
+            *about.get("reasons", ()),
+            *(f"{lead}: {'; '.join(own)}." for lead, own in lists.items() if own),
+        ],
+    }
+
+
+def metrics_of(scored: Scored, subjects: dict[str, Subject]) -> dict[str, Any]:
+    """Every estimate over all the runs, whatever their suite."""
+    estimates, coverage = scored.estimates(), scored.measured.coverage()
+    estimates |= {
+        key: each.estimate(range(len(scored.runs))) for key, each in subjects.items() if key not in estimates
+    }
+    metrics, definitions = [], {}
+    for key, estimate in estimates.items():
+        subject = subjects.get(key) or Subject(key, scored, _origin(scored, key))
+        origin = subject.origin
+        if origin.name not in definitions:
+            definitions[origin.name] = (
+                _of_metric(origin) if isinstance(origin, Metric) else _of_rubric(origin)
+            )
+        if isinstance(origin, Metric):
+            unscored = (coverage.get(key) or coverage.get(origin.name, {})).get("unscored", 0)
+        else:
+            unscored = (
+                0 if subject.is_corrected else sum(not e.scored for e in origin.leading.judgements.values())
+            )
+        metrics.append(
+            {
+                "name": key,
+                "unit": subject.unit,
+                "definition": origin.name,
+                "unscored": unscored,
+                "estimate": estimate,
+            }
+        )
+    return {"metrics": metrics, "definitions": list(definitions.values())}
+
+
+def _origin(scored: Scored, key: str) -> Metric | Assessment:
+    rubrics = [
+        each
+        for each in scored.results.assessments
+        if f"{key}.".startswith((f"{each.name}.", f"{each.name}="))
+    ]
+    if rubrics:
+        return max(rubrics, key=lambda each: len(each.name))
+    return next(each for each in scored.measured.metrics if each.name in (key, declared_name(key)))
+
+
+def _of_metric(metric: Metric) -> dict[str, str]:
+    return {
+        key: getattr(metric, key)
+        for key in ("name", "construct", "rule", "denominator", "evaluator", "caveat")
+    }
+
+
+def _of_rubric(assessment: Assessment) -> dict[str, str]:
+    source = assessment.rubric_source
+    rubric = parse_rubric(source, f"{assessment.name}.yaml") if source else None
+    levels = [f"{level}: {text.strip()}" for level, text in rubric.descriptions.items()] if rubric else []
+    return {
+        "name": assessment.name,
+        "construct": rubric.construct.strip()
+        if rubric
+        else "Not recorded: the verdicts came without a rubric.",
+        "rule": "\n".join([_JUDGED, *levels]),
+        "denominator": "Scored runs. A corrected figure is for all the runs.",
+        "evaluator": f"the judge {assessment.lead}"
+        + (f", rubric version {rubric.version}" if rubric else ""),
+        "caveat": "Unless it is corrected, it inherits the judge's errors, which its interval leaves out.",
+    }

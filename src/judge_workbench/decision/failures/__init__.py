@@ -1,0 +1,1 @@
+"""Failed and disputed runs: find them, keep them with their reviews, and make a regression set of them."""

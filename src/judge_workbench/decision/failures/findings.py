@@ -1,0 +1,126 @@
+"""What is wrong with each run, and what was looked at: a criterion that nobody checked isn't passed."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from judge_workbench.calibration.answers import Answers, line_up
+from judge_workbench.calibration.ratings import Ratings, passing, unit_range
+from judge_workbench.metrics.combined import CRITERIA
+from judge_workbench.records import Assessment, Scale
+from judge_workbench.scoring.combined import faultless
+from judge_workbench.scoring.provenance import ratings_of
+from judge_workbench.scoring.scored import Scored
+from judge_workbench.stats.arrays import Floats
+
+FAILURES = ("check", "judge", "labels")
+DISPUTES = ("judge-against-labels", "raters")
+
+Criterion = tuple[str, str]
+"""One of those kinds, and the check or rubric that it is on."""
+
+log = logging.getLogger("judge_workbench")
+
+
+@dataclass
+class Findings:
+    found: dict[int, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
+    """By the place of the run."""
+    decided: dict[Criterion, set[int]] = field(default_factory=lambda: defaultdict(set))
+    unscored: set[int] = field(default_factory=set)
+
+    def add(
+        self,
+        criterion: Criterion,
+        places: Sequence[int],
+        wrong: Floats,
+        about: Callable[[int], dict[str, Any]],
+    ) -> None:
+        """`wrong` is 1, 0 or NaN for each of some items, and `places` are their runs."""
+        self.decided[criterion].update(places[at] for at in np.flatnonzero(~np.isnan(wrong)).tolist())
+        for at in np.flatnonzero(wrong == 1).tolist():
+            details = {key: each for key, each in about(at).items() if each is not None}
+            self.found[places[at]].append({"kind": criterion[0], "on": criterion[1], **details})
+
+
+def findings_of(scored: Scored) -> Findings:
+    """A run fails on the criteria of its pass rate. Disputes count under every rubric."""
+    findings, measured, rubrics = Findings(), scored.measured, {a.name for a in scored.results.assessments}
+    criteria = list(measured.combined.get("pass_rate", {}).get("failed") or (*CRITERIA, *sorted(rubrics)))
+    for name in criteria:
+        if name not in rubrics:
+            _of_check(findings, scored, name)
+    for each in scored.results.assessments:
+        is_criterion = each.name in criteria and each.scale.pass_at is not None
+        labels = scored.evidence[each.name].labels
+        ratings, cleared = ratings_of(labels, scored.runs, each), set()
+        if ratings:
+            cleared = _of_labels(findings, scored, each, ratings, is_criterion)
+        elif labels:
+            log.warning(
+                "The labels for %s aren't all on its scale, so no run is collected by them.", each.name
+            )
+        if is_criterion:
+            _of_judge(findings, scored, each, cleared)
+    return findings
+
+
+def _of_check(findings: Findings, scored: Scored, name: str) -> None:
+    if passed := faultless(scored.measured.readings, name):
+        places = range(len(scored.runs))
+        findings.add(("check", name), places, 1 - passed.values, lambda at: {"why": passed.problems.get(at)})
+        findings.unscored.update(np.flatnonzero(passed.unscored).tolist())
+
+
+def _of_judge(findings: Findings, scored: Scored, assessment: Assessment, cleared: set[int]) -> None:
+    """Where the labels pass a run that the judge fails, the run is only disputed."""
+    opinions = assessment.leading
+    scale = opinions.judge.answers_on(assessment.scale)
+    said = [opinions.judgements[run.id] for run in scored.runs]
+    wrong = np.array([np.nan if each.verdict is None else 1 - scale.passes(each.verdict) for each in said])
+    wrong[list(cleared)] = 0
+    findings.add(("judge", assessment.name), range(len(said)), wrong, lambda at: {"why": said[at].reason})
+    findings.unscored.update(np.flatnonzero(np.isnan(wrong)).tolist())
+
+
+def _of_labels(
+    findings: Findings, scored: Scored, assessment: Assessment, ratings: Ratings, is_criterion: bool
+) -> set[int]:
+    """Returns the places of the runs that the labels pass as a whole."""
+    name, scale, place = assessment.name, assessment.scale, {run.id: at for at, run in enumerate(scored.runs)}
+    places = [place[run.id] for run in ratings.runs]
+
+    def unit(at: int) -> dict[str, Any]:
+        return {"unit": ratings.units[at]}
+
+    passes = passing(ratings.consensus, scale) if is_criterion else np.full(len(places), np.nan)
+    findings.add(("labels", name), places, 1 - passes, unit)
+    against = _judge_differs(line_up(assessment.leading, ratings), ratings)
+    findings.add(("judge-against-labels", name), places, against, unit)
+    low, high = np.full(len(places), np.inf), np.full(len(places), -np.inf)
+    np.minimum.at(low, ratings.item, ratings.position)
+    np.maximum.at(high, ratings.item, ratings.position)
+    findings.add(
+        ("raters", name), places, _apart(low, np.where(ratings.label_counts > 1, high, np.nan), scale), unit
+    )
+    return {places[at] for at in np.flatnonzero(passes == 1).tolist() if ratings.units[at] is None}
+
+
+def _judge_differs(answers: Answers, ratings: Ratings) -> Floats:
+    if ratings.scale.pass_at is not None:
+        return np.abs(passing(answers.position, answers.scale) - passing(ratings.consensus, ratings.scale))
+    if not answers.share_scale(ratings):
+        return np.full(len(ratings.runs), np.nan)
+    return _apart(answers.position, ratings.consensus, ratings.scale)
+
+
+def _apart(one: Floats, other: Floats, scale: Scale) -> Floats:
+    """On two sides of the pass mark; without one, another class, or grades half the scale apart."""
+    if scale.pass_at is not None:
+        return np.abs(passing(one, scale) - passing(other, scale))
+    gap = np.abs(unit_range(one, scale) - unit_range(other, scale))
+    return np.where(np.isnan(gap), np.nan, gap >= 0.5 if scale.graded else gap > 0)

@@ -1,0 +1,61 @@
+"""The evaluation report as one page to read, print and sign. It has no script, and loads nothing."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from judge_workbench.decision.evaluation.decision import LISTS
+from judge_workbench.decision.evaluation.document import Report, digest_of
+from judge_workbench.decision.evaluation.evidence.slices import is_change
+from judge_workbench.decision.evaluation.rules.node import Node
+from judge_workbench.decision.gates import wording
+from judge_workbench.errors import printable
+from judge_workbench.records import Estimate
+from judge_workbench.records.transcript import as_text
+from judge_workbench.report.blocks import counted, percent, sentence
+from judge_workbench.report.evaluation import headline
+
+
+def page(report: Report, found: dict[str, Any]) -> str:
+    """`found` is the report's validation. Evidence that was edited, or has lost its shape, isn't shown."""
+    templates = Environment(
+        loader=PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"figure": _figure, "said": _said, "percent": percent, "counted": counted}
+    templates.filters |= {"number": "{:,}".format, "sentence": sentence, "is_change": is_change}
+    is_sound = not any(
+        each["rule"] in ("schema", "edited-evidence") and f"{each['path']}.".startswith("$.evidence.")
+        for each in found["violations"]
+    )
+    html = templates.get_template("page.html").render(
+        report=Node(report),
+        decision=Node(report)["decision"],
+        lists=LISTS,
+        evidence=report["evidence"] if is_sound else None,
+        found=found,
+        headline=headline(found),
+        stamp=stamp(report, found),
+    )
+    return printable(html)
+
+
+def stamp(report: Report, found: dict[str, Any]) -> str:
+    """It changes whenever the page would."""
+    return digest_of([report, found["violations"]])
+
+
+def _figure(estimate: dict[str, Any], unit: str | None = "share", change: bool = False) -> tuple[str, str]:
+    """The value, and its interval."""
+    value, low, high = (Node(estimate)[key].number for key in ("value", "low", "high"))
+    whole = wording.shown(Estimate(value, low, high), unit or "", change=change)
+    lead, _, interval = whole.removesuffix(")").partition(" (")
+    return lead, interval
+
+
+def _said(node: Node) -> str:
+    """Whatever a person wrote there."""
+    return "" if node.value is None else as_text(node.value)
