@@ -16,7 +16,7 @@ from judge_workbench.stats.alpha_kernels import (
     ordinal_kernel,
 )
 from judge_workbench.stats.arrays import Floats, Ints, as_codes, as_floats, require_same_length
-from judge_workbench.stats.clusters import cluster_codes
+from judge_workbench.stats.design import Design, SampleDesign
 from judge_workbench.stats.resample import CountStatistic, bootstrap
 
 Level = Literal["nominal", "ordinal", "interval"]
@@ -29,7 +29,7 @@ _MOST_IMAGINED_VALUES = 11
 
 
 def krippendorff_alpha(
-    items: ArrayLike, values: ArrayLike, level: Level, clusters: ArrayLike | None = None
+    items: ArrayLike, values: ArrayLike, level: Level, clusters: Design = None
 ) -> Estimate:
     """One minus the ratio of disagreement within items to disagreement between any two ratings.
 
@@ -41,8 +41,8 @@ def krippendorff_alpha(
     """
     if level not in _KERNELS:
         raise ValueError(f"level must be one of {', '.join(_KERNELS)}, not {level!r}")
-    owners, ratings, codes = _pairable(items, values, clusters)
-    if not len(codes):
+    owners, ratings, design = _pairable(items, values, clusters)
+    if not len(owners):
         return Estimate.undefined("no item has two ratings: have a second rater label some of the same items")
     if ratings.min() == ratings.max():
         return Estimate.undefined(
@@ -51,41 +51,42 @@ def krippendorff_alpha(
         )
     if level == "interval":  # sums of squares lose their digits far from 0
         ratings = (ratings - ratings.min()) / np.ptp(ratings)
-    value = _point_estimate(owners, ratings, level)
-    statistic, counts = _count_statistic(owners, ratings, level, value)
-    return bootstrap(value, statistic, counts, _losses(owners, ratings, level), codes)
+    value = _point_estimate(owners, ratings, level, design)
+    statistic, counts = _count_statistic(owners, ratings, level, value, design)
+    return bootstrap(value, statistic, counts, _losses(owners, ratings, level), design)
 
 
-def _pairable(items: ArrayLike, values: ArrayLike, clusters: ArrayLike | None) -> tuple[Ints, Floats, Ints]:
-    """The ratings of items that have two or more, with those items renumbered, and their clusters."""
-    labels = None if clusters is None else as_codes(clusters, "clusters")
-    owners = as_codes(items, "items", None if labels is None else len(labels))
+def _pairable(items: ArrayLike, values: ArrayLike, clusters: Design) -> tuple[Ints, Floats, SampleDesign]:
+    """The ratings of items that have two or more, with those items renumbered, and their design."""
+    if not (clusters is None or isinstance(clusters, SampleDesign)):
+        clusters = SampleDesign(as_codes(clusters, "clusters"))
+    owners = as_codes(items, "items", None if clusters is None else len(clusters.clusters))
     ratings = as_floats(values, "values")
     require_same_length(items=owners, values=ratings)
     names, owners, raters = np.unique(owners, return_inverse=True, return_counts=True)
     paired = raters > 1
     kept = paired[owners]
-    codes = cluster_codes(None if labels is None else labels[names[paired]], int(paired.sum()))
-    return (np.cumsum(paired) - 1)[owners[kept]], ratings[kept], codes
+    design = SampleDesign.of(None if clusters is None else clusters[names[paired]], int(paired.sum()))
+    return (np.cumsum(paired) - 1)[owners[kept]], ratings[kept], design
 
 
-def _point_estimate(owners: Ints, ratings: Floats, level: Level) -> float:
+def _point_estimate(owners: Ints, ratings: Floats, level: Level, design: SampleDesign) -> float:
     domain, kinds = np.unique(ratings, return_inverse=True)
     items = int(owners.max()) + 1
-    if items * len(domain) ** 2 <= _LIBRARY_CELLS:
+    if design.weights is None and items * len(domain) ** 2 <= _LIBRARY_CELLS:
         tallies = np.zeros((items, len(domain)), dtype=np.int64)
         np.add.at(tallies, (owners, kinds), 1)
         found = krippendorff.alpha(value_counts=tallies, value_domain=domain, level_of_measurement=level)
         return float(found)
     if level == "ordinal":
-        kernel = interval_kernel(owners, midranks(ratings))
+        kernel = interval_kernel(owners, midranks(ratings, design.each[owners]))
     else:
         kernel = _KERNELS[level](owners, ratings)
-    return float(1 - (1 - 1 / len(ratings)) * kernel.ratio(kernel.counts.sum(axis=0)[None])[0])
+    return float(1 - (1 - 1 / len(ratings)) * kernel.ratio(design.total(kernel.counts))[0])
 
 
 def _count_statistic(
-    owners: Ints, ratings: Floats, level: Level, value: float
+    owners: Ints, ratings: Floats, level: Level, value: float, design: SampleDesign
 ) -> tuple[CountStatistic, csr_array]:
     if level == "ordinal" and len(np.unique(ratings)) > _MOST_RANKS:
         # Ranking every distinct score anew in each resample is slow, and fine bands give nearly the same.
@@ -97,7 +98,7 @@ def _count_statistic(
     unanimous = np.ptp(imagined, axis=1) == 0
     counts = kernel.counts[:items]
     # Measuring from the observed ratio keeps the resamples centred on `value` when ranks are banded.
-    observed = float(kernel.ratio(counts.sum(axis=0)[None])[0])
+    observed = float(kernel.ratio(design.total(counts))[0])
     statistic = CountStatistic(
         lambda totals: value - (1 - 1 / len(ratings)) * (kernel.ratio(totals) - observed),
         unfavourable=kernel.counts[items + np.flatnonzero(~unanimous)],

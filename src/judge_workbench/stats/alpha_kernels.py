@@ -60,10 +60,11 @@ def item_variances(items: Ints, values: Floats) -> Floats:
     return np.asarray(np.bincount(items, (values - means[items]) ** 2) / (raters - 1), dtype=np.float64)
 
 
-def midranks(values: Floats) -> Floats:
+def midranks(values: Floats, weights: Floats | None = None) -> Floats:
     """The share of values below each one, with ties as a half."""
-    _, kinds, repeats = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(repeats) - repeats / 2)[kinds] / len(values), dtype=np.float64)
+    kinds = np.unique(values, return_inverse=True)[1]
+    repeats = np.bincount(kinds, weights)
+    return np.asarray((np.cumsum(repeats) - repeats / 2)[kinds] / repeats.sum(), dtype=np.float64)
 
 
 def _tallies(items: Ints, values: Floats) -> csr_array:

@@ -7,13 +7,13 @@ from sklearn.metrics import average_precision_score
 
 from judge_workbench.records.estimate import Estimate
 from judge_workbench.stats.arrays import Floats, as_flags, as_floats, require_same_length
-from judge_workbench.stats.clusters import cluster_codes
+from judge_workbench.stats.design import Design, SampleDesign
 from judge_workbench.stats.resample import CountStatistic, bootstrap
 
 _MOST_THRESHOLDS = 48
 
 
-def auprc(is_sought: ArrayLike, scores: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:
+def auprc(is_sought: ArrayLike, scores: ArrayLike, clusters: Design = None) -> Estimate:
     """Average precision: the mean, over the sought items, of the precision at each one's score.
 
     A score that knows nothing gets the share of items that are sought, not a half.
@@ -23,12 +23,12 @@ def auprc(is_sought: ArrayLike, scores: ArrayLike, clusters: ArrayLike | None = 
     """
     sought, score = as_flags(is_sought, "is_sought"), as_floats(scores, "scores")
     require_same_length(is_sought=sought, scores=score)
-    codes = cluster_codes(clusters, len(score))
+    design = SampleDesign.of(clusters, len(score))
     if not len(score):
         return Estimate.undefined("there are no items with both a label and a score")
     if sought.all() or not sought.any():
         return Estimate.undefined("AUPRC needs both passes and failures: label some of each")
-    value = float(np.clip(average_precision_score(sought, score), 0, 1))
+    value = float(np.clip(average_precision_score(sought, score, sample_weight=design.weights), 0, 1))
     thresholds = np.unique(score[sought])
     if len(thresholds) > _MOST_THRESHOLDS:
         shares = np.arange(_MOST_THRESHOLDS) / _MOST_THRESHOLDS
@@ -38,14 +38,14 @@ def auprc(is_sought: ArrayLike, scores: ArrayLike, clusters: ArrayLike | None = 
     band = bands - 1 - np.searchsorted(thresholds, score, "right")
     cells = eye_array(2 * bands, format="csr")
     counts = cells[np.where(sought, band, bands + band)]
-    offset = value - _average_precision(counts.sum(axis=0)[None])[0]
+    offset = value - _average_precision(design.total(counts))[0]
     statistic = CountStatistic(
         lambda totals: offset + _average_precision(totals),
         unfavourable=csr_array(cells[[bands - 1]] + cells[[bands]]),
         favourable=cells[[0]],
         limits=(0.0, 1.0),
     )
-    return bootstrap(value, statistic, counts, sought.astype(np.float64), codes)
+    return bootstrap(value, statistic, counts, sought.astype(np.float64), design)
 
 
 def _average_precision(totals: Floats) -> Floats:

@@ -6,13 +6,13 @@ from scipy.sparse import csr_array
 
 from judge_workbench.records.estimate import Estimate
 from judge_workbench.stats.arrays import Floats, as_codes, as_floats, require_same_length
-from judge_workbench.stats.clusters import cluster_codes
+from judge_workbench.stats.design import Design, SampleDesign
 from judge_workbench.stats.resample import CountStatistic, bootstrap
 
 
 def balanced_mean(
     values: ArrayLike,
-    clusters: ArrayLike | None = None,
+    clusters: Design = None,
     *,
     low: float,
     high: float,
@@ -21,7 +21,7 @@ def balanced_mean(
 ) -> Estimate:
     """The mean of values in `low`..`high`, in which every group that occurs counts the same.
 
-    Within its group an item counts by its weight, which must be positive.
+    Within its group an item counts by its weight, which must be positive, times any that the design gives it.
 
     >>> balanced_mean([1, 1, 1, 0], low=0, high=1, groups=[0, 0, 0, 1]).value
     0.5
@@ -31,7 +31,7 @@ def balanced_mean(
     labels = np.zeros(items, dtype=np.int64) if groups is None else as_codes(groups, "groups")
     sizes = np.ones(items) if weights is None else as_floats(weights, "weights")
     require_same_length(values=found, groups=labels, weights=sizes)
-    codes = cluster_codes(clusters, items)
+    design = SampleDesign.of(clusters, items)
     if ((found < low) | (found > high)).any() or (sizes <= 0).any():
         raise ValueError(f"values must lie in {low}..{high}, and weights must be positive")
     if not items:
@@ -46,8 +46,8 @@ def balanced_mean(
         csr_array(share * np.repeat([[end, 1.0]], len(names), axis=1)) for end in (low, high)
     )
     statistic = CountStatistic(_mean_of_means, unfavourable, favourable, (low, high))
-    value = float(np.clip(_mean_of_means(counts.sum(axis=0)[None])[0], low, high))
-    return bootstrap(value, statistic, counts, np.abs(found - np.median(found)), codes)
+    value = float(np.clip(_mean_of_means(design.total(counts))[0], low, high))
+    return bootstrap(value, statistic, counts, np.abs(found - np.median(found)), design)
 
 
 def _mean_of_means(totals: Floats) -> Floats:

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from judge_workbench.records.estimate import Estimate
 from judge_workbench.stats.arrays import Floats, Ints, as_codes, as_flags, require_same_length
 from judge_workbench.stats.balanced import balanced_mean
-from judge_workbench.stats.clusters import cluster_codes
+from judge_workbench.stats.design import Design, SampleDesign
 from judge_workbench.stats.proportion import proportion
 from judge_workbench.stats.resample import CountStatistic, bootstrap
 
@@ -20,37 +20,35 @@ ONE_CLASS = Estimate.undefined(
 )
 
 
-def balanced_accuracy(
-    truth: ArrayLike, judged: ArrayLike, size: int, clusters: ArrayLike | None = None
-) -> Estimate:
+def balanced_accuracy(truth: ArrayLike, judged: ArrayLike, size: int, clusters: Design = None) -> Estimate:
     """The mean recall of the classes that people used.
 
     >>> balanced_accuracy([0, 1, 1, 1], [1, 1, 1, 1], 2).value
     0.5
     """
-    labels, verdicts, codes = _checked(truth, judged, size, clusters)
+    labels, verdicts, design = _checked(truth, judged, size, clusters)
     used = len(np.unique(labels))
     if used < 2:
         return ONE_CLASS if used else NO_ITEMS
-    found = balanced_mean(labels == verdicts, codes, low=0, high=1, groups=labels)
+    found = balanced_mean(labels == verdicts, design, low=0, high=1, groups=labels)
     return found if used == size else replace(found, method=f"{found.method}, over {used} of {size} classes")
 
 
-def matthews(truth: ArrayLike, judged: ArrayLike, size: int, clusters: ArrayLike | None = None) -> Estimate:
+def matthews(truth: ArrayLike, judged: ArrayLike, size: int, clusters: Design = None) -> Estimate:
     """Matthews' correlation: that of the two sides' one-hot classes. A constant side has none.
 
     >>> round(matthews([0, 0, 1, 1], [0, 1, 1, 1], 2).value, 3)
     0.577
     """
-    labels, verdicts, codes = _checked(truth, judged, size, clusters)
+    labels, verdicts, design = _checked(truth, judged, size, clusters)
     if len(np.unique(labels)) < 2:
         return ONE_CLASS if len(labels) else NO_ITEMS
     if len(np.unique(verdicts)) < 2:
         return Estimate.undefined("the judge put every item in one class, so it correlates with nothing")
-    return _with_interval(_matthews, labels, verdicts, size, codes)
+    return _with_interval(_matthews, labels, verdicts, size, design)
 
 
-def gwet_ac1(truth: ArrayLike, judged: ArrayLike, size: int, clusters: ArrayLike | None = None) -> Estimate:
+def gwet_ac1(truth: ArrayLike, judged: ArrayLike, size: int, clusters: Design = None) -> Estimate:
     """Gwet's AC1: like kappa, with a chance agreement of sum(p * (1 - p)) / (size - 1).
 
     Here p is the share of both sides' labels in a class, and `size` counts unused classes too.
@@ -60,11 +58,11 @@ def gwet_ac1(truth: ArrayLike, judged: ArrayLike, size: int, clusters: ArrayLike
     """
     if size < 2:
         raise ValueError("AC1 needs two classes or more")
-    labels, verdicts, codes = _checked(truth, judged, size, clusters)
-    return _with_interval(_ac1, labels, verdicts, size, codes) if len(labels) else NO_ITEMS
+    labels, verdicts, design = _checked(truth, judged, size, clusters)
+    return _with_interval(_ac1, labels, verdicts, size, design) if len(labels) else NO_ITEMS
 
 
-def f1(is_labelled: ArrayLike, is_judged: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:
+def f1(is_labelled: ArrayLike, is_judged: ArrayLike, clusters: Design = None) -> Estimate:
     """The harmonic mean of one class's precision and recall.
 
     It is 2J / (1 + J), where J is the share of agreements among the items that either side put in the
@@ -76,10 +74,10 @@ def f1(is_labelled: ArrayLike, is_judged: ArrayLike, clusters: ArrayLike | None 
     labelled, judged = as_flags(is_labelled, "is_labelled"), as_flags(is_judged, "is_judged")
     require_same_length(is_labelled=labelled, is_judged=judged)
     either = labelled | judged
-    codes = cluster_codes(clusters, len(either))
+    design = SampleDesign.of(clusters, len(either))
     if not either.any():
         return Estimate.undefined("neither people nor the judge put a scored item in this class")
-    overlap = proportion((labelled & judged)[either], codes[either], exact_if_few=True)
+    overlap = proportion((labelled & judged)[either], design[either], exact_if_few=True)
     value, low, high = (
         None if share is None else 2 * share / (1 + share)
         for share in (overlap.value, overlap.low, overlap.high)
@@ -88,15 +86,19 @@ def f1(is_labelled: ArrayLike, is_judged: ArrayLike, clusters: ArrayLike | None 
 
 
 def _checked(
-    truth: ArrayLike, judged: ArrayLike, size: int, clusters: ArrayLike | None
-) -> tuple[Ints, Ints, Ints]:
+    truth: ArrayLike, judged: ArrayLike, size: int, clusters: Design
+) -> tuple[Ints, Ints, SampleDesign]:
     labels, verdicts = as_codes(truth, "truth", size), as_codes(judged, "judged", size)
     require_same_length(truth=labels, judged=verdicts)
-    return labels, verdicts, cluster_codes(clusters, len(labels))
+    return labels, verdicts, SampleDesign.of(clusters, len(labels))
 
 
 def _with_interval(
-    formula: Callable[[Floats, Floats, Floats], Floats], labels: Ints, verdicts: Ints, size: int, codes: Ints
+    formula: Callable[[Floats, Floats, Floats], Floats],
+    labels: Ints,
+    verdicts: Ints,
+    size: int,
+    design: SampleDesign,
 ) -> Estimate:
     """`formula` takes each side's shares of the classes, and the accuracy."""
 
@@ -108,8 +110,8 @@ def _with_interval(
     every_class = np.arange(size)
     statistic = CountStatistic(compute, _counts(rows, columns, size), _counts(every_class, every_class, size))
     counts = _counts(labels, verdicts, size)
-    value = float(np.clip(compute(counts.sum(axis=0)[None])[0], -1, 1))
-    return bootstrap(value, statistic, counts, (labels != verdicts).astype(np.float64), codes)
+    value = float(np.clip(compute(design.total(counts))[0], -1, 1))
+    return bootstrap(value, statistic, counts, (labels != verdicts).astype(np.float64), design)
 
 
 def _counts(labels: Ints, verdicts: Ints, size: int) -> csr_array:

@@ -64,7 +64,7 @@ def effective_size(values: Floats, codes: Ints) -> float:
     return size_from_squares(between, errors @ errors, items, floor)
 
 
-def size_from_squares(between: float, total: float, items: int, floor: float, tail: float = TAIL) -> float:
+def size_from_squares(between: float, total: float, items: float, floor: float, tail: float = TAIL) -> float:
     """`effective_size`, from the summed squares of the clusters' errors and of the items'."""
     typical_size = items / floor
     imagined = _IMAGINED_VARIANCE * typical_size

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from judge_workbench.records.estimate import Estimate
-from judge_workbench.stats.arrays import Floats, Ints
+from judge_workbench.stats.arrays import Floats
+from judge_workbench.stats.design import Design, SampleDesign
 from judge_workbench.stats.resample import CountStatistic, bootstrap
 
 _MOST_IMAGINED_VALUES = 11
@@ -38,16 +39,16 @@ def rater_moments(mean: Floats, variance: Floats, raters: Floats) -> Floats:
     return np.column_stack([ones, mean, square, ones, mean, square, 2 * variance * raters / (raters - 1)])
 
 
-def concordance(rows: Floats, imagined: tuple[Floats, Floats], codes: Ints) -> Estimate:
+def concordance(rows: Floats, imagined: tuple[Floats, Floats], clusters: Design) -> Estimate:
     """`imagined` holds the rows of unfavourable items, then of favourable ones."""
-    return _estimate(_kappa, rows, imagined, rows[:, -1], codes, (_least(rows), 1.0))
+    return _estimate(_kappa, rows, imagined, rows[:, -1], clusters, (_least(rows), 1.0))
 
 
-def concordance_gap(rows: Floats, imagined: tuple[Floats, Floats], codes: Ints) -> Estimate:
+def concordance_gap(rows: Floats, imagined: tuple[Floats, Floats], clusters: Design) -> Estimate:
     """The first kappa minus the second, where each row holds both one's moments, side by side."""
     first, second = np.split(rows, 2, axis=1)
     limits = (_least(first) - 1, 1 - _least(second))
-    return _estimate(_difference, rows, imagined, np.abs(first[:, -1] - second[:, -1]), codes, limits)
+    return _estimate(_difference, rows, imagined, np.abs(first[:, -1] - second[:, -1]), clusters, limits)
 
 
 def unequal_grades(grades: Floats) -> tuple[Floats, Floats]:
@@ -64,15 +65,16 @@ def _estimate(
     rows: Floats,
     imagined: tuple[Floats, Floats],
     losses: Floats,
-    codes: Ints,
+    clusters: Design,
     limits: tuple[float, float],
 ) -> Estimate:
+    design = SampleDesign.of(clusters, len(rows))
     with np.errstate(divide="ignore", invalid="ignore"):
-        value = float(compute(rows.sum(axis=0)[None])[0])
+        value = float(compute(design.total(rows))[0])
     if not np.isfinite(value):
         return SAME_GRADE
     statistic = CountStatistic(compute, csr_array(imagined[0]), csr_array(imagined[1]), limits)
-    return bootstrap(value, statistic, csr_array(rows), losses, codes)
+    return bootstrap(value, statistic, csr_array(rows), losses, design)
 
 
 def _least(rows: Floats) -> float:

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from judge_workbench.records.estimate import Estimate
 from judge_workbench.stats.arrays import Floats, Ints, as_codes, require_same_length
-from judge_workbench.stats.clusters import cluster_codes
+from judge_workbench.stats.design import Design, SampleDesign
 from judge_workbench.stats.resample import CountStatistic, bootstrap
 
 Weights = Literal["quadratic"] | None
@@ -19,7 +19,7 @@ def cohen_kappa(
     truth: ArrayLike,
     judged: ArrayLike,
     size: int,
-    clusters: ArrayLike | None = None,
+    clusters: Design = None,
     *,
     weights: Weights = None,
 ) -> Estimate:
@@ -34,7 +34,7 @@ def cohen_kappa(
     """
     labels, verdicts = as_codes(truth, "truth", size), as_codes(judged, "judged", size)
     require_same_length(truth=labels, judged=verdicts)
-    codes = cluster_codes(clusters, len(labels))
+    design = SampleDesign.of(clusters, len(labels))
     costs = _costs(size, weights)
     if reason := _why_undefined(labels, verdicts):
         return Estimate.undefined(reason)
@@ -45,8 +45,8 @@ def cohen_kappa(
         unfavourable=_counts(rows, columns, costs),
         favourable=_counts(np.arange(size), np.arange(size), costs),
     )
-    value = float(statistic.compute(counts.sum(axis=0)[None])[0])
-    return bootstrap(value, statistic, counts, costs[labels, verdicts], codes)
+    value = float(statistic.compute(design.total(counts))[0])
+    return bootstrap(value, statistic, counts, costs[labels, verdicts], design)
 
 
 def _why_undefined(labels: Ints, verdicts: Ints) -> str | None:

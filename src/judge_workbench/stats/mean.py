@@ -7,13 +7,11 @@ from numpy.typing import ArrayLike
 
 from judge_workbench.records.estimate import Estimate
 from judge_workbench.stats.arrays import as_floats
-from judge_workbench.stats.clusters import ONE_CLUSTER, cluster_codes, effective_size, method_name
-from judge_workbench.stats.wilson import wilson_margins
+from judge_workbench.stats.clusters import ONE_CLUSTER
+from judge_workbench.stats.design import Design, SampleDesign
 
 
-def bounded_mean(
-    values: ArrayLike, clusters: ArrayLike | None = None, *, low: float, high: float
-) -> Estimate:
+def bounded_mean(values: ArrayLike, clusters: Design = None, *, low: float, high: float) -> Estimate:
     """The mean of grades, or of wins with ties as a half, with an interval inside `low`..`high`.
 
     The interval allows for values at either end of the scale that the sample happened to miss.
@@ -23,7 +21,7 @@ def bounded_mean(
     (4.36, 5.0)
     """
     found = as_floats(values, "values")
-    codes = cluster_codes(clusters, len(found))
+    design = SampleDesign.of(clusters, len(found))
     if not -math.inf < low < high < math.inf:
         raise ValueError(f"the scale needs finite ends with low below high, not {low}..{high}")
     if ((found < low) | (found > high)).any():
@@ -31,16 +29,15 @@ def bounded_mean(
     items = len(found)
     if not items:
         return Estimate.undefined("there are no values to average")
-    value = float(np.clip(math.fsum(found) / items, found.min(), found.max()))
-    if items > 1 and not codes.any():
+    value = float(np.clip(math.fsum(found * design.each) / items, found.min(), found.max()))
+    if items > 1 and not design.clusters.any():
         return Estimate(value, n=items, method="mean", reason=ONE_CLUSTER)
     span = high - low
-    shares = (found - low) / span
-    below, above = wilson_margins(float(shares.mean()), float(shares.var()), effective_size(shares, codes))
+    below, above = design.margins((found - low) / span)
     return Estimate(
         value,
         float(max(low, value - below * span)),
         float(min(high, value + above * span)),
         items,
-        method_name("bounded score", codes),
+        design.named("bounded score"),
     )

@@ -5,13 +5,14 @@ from scipy.special import betaincinv
 
 from judge_workbench.records.estimate import Estimate
 from judge_workbench.stats.arrays import as_flags
-from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL, cluster_codes, effective_size, method_name
+from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL
+from judge_workbench.stats.design import Design, SampleDesign
 from judge_workbench.stats.wilson import wilson_margins
 
 _FEW = 10
 
 
-def proportion(hits: ArrayLike, clusters: ArrayLike | None = None, *, exact_if_few: bool = False) -> Estimate:
+def proportion(hits: ArrayLike, clusters: Design = None, *, exact_if_few: bool = False) -> Estimate:
     """The share of true values, with Wilson's interval on the effective sample size.
 
     That size is the number of items when each cluster has one, even if there is only one.
@@ -23,18 +24,22 @@ def proportion(hits: ArrayLike, clusters: ArrayLike | None = None, *, exact_if_f
     """
     flags = as_flags(hits, "hits")
     items = len(flags)
-    codes = cluster_codes(clusters, items)
+    design = SampleDesign.of(clusters, items)
     if not items:
         return Estimate.undefined("there are no items to count")
-    value = float(flags.mean())
-    if items > 1 and not codes.any():
+    value = design.mean(flags)
+    if items > 1 and not design.clusters.any():
         return Estimate(value, n=items, method="proportion", reason=ONE_CLUSTER)
-    size = effective_size(flags.astype(float), codes)
+    shares = flags.astype(float)
     if exact_if_few and items < _FEW:
+        size = design.size(shares)
         low, high = _exact_low(value, size), 1 - _exact_low(1 - value, size)
-        return Estimate(value, low, high, items, method_name("Clopper-Pearson", codes))
-    below, above = wilson_margins(value, value * (1 - value), size)
-    return Estimate(value, value - below, value + above, items, method_name("Wilson", codes))
+        return Estimate(value, low, high, items, design.named("Clopper-Pearson"))
+    if design.weights is None:
+        below, above = wilson_margins(value, value * (1 - value), design.size(shares))
+    else:
+        below, above = design.margins(shares)
+    return Estimate(value, value - below, min(value + above, 1.0), items, design.named("Wilson"))
 
 
 def _exact_low(share: float, size: float) -> float:

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from judge_workbench.records.estimate import Estimate
 from judge_workbench.stats.arrays import Floats, Ints, as_floats, require_same_length
-from judge_workbench.stats.clusters import ONE_CLUSTER, Z, cluster_codes, student_factor
+from judge_workbench.stats.clusters import ONE_CLUSTER, Z, student_factor
+from judge_workbench.stats.design import Design, SampleDesign
 
 _NEGLIGIBLE = 1e-9
 # A sample can plausibly lack up to three of any kind of item: the rule of three.
@@ -21,7 +22,7 @@ def coefficient(
     outcome: ArrayLike,
     predictor: ArrayLike,
     controls: Sequence[ArrayLike] = (),
-    clusters: ArrayLike | None = None,
+    clusters: Design = None,
     *,
     instrument: ArrayLike | None = None,
     weights: ArrayLike | None = None,
@@ -52,7 +53,8 @@ def coefficient(
         require_same_length(outcome=y, column=column, weights=weight)
     if (weight <= 0).any():
         raise ValueError("weights must be positive")
-    codes = cluster_codes(clusters, len(y))
+    sample = SampleDesign.of(clusters, len(y))
+    codes, weight = sample.clusters, weight * sample.each
     constant = [np.ones(len(y))] if intercept else []
     design, tools = np.array(columns + constant), np.array(sources + constant) * weight
     if len(y) <= len(design):
@@ -63,6 +65,7 @@ def coefficient(
     design, tools = design[kept], tools[kept]
     slopes = np.linalg.solve(moments, tools @ y)
     method = "least squares" if instrument is None else "instrumental variables"
+    method += "" if sample.weights is None else ", weighted"
     if not codes.any():
         return Estimate(float(slopes[0]), n=len(y), method=method, reason=ONE_CLUSTER)
     moves = _moves_without_each(design, tools, y - slopes @ design, codes)

@@ -4,6 +4,7 @@ This is the Bayesian bootstrap (Rubin, 1981) on clusters. Every cluster keeps a 
 rare class never drops out of a resample. No reweighting can produce a kind of item that the sample
 lacks, so each resample also gets one imagined item: an unfavourable one for the lower end, and a
 favourable one for the upper. For a proportion, that construction is the Clopper-Pearson interval.
+Under unequal weights the imagined item has the heaviest.
 """
 
 from collections.abc import Callable
@@ -18,10 +19,9 @@ from judge_workbench.stats.clusters import (
     ONE_CLUSTER,
     TAIL,
     effective_clusters,
-    effective_size,
-    method_name,
     student_factor,
 )
+from judge_workbench.stats.design import Design, SampleDesign
 
 RESAMPLES = 2000
 _SEED = 0
@@ -45,33 +45,36 @@ class CountStatistic:
 
 
 def bootstrap(
-    value: float, statistic: CountStatistic, counts: csr_array, losses: Floats, codes: Ints
+    value: float, statistic: CountStatistic, counts: csr_array, losses: Floats, clusters: Design
 ) -> Estimate:
-    """`value` with its interval. `counts` has a row for each item, and `codes` is its cluster.
+    """`value` with its interval. `counts` has a row for each item, before any weighting.
 
     `losses` says how badly each item did. The more the bad ones cluster, the more an imagined item weighs.
     """
-    items = len(codes)
+    design = SampleDesign.of(clusters, len(losses))
+    items, codes = len(losses), design.clusters
     if not codes.any():
         return Estimate(value, n=items, method="point estimate", reason=ONE_CLUSTER)
-    design_effect = items / effective_size((losses > losses.mean()).astype(np.float64), codes)
+    design_effect = design.cluster_effect((losses > losses.mean()).astype(np.float64))
     # A whole imagined cluster would assume the worst of the tasks twice over, so it gets half the excess.
-    plain, lower, upper = _resample(statistic, sum_rows(counts, codes), (1 + design_effect) / 2)
+    imagined = design.heaviest * (1 + design_effect) / 2
+    plain, lower, upper = _resample(statistic, sum_rows(counts, codes, design.weights), imagined)
     widening = (_few_clusters_stretch(codes) - 1) * (plain - value)
     # An undefined resample could have been anything, so it counts against each end.
     undefined = np.isnan(plain + lower + upper)
     least, greatest = statistic.limits
     low = max(least, np.quantile(np.where(undefined, least, lower + widening), TAIL))
     high = min(greatest, np.quantile(np.where(undefined, greatest, upper + widening), 1 - TAIL))
-    method = method_name("smoothed bootstrap", codes)
+    method = design.named("smoothed bootstrap")
     if undefined.any():
         method += f" ({undefined.sum()} of {RESAMPLES} resamples undefined)"
     return Estimate(value, float(min(low, value)), float(max(high, value)), items, method)
 
 
-def sum_rows(rows: csr_array, groups: Ints) -> csr_array:
+def sum_rows(rows: csr_array, groups: Ints, weights: Floats | None = None) -> csr_array:
     """One row for each group: the sum of its members."""
-    return csr_array((np.ones(len(groups)), (groups, np.arange(len(groups))))) @ rows
+    entries = np.ones(len(groups)) if weights is None else weights
+    return csr_array((entries, (groups, np.arange(len(groups))))) @ rows
 
 
 def task_errors(errors: Floats, codes: Ints, groups: Ints) -> csr_array:

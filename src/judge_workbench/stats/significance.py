@@ -5,8 +5,8 @@ from scipy.special import ndtri, stdtr, stdtrit
 
 from judge_workbench.records.estimate import Estimate
 from judge_workbench.stats.arrays import Floats, Ints
-from judge_workbench.stats.clusters import TAIL, cluster_codes, effective_clusters, effective_size
-from judge_workbench.stats.wilson import wilson_margins
+from judge_workbench.stats.clusters import TAIL, cluster_codes, effective_clusters
+from judge_workbench.stats.design import Design, SampleDesign
 
 
 def p_below(values: Floats, clusters: Ints, bound: float) -> float:
@@ -23,12 +23,11 @@ def p_below(values: Floats, clusters: Ints, bound: float) -> float:
     return float(stdtr(tasks - 1, (values.mean() - bound) / spread))
 
 
-def mean_clearly_above(shares: Floats, clusters: Ints, bound: float, tail: float) -> bool:
+def mean_clearly_above(shares: Floats, clusters: Design, bound: float, tail: float) -> bool:
     """Whether the bounded score test, at one-sided level `tail`, puts a mean in 0..1 above `bound`."""
-    codes = cluster_codes(clusters, len(shares))
-    mean = float(shares.mean())
-    below, _ = wilson_margins(mean, float(shares.var()), effective_size(shares, codes), z=-float(ndtri(tail)))
-    return bool(codes.any()) and mean - below > bound
+    design = SampleDesign.of(clusters, len(shares))
+    below, _ = design.margins(shares, z=-float(ndtri(tail)))
+    return bool(design.clusters.any()) and design.mean(shares) - below > bound
 
 
 def clearly_positive(estimate: Estimate, clusters: Ints, tail: float) -> bool:

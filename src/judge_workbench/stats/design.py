@@ -1,0 +1,145 @@
+"""How items were sampled: the cluster of each, and how many of the population it stands for.
+
+A statistic that takes `clusters` takes a `SampleDesign` in their place. Weighted intervals treat the
+items as drawn with replacement, and take no credit for the strata.
+"""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from judge_workbench.stats.arrays import Flags, Floats, Ints, as_floats, require_same_length
+from judge_workbench.stats.clusters import (
+    Z,
+    cluster_codes,
+    effective_clusters,
+    effective_size,
+    is_independent,
+    method_name,
+    size_from_squares,
+)
+from judge_workbench.stats.wilson import crossing, wilson_margins
+
+Design: TypeAlias = "ArrayLike | SampleDesign | None"
+"""A design; or each item's cluster, where items count equally; or `None`, where they are independent too."""
+
+# The squared error of one imagined item, on a 0..1 scale.
+_IMAGINED_ERROR = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class SampleDesign:
+    clusters: Ints
+    weights: Floats | None = None
+    """`None` where all are equal."""
+    heaviest: float = 1.0
+    """The weight of an item that the sample missed. A part keeps the whole's: no missed failure need have
+    been drawn from the heaviest stratum for some to be there."""
+
+    @classmethod
+    def weighted(cls, clusters: ArrayLike, weights: ArrayLike | None) -> "SampleDesign":
+        codes = np.asarray(clusters, dtype=np.int64)
+        if weights is None:
+            return cls(codes)
+        found = as_floats(weights, "weights")
+        require_same_length(clusters=codes, weights=found)
+        if (found <= 0).any():
+            raise ValueError("weights must be positive")
+        is_even = not len(found) or np.ptp(found) <= 1e-12 * found.max()
+        return cls(codes) if is_even else cls(codes, found, float(found.max()))
+
+    @classmethod
+    def of(cls, design: Design, items: int) -> "SampleDesign":
+        """With clusters numbered from 0 without gaps, and weights that average 1."""
+        if not isinstance(design, SampleDesign):
+            return cls(cluster_codes(design, items))
+        codes = cluster_codes(design.clusters, items)
+        if design.weights is None or not items:
+            return cls(codes)
+        usual = float(design.weights.mean())
+        return cls(codes, design.weights / usual, design.heaviest / usual)
+
+    def __getitem__(self, chosen: Flags | Ints) -> "SampleDesign":
+        weights = None if self.weights is None else self.weights[chosen]
+        return SampleDesign(self.clusters[chosen], weights, self.heaviest)
+
+    @property
+    def each(self) -> Floats:
+        """The weights, even where they are equal."""
+        return np.ones(len(self.clusters)) if self.weights is None else self.weights
+
+    @property
+    def worth(self) -> float:
+        """Kish's count of the items, were they independent."""
+        return len(self.clusters) if self.weights is None else _kish(self.weights)
+
+    @property
+    def effective_clusters(self) -> float:
+        if self.weights is None:
+            return effective_clusters(self.clusters)
+        return _kish(np.bincount(self.clusters, self.weights))
+
+    def named(self, method: str) -> str:
+        return method_name(method if self.weights is None else f"{method}, weighted", self.clusters)
+
+    def mean(self, values: Floats | Flags) -> float:
+        if self.weights is None:
+            return float(values.mean())
+        return float(np.clip(np.average(values, weights=self.weights), values.min(), values.max()))
+
+    def variance(self, values: Floats) -> float:
+        return float(values.var()) if self.weights is None else self.mean((values - self.mean(values)) ** 2)
+
+    def total(self, rows: csr_array | Floats) -> Floats:
+        """The sum of `rows`, which are one an item, as a table of one row."""
+        sums = rows.sum(axis=0) if self.weights is None else rows.T @ self.weights
+        return np.asarray(sums, dtype=np.float64)[None]
+
+    def cluster_effect(self, shares: Floats) -> float:
+        """By how much the clusters multiply the variance of the mean of `shares`, which lie in 0..1."""
+        if self.weights is None:
+            return len(shares) / effective_size(shares, self.clusters)
+        worth, floor = self.worth, self.effective_clusters
+        if is_independent(self.clusters) or not self.clusters.any():
+            return worth / floor
+        # On this scale the weights, and their squares, add up to `worth`.
+        weights = self.weights * worth / self.weights.sum()
+        errors = weights * (shares - self.mean(shares))
+        leverage = np.bincount(self.clusters, weights) / worth
+        between = float(np.sum(np.bincount(self.clusters, errors) ** 2 / (1 - leverage)))
+        return worth / size_from_squares(between, float(errors @ errors), worth, floor)
+
+    def size(self, shares: Floats) -> float:
+        """`effective_size`. Nearly constant values can't show which weights the errors have, so there it
+        falls to what the items are worth if every error is of the heaviest."""
+        if self.weights is None:
+            return effective_size(shares, self.clusters)
+        weights = np.append(self.weights, self.heaviest)
+        squares = weights * np.append((shares - self.mean(shares)) ** 2, _IMAGINED_ERROR)
+        return float(self.weights.sum() * squares.sum() / (weights @ squares)) / self.cluster_effect(shares)
+
+    def margins(self, shares: Floats, z: float = Z) -> tuple[float, float]:
+        """`wilson_margins` of the mean of `shares`. What moves to an end of the scale is of the heaviest."""
+        if self.weights is None:
+            return wilson_margins(float(shares.mean()), float(shares.var()), self.size(shares), z=z)
+        bound = z**2 * self.cluster_effect(shares)
+        return self._margin_below(shares, bound), self._margin_below(1 - shares, bound)
+
+    def _margin_below(self, shares: Floats, bound: float) -> float:
+        mean, total = self.mean(shares), float(self.each.sum())
+        squares, errors = (self.each / total) ** 2, shares - mean
+        even, skew, spread = (float(squares @ errors**power) for power in range(3))
+
+        def is_rejected(moved: float) -> bool:
+            fall = moved * mean
+            stayed = (1 - moved) * (spread + 2 * fall * skew + fall**2 * even)
+            return fall**2 > bound * (stayed + moved * (mean - fall) ** 2 * self.heaviest / total)
+
+        return mean * crossing(is_rejected, 0.0, 1.0)
+
+
+def _kish(weights: Floats) -> float:
+    return float(weights.sum() ** 2 / (weights @ weights))
