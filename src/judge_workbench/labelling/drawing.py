@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from judge_workbench.errors import InputError
 from judge_workbench.records import Assessment, Draw, Judgement, Run, Scale, digest
 from judge_workbench.records.draw import Stratum
 from judge_workbench.records.scale import WIN_FOR_A
@@ -74,6 +75,11 @@ def new_draw(
     earlier = [each for each in existing if each.rubric == assessment.name]
     scores, place = Scores.of(assessment, runs), {run.id: at for at, run in enumerate(runs)}
     strata = earlier[0].strata if earlier else _strata(scores, runs, size)
+    if {each for stratum in strata for each in stratum.ids} != place.keys():
+        raise InputError(
+            f"The draw {earlier[0].id} was made from other runs than these, so it can't be extended. "
+            "Put it back in its own results folder."
+        )
     codes = np.zeros(len(runs), dtype=np.int64)
     for code, stratum in enumerate(strata):
         codes[[place[each] for each in stratum.ids]] = code

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from judge_workbench.stats.arrays import Floats, Ints
-from judge_workbench.stats.clusters import TAIL, cluster_codes, effective_size
+from judge_workbench.stats.clusters import TAIL, cluster_codes, effective_clusters, effective_size
 from judge_workbench.stats.stratified import Strata
 
 _MOST_STRATA = 8
@@ -20,6 +20,8 @@ _USUAL_RATE = 0.75
 _DOUBT = 0.25
 # The share of labels that ignore the prior, which bounds what a wrong one can cost.
 _PROPORTIONAL = 0.3
+# What a forecast means by a good judge.
+_GOOD_CORRELATION = 0.9
 
 
 def stratify(scores: Floats, passes: Floats | None, labels: int) -> Ints:
@@ -78,25 +80,24 @@ def expected_width(
 ) -> tuple[float, float]:
     """The system's interval with `counts` labels in the strata: for a good judge, and a useless one.
 
-    Both suppose that people pass about as many runs as the judge, and find a task's runs as alike.
+    A good judge's scores foretell the pass rate, and how alike a task's runs are. A useless one's don't, so
+    that width is for a rate of a half, and for tasks halfway from what the judge shows to mere copies.
     """
-    sizes = np.bincount(strata, minlength=len(counts))
-    chances, used = _prior(scores, passes), sizes > 0
+    sizes, codes = np.bincount(strata, minlength=len(counts)), cluster_codes(clusters, len(strata))
     said = np.nan_to_num(scores if passes is None else passes, nan=_base_rate(scores, passes))
-    worth = effective_size(said, cluster_codes(clusters, len(strata)))
-    sizes, counts, hoped = sizes[used], counts[used], _by_stratum(strata, chances, sizes)[used]
+    shown, used = effective_size(said, codes), sizes > 0
+    hoped = _by_stratum(strata, _prior(scores, passes, _GOOD_CORRELATION), sizes)[used]
+    sizes, labels = sizes[used], counts[used].astype(np.float64)
 
-    def width(means: Floats) -> float:
-        total = float(sizes[counts == 0].sum() / sizes.sum())
+    def width(means: Floats, worth: float) -> float:
+        total = float(sizes[labels == 0].sum() / sizes.sum())
         for side in (means, 1 - means):
-            seen = np.where(counts > 0, side, 0)
-            total += Strata(sizes, counts.astype(np.float64), seen, seen * (1 - seen)).margin_below(
-                worth, TAIL
-            )
+            seen = np.where(labels > 0, side, 0)
+            total += Strata(sizes, labels, seen, seen * (1 - seen)).margin_below(worth, TAIL)
         return min(total, 1.0)
 
-    good, useless = width(hoped), width(np.full(len(sizes), chances.mean()))
-    return min(good, useless), useless
+    useless = width(np.full(len(sizes), 0.5), math.sqrt(shown * effective_clusters(codes)))
+    return min(width(hoped, shown), useless), useless
 
 
 def _base_rate(scores: Floats, passes: Floats | None) -> float:
@@ -105,15 +106,15 @@ def _base_rate(scores: Floats, passes: Floats | None) -> float:
     return (1 - _DOUBT) * float(known.mean()) + _DOUBT * _USUAL_RATE if len(known) else 0.5
 
 
-def _prior(scores: Floats, passes: Floats | None) -> Floats:
+def _prior(scores: Floats, passes: Floats | None, correlation: float = _CORRELATION) -> Floats:
     """A guess at the chance that people pass each run, from its rank. It is a half for the unscored."""
     scored, chances = ~np.isnan(scores), np.full(len(scores), 0.5)
     order = scores if passes is None else scores + 2 * np.nan_to_num(passes)
     _, codes, sizes = np.unique(order[scored], return_inverse=True, return_counts=True)
     quality = ndtri((np.cumsum(sizes) - sizes / 2) / max(len(codes), 1))
-    lead = ndtri(_base_rate(scores, passes)) + _CORRELATION * quality
+    lead = ndtri(_base_rate(scores, passes)) + correlation * quality
     # What the ranks leave open: the judge's own error, and the order within a grade.
-    spread = math.sqrt(1 - _CORRELATION**2 * float(sizes @ quality**2) / max(len(codes), 1))
+    spread = math.sqrt(1 - correlation**2 * float(sizes @ quality**2) / max(len(codes), 1))
     chances[scored] = ndtr(lead / spread)[codes]
     return chances
 

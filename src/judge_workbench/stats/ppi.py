@@ -37,5 +37,6 @@ def fit_ppi(labels: Floats, predictions: Floats) -> Fit:
     variance = value * (1 - value) * (float(seen.var()) / (plain * (1 - plain)) if 0 < plain < 1 else 0)
     unexplained = float(residuals @ residuals) * count / (count - 1)
     gain = (count * variance + _IMAGINED) / (unexplained + _IMAGINED)
-    strata = Strata(np.array([runs]), np.array([float(count)]), np.array([value]), np.array([variance]), gain)
+    sizes, counts, means, variances = (np.array([each]) for each in (runs, float(count), value, variance))
+    strata = Strata(sizes, counts, means, variances, gain, value - plain)
     return Fit(strata, fitted, residuals, np.full(runs, runs / count))

@@ -24,6 +24,8 @@ class Strata:
     variances: Floats
     gain: float = 1.0
     """By how much a regression on the judge's scores divides the sampling variance."""
+    shift: float = 0.0
+    """How far that regression moved the mean from the labels' own."""
 
     @property
     def mean(self) -> float:
@@ -38,7 +40,7 @@ class Strata:
         return self.between + float(self.sizes @ self.variances / self.sizes.sum())
 
     def mirrored(self) -> "Strata":
-        return replace(self, means=1 - self.means)
+        return replace(self, means=1 - self.means, shift=-self.shift)
 
     def pooled(self) -> "Strata":
         """As many labels, had they been a simple random sample with the same mean and variance."""
@@ -64,7 +66,9 @@ class Strata:
         margin = margin_below_sum(terms, float(-ndtri(tail)))
         if worth is None:
             # Near a census, what is unknown comes in whole runs, and is no more than the unlabelled.
-            return min(margin + labels / runs**2, float(rest @ self.means) / runs)
+            return min(
+                margin + labels / runs**2, max(float(rest @ self.means) + labels * self.shift, 0) / runs
+            )
         return min(margin, self.mean)
 
 
