@@ -39,7 +39,7 @@ def headline(outcome: Outcome) -> str:
         said = f"{which} {'failed' if status == 'fail' else lacks}: {names}."
     if status == "fail" and hard["inconclusive"]:
         said += f" {hard['inconclusive']:,} more can't be decided."
-    targets = ", ".join(f"{count:,} {_OF_TARGETS[each]}" for each, count in soft.items() if count)
+    targets = ", ".join(f"{soft[each]:,} {word}" for each, word in _OF_TARGETS.items() if soft[each])
     return f"{said} Quality targets: {targets}." if targets else said
 
 
