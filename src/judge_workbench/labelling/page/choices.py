@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from judge_workbench import datasets
 from judge_workbench.labelling.job import LabellingJob, pair_sides
 from judge_workbench.labelling.page.requests import NOTE_LIMIT, Refused
 from judge_workbench.labelling.worklist import Assignment
@@ -12,11 +13,14 @@ from judge_workbench.records.label import Entry
 from judge_workbench.records.scale import as_number
 
 # The answers are called A and B in the order shown, as rubrics word their levels for a judge.
-_SIDES = {"a": ("1", "A is better", "a"), "tie": ("tie", "Tie", "t"), "b": ("2", "B is better", "b")}
+_SIDES = {"a": ("1", "Answer A", "a"), "tie": ("tie", "Tie", "t"), "b": ("2", "Answer B", "b")}
+_WHICH_IS_BETTER: dict[Value, str] = {"a": "A is better.", "tie": "Neither is.", "b": "B is better."}
 
 
 def guide(job: LabellingJob) -> dict[str, Any]:
-    rubric, folder = job.rubric, shlex.quote(str(job.folder.path))
+    rubric, path = job.rubric, str(job.folder.path)
+    # Bare, these would be read as a public data set or an option.
+    folder = shlex.quote(f"./{path}" if datasets.is_named(path) or path.startswith("-") else path)
     of_steps = rubric.steps.descriptions if rubric and rubric.steps else {}
     return {
         "name": job.name,
@@ -46,7 +50,7 @@ def _scale(scale: Scale, descriptions: Mapping[Value, str]) -> dict[str, Any]:
     """Where `typed` is set, a level's key is typed into a box and entered."""
     names = [str(level) for level in scale.levels]
     if scale.kind == "pairwise":
-        rows = [_SIDES[name] for name in names]
+        rows, descriptions = [_SIDES[name] for name in names], descriptions or _WHICH_IS_BETTER
     else:
         # A number is its own key: pressing 1 must never give a 0.
         numeric = all(as_number(name) is not None for name in names)

@@ -1,8 +1,8 @@
 """A run's blind material as the sections that the page lays out. All of it is plain text."""
 
-import json
 from typing import Any
 
+from judge_workbench.labelling.page.outline import outline, parsed
 from judge_workbench.records.transcript import Step, as_text, calls_in, function_of, steps_of
 
 # In reading order, with where each goes. The rubric's own columns come first.
@@ -30,8 +30,12 @@ def sections(shown: dict[str, Any]) -> list[dict[str, Any]]:
             titles = [f"{title} {at}" for at in range(1, len(value) + 1)] if len(value) > 1 else [title]
             texts = [as_text(each) for each in value] or [""]
             found += [start | {"title": x, "text": text} for x, text in zip(titles, texts, strict=True)]
+        elif isinstance(value, str):
+            found.append(start | {"text": value})
         else:
-            found.append(start | {"text": _laid_out(value), "code": not isinstance(value, str)})
+            is_tools = name == "tools" and isinstance(value, list)
+            value = [function_of(x) if isinstance(x, dict) else x for x in value] if is_tools else value
+            found.append(start | {"text": outline(value), "code": True})
     return found
 
 
@@ -79,31 +83,7 @@ def _speaker(message: dict[str, Any], step: Step, agents: list[str]) -> tuple[st
 
 def _data(given: object) -> dict[str, Any]:
     """A JSON object as `fields`, a name and a text each; anything else as `text`."""
-    value = _parsed(given) if isinstance(given, str) else given
+    value = parsed(given) if isinstance(given, str) else given
     if isinstance(value, dict) and value:
-        return {"fields": [[str(name), _field(each)] for name, each in value.items()]}
-    return {"text": _laid_out(value if isinstance(value, list) else given)}
-
-
-def _field(value: object) -> str:
-    # Quotes stay where they tell the text "7" from the number, which can be the very mistake.
-    if isinstance(value, str) and (not value or value != value.strip() or _parsed(value) is not value):
-        return value if "\n" in value else json.dumps(value, ensure_ascii=False)
-    return _laid_out(value)
-
-
-def _parsed(text: str) -> object:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
-
-
-def _laid_out(value: object) -> str:
-    short = as_text(value)
-    if isinstance(value, str) or len(short) <= 80:
-        return short
-    try:
-        return json.dumps(value, ensure_ascii=False, indent=2, default=str)
-    except RecursionError:
-        return short
+        return {"fields": [[str(name), outline(each)] for name, each in value.items()]}
+    return {"text": outline(value) if isinstance(value, list) else as_text(given)}

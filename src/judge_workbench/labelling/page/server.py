@@ -45,8 +45,13 @@ def serve(
         if open_browser:
             # A browser that runs in the terminal doesn't return.
             threading.Thread(target=webbrowser.open, args=[link(ticket=guard.ticket())], daemon=True).start()
-        while True:
-            time.sleep(3600)
+        _wait()
+
+
+def _wait() -> None:
+    # Unlike a wait on a lock, a sleep ends at Ctrl-C on Windows too.
+    while True:
+        time.sleep(1)
 
 
 @contextmanager

@@ -4,7 +4,16 @@ import { call, link } from "./api.js";
 import { $, element, fill } from "./dom.js";
 import { isTooSoon, pause } from "./keys.js";
 import { draft, dropDraft, keepDraft } from "./notes.js";
-import { drawDisputes, drawDock, drawHeader, drawRest, drawRubric, labelName, placeName, scaleOf } from "./panel.js";
+import {
+  drawDisputes,
+  drawDock,
+  drawHeader,
+  drawRest,
+  drawRubric,
+  labelName,
+  placeName,
+  scaleOf,
+} from "./panel.js";
 import { drawRun, isBelowView, markSteps, scrollOneStep, scrollToStep } from "./run.js";
 import { isBusy, send, showProblem, unsent } from "./sender.js";
 
@@ -92,7 +101,11 @@ export function undo() {
       const wasLast = last?.item === at.item && last.step === at.step;
       if (wasLast && last.note && !draft(at)) keepDraft(at, last.note);
       show(reply, at.step);
-      say(wasLast ? `Withdrew “${labelName(reply.guide, last.label, last.step)}” from ${placeName(last)}.` : "Undone.");
+      say(
+        wasLast
+          ? `Withdrew “${labelName(reply.guide, last.label, last.step)}” from ${placeName(last)}.`
+          : "Undone.",
+      );
     },
   });
 }
@@ -120,19 +133,27 @@ export function moveInList(direction) {
 /** Without a `step`, the first thing in the run that has no label is next. */
 function show(reply, step) {
   const { run, guide } = reply;
-  const isNew = !screen || run?.item !== screen.run?.item || run?.targets.length !== screen.run?.targets.length;
+  const layout = (each) => JSON.stringify([each?.item, each?.targets.map((x) => x.step)]);
+  const isNew = !screen || layout(run) !== layout(screen.run);
   if (JSON.stringify(guide) !== JSON.stringify(screen?.guide)) drawRubric(guide);
   screen = reply;
   $("page").hidden = false;
   drawHeader(screen, view);
-  const actions = { label: () => open({ view: "label" }), adjudicate: () => open({ view: "adjudicate" }), rename: () => askName() };
-  fill($("heading"), run ? `Run ${run.number}` : drawRest(screen, view, actions));
-  if (run && (isNew || view !== "label")) drawRun(run, guide.commands, moveTo);
+  fill(
+    $("heading"),
+    run ? `Run ${run.number}` : drawRest(screen, view, (wanted) => open({ view: wanted }), askName),
+  );
+  if (run && isNew) drawRun(run, guide.commands, moveTo);
   const targets = run?.targets ?? [];
-  aim(targets.find((each) => each.step === step) ?? targets.find((each) => !each.answer) ?? targets.at(-1) ?? null);
+  aim(
+    targets.find((each) => each.step === step) ??
+      targets.find((each) => !each.answer) ??
+      targets.at(-1) ??
+      null,
+  );
   if (isNew) scrollTo(0, 0);
   if (run && (!isNew || step !== undefined || view !== "label")) scrollToStep(target.step);
-  pause(isNew ? "run" : "step");
+  pause(isNew || !target?.step ? "run" : "step");
 }
 
 function aim(found) {

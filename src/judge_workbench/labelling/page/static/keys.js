@@ -22,7 +22,7 @@ export function isTooSoon() {
 /** What the key types; or what its place types in QWERTY, for AZERTY's digits and non-Latin layouts. */
 function nameOf(event) {
   const place = /^(?:Digit|Key)(.)$/.exec(event.code)?.[1].toLowerCase();
-  const isOwn = /^[a-z0-9?.,-]$/i.test(event.key);
+  const isOwn = /^[a-z0-9?.,]$/i.test(event.key);
   return isOwn || !place ? event.key.toLowerCase() : place;
 }
 

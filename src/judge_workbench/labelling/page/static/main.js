@@ -5,7 +5,7 @@ import * as desk from "./desk.js";
 import { $ } from "./dom.js";
 import { listen } from "./keys.js";
 import { toggleLongParts } from "./run.js";
-import { showProblem, unsent } from "./sender.js";
+import { isBusy, showProblem, unsent } from "./sender.js";
 
 const HOLD_MS = 20_000;
 const AWAY_MS = 300_000;
@@ -26,13 +26,13 @@ const COMMANDS = [
   [null, "n", () => $("note").focus()],
   [null, "e", toggleLongParts],
   [null, "r", () => ($("rubric").open = !$("rubric").open)],
-  [null, ",", () => desk.moveInList(-1)],
-  [null, ".", () => desk.moveInList(1)],
+  [null, "arrowleft", () => desk.moveInList(-1)],
+  [null, "arrowright", () => desk.moveInList(1)],
 ];
 
 function onKey(name) {
   const scale = desk.scale();
-  if (scale?.typed && (/^[0-9-]$/.test(name) || (name === "." && !link.get("view")))) {
+  if (scale?.typed && /^[0-9.-]$/.test(name)) {
     $("value").value = name;
     $("value").focus();
     return true;
@@ -45,7 +45,7 @@ function onKey(name) {
 
 function enterTyped(event) {
   event.preventDefault();
-  const [{ levels, range }, text] = [desk.scale(), $("value").value.trim().replace(",", ".")];
+  const [{ levels, range }, text] = [desk.scale(), $("value").value.trim().replace("arrowleft", ".")];
   const number = text ? Number(text) : NaN;
   const inRange = range && number >= range[0] && number <= range[1];
   const label = inRange ? String(number) : levels.find((each) => Number(each.key) === number)?.value;
@@ -65,15 +65,20 @@ function connect() {
   listen(onKey, desk.rest);
   $("typed").onsubmit = enterTyped;
   $("name-form").onsubmit = enterName;
-  $("name-dialog").onclose = () => !link.get("rater") && !document.body.ariaBusy && !unsent() && desk.askName($("name-problem").textContent);
+  $("name-dialog").onclose = () => {
+    // Escape closes it, and without a name there is nothing else to do.
+    if ($("page").hidden && !isBusy() && !unsent() && !$("name-dialog").open) desk.askName();
+  };
   $("note").oninput = desk.keepNote;
   $("rubric").open = $("disputes").open = matchMedia("(min-width: 860px)").matches;
-  new ResizeObserver(() => document.body.style.setProperty("--dock", `${$("dock").offsetHeight}px`)).observe($("dock"));
+  const makeRoomForDock = () => document.body.style.setProperty("--dock", `${$("dock").offsetHeight}px`);
+  new ResizeObserver(makeRoomForDock).observe($("dock"));
   addEventListener("beforeunload", (event) => unsent()?.place && event.preventDefault());
 
   // A tab that someone has walked away from must not keep its run from the others.
   let activeAt = Date.now();
-  for (const kind of ["keydown", "pointermove", "scroll"]) addEventListener(kind, () => (activeAt = Date.now()));
+  for (const kind of ["keydown", "pointermove", "scroll"])
+    addEventListener(kind, () => (activeAt = Date.now()));
   setInterval(() => Date.now() - activeAt < AWAY_MS && desk.hold(), HOLD_MS);
   setInterval(desk.lookForMore, LOOK_MS);
 }

@@ -3,7 +3,8 @@
 import { $, button, counted, element, fill } from "./dom.js";
 
 export const scaleOf = (guide, step) => (step === null ? guide.run : guide.step);
-export const placeName = ({ number, step }) => (step === null ? `run ${number}` : `run ${number}, step ${step}`);
+export const placeName = ({ number, step }) =>
+  step === null ? `run ${number}` : `run ${number}, step ${step}`;
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const key = (level) => element("kbd", level.key.toUpperCase());
 
@@ -25,10 +26,19 @@ export function drawRubric(guide) {
   const levels = (title, scale) =>
     scale && [
       element("h3", title),
-      element("dl", [...scale.levels, ...scale.marks].flatMap((x) => [element("dt", x.name), element("dd", x.description)])),
+      element(
+        "dl",
+        [...scale.levels, ...scale.marks].flatMap((x) => [
+          element("dt", x.name),
+          element("dd", x.description),
+        ]),
+      ),
     ];
   // A rubric file wraps its lines; those of a list stay apart.
-  const paragraphs = guide.instructions.trim().replace(/(?<!\n)\n(?!\n|\s*([-*•]|\d+[.)]) )[ \t]*/g, " ").split(/\n\n+/);
+  const paragraphs = guide.instructions
+    .trim()
+    .replace(/(?<!\n)\n(?!\n|\s*([-*•]|\d+[.)]) )[ \t]*/g, " ")
+    .split(/\n\n+/);
   fill(
     $("rubric-text"),
     guide.construct && element("p.construct", guide.construct),
@@ -39,11 +49,14 @@ export function drawRubric(guide) {
 
 export function drawDock({ guide, run, undo }, target, onLabel) {
   $("undo").disabled = !undo;
-  $("undo").title = undo ? `Withdraw “${labelName(guide, undo.label, undo.step)}” from ${placeName(undo)}` : "";
+  $("undo").title = undo
+    ? `Withdraw “${labelName(guide, undo.label, undo.step)}” from ${placeName(undo)}`
+    : "";
   $("asking").hidden = $("cant-tell").hidden = !run;
   if (!run) return;
   const [scale, hasSteps] = [scaleOf(guide, target.step), run.targets.some((each) => each.step !== null)];
-  fill($("target"), target.step !== null ? `Step ${target.step}` : hasSteps ? "The whole run" : "Your label");
+  const whole = hasSteps ? "The whole run" : target.said ? "Your ruling" : "Your label";
+  fill($("target"), target.step !== null ? `Step ${target.step}` : whole);
   $("moves").hidden = run.targets.length < 2;
   $("whole").hidden = run.targets.at(-1).step !== null;
   $("note").maxLength = guide.noteLimit;
@@ -53,7 +66,10 @@ export function drawDock({ guide, run, undo }, target, onLabel) {
   $("value").value = scale.range ? (target.answer?.label ?? "") : "";
   const [first, last] = scale.range ?? [scale.levels[0].key, scale.levels.at(-1).key];
   fill($("value-label"), `Type ${first} to ${last}`);
-  fill($("help-levels"), scale.typed ? ["Number, ", element("kbd", "Enter")] : scale.levels.flatMap((x) => [key(x), " "]));
+  fill(
+    $("help-levels"),
+    scale.typed ? ["Number, ", element("kbd", "Enter")] : scale.levels.flatMap((x) => [key(x), " "]),
+  );
   const described = scale.levels.some((each) => each.description);
   $("levels").className = [scale.levels.length > 5 && "many", !described && "bare"].filter(Boolean).join(" ");
   fill(
@@ -62,18 +78,26 @@ export function drawDock({ guide, run, undo }, target, onLabel) {
     scale.levels.map((level) => {
       const name = level.name !== level.key && element("b", level.name);
       const text = element("span", name, level.description && element("span.description", level.description));
-      return Object.assign(button("button.level", () => onLabel(level.value), key(level), text), {
-        ariaPressed: String(target.answer?.label === level.value),
-        ariaKeyShortcuts: scale.typed ? null : level.key,
-        disabled: !run.sections.length,
-      });
+      return Object.assign(
+        button("button.level", () => onLabel(level.value), key(level), text),
+        {
+          ariaPressed: String(target.answer?.label === level.value),
+          ariaKeyShortcuts: scale.typed ? null : level.key,
+          disabled: !run.sections.length,
+        },
+      );
     }),
   );
 }
 
 function drawSaid(guide, { said, answer, step }) {
   const line = (kind, who, { label, note }) =>
-    element(kind, element("span", who), element("b", labelName(guide, label, step)), note && element("q.text", note));
+    element(
+      kind,
+      element("span", who),
+      element("b", labelName(guide, label, step)),
+      note && element("q.text", note),
+    );
   fill(
     $("said"),
     (said ?? []).map((each) => line("li", each.rater, each)),
@@ -87,7 +111,12 @@ export function drawDisputes({ disputes = [], run }, target, onOpen) {
     $("dispute-list"),
     disputes.map((each) => {
       const state = element("span.hint", each.settled ? "✓ settled" : "open");
-      const made = button("button.plain", () => onOpen(each), element("span", capital(placeName(each))), state);
+      const made = button(
+        "button.plain",
+        () => onOpen(each),
+        element("span", capital(placeName(each))),
+        state,
+      );
       made.ariaCurrent = each.item === run?.item && each.step === target.step ? "true" : null;
       return element("li", made);
     }),
@@ -95,23 +124,32 @@ export function drawDisputes({ disputes = [], run }, target, onOpen) {
 }
 
 /** The end: what is left for whom, and the next command. Returns its heading. */
-export function drawRest({ rest, done, guide }, view, actions) {
-  const row = (text, ...action) =>
-    element("li", element("span", text), action.length > 0 && button("button", action[1], action[0]));
+export function drawRest({ rest, done, guide }, view, openView, askName) {
+  const row = (count, noun, text, name, action) =>
+    count > 0 &&
+    element("li", element("span", `${counted(count, noun)} ${text}`), name && button("button", action, name));
+  const elsewhere = rest.yours ? 0 : rest.unlabelled;
   const rows = [
-    rest.yours > 0 && row(`${counted(rest.yours, "run")} for you to label. Any disagreements on them are hidden until then.`, "Label", actions.label),
-    !rest.yours && rest.unlabelled > 0 && row(`${counted(rest.unlabelled, "run")} open in another rater’s page. Any that they leave will appear here.`),
-    rest.second > 0 && row(`${counted(rest.second, "run")} waiting for a second rater, to show how far people agree.`, "Change rater", actions.rename),
-    rest.disputes > 0 && row(`${counted(rest.disputes, "label")} that raters disagree on, or couldn’t tell.`, "Adjudicate", actions.adjudicate),
+    row(rest.yours, "run", "for you to label first, with others’ labels hidden.", "Label", () =>
+      openView("label"),
+    ),
+    row(elsewhere, "run", "open in another rater’s page. Any that they leave will appear here."),
+    row(rest.second, "run", "waiting for a second rater, to show how far people agree.", "Change rater", () =>
+      askName(),
+    ),
+    row(rest.disputes, "item", "that raters disagree on, or couldn’t tell.", "Adjudicate", () =>
+      openView("adjudicate"),
+    ),
   ].filter(Boolean);
+  const work = view === "label" ? `You labelled ${counted(done, "run")}` : `${counted(done, "item")} settled`;
   const next = rest.drawn
-    ? ["Stop the server with Ctrl-C, and see whether the judge can be trusted:", guide.commands.calibrate]
+    ? ["In a terminal, see whether the judge can be trusted:", guide.commands.calibrate]
     : ["Draw some, and they will appear here:", `${guide.commands.label} -n 100`];
   fill(
     $("content"),
     element(
       "section.card.message",
-      done > 0 && element("p", `${view === "label" ? `You labelled ${counted(done, "run")}` : `${done} settled`}, and everything is saved.`),
+      done > 0 && element("p", `${work}, and everything is saved.`),
       rows.length > 0 && [element("h3", "What is left"), element("ul.left", rows)],
       element("h3", "Next"),
       element("p", next[0]),

@@ -14,12 +14,30 @@ export function drawRun(run, commands, onPick) {
     $("content"),
     !run.sections.length && noText(commands),
     at("top").map(card),
-    beside && element("div.beside", element("div.judged", answers.map(card)), element("div", evidence.map(card))),
+    beside &&
+      element("div.beside", element("div.judged", answers.map(card)), element("div", evidence.map(card))),
     !beside && evidence.map(card),
-    transcript && element("ol.steps", transcript.steps.map((each) => step(each, targets, onPick))),
+    transcript &&
+      element(
+        "ol.steps",
+        transcript.steps.map((each) => step(each, targets, onPick)),
+      ),
     !beside && answers.length > 0 && element("div.abreast", answers.map(card)),
+    transcript && targets.size > 1 && targets.has(null) && wholeRun(onPick),
   );
 }
+
+/** It ends the steps, so that the eye sees when the keys stop being about one of them. */
+function wholeRun(onPick) {
+  const row = element(
+    "div.row",
+    element("h3", "The whole run"),
+    button("button.pick", () => onPick(null)),
+  );
+  return Object.assign(element("div.step.whole", row), { id: "step-run" });
+}
+
+const nodeOf = (number) => $(`step-${number ?? "run"}`);
 
 function noText(commands) {
   return element(
@@ -32,7 +50,10 @@ function noText(commands) {
 
 function card(section) {
   const limit = section.code ? LONG.aside : section.place === "top" ? LONG.judged : null;
-  const body = element(section.code ? "div.text.code" : "div.text", section.text || element("i.hint", "Empty"));
+  const body = element(
+    section.code ? "div.text.code" : "div.text",
+    section.text || element("i.hint", "Empty"),
+  );
   body.dir = "auto";
   return element(`section.card.${section.place}`, element("h3", section.title), folded(body, limit));
 }
@@ -55,7 +76,11 @@ function step(given, targets, onPick) {
     ),
     hasContent && folded(data(given), limit),
     given.calls.map((call) =>
-      element("div.call", element("div", "Calls ", element("code", call.name)), folded(data(call), LONG.judged)),
+      element(
+        "div.call",
+        element("div", "Calls ", element("code", call.name)),
+        folded(data(call), LONG.judged),
+      ),
     ),
     !hasContent && !given.calls.length && element("i.hint", "Empty"),
   );
@@ -65,7 +90,10 @@ function step(given, targets, onPick) {
 
 function data({ text, fields }) {
   if (!fields) return Object.assign(element("div.text", text), { dir: "auto" });
-  return element("dl.fields", fields.flatMap(([name, value]) => [element("dt", name), element("dd.text", value)]));
+  return element(
+    "dl.fields",
+    fields.flatMap(([name, value]) => [element("dt", name), element("dd.text", value)]),
+  );
 }
 
 function folded(body, limit) {
@@ -100,22 +128,24 @@ const floor = () => (getComputedStyle($("dock")).position === "fixed" ? top($("d
 
 export function markSteps(targets, current, nameOf) {
   for (const { step: number, answer } of targets) {
-    const node = $(`step-${number}`);
+    const node = nodeOf(number);
     if (!node) continue;
     node.classList.toggle("current", number === current);
     node.ariaCurrent = number === current ? "step" : null;
     const pick = node.querySelector(".pick");
     pick.classList.toggle("given", Boolean(answer));
     fill(pick, answer ? nameOf(answer.label, number) : number === current ? "Labelling" : "No label");
-    pick.ariaLabel = `Step ${number}: ${pick.textContent}`;
+    pick.ariaLabel = `${number === null ? "The whole run" : `Step ${number}`}: ${pick.textContent}`;
   }
 }
 
-export const isBelowView = (number) => Boolean($(`step-${number}`)) && top($(`step-${number}`)) > floor() - 60;
+export function isBelowView(number) {
+  return number !== null && Boolean(nodeOf(number)) && top(nodeOf(number)) > floor() - 40;
+}
 
 /** Bring a step into view, with as much as fits of what led to it. */
 export function scrollToStep(number) {
-  const node = $(`step-${number}`);
+  const node = nodeOf(number);
   if (!node) return;
   const room = floor() - ceiling();
   const above = Math.max(12, Math.min(room * 0.45, room - node.offsetHeight - 24));

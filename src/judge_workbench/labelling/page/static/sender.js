@@ -31,8 +31,16 @@ export async function send(request) {
     request.done(reply);
   } else if (reply.mayPass) {
     waiting = request;
-    const cure = reply.status === 0 && request.restart ? [" Start it again with ", element("code", request.restart), "."] : [];
-    showProblem(element("b", request.lead), ` ${reply.message}`, ...cure, " Keep this tab open: it will carry on by itself.");
+    const cure =
+      reply.status === 0 && request.restart
+        ? [" Start it again with ", element("code", request.restart), "."]
+        : [];
+    showProblem(
+      element("b", request.lead),
+      ` ${reply.message}`,
+      ...cure,
+      " Keep this tab open: it will carry on by itself.",
+    );
     retryLater();
   } else {
     request.refused(reply);
