@@ -31,7 +31,8 @@ def drawn(confidence: Floats, differs: Flags, strata: Ints, sizes: Ints, target:
         accepted = confidence >= (kept.threshold if kept else np.inf)
         broken += bool(kept and differs[accepted].mean() > target)
         shares.append(accepted.mean())
-    return f"held in {1 - broken / DRAWS:.3f}; accepted some in {np.mean(np.array(shares) > 0):.2f}, and {np.mean(shares):.2f} of runs on average"
+    some = f"accepted some in {np.mean(np.array(shares) > 0):.2f}, and {np.mean(shares):.2f} on average"
+    return f"held in {1 - broken / DRAWS:.3f}; {some}"
 
 
 def on_real_labels(name: str, target: float) -> None:

@@ -20,7 +20,7 @@ from judge_workbench.report.blocks import number
 
 SETS = ["trec-dl", *(f"summeval:{each}" for each in ("coherence", "consistency", "fluency", "relevance"))]
 GOALS: tuple[Goal, ...] = ("balanced", "smaller")
-TRIALS = 500
+TRIALS = 300
 
 
 def on_real_labels(folder: Path) -> None:
@@ -32,7 +32,8 @@ def on_real_labels(folder: Path) -> None:
             line = f"{name:22}{judge:18}{found['verdict']:11}"
             if found["written"]:
                 own = found["metrics"][found["goal"]]
-                line += f"{found['written']['changes'][0]}: {own['old']['value']:.3f} to {own['new']['value']:.3f}, "
+                line += f"{found['written']['changes'][0]}: "
+                line += f"{own['old']['value']:.3f} to {own['new']['value']:.3f}, "
                 line += number(own["difference"], sign="+")
             print(line)
     print(dict(verdicts))
@@ -52,10 +53,10 @@ def false_alarms(goal: Goal, tasks: int, runs_a_task: int, tilted: bool) -> floa
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        # These looks at test don't belong in the user's ledger.
-        with mock.patch("judge_workbench.api.tune.home", lambda: Path(folder)):
-            on_real_labels(Path(folder))
+    # These looks at test don't belong in the user's ledger.
+    with tempfile.TemporaryDirectory() as folder, mock.patch("judge_workbench.api.tune.home") as home:
+        home.return_value = Path(folder)
+        on_real_labels(Path(folder))
     for goal in GOALS:
         for design in ((50, 1, False), (100, 1, True), (20, 5, False), (60, 5, True)):
             print(

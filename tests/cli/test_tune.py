@@ -1,9 +1,11 @@
 import json
+import math
 import shutil
 from pathlib import Path
 
 import pytest
 
+from judge_workbench.calls.request import Reply, Token
 from judge_workbench.files import home
 from judge_workbench.rubrics import find_rubric
 from tests.support.runs import read_jsonl, write_jsonl
@@ -241,3 +243,32 @@ def test_an_edited_result_is_not_overwritten(judge, grades):
     Path("new.yaml").write_text(mine := Path("new.yaml").read_text() + "# mine\n")
     assert judge("tune", grades, *GRADES, "--to", "new.yaml").exit_code == 2
     assert Path("new.yaml").read_text() == mine
+
+
+def test_the_local_judge_gets_a_threshold_on_its_probability(judge, monkeypatch):
+    class Lenient:
+        """Stands in for the model, which passes every run but is less sure of the bad ones."""
+
+        price, max_tokens = None, 1
+
+        def __init__(self, model, settings):
+            self.name = model.local.identity
+
+        def load(self):
+            pass
+
+        async def send(self, request, features):
+            yes = 0.7 if "bad answer" in request.user else 0.9
+            return Reply(
+                "yes", self.name, tokens=(Token("yes", {"yes": math.log(yes), "no": math.log(1 - yes)}),)
+            ), 0.0
+
+    monkeypatch.setattr("judge_workbench.calls.runner.LiteLLMBackend", Lenient)
+    data = write_jsonl(Path("runs.jsonl"), labelled_runs())
+    found = as_json(judge("tune", data, "--rubric", "faithfulness", "--to", "new.yaml", "--json"))
+    assert (found["verdict"], found["written"]["changes"]) == (
+        "better",
+        ["passes at a probability of 0.8 or more"],
+    )
+    scored = as_json(judge("score", data, "--rubric", "new.yaml", "--offline", "--json"))
+    assert scored["metrics"]["faithfulness"]["value"] == pytest.approx(2 / 3)

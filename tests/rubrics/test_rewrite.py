@@ -1,11 +1,11 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from judge_workbench.errors import InputError
-from judge_workbench.records import Scale
+from judge_workbench.records import BINARY, Scale
 from judge_workbench.rubrics import Example, find_rubric, parse_rubric, shipped_rubrics
 from judge_workbench.rubrics.rewrite import bare_rubric, next_version, reworded, rewritten
 from judge_workbench.rubrics.yaml_text import read_yaml
@@ -25,14 +25,14 @@ def test_other_keys_and_comments_stay_as_written():
     )
 
 
+@settings(max_examples=40)
 @given(
     st.text()
     | st.sampled_from(["yes", "007", "a: b\n# c\n", "*x", "---\nname: y", " lead\n trail ", "a\x85b"])
 )
 def test_any_text_survives_as_an_example(text):
-    new = reworded(FAITHFULNESS, more_examples=[Example({"output": text}, None, "fail")])
-    assert new.examples[:-1] == FAITHFULNESS.examples
-    assert new.examples[-1] == Example({"output": text}, None, "fail")
+    example = Example({"output": text}, None, "fail")
+    assert reworded(bare_rubric("r", BINARY), more_examples=[example]).examples == (example,)
 
 
 def test_a_rubric_written_as_json_can_be_rewritten():

@@ -10,7 +10,8 @@ from judge_workbench.api.options import PathLike, call_settings
 from judge_workbench.api.tuning_setup import Setup, TuneOptions, set_up
 from judge_workbench.calibration.tuning.editor import LONGEST_ADDITION, MOST_CASES, edit_job
 from judge_workbench.calibration.tuning.examples import LONGEST_EXAMPLE
-from judge_workbench.calibration.tuning.lineage import example_tasks, tuned_file, tuned_on
+from judge_workbench.calibration.tuning.held_out import tuned_on
+from judge_workbench.calibration.tuning.lineage import example_tasks, tuned_file
 from judge_workbench.calibration.tuning.paired import compare
 from judge_workbench.calibration.tuning.sample import Sample
 from judge_workbench.calibration.tuning.search import Candidate, Search

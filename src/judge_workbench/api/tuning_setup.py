@@ -60,6 +60,10 @@ def set_up(data: Table, options: TuneOptions) -> Setup:
         raise InputError(f"--goal can't be {quoted(goal)}. Give balanced or smaller.")
     source = open_source(data, options)
     question, runs = _question(source, options), source.dataset.runs
+    if goal == "smaller" and question.scale.pass_at is None:
+        raise InputError(
+            "--goal smaller is for the recalls on failures and passes, and there is no pass mark."
+        )
     judge = OneJudge.chosen(question, runs, options)
     examples, rounds, editor = _wording_changes(judge, options)
     rubric = spelt_out(question.rubric) if question.rubric else bare_rubric(question.name, question.scale)

@@ -51,7 +51,9 @@ def _why_nothing(result: dict[str, Any]) -> str:
             f"count for {int(labels['count_for']):,}. Label more runs, or raise --target."
         )
     first = result["steps"][0]
-    cure = "More labels may bring it under" if first["rate"] < result["target"] else "It takes a better judge"
+    cure = (
+        "More labels may bring it under" if first["rate"] < result["target"] else "It may take a better judge"
+    )
     return (
         f"Even of the most confident verdicts, up to {percent(first['bound'])} may differ from the "
         "labels, and "

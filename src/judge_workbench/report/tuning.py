@@ -28,7 +28,7 @@ _TITLES = {
 _ADVICE = {
     "better": "To use it, give `judge score` or `judge calibrate` --rubric {path}.",
     "worse": "Keep the old rubric: what helped on dev did harm on test.",
-    "not-shown": "Test can't tell the two apart. Keep the old rubric, or label more runs.",
+    "not-shown": "That shows neither a gain nor a loss. Keep the old rubric, or label more runs.",
 }
 _WORN = 5
 

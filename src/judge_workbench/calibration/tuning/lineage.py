@@ -1,29 +1,14 @@
-"""What a rubric was tuned on: written into its file, and kept out of whatever measures it later."""
+"""The tuned rubric's file, which records what was changed and on which tasks."""
 
-from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from judge_workbench.calibration.tuning.search import Candidate
-from judge_workbench.labelling.splits import is_dev, task_key
-from judge_workbench.records import Run
 from judge_workbench.rubrics import Rubric
 from judge_workbench.rubrics.rewrite import next_version, rewritten
-from judge_workbench.rubrics.tuned import EVERY_DEV_TASK, Threshold, Tuning
+from judge_workbench.rubrics.tuned import EVERY_DEV_TASK, Threshold
 from judge_workbench.rubrics.yaml_text import read_yaml
-from judge_workbench.stats.arrays import Flags
 
 _MOST_LISTED = 5000
-
-
-def tuned_on(runs: Sequence[Run], tunings: Sequence[Tuning]) -> Flags:
-    """The runs of the tasks whose labels shaped a rubric."""
-    seen = frozenset().union(*(each.dev_tasks for each in tunings))
-    if not seen:
-        return np.zeros(len(runs), dtype=bool)
-    every = EVERY_DEV_TASK in seen
-    return np.array([key in seen or (every and is_dev(key)) for key in map(task_key, runs)], dtype=bool)
 
 
 def example_tasks(rubric: Rubric) -> frozenset[str]:

@@ -1,5 +1,6 @@
 """Try changes to a judge one after another, and keep those that help. Only dev is ever in sight."""
 
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,6 +17,8 @@ from judge_workbench.records import Opinions, Run
 from judge_workbench.rubrics import Rubric
 from judge_workbench.rubrics.rewrite import reworded
 from judge_workbench.rubrics.tuned import Threshold
+
+log = logging.getLogger("judge_workbench")
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,7 @@ class Search:
         sample = self.dev.without(example_tasks)
         if set(classes(sample)) != set(classes(self._fair_to(self.best))):
             return self._skip(kind, "the examples' tasks hold all of one class, which leaves none to score")
+        log.info("Trying other %s on dev.", kind)
         opinions = as_first_said(self.judge(rubric, sample.runs))
         rival = Candidate(rubric, opinions, example_tasks, (*self.best.changes, change))
         before, after = (_first_best(self._options(each, sample))[1] for each in (self.best, rival))
