@@ -10,16 +10,19 @@ from filelock import FileLock
 from judge_workbench.api.label_draw import Request, plan_draw
 from judge_workbench.api.labelling_job import Opened, open_rubric
 from judge_workbench.api.source import open_results
+from judge_workbench.calibration.forecast import forecast
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.labelling.job import LabellingJob
-from judge_workbench.labelling.outlook import outlook
+from judge_workbench.labelling.outlook import Plan, outlook
 from judge_workbench.labelling.progress import progress
 from judge_workbench.labelling.sheets.export import check_paths, encoded, files_for, write_files
 from judge_workbench.labelling.sheets.filled import check_rows, rubric_of
 from judge_workbench.labelling.sheets.merging import merge
 from judge_workbench.labelling.sheets.reading import read_rows
 from judge_workbench.labelling.sheets.shares import blank_sheets
+from judge_workbench.records import Draw
 from judge_workbench.records.label import Entry
+from judge_workbench.rubrics.trust import Trust
 from judge_workbench.store import ResultsFolder
 
 FORMAT = 1
@@ -63,7 +66,7 @@ def prepare(
             resumed = draw in draws
             about = {"id": draw.id, "runs": len(draw.ids), "second": len(draw.second), "seed": draw.seed}
             done["draw"] = about | {"resumed": resumed}
-            done["outlook"] = outlook(opened.assessment, job, draws if resumed else [*draws, draw])
+            done["outlook"] = _outlook(opened, draws if resumed else [*draws, draw])
             # Only now, so that nothing but a failed write can come between the draw and its sheet.
             if not (resumed or dry_run):
                 opened.folder.add_draw(draw)
@@ -113,6 +116,14 @@ def import_sheets(
         "recovered_ids": filled.recovered,
     }
     return Labelling(_job(opened), len(opened.source.stored) > 1, {"dry_run": dry_run, "imported": imported})
+
+
+def _outlook(opened: Opened, draws: list[Draw]) -> dict[str, Any]:
+    assessment, runs, rubric = opened.assessment, opened.source.dataset.runs, opened.question.rubric
+    plan, trust = Plan.of(assessment, runs, draws), rubric.trust if rubric else Trust()
+    on_steps = rubric is not None and rubric.calibration_level == "step"
+    verdict = {"chance": None, "level": "step"} if on_steps else forecast(assessment, runs, trust, plan)
+    return outlook(assessment, draws, plan) | {"verdict": verdict}
 
 
 def _job(opened: Opened) -> LabellingJob:

@@ -10,6 +10,7 @@ from judge_workbench.labelling.drawing import SECOND_SHARE, new_draw
 from judge_workbench.labelling.job import LabellingJob
 from judge_workbench.labelling.progress import answered
 from judge_workbench.records import Draw, Status
+from judge_workbench.report.blocks import counted
 
 log = logging.getLogger("judge_workbench")
 
@@ -43,13 +44,13 @@ def plan_draw(opened: Opened, job: LabellingJob, request: Request) -> Draw:
         )
     _require_verdicts(opened)
     if request.size > left:
-        log.warning("Only %s runs are left to draw, so this takes them all.", f"{left:,}")
+        log.warning("This takes all that is left to draw: %s.", counted(left, "run"))
     if {each.id for each in opened.question.labels if each.unit is None} >= job.runs.keys():
         log.warning("Every run has a label already, so none is needed: `judge calibrate` can use those.")
     if unfinished := sum(each not in done for draw in earlier for each in draw.ids):
         log.warning(
-            "%s runs of earlier draws have no label yet. Without -n, this command goes on with them.",
-            f"{unfinished:,}",
+            "Earlier draws have %s left to label. Without -n, this command goes on with those.",
+            counted(unfinished, "run"),
         )
     return new_draw(
         opened.assessment,

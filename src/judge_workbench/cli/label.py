@@ -87,7 +87,8 @@ def _check_raters(raters: list[str], sheets: int) -> None:
 def _serve(done: "Labelling", rater: str | None, port: int | None, may_open: bool, as_json: bool) -> None:
     from judge_workbench.labelling.page import serve
     from judge_workbench.report.draw import print_blocks
-    from judge_workbench.report.labelling import draw_blocks, progress_blocks
+    from judge_workbench.report.labelling import progress_blocks
+    from judge_workbench.report.outlook import draw_blocks
 
     def announce(url: str) -> None:
         print(

@@ -1,26 +1,79 @@
 """What a rubric's draws will buy, worked out before anyone labels. It tells nothing of any one run."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from judge_workbench.labelling.job import LabellingJob
-from judge_workbench.records import Assessment, Draw
+import numpy as np
+
+from judge_workbench.labelling.drawing import Scores
+from judge_workbench.records import Assessment, Draw, Run
+from judge_workbench.records.slices import cluster_codes
+from judge_workbench.stats.allocation import allocate, expected_width
+from judge_workbench.stats.arrays import Floats, Ints
 
 
-def outlook(assessment: Assessment, job: LabellingJob, draws: list[Draw]) -> dict[str, Any]:
-    drawn, latest = {each for draw in draws for each in draw.ids}, set(draws[-1].ids)
-    strata = [
-        {
-            "name": each.name,
-            "runs": len(each.ids),
-            "drawn": len(latest.intersection(each.ids)),
-            "drawn_in_all": len(drawn.intersection(each.ids)),
-        }
-        for each in draws[0].strata
-    ]
-    return {
-        "judge": draws[0].judge,
-        "runs": len(job.runs),
-        "labels": len(drawn),
-        "looks": len(draws),
-        "strata": strata,
-    }
+@dataclass(frozen=True)
+class Plan:
+    """All of a rubric's draws together. `counts` has an entry for each stratum, and the rest for each run."""
+
+    strata: Ints
+    clusters: Ints
+    scores: Scores
+    counts: Ints
+
+    @classmethod
+    def of(cls, assessment: Assessment, runs: list[Run], draws: list[Draw]) -> "Plan":
+        codes = {each: code for code, stratum in enumerate(draws[0].strata) for each in stratum.ids}
+        drawn = [codes[each] for draw in draws for each in draw.ids]
+        return cls(
+            np.array([codes[run.id] for run in runs]),
+            np.array(cluster_codes(runs)),
+            Scores.of(assessment, runs),
+            np.bincount(drawn, minlength=len(draws[0].strata)),
+        )
+
+    @property
+    def labels(self) -> int:
+        return int(self.counts.sum())
+
+    def grown_to(self, labels: int) -> Ints:
+        """The counts after a further draw that brings them to `labels` in all."""
+        more = allocate(
+            self.strata, self.scores.values, self.scores.passes, labels - self.labels, self.counts
+        )
+        return self.counts + more
+
+    def weights(self, counts: Ints) -> Floats:
+        """How many runs each would stand for if it were drawn; infinity where its stratum has no label."""
+        with np.errstate(divide="ignore"):
+            return (np.bincount(self.strata) / counts)[self.strata]
+
+
+def outlook(assessment: Assessment, draws: list[Draw], plan: Plan) -> dict[str, Any]:
+    opinions, latest = assessment.leading, set(draws[-1].ids)
+    scale, strata = opinions.judge.answers_on(assessment.scale), []
+    for stratum, count in zip(draws[0].strata, plan.counts.tolist(), strict=True):
+        said = {opinions.judgements[each].verdict for each in stratum.ids}
+        verdicts = sorted((each for each in said if each is not None), key=scale.position)
+        strata.append(
+            {
+                "name": stratum.name,
+                "verdicts": list(dict.fromkeys(verdicts[:1] + verdicts[-1:])),
+                "runs": len(stratum.ids),
+                "drawn": len(latest.intersection(stratum.ids)),
+                "drawn_in_all": count,
+            }
+        )
+    about = {"judge": draws[0].judge, "runs": len(plan.strata), "labels": plan.labels, "looks": len(draws)}
+    return about | {"strata": strata, "width": _width(assessment, plan)}
+
+
+def _width(assessment: Assessment, plan: Plan) -> dict[str, Any] | None:
+    """Of the corrected figure's interval. Classes in no order have no such figure."""
+    scale, scores = assessment.scale, plan.scores
+    if scale.kind == "nominal" or not plan.clusters.any():
+        return None
+    good, useless = expected_width(plan.strata, scores.values, scores.passes, plan.counts, plan.clusters)
+    of = "win rate" if scale.kind == "pairwise" else "mean" if scale.pass_at is None else "pass rate"
+    span = abs(scale.number(scale.levels[-1]) - scale.number(scale.levels[0])) if of == "mean" else 1
+    return {"of": of, "good_judge": good * span, "useless_judge": useless * span}

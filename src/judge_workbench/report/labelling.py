@@ -5,6 +5,7 @@ from typing import Any
 
 from judge_workbench.errors import quoted, some
 from judge_workbench.report.blocks import Block, Table, Text, counted
+from judge_workbench.report.outlook import draw_blocks
 
 Data = dict[str, Any]
 
@@ -18,30 +19,6 @@ def label_blocks(data: Data) -> list[Block]:
     elif not data.get("exported"):
         parts.append(progress_blocks(data))
     return [block for part in parts if part for block in (Text(), *part)][1:]
-
-
-def draw_blocks(data: Data) -> list[Block]:
-    if "draw" not in data:
-        return []
-    draw, outlook = data["draw"], data["outlook"]
-    runs = f"{draw['runs']:,} of {counted(outlook['runs'], 'run')} for {data['rubric']}"
-    if draw["resumed"]:
-        return [
-            Text(f"Resuming {draw['id']}: {runs}", "strong"),
-            Text("It has this size and seed, and isn't finished. To draw more now, give another --seed."),
-        ]
-    header, keys = ["Stratum", "Runs", "Drawn"], ["runs", "drawn"]
-    if outlook["looks"] > 1:
-        header, keys = [*header, "In all draws"], [*keys, "drawn_in_all"]
-    rows = [[each["name"], *(f"{each[key]:,}" for key in keys)] for each in outlook["strata"]]
-    named = f"{draw['id']}, seed {draw['seed']}"
-    return [
-        Text(f"{'Would draw' if data['dry_run'] else 'Drew'} {runs} ({named})", "strong"),
-        Text(),
-        Table(header, rows, numeric=True),
-        Text(f"  The strata follow the scores of {outlook['judge']}.", "quiet"),
-        Text(f"  {counted(draw['second'], 'run')} will also go to a second rater.", "quiet"),
-    ]
 
 
 def progress_blocks(data: Data) -> list[Block]:

@@ -1,0 +1,189 @@
+"""Before any label exists: the chance that a draw would show a good judge to meet its requirements.
+
+People's labels are simulated around the judge's real verdicts, and put through calibration's own intervals
+with the draw's weights and the runs' tasks. Errors fall evenly among the runs with one verdict, so missed
+failures hide in the strata that the judge passes.
+"""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from judge_workbench.calibration.requirements import MAX_UNSCORED, decide, default_minimums
+from judge_workbench.labelling.outlook import Plan
+from judge_workbench.records import Assessment, Estimate, Run, Scale, Status
+from judge_workbench.rubrics.trust import MINIMUMS, Trust
+from judge_workbench.stats.alpha import Level, krippendorff_alpha
+from judge_workbench.stats.arrays import Flags, Floats, Ints
+from judge_workbench.stats.design import SampleDesign
+from judge_workbench.stats.kappa import cohen_kappa
+from judge_workbench.stats.proportion import proportion
+
+GOOD_RECALL = 0.9
+GOOD_ALPHA = 0.8
+WANTED_CHANCE = 0.8
+_SIZES = (30, 40, 50, 60, 80, 100, 125, 150, 200, 250, 300, 400, 500, 600, 800, 1000, 1500, 2000, 3000, 5000)
+_TRIALS, _TRIALS_WITH_BOOTSTRAP, _BATCH = 400, 80, 20
+# With this many labels on each side, a judge that is accurate enough is also better than chance.
+_SAFE_FROM_CHANCE = 15
+
+
+def forecast(assessment: Assessment, runs: list[Run], trust: Trust, plan: Plan) -> dict[str, Any]:
+    opinions = assessment.leading
+    scale, said = opinions.judge.answers_on(assessment.scale), [opinions.judgements[run.id] for run in runs]
+    judged = np.array([np.nan if each.verdict is None else scale.position(each.verdict) for each in said])
+    judgeable = np.array([each.status is not Status.NOT_APPLICABLE for each in said])
+    minimums = default_minimums(scale) | {k: v for k, v in trust.stated.items() if k in MINIMUMS}
+    about: dict[str, Any] = {"requirements": minimums, "chance": None}
+    unscored, most = (
+        float(np.mean(np.isnan(judged) & judgeable)),
+        trust.stated.get("max_unscored", MAX_UNSCORED),
+    )
+    if unscored > most:
+        return about | {"reason": f"it left {unscored:.1%} of the runs unscored, and {most:.0%} is the most"}
+    if not plan.clusters.any():
+        return about | {"reason": "all the runs are of one task, so there is no interval"}
+    sides = _sides(judged, scale)
+    known = (judged if sides is None else sides)[~np.isnan(judged if sides is None else sides)]
+    if not len(known) or known.min() == known.max():
+        return about | {"reason": "its verdicts don't tell any run from another"}
+    people = People.around(judged, sides, scale)
+    trial = _Trial(people, judgeable, minimums, plan)
+    chance, enough = trial.chance(plan.counts), None
+    if chance < WANTED_CHANCE:
+        sizes = [each for each in _SIZES if plan.labels < each < len(runs)]
+        sizes += [len(runs)] * (plan.labels < len(runs) <= _SIZES[-1])
+        at = bisect_left(sizes, True, key=lambda size: trial.is_likely(plan.grown_to(size)))
+        enough = sizes[at] if at < len(sizes) else None
+    return about | {
+        "chance": chance,
+        "trials": trial.count,
+        "labels_needed": plan.labels if chance >= WANTED_CHANCE else enough,
+        "most_tried": max(min(len(runs), _SIZES[-1]), plan.labels),
+        **people.describe(plan),
+    }
+
+
+def _sides(judged: Floats, scale: Scale) -> Floats | None:
+    """1 for a pass or for `b`, 0 for a failure or for `a`, and NaN for a tie or no verdict."""
+    if scale.kind == "pairwise":
+        return np.where(judged == scale.position("tie"), np.nan, judged / 2)
+    if scale.pass_at is None:
+        return None
+    return np.where(np.isnan(judged), np.nan, judged >= scale.position(scale.pass_at))
+
+
+@dataclass(frozen=True)
+class People:
+    """Raters for whom the judge's verdicts are those of a good judge."""
+
+    scale: Scale
+    judged: Floats
+    sides: Floats | None
+    shares: Floats
+    """Of side 0 and of side 1, as people see them."""
+    recalls: Floats
+
+    @classmethod
+    def around(cls, judged: Floats, sides: Floats | None, scale: Scale) -> "People":
+        if sides is None:
+            return cls(scale, judged, None, np.empty(0), np.empty(0))
+        high = float(np.nanmean(sides))
+        rare = min(high, 1 - high)
+        # With 90% recall on both, a judge names each side at least 10% of the time. One that hardly does is
+        # taken to be right about half of the rare side, and better than 90% on the other.
+        share = max((rare - (1 - GOOD_RECALL)) / (2 * GOOD_RECALL - 1), rare / 2)
+        recalls = np.array([GOOD_RECALL, 1 - (rare - GOOD_RECALL * share) / (1 - share)])
+        order = slice(None, None, 1 if high >= 0.5 else -1)
+        return cls(scale, judged, sides, np.array([share, 1 - share])[order], recalls[order])
+
+    def label(self, places: Ints, rng: np.random.Generator) -> Floats:
+        judged, luck = self.judged[places], rng.random(len(places))
+        if self.sides is None:
+            # Copying the judge this often, and otherwise any of its verdicts, gives that alpha and kappa.
+            return np.where(luck < GOOD_ALPHA, judged, rng.choice(self.judged, len(places)))
+        is_high, (low, high) = luck >= self._chance_of_low(self.sides[places]), self._nearest()
+        is_tie = np.isnan(self.sides[places]) & ~np.isnan(judged)
+        return np.where(is_tie | (is_high == self.sides[places]), judged, np.where(is_high, high, low))
+
+    def describe(self, plan: Plan) -> dict[str, Any]:
+        if self.sides is None:
+            return {"assumed": {"alpha": GOOD_ALPHA}}
+        if self.scale.kind == "pairwise":
+            return {"assumed": {"accuracy": float(self.shares @ self.recalls)}}
+        failures = self._chance_of_low(self.sides) @ (1 / plan.weights(plan.counts))
+        assumed = {
+            "fail_recall": self.recalls[0],
+            "pass_recall": self.recalls[1],
+            "fail_rate": self.shares[0],
+        }
+        return {"assumed": {name: float(each) for name, each in assumed.items()}, "failures": float(failures)}
+
+    def _chance_of_low(self, sides: Floats) -> Floats:
+        right, wrong = self.shares * self.recalls, self.shares * (1 - self.recalls)
+        given = [right[0] / (right[0] + wrong[1]), wrong[0] / (wrong[0] + right[1])]
+        return np.select([sides == 0, sides == 1], given, self.shares[0])
+
+    def _nearest(self) -> tuple[float, float]:
+        """What people say on each side when they differ from the judge."""
+        if self.scale.pass_at is None:
+            return self.scale.position("a"), self.scale.position("b")
+        mark = self.scale.position(self.scale.pass_at)
+        step = (mark - self.scale.position(self.scale.levels[0])) / 10 if self.scale.kind == "interval" else 1
+        return mark - step, mark
+
+
+class _Trial:
+    def __init__(self, people: People, judgeable: Flags, minimums: dict[str, float], plan: Plan) -> None:
+        self._people, self._judgeable, self._minimums, self._plan = people, judgeable, minimums, plan
+        self._rng = np.random.default_rng(0)
+        self._members = [np.flatnonzero(plan.strata == code) for code in range(len(plan.counts))]
+        self.count = _TRIALS_WITH_BOOTSTRAP if minimums.keys() & {"alpha", "kappa"} else _TRIALS
+
+    def chance(self, counts: Ints, trials: int | None = None) -> float:
+        weights = self._plan.weights(counts)
+        return float(np.mean([self._passes(counts, weights) for _ in range(trials or self.count)]))
+
+    def is_likely(self, counts: Ints) -> bool:
+        """It stops as soon as the answer is plain."""
+        found: list[float] = []
+        while len(found) * _BATCH < self.count:
+            found.append(self.chance(counts, _BATCH))
+            error = math.sqrt(WANTED_CHANCE * (1 - WANTED_CHANCE) / (len(found) * _BATCH))
+            if abs(np.mean(found) - WANTED_CHANCE) > 2 * error:
+                break
+        return bool(np.mean(found) >= WANTED_CHANCE)
+
+    def _passes(self, counts: Ints, weights: Floats) -> bool:
+        picks = zip(self._members, counts, strict=True)
+        places = np.concatenate([self._rng.choice(own, count, replace=False) for own, count in picks])
+        places = places[self._judgeable[places]]
+        truth, judged = self._people.label(places, self._rng), self._people.judged[places]
+        design = SampleDesign.weighted(self._plan.clusters[places], weights[places])
+        scale, minimums = self._people.scale, self._minimums
+        if scale.kind == "pairwise" and min(np.sum(truth == 0), np.sum(truth == 2)) < _SAFE_FROM_CHANCE:
+            minimums = minimums | {"kappa": minimums.get("kappa", 1e-9)}
+        return all(
+            decide(_statistic(name, truth, judged, design, scale), minimum) == "pass"
+            for name, minimum in minimums.items()
+        )
+
+
+def _statistic(name: str, truth: Floats, judged: Floats, design: SampleDesign, scale: Scale) -> Estimate:
+    if name.endswith("_recall"):
+        side = name == "pass_recall"
+        members = _sides(truth, scale) == side
+        return proportion(np.equal(_sides(judged, scale), side)[members], design[members], exact_if_few=True)
+    kept = ~np.isnan(truth + judged)
+    if name == "accuracy" and scale.kind == "pairwise":
+        kept &= truth != scale.position("tie")
+    truth, judged, design = truth[kept], judged[kept], design[kept]
+    if name == "accuracy":
+        return proportion(truth == judged, design)
+    if name == "kappa":
+        return cohen_kappa(truth.astype(int), judged.astype(int), len(scale.levels), design)
+    level: Level = "ordinal" if scale.kind == "ordinal" else "interval" if scale.graded else "nominal"
+    return krippendorff_alpha(np.tile(np.arange(len(truth)), 2), np.append(truth, judged), level, design)
