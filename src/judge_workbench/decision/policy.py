@@ -87,7 +87,13 @@ def read_policy(source: str | os.PathLike[str] | Mapping[str, Any]) -> Policy:
         raise InputError(f"{path}: this is a folder. Give the policy file first, and then the results.")
     if not path.exists():
         raise InputError(f"{path}: there is no such policy file. Check the path, or write one: {_EXAMPLE}.")
-    return _Reader(read_yaml(file_text(path, "policy"), str(path))).policy(path)
+    document = read_yaml(file_text(path, "policy"), str(path))
+    # A project file has its policy under a key.
+    held = document.data.get("policy") if isinstance(document.data, dict) else None
+    if isinstance(held, dict) and "gates" not in document.data:
+        lines = {key[1:]: line for key, line in document.lines.items() if key[0] == "policy"}
+        document = Document(document.name, held, lines)
+    return _Reader(document).policy(path)
 
 
 class _Reader:
