@@ -7,7 +7,9 @@ import pytest
 
 from judge_workbench.calls.request import Reply, Token
 from judge_workbench.files import home
+from judge_workbench.records.draw import Draw, Stratum
 from judge_workbench.rubrics import find_rubric
+from judge_workbench.store import ResultsFolder
 from tests.support.runs import read_jsonl, write_jsonl
 from tests.support.server import Say, verdict
 from tests.support.tuning import as_json, labelled_runs, lenient_grades, on_dev
@@ -55,7 +57,7 @@ def test_a_recorded_judge_gets_a_threshold_that_scoring_and_calibration_use(judg
 
     calibrated = judge("calibrate", grades, "--rubric", "new.yaml", "--json")
     assert as_json(calibrated)["judges"][0]["counts"]["items"] == found["split"]["test"]["runs"]
-    assert f"{found['split']['dev']['runs']} labelled runs" in calibrated.stderr
+    assert as_json(calibrated)["tuned_on"] == found["split"]["dev"]["runs"]
 
     again = as_json(judge("tune", grades, "--rubric", "new.yaml", "--to", "newer.yaml", "--json"))
     assert (again["verdict"], again["versions_tested"], Path("newer.yaml").exists()) == (
@@ -65,6 +67,31 @@ def test_a_recorded_judge_gets_a_threshold_that_scoring_and_calibration_use(judg
     )
     home().joinpath("tuning.jsonl").unlink()
     assert as_json(judge("tune", grades, "--rubric", "new.yaml", "--to", "newer.yaml", "--json")) == again
+
+
+def test_a_draw_weights_the_test_and_its_dev_runs_are_not_taken_as_passed_over(judge):
+    rows = lenient_grades(400)
+    labels = {row["id"]: row.pop("human") for row in rows}
+    judge("score", write_jsonl(Path("runs.jsonl"), rows), *GRADES, "--out", "eval")
+    # Failures are half of grade 2 and half of grade 3, and the draw takes four times as many of the first.
+    strata = [
+        Stratum(str(grade), [row["id"] for row in rows if row["judge"] == grade]) for grade in range(2, 6)
+    ]
+    ids = [
+        each for stratum, size in zip(strata, (80, 20, 20, 20), strict=True) for each in stratum.ids[:size]
+    ]
+    ResultsFolder(Path("eval")).add_draw(
+        Draw("draw1-a", 1, "verdict", "judge", "", 0, "", strata, ids, [], [])
+    )
+    write_jsonl(
+        Path("eval/labels.jsonl"), [{"id": each, "label": labels[each], "draw": "draw1-a"} for each in ids]
+    )
+    found = as_json(judge("tune", "eval", "--to", "new.yaml", "--json"))
+    tested = [row["judge"] for row in rows if row["id"] in ids and not on_dev(row)]
+    caught, missed = tested.count(2) * 100 / 80, tested.count(3) * 100 / 20
+    assert found["metrics"]["fail_recall"]["old"]["value"] == pytest.approx(caught / (caught + missed))
+    assert "the rubric was tuned on" in judge("calibrate", "eval", "--rubric", "new.yaml").stdout
+    assert json.loads(Path("eval/calibration.json").read_text())["sampling"]["passed_over"]["runs"] == 0
 
 
 def test_a_rubric_cannot_be_calibrated_on_dev_alone(judge, grades):

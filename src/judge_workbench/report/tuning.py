@@ -60,6 +60,13 @@ def tuning_blocks(result: dict[str, Any]) -> list[Block]:
     ]
 
 
+def tuned_on_blocks(calibration: dict[str, Any]) -> list[Block]:
+    if not (count := calibration.get("tuned_on")):
+        return []
+    left_out = counted(count, "labelled run")
+    return [Text(f"Left out: {left_out} from the tasks that the rubric was tuned on.", "warning")]
+
+
 def _points(estimate: dict[str, Any]) -> str:
     return with_interval(estimate, lambda share: f"{100 * share:+z.1f}")
 

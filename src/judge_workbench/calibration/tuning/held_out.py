@@ -1,6 +1,5 @@
 """Keep the labels that shaped a rubric out of whatever measures it later."""
 
-import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,8 +11,6 @@ from judge_workbench.rubrics import Rubric
 from judge_workbench.rubrics.tuned import EVERY_DEV_TASK, Tuning
 from judge_workbench.stats.arrays import Flags
 
-log = logging.getLogger("judge_workbench")
-
 
 def tuned_on(runs: Sequence[Run], tunings: Sequence[Tuning]) -> Flags:
     """The runs of the tasks whose labels shaped a rubric."""
@@ -24,21 +21,15 @@ def tuned_on(runs: Sequence[Run], tunings: Sequence[Tuning]) -> Flags:
     return np.array([key in seen or (every and is_dev(key)) for key in map(task_key, runs)], dtype=bool)
 
 
-def held_out(labels: list[Label], runs: Sequence[Run], rubric: Rubric | None) -> list[Label]:
-    """The labels of the tasks that the rubric was not tuned on."""
+def spent_runs(labels: Sequence[Label], runs: Sequence[Run], rubric: Rubric | None) -> frozenset[str]:
+    """The ids of the labelled runs that a calibration of this rubric must leave out."""
     if rubric is None or not rubric.tuned:
-        return labels
-    spent = {runs[at].id for at in np.flatnonzero(tuned_on(runs, rubric.tuned))}
-    kept, left_out = [each for each in labels if each.id not in spent], spent & {each.id for each in labels}
-    if not kept:
+        return frozenset()
+    labelled = frozenset(each.id for each in labels)
+    spent = labelled & {runs[at].id for at in np.flatnonzero(tuned_on(runs, rubric.tuned))}
+    if spent == labelled:
         raise InputError(
             f"{rubric.name} was tuned on every one of these tasks, so their labels would flatter it. "
             "Label runs of other tasks."
         )
-    if left_out:
-        log.warning(
-            "%s was tuned on the tasks of %s labelled runs. They would flatter it, and are left out.",
-            rubric.name,
-            f"{len(left_out):,}",
-        )
-    return kept
+    return spent
