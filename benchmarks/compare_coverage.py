@@ -14,10 +14,13 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 from scipy.stats import binom
 
+import judge_workbench as jw
 from judge_workbench.metrics.catalog import find
+from judge_workbench.records.slices import slices
 from judge_workbench.scoring.comparison import compared, differences, pairing
 from judge_workbench.scoring.comparison.contributions import Contributor
 from judge_workbench.scoring.comparison.difference import sides_of
+from judge_workbench.scoring.comparison.findings import adjusted
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.stats.paired import Paired, Totals, paired_difference
 from judge_workbench.stats.paired_decisions import LEVEL, holm, tasks_needed
@@ -140,6 +143,20 @@ def of_moves(moves: np.ndarray) -> Paired:
     return paired_difference(first, second, (0, 1))
 
 
+def real_null(draws: int) -> None:
+    """One agent against itself: each task's four trials are dealt at random, two to each side."""
+    runs, rng = jw.score("tau-bench")._scored, np.random.default_rng(0)
+    tasks = list(slices(runs.runs, "task").values())
+    held, settled = [], []
+    for _ in range(draws):
+        dealt = rng.permuted(tasks, axis=1)
+        found = compared(runs, runs, pairing(runs, runs, (dealt[:, :2].ravel(), dealt[:, 2:].ravel())))
+        held += [holds(each.paired, 0) for each in found.values() if each.estimate.low is not None]
+        settled.append(min(adjusted([found])[0][0].values()) < LEVEL)
+    print(f"\ntau-bench against itself: {np.mean(held):.3f} of the intervals hold 0,", end=" ")
+    print(f"and {sum(settled)} of {draws} deals settle anything")
+
+
 def speed() -> None:
     sides = two_systems(np.random.default_rng(0), 25_000, (1.0, 1.0))
     start = time.process_time()
@@ -157,6 +174,7 @@ if __name__ == "__main__":
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
     speed()
     power(count)
+    real_null(count // 5)
     one_run_a_task()
     simulate("Rare slowdowns", rare_slowdowns, count)
     simulate("Uneven tasks", uneven_tasks, count)

@@ -80,6 +80,13 @@ def better(key: str, origin: Origin) -> Better:
     return None if is_neutral else "higher"
 
 
+def rubrics_behind(key: str, origin: Origin, side: Side) -> set[str]:
+    """The rubrics whose verdicts a metric is made from."""
+    if isinstance(origin, Assessment):
+        return {origin.name}
+    return {part for part in _parts(key, side) if side.assessment(part)}
+
+
 def _parts(key: str, side: Side) -> set[str]:
     """The checks and rubrics that a combined metric is made from."""
     name, _, layer = key.partition(".")

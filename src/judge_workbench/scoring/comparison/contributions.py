@@ -28,8 +28,20 @@ _OVER_TRIALS = ("pass@k", "pass^k", "flip_rate", "retry_passes")
 class Contributions:
     totals: Totals
     ends: Ends | None
-    unscored: Floats | None = None
-    """For a mean over runs, how many of each task's have no value."""
+    unscored: int = 0
+    """How many runs have no value."""
+    certain: tuple[Totals, float] | None = None
+    """The items that those runs can't change, and how many others there are. By default, one for each."""
+
+    @property
+    def unscored_share(self) -> float:
+        totals, others = self.certain or (self.totals, self.unscored)
+        return others / (others + float(totals.counts.sum()))
+
+    def bounds(self, ends: Ends) -> list[float]:
+        """The value if all that is unscored lay at one end of the scale, and at the other."""
+        totals, others = self.certain or (self.totals, self.unscored)
+        return [float((totals.amounts.sum() + end * others) / (totals.counts.sum() + others)) for end in ends]
 
 
 class Contributor:
@@ -44,8 +56,7 @@ class Contributor:
         if isinstance(origin, Assessment):
             return self._judged(key.removeprefix(origin.name), origin)
         if origin.name in _OVER_TRIALS:
-            tasks, outcomes = self._series()
-            return self._of_items(tasks, list(map(cache(_trial_items(key)), outcomes)), _SHARE)
+            return self._over_trials(key)
         if key == "cost_per_success":
             return self._cost_per_success()
         is_mean = key in self.side.readings.columns and origin.summary is not percentiles
@@ -63,7 +74,7 @@ class Contributor:
         counts = column.known * (1 if metric.summary is mean_score else column.sizes)
         totals = Totals(self._sums(tasks, np.nan_to_num(column.values) * counts), self._sums(tasks, counts))
         ends = None if metric.summary is mean_amount else _OTHER_ENDS.get(metric.name, _SHARE)
-        return Contributions(totals, ends, self._sums(tasks, column.unscored))
+        return Contributions(totals, ends, int(column.unscored.sum()))
 
     def _cost_per_success(self) -> Contributions:
         readings, tasks = self.side.readings, self.side.tasks
@@ -75,6 +86,15 @@ class Contributor:
         both, spent = cost.known & success.known, cost.values + (judging.values if judging else 0)
         totals = Totals(self._sums(tasks[both], spent[both]), self._sums(tasks[both], success.values[both]))
         return Contributions(totals, None)
+
+    def _over_trials(self, key: str) -> Contributions:
+        tasks, outcomes = self._series()
+        totals = self._of_items(tasks, list(map(cache(_trial_items(key)), outcomes)), _SHARE).totals
+        lost = self._sums(self.side.tasks, self.side.readings.columns["success"].unscored)
+        # One trial with no outcome leaves its whole task in doubt.
+        whole = Totals(totals.amounts * (lost == 0), totals.counts * (lost == 0))
+        doubtful = float(np.maximum(totals.counts, 1)[lost > 0].sum())
+        return Contributions(totals, _SHARE, int(lost.sum()), (whole, doubtful))
 
     def _read_series(self) -> tuple[Ints, list[tuple[bool, ...]]]:
         readings, series = self.side.readings, series_of(self.side.readings)
@@ -90,7 +110,7 @@ class Contributor:
         if suffix in (".units", ".wrong_steps") or suffix.startswith(".first_wrong"):
             return found
         unscored = [each.status not in (Status.SCORED, Status.NOT_APPLICABLE) for each in said]
-        return Contributions(found.totals, ends, self._sums(tasks, unscored))
+        return Contributions(found.totals, ends, sum(unscored))
 
 
 def _trial_items(key: str) -> Callable[[tuple[bool, ...]], list[float]]:

@@ -39,28 +39,15 @@ class Difference:
         return self.paired.estimate
 
     @property
-    def unscored(self) -> tuple[int, int]:
-        one, other = (
-            (0 if each.unscored is None else int(each.unscored.sum()) for each in self.parts)
-            if self.parts
-            else (0, 0)
-        )
-        return one, other
-
-    @property
-    def unscored_shares(self) -> list[float]:
-        counts = [float(each.totals.counts.sum()) for each in self.parts or ()]
-        return [lost / (lost + count) for lost, count in zip(self.unscored, counts, strict=False)]
+    def unscored(self) -> list[int]:
+        return [each.unscored for each in self.parts] if self.parts else [0, 0]
 
     @property
     def bounds(self) -> tuple[float, float] | None:
         """The difference if the unscored runs all went against the second side, and if all went for it."""
         if not (self.parts and any(self.unscored) and (ends := self.parts[0].ends)):
             return None
-        before, after = (
-            [each.totals.value * (1 - lost) + end * lost for end in ends]
-            for each, lost in zip(self.parts, self.unscored_shares, strict=True)
-        )
+        before, after = (each.bounds(ends) for each in self.parts)
         return after[0] - before[1], after[1] - before[0]
 
 
@@ -150,7 +137,7 @@ def _corrected(
         own = corrector.own_estimates() if keys else []
         for key in keys:
             judged = raw.get(key.removesuffix(SUFFIX))
-            unscored = sum(judged.unscored_shares) if judged else 0
+            unscored = sum(each.unscored_share for each in judged.parts) if judged and judged.parts else 0
             estimate = corrector.difference(key, judged.estimate if judged else None, unscored, tail)
             first, second = (each.get(key, _NOT_MEASURED) for each in own)
             if corrector.uses_labels:

@@ -4,8 +4,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from judge_workbench.scoring.comparison.comparable import better
+from judge_workbench.scoring.comparison.comparable import better, rubrics_behind
 from judge_workbench.scoring.comparison.difference import Difference
+from judge_workbench.scoring.comparison.side import Side
 from judge_workbench.scoring.corrected import SUFFIX
 from judge_workbench.stats.paired import Paired
 from judge_workbench.stats.paired_decisions import LEVEL, holm, p_from_intervals
@@ -64,10 +65,14 @@ def outcome(key: str, found: Difference, p_holm: float | None) -> Outcome:
     return way if wanted is None else "better" if way == wanted else "worse"
 
 
-def overruled(found: Differences) -> set[str]:
-    """Where labels correct a rubric, its judge's own figures don't decide: it may favour one system."""
+def overruled(found: Differences, side: Side) -> set[str]:
+    """Where labels correct a rubric, nothing made from its verdicts decides: they may favour a system."""
     labelled = {each.origin.name for each in found.values() if each.labels and each.estimate.low is not None}
-    return {key for key, each in found.items() if each.origin.name in labelled and each.labels is None}
+    return {
+        key
+        for key, each in found.items()
+        if each.labels is None and labelled & rubrics_behind(key, each.origin, side)
+    }
 
 
 def verdict(outcomes: Iterable[str]) -> Verdict:

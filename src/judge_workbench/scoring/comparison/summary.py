@@ -118,7 +118,8 @@ def _comparison(
     p_values: dict[str, float],
     tests: int,
 ) -> Record:
-    sides, set_aside = sides_of(first.scored, second.scored, pairs), overruled(found)
+    sides = sides_of(first.scored, second.scored, pairs)
+    set_aside = overruled(found, sides[0])
     shared = {key: each for key, each in found.items() if each.is_shared}
     if not shared:
         raise InputError(
