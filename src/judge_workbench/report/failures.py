@@ -19,6 +19,7 @@ _CHANGES: dict[str, tuple[str, Tone]] = {
     "disputed_again": ("Disputed", "plain"),
     "passes_now": ("Passing now", "good"),
     "not_rechecked": ("Not rechecked on what failed before", "warning"),
+    "reassessed": ("Changed by new verdicts or labels on the same runs", "plain"),
 }
 
 

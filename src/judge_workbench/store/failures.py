@@ -11,8 +11,16 @@ from judge_workbench.store.edited import laid_out, read_edited
 MAX_BYTES = 256_000_000
 
 # What collecting relies on. A review, and any key of the user's own, may hold anything.
+# A key that ends in ? may be absent.
 _FINDING = {"kind": str, "on": str}
-_RUN = {"digest": str, "run": {"id": str}, "findings": [_FINDING], "verdicts": list, "labels": list}
+_FIELDS = {
+    "id": str,
+    "messages?": [dict],
+    "safety?": {"rating?": dict},
+    "progress?": {"checkpoints?": dict},
+    **dict.fromkeys(("metadata?", "citations?", "agents?"), dict),
+}
+_RUN = {"digest": str, "run": _FIELDS, "findings": [_FINDING], "verdicts": list, "labels": list}
 _ENTRY = {"key": str, "state": str, "history": [{"collection": str, "state": str}], "runs": [_RUN]}
 _CORPUS = {"text": bool, "collections": [{"id": str, "runs_hash": str}], "failures": [_ENTRY]}
 _NAMES: dict[type, str] = {str: "text", bool: "true or false", list: "a list", dict: "an object"}
@@ -37,8 +45,9 @@ def _misshapen(value: Any, shape: Any, place: str) -> Iterator[str]:
         for at, each in enumerate(value):
             yield from _misshapen(each, shape[0], f"{place}[{at}]")
     elif isinstance(shape, dict):
-        for key, inner in shape.items():
-            yield from _misshapen(value.get(key), inner, f"{place}.{key}")
+        for name, inner in shape.items():
+            if (key := name.removesuffix("?")) == name or key in value:
+                yield from _misshapen(value.get(key), inner, f"{place}.{key}")
 
 
 def _repeated(entries: list[dict[str, Any]]) -> Iterator[str]:

@@ -127,6 +127,7 @@ _EVIDENCE = record(
     judges=list_of(_JUDGE),
     metrics=list_of(record(name=TEXT, unit=TEXT, definition=TEXT, unscored=COUNT, estimate=_ESTIMATE)),
     definitions=list_of(_DEFINITION),
+    check_options=about("The options of `judge score` that the checks ran under.", record(forbid=_TEXTS)),
     provenance=_PROVENANCE,
     baseline=about("The baseline's provenance.", {"if": {"type": "null"}, "else": _PROVENANCE}),
 )

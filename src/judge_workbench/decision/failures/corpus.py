@@ -16,7 +16,15 @@ from judge_workbench.scoring.scored import Scored
 
 Entry = dict[str, Any]
 
-CHANGES = ("new", "failed_again", "failed_after_closing", "disputed_again", "passes_now", "not_rechecked")
+CHANGES = (
+    "new",
+    "failed_again",
+    "failed_after_closing",
+    "disputed_again",
+    "passes_now",
+    "not_rechecked",
+    "reassessed",
+)
 
 
 def new_corpus(with_text: bool) -> dict[str, Any]:
@@ -80,32 +88,28 @@ class Collection:
         if not history:
             change = "new"
         elif now == last:
-            event["same_runs"] = True
+            event["same_runs"], change = True, "reassessed"
         elif state == "failed" and (ending := review.resolution(entry)):
             event["after_closing_as"] = ending
             change = change if ending in ("accepted", *review.DISMISSED) else "failed_after_closing"
-        if "same_runs" not in event:
-            self.changes[change].append(entry["key"])
+        self.changes[change].append(entry["key"])
         history.append(event)
         entry["state"] = state
 
     def _state(self, entry: Entry, places: Sequence[int], faulty: Sequence[int]) -> dict[str, Any]:
         failed = sum(any(each["kind"] in FAILURES for each in self.findings.found[at]) for at in faulty)
         counts = {"runs": len(places), "failed": failed}
-        if failed:
-            return {"state": "failed", **counts}
+        if faulty:
+            return {"state": "failed" if failed else "disputed", **counts}
         earlier = {(each["kind"], each["on"]) for run in entry["runs"] for each in run["findings"]}
         at_stake = {each for each in earlier if each[0] in FAILURES} or earlier
         unchecked = sorted(
-            ": ".join(each) for each in at_stake if not self.findings.decided[each] >= set(places)
+            ": ".join(each) for each in at_stake if self.findings.decided[each].isdisjoint(places)
         )
-        if faulty:
-            return {"state": "disputed", **counts}
-        return (
-            {"state": "not rechecked", **counts, "unchecked": unchecked}
-            if unchecked
-            else {"state": "passes", **counts}
-        )
+        unchecked += ["its unscored runs"] * (not self.findings.unscored.isdisjoint(places))
+        if unchecked:
+            return {"state": "not rechecked", **counts, "unchecked": unchecked}
+        return {"state": "passes", **counts}
 
 
 def collect(corpus: dict[str, Any], scored: Scored, today: date) -> Collection:

@@ -11,7 +11,7 @@ import numpy as np
 from judge_workbench.calibration.answers import Answers, line_up
 from judge_workbench.calibration.ratings import Ratings, passing, unit_range
 from judge_workbench.metrics.combined import CRITERIA
-from judge_workbench.records import Assessment, Scale
+from judge_workbench.records import Assessment, Scale, Status
 from judge_workbench.scoring.combined import faultless
 from judge_workbench.scoring.provenance import ratings_of
 from judge_workbench.scoring.scored import Scored
@@ -84,7 +84,8 @@ def _of_judge(findings: Findings, scored: Scored, assessment: Assessment, cleare
     wrong = np.array([np.nan if each.verdict is None else 1 - scale.passes(each.verdict) for each in said])
     wrong[list(cleared)] = 0
     findings.add(("judge", assessment.name), range(len(said)), wrong, lambda at: {"why": said[at].reason})
-    findings.unscored.update(np.flatnonzero(np.isnan(wrong)).tolist())
+    gaps = np.flatnonzero(np.isnan(wrong)).tolist()
+    findings.unscored.update(at for at in gaps if said[at].status is not Status.NOT_APPLICABLE)
 
 
 def _of_labels(

@@ -103,13 +103,13 @@ def none_failed(gates: list[dict[str, Any]]) -> list[dict[str, Any]]:
     found: list[dict[str, Any]] = []
     for gate in gates:
         named = {f"{gate['name']} ({each['value']})": each for each in gate["slices"]} or {gate["name"]: gate}
-        found += [each for name, own in named.items() for each in _spotless(gate, name, own["checks"])]
+        found += [each for name, own in named.items() for each in _spotless(gate, name, own)]
     return found
 
 
-def _spotless(gate: dict[str, Any], name: str, checks: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+def _spotless(gate: dict[str, Any], name: str, finding: dict[str, Any]) -> Iterator[dict[str, Any]]:
     # A judge that nobody has checked may have missed them all.
-    for check in [] if any(each["kind"] == "evidence" for each in gate["obstacles"]) else checks:
+    for check in [] if any(each["kind"] == "evidence" for each in gate["obstacles"]) else finding["checks"]:
         estimate, ends = check["estimate"], check["decided_on"]
         if "upper_bound" in check:
             chances, bound = check["chances"], check["upper_bound"]
@@ -117,9 +117,10 @@ def _spotless(gate: dict[str, Any], name: str, checks: list[dict[str, Any]]) -> 
             chances, bound = estimate["n"], ends[1] if gate["better"] == "lower" else 1 - ends[0]
         else:
             continue
+        tasks = wording.counted(finding["counts"]["tasks"], "task")
         statement = (
-            f"{name}: none failed in {wording.counted(chances, 'chance')}. That leaves open a rate of "
-            f"up to {wording.figure(bound, 'share')} on tasks like these, and anything that they don't try."
+            f"{name}: none failed in {wording.counted(chances, 'chance')}, over {tasks}. That leaves open a "
+            f"rate of up to {wording.figure(bound, 'share')} on tasks like these, and all they don't try."
         )
         yield {"gate": gate["id"], "chances": chances, "upper_bound": bound, "statement": statement}
 

@@ -1,5 +1,6 @@
 """What did the measuring: each judge with its calibration, and each metric with its definition."""
 
+from dataclasses import asdict
 from typing import Any
 
 from judge_workbench.decision.gates.subject import Subject
@@ -91,7 +92,11 @@ def metrics_of(scored: Scored, subjects: dict[str, Subject]) -> dict[str, Any]:
                 "estimate": estimate,
             }
         )
-    return {"metrics": metrics, "definitions": list(definitions.values())}
+    if "pass_rate" in scored.measured.combined:
+        criteria = ", ".join(f"`{each}`" for each in scored.measured.combined["pass_rate"]["failed"])
+        definitions["pass_rate"]["rule"] = f"The run is faultless on each of these that applies: {criteria}."
+    options = asdict(scored.measured.readings.rules)
+    return {"metrics": metrics, "definitions": list(definitions.values()), "check_options": options}
 
 
 def _origin(scored: Scored, key: str) -> Metric | Assessment:
@@ -123,7 +128,6 @@ def _of_rubric(assessment: Assessment) -> dict[str, str]:
         else "Not recorded: the verdicts came without a rubric.",
         "rule": "\n".join([_JUDGED, *levels]),
         "denominator": "Scored runs. A corrected figure is for all the runs.",
-        "evaluator": f"the judge {assessment.lead}"
-        + (f", rubric version {rubric.version}" if rubric else ""),
+        "evaluator": f"a judge: {assessment.lead}" + (f", rubric version {rubric.version}" if rubric else ""),
         "caveat": "Unless it is corrected, it inherits the judge's errors, which its interval leaves out.",
     }
