@@ -21,6 +21,7 @@ from judge_workbench.calibration.record import Study, calibration_record
 from judge_workbench.calls.runner import forecast_jobs
 from judge_workbench.calls.settings import require_at_least
 from judge_workbench.errors import InputError, some
+from judge_workbench.labelling.sampling import best_source
 from judge_workbench.readers import Table
 from judge_workbench.records import Assessment, Label
 from judge_workbench.records.slices import slices
@@ -66,9 +67,12 @@ def calibrate(
     source = open_source(data, options)
     question = _question(source, options)
     by, epsilon = as_list(options.get("by")), _alt_epsilon(options)
-    labelled = Labelled.of(question, source.dataset.runs)
+    labelled = Labelled.of(question, source.dataset)
     planned = plan(source, question, options, labelled=labelled.among(source.dataset.runs))
     ratings = labelled.deciding(planned, options.get("level"))
+    reach = labelled.weighting.reach(ratings, best_source(question.labels), in_folder=bool(source.stored))
+    if reach.missing_draws:
+        log.warning("The labels name a draw that isn't here, so they can't be weighted, and settle nothing.")
     trust = _trust(question, ratings, options)
     for column in by:
         slices(ratings.runs, column)
@@ -98,7 +102,8 @@ def calibrate(
         trust,
         epsilon,
         question.labels_hash,
-        question.sampling(source.dataset),
+        labelled.weighting,
+        reach,
         probes,
         own_systems,
         by,

@@ -1,16 +1,18 @@
 """The labels that a calibration rests on: whose they are, and at which level."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from judge_workbench.api.assess import Plan
 from judge_workbench.api.questions import Question
 from judge_workbench.calibration.levels import Levels
 from judge_workbench.calibration.ratings import Ratings, build_ratings
+from judge_workbench.calibration.tuning.held_out import spent_runs
+from judge_workbench.calibration.weighting import Weighting
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.judging.steps import judges_steps
 from judge_workbench.labelling.sampling import best_source
-from judge_workbench.records import Run
+from judge_workbench.records import Dataset, Run
 
 log = logging.getLogger("judge_workbench")
 
@@ -21,16 +23,23 @@ class Labelled:
 
     ratings: list[Ratings]
     levels: Levels | None
+    weighting: Weighting
 
     @classmethod
-    def of(cls, question: Question, runs: list[Run]) -> "Labelled":
+    def of(cls, question: Question, dataset: Dataset) -> "Labelled":
         labels = best_source(question.labels)
         if others := len(question.labels) - len(labels):
             log.warning("%s labels aren't from people, and are left out.", f"{others:,}")
+        runs = dataset.runs
+        weighting = Weighting(question.sampling(dataset), runs)
+        labels = weighting.counted(labels)
+        weighting = replace(weighting, tuned_on=spent_runs(labels, runs, question.rubric))
+        labels = [each for each in labels if each.id not in weighting.tuned_on]
         if question.steps is None:
-            return cls([build_ratings(labels, runs, question.scale)], None)
+            return cls([weighting.applied(build_ratings(labels, runs, question.scale))], None, weighting)
         levels = Levels.of(labels, runs, question.scale, question.steps)
-        return cls([each for each in (levels.run, levels.step) if each], levels)
+        run, step = (each and weighting.applied(each) for each in (levels.run, levels.step))
+        return cls([each for each in (run, step) if each], replace(levels, run=run, step=step), weighting)
 
     def among(self, runs: list[Run]) -> list[Run]:
         """The runs that have a label at any level."""

@@ -49,7 +49,7 @@ def headline(ratings: Ratings, answers: Answers) -> dict[str, Any]:
         return {**found, "pass_fail": dict.fromkeys(("kappa", "pass_recall", "fail_recall"), _NO_PASS_MARK)}
     sides = on_pass_mark(ratings, answers).scored
     binary = ratings.scale.kind == "binary"
-    kappa = found["kappa"] if binary else cohen_kappa(sides.truth, sides.judged, 2, sides.clusters)
+    kappa = found["kappa"] if binary else cohen_kappa(sides.truth, sides.judged, 2, sides.design)
     return {**found, "pass_fail": {"kappa": kappa, **class_recalls(ratings, answers)}}
 
 
@@ -70,10 +70,10 @@ def _headline_on_scale(ratings: Ratings, answers: Answers) -> dict[str, Estimate
     both = on_scale(ratings, answers).scored
     items = np.tile(np.arange(len(both)), 2)
     values = np.concatenate([both.truth, both.judged])
-    alpha = krippendorff_alpha(items, values, ratings.level, both.clusters) if len(both) else NO_ITEMS
+    alpha = krippendorff_alpha(items, values, ratings.level, both.design) if len(both) else NO_ITEMS
     if ratings.scale.kind == "interval":
         return {"accuracy": _CONTINUOUS, "kappa": _CONTINUOUS, "alpha": alpha}
-    kappa = cohen_kappa(both.truth, both.judged, len(ratings.scale.levels), both.clusters)
+    kappa = cohen_kappa(both.truth, both.judged, len(ratings.scale.levels), both.design)
     found = {"accuracy": _accuracy(both), "kappa": kappa, "alpha": alpha}
     if ratings.scale.kind == "pairwise":
         chosen = both.where(decided(both.truth))
@@ -98,7 +98,7 @@ def _more_on_scale(ratings: Ratings, answers: Answers) -> dict[str, Any]:
         "f1": {name: _f1(both, code) for code, name in enumerate(names)},
     }
     if scale.kind == "ordinal":
-        quadratic = cohen_kappa(both.truth, both.judged, len(names), both.clusters, weights="quadratic")
+        quadratic = cohen_kappa(both.truth, both.judged, len(names), both.design, weights="quadratic")
         found |= {"quadratic_kappa": quadratic, **_of_grades(ratings, answers)}
     return found
 
@@ -113,8 +113,8 @@ def _more_on_pass_mark(ratings: Ratings, answers: Answers) -> dict[str, Any]:
         **_of_classes(every, _SIDES),
         "fail_precision": _precision(both, 0, "fail"),
         "fail_f1": _f1(both, 0),
-        "human_rate": proportion(both.truth, both.clusters),
-        "judge_rate": proportion(both.judged, both.clusters),
+        "human_rate": proportion(both.truth, both.design),
+        "judge_rate": proportion(both.judged, both.design),
     }
 
 
@@ -122,11 +122,21 @@ def _of_classes(every: Compared, names: list[str]) -> dict[str, Any]:
     both, size = every.scored, len(names)
     return {
         "accuracy_all": _accuracy(every),
-        "balanced_accuracy": balanced_accuracy(both.truth, both.judged, size, both.clusters),
-        "mcc": matthews(both.truth, both.judged, size, both.clusters),
-        "ac1": gwet_ac1(both.truth, both.judged, size, both.clusters),
-        "confusion": {"levels": names, "counts": confusion(both.truth, both.judged, size).tolist()},
+        "balanced_accuracy": balanced_accuracy(both.truth, both.judged, size, both.design),
+        "mcc": matthews(both.truth, both.judged, size, both.design),
+        "ac1": gwet_ac1(both.truth, both.judged, size, both.design),
+        "confusion": _confusion(both, names),
     }
+
+
+def _confusion(both: Compared, names: list[str]) -> dict[str, Any]:
+    """`counts` are of the labelled items, and `shares` of all that they stand for."""
+    found = {"levels": names, "counts": confusion(both.truth, both.judged, len(names)).tolist()}
+    if (weights := both.design.weights) is None or not len(both):
+        return found
+    cells = (both.truth * len(names) + both.judged).astype(np.int64)
+    shares = np.bincount(cells, weights, len(names) ** 2) / weights.sum()
+    return {**found, "shares": shares.reshape(len(names), -1).tolist()}
 
 
 def _of_grades(ratings: Ratings, answers: Answers) -> dict[str, Estimate]:
@@ -138,20 +148,20 @@ def _of_grades(ratings: Ratings, answers: Answers) -> dict[str, Estimate]:
     span = float(np.ptp(numbers))
     errors = np.clip(judge - people, -span, span)
     return {
-        "spearman": spearman(both.truth, both.judged, both.clusters),
-        "kendall_tau": kendall_tau(both.truth, both.judged, both.clusters),
-        "mean_error": balanced_mean(errors, both.clusters, low=-span, high=span),
-        "mae": bounded_mean(np.abs(errors), both.clusters, low=0, high=span),
+        "spearman": spearman(both.truth, both.judged, both.design),
+        "kendall_tau": kendall_tau(both.truth, both.judged, both.design),
+        "mean_error": balanced_mean(errors, both.design, low=-span, high=span),
+        "mae": bounded_mean(np.abs(errors), both.design, low=0, high=span),
     }
 
 
 def _accuracy(items: Compared) -> Estimate:
-    return proportion(items.truth == items.judged, items.clusters)
+    return proportion(items.truth == items.judged, items.design)
 
 
 def _of_class(members: Compared) -> Estimate:
     """A class may have only a handful of items, as failures do at a high pass rate."""
-    return proportion(members.truth == members.judged, members.clusters, exact_if_few=True)
+    return proportion(members.truth == members.judged, members.design, exact_if_few=True)
 
 
 def _recall(both: Compared, code: int, name: str) -> Estimate:
@@ -165,4 +175,4 @@ def _precision(both: Compared, code: int, name: str) -> Estimate:
 
 
 def _f1(both: Compared, code: int) -> Estimate:
-    return f1(both.truth == code, both.judged == code, both.clusters)
+    return f1(both.truth == code, both.judged == code, both.design)

@@ -16,6 +16,7 @@ DEFAULT_EPSILON = 0.2
 FEWEST_ITEMS = 30
 _FALSE_DISCOVERIES = 0.05
 _ROUNDING = 1e-9
+_UNWEIGHTED = "it assumes equal weights, so it describes the labelled items alone, and decides nothing"
 
 
 def alt_test(ratings: Ratings, answers: Answers, *, epsilon: float = DEFAULT_EPSILON) -> dict[str, Any]:
@@ -33,7 +34,9 @@ def alt_test(ratings: Ratings, answers: Answers, *, epsilon: float = DEFAULT_EPS
         for own in labels_by_rater(ratings.rater[usable], len(ratings.raters))
         if len(own) >= FEWEST_ITEMS and np.ptp(clusters[own])
     ]
-    setting = {"epsilon": float(epsilon), "raters": len(tested)}
+    setting: dict[str, Any] = {"epsilon": float(epsilon), "raters": len(tested)}
+    if ratings.weights is not None:
+        setting["caveat"] = _UNWEIGHTED
     if not tested:
         reason = (
             f"no rater has {FEWEST_ITEMS} scored items, from several tasks, that another rater labelled too"

@@ -15,7 +15,6 @@ from judge_workbench.calibration.ratings import Ratings, passing, unit_range
 from judge_workbench.records import Estimate
 from judge_workbench.stats.arrays import Floats, Ints
 from judge_workbench.stats.balanced import balanced_mean
-from judge_workbench.stats.clusters import cluster_codes
 from judge_workbench.stats.concordance import (
     SAME_GRADE,
     concordance,
@@ -24,26 +23,27 @@ from judge_workbench.stats.concordance import (
     rater_moments,
     unequal_grades,
 )
+from judge_workbench.stats.design import SampleDesign
 
 _PARTS = ("humans", "judge", "gap")
 _NO_SECOND_RATER = Estimate.undefined("no scored item has a second rater")
 
 
 def human_ceiling(ratings: Ratings, answers: Answers) -> dict[str, Any]:
-    """On the scored items with two raters or more, each counting the same. `gap` is judge minus humans."""
+    """On the scored items with two raters or more, whatever their number. `gap` is judge minus humans."""
     used = (ratings.label_counts > 1) & ~np.isnan(answers.position)
     kept = used[ratings.item]
     item = (np.cumsum(used) - 1)[ratings.item[kept]]
-    codes = cluster_codes(ratings.clusters[used], int(used.sum()))
+    design = ratings.design[used]
     labels, verdicts, graded = labels_and_verdicts(ratings, answers)
     labels, verdicts = labels[kept], verdicts[used]
     if not used.any():
         overall = dict.fromkeys(_PARTS, _NO_SECOND_RATER)
     elif graded:
         scale = ratings.scale
-        overall = _on_grades(item, unit_range(labels, scale), unit_range(verdicts, scale), codes)
+        overall = _on_grades(item, unit_range(labels, scale), unit_range(verdicts, scale), design)
     else:
-        overall = _on_classes(item, labels, verdicts, codes)
+        overall = _on_classes(item, labels, verdicts, design)
     measure = (
         "quadratic kappa"
         if graded
@@ -55,18 +55,20 @@ def human_ceiling(ratings: Ratings, answers: Answers) -> dict[str, Any]:
     if ratings.scale.pass_at is not None:
         passed = passing(ratings.position[kept], ratings.scale)
         judge_passed = passing(answers.position[used], answers.scale)
-        found["pass_recall"] = _on_one_side(item, passed, judge_passed, codes, "passed")
-        found["fail_recall"] = _on_one_side(item, 1 - passed, 1 - judge_passed, codes, "failed")
+        found["pass_recall"] = _on_one_side(item, passed, judge_passed, design, "passed")
+        found["fail_recall"] = _on_one_side(item, 1 - passed, 1 - judge_passed, design, "failed")
     return found
 
 
-def _on_classes(item: Ints, labels: Floats, verdicts: Floats, codes: Ints) -> dict[str, Estimate]:
+def _on_classes(item: Ints, labels: Floats, verdicts: Floats, design: SampleDesign) -> dict[str, Estimate]:
     raters = np.bincount(item)
     humans = np.bincount(item, others_matching(item, labels)) / (raters * (raters - 1))
-    return _side_by_side(humans, np.bincount(item, labels == verdicts[item]) / raters, codes)
+    return _side_by_side(humans, np.bincount(item, labels == verdicts[item]) / raters, design)
 
 
-def _on_one_side(item: Ints, said: Floats, judge_said: Floats, codes: Ints, verb: str) -> dict[str, Estimate]:
+def _on_one_side(
+    item: Ints, said: Floats, judge_said: Floats, design: SampleDesign, verb: str
+) -> dict[str, Estimate]:
     """When one rater puts an item on this side, how often another does too, and how often the judge."""
     if not said.any():
         nobody = Estimate.undefined(f"no rater {verb} a scored item that has a second rater")
@@ -74,20 +76,20 @@ def _on_one_side(item: Ints, said: Floats, judge_said: Floats, codes: Ints, verb
     votes = np.bincount(item, said)
     some = votes > 0
     votes, raters = votes[some], np.bincount(item)[some]
-    return _side_by_side((votes - 1) / (raters - 1), judge_said[some], codes[some], votes / raters)
+    return _side_by_side((votes - 1) / (raters - 1), judge_said[some], design[some], votes / raters)
 
 
 def _side_by_side(
-    humans: Floats, judge: Floats, codes: Ints, weights: Floats | None = None
+    humans: Floats, judge: Floats, design: SampleDesign, weights: Floats | None = None
 ) -> dict[str, Estimate]:
     return {
-        "humans": balanced_mean(humans, codes, low=0, high=1, weights=weights),
-        "judge": balanced_mean(judge, codes, low=0, high=1, weights=weights),
-        "gap": balanced_mean(judge - humans, codes, low=-1, high=1, weights=weights),
+        "humans": balanced_mean(humans, design, low=0, high=1, weights=weights),
+        "judge": balanced_mean(judge, design, low=0, high=1, weights=weights),
+        "gap": balanced_mean(judge - humans, design, low=-1, high=1, weights=weights),
     }
 
 
-def _on_grades(item: Ints, labels: Floats, verdicts: Floats, codes: Ints) -> dict[str, Estimate]:
+def _on_grades(item: Ints, labels: Floats, verdicts: Floats, design: SampleDesign) -> dict[str, Estimate]:
     """Plain closeness would flatter a constant middle grade, which is never far off. Its kappa is 0."""
     if not np.ptp(labels):
         return dict.fromkeys(_PARTS, SAME_GRADE)
@@ -104,7 +106,7 @@ def _on_grades(item: Ints, labels: Floats, verdicts: Floats, codes: Ints) -> dic
     rater_astray = rater_moments(*split, typical)
     gap_items = np.hstack([judge_astray, unanimous]), np.hstack([moments(*split, usual), rater_astray])
     return {
-        "humans": concordance(humans, (rater_astray, unanimous), codes),
-        "judge": concordance(judge, (judge_astray, unanimous), codes),
-        "gap": concordance_gap(np.hstack([judge, humans]), gap_items, codes),
+        "humans": concordance(humans, (rater_astray, unanimous), design),
+        "judge": concordance(judge, (judge_astray, unanimous), design),
+        "gap": concordance_gap(np.hstack([judge, humans]), gap_items, design),
     }

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from judge_workbench.calibration.answers import Answers
 from judge_workbench.calibration.ratings import Ratings, passing
 from judge_workbench.records import PAIRWISE
-from judge_workbench.stats.arrays import Floats, Ints
+from judge_workbench.stats.arrays import Floats
+from judge_workbench.stats.design import SampleDesign
 
 
 @dataclass(frozen=True)
@@ -17,13 +18,13 @@ class Compared:
 
     truth: Floats
     judged: Floats
-    clusters: Ints
+    design: SampleDesign
 
     def __len__(self) -> int:
         return len(self.truth)
 
     def where(self, chosen: NDArray[np.bool_]) -> "Compared":
-        return Compared(self.truth[chosen], self.judged[chosen], self.clusters[chosen])
+        return Compared(self.truth[chosen], self.judged[chosen], self.design[chosen])
 
     @property
     def scored(self) -> "Compared":
@@ -32,13 +33,13 @@ class Compared:
 
 def on_scale(ratings: Ratings, answers: Answers) -> Compared:
     """As positions on the declared scale."""
-    return Compared(ratings.consensus, answers.position, ratings.clusters).where(~np.isnan(ratings.consensus))
+    return Compared(ratings.consensus, answers.position, ratings.design).where(~np.isnan(ratings.consensus))
 
 
 def on_pass_mark(ratings: Ratings, answers: Answers) -> Compared:
     """As 1 for a pass and 0 for a failure."""
     truth, judged = passing(ratings.consensus, ratings.scale), passing(answers.position, answers.scale)
-    return Compared(truth, judged, ratings.clusters).where(~np.isnan(truth))
+    return Compared(truth, judged, ratings.design).where(~np.isnan(truth))
 
 
 def decided(positions: Floats) -> NDArray[np.bool_]:

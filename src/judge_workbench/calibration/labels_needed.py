@@ -20,12 +20,20 @@ MOST_WORTH_ASKING = 10_000
 _STEP = 1.15
 
 
-def more_labels(estimate: Estimate, bar: float, items: int, *, is_share: bool) -> int | None:
-    """Further items like the `items` so far. `None` means that no reasonable number would do."""
+def more_labels(
+    estimate: Estimate, bar: float, items: int, *, is_share: bool, now: float = Z, then: float = Z
+) -> int | None:
+    """Further items like the `items` so far. `None` means that no reasonable number would do.
+
+    The estimate's interval is `now` standard errors each way, and the one that decides will be `then`.
+    """
     value, low, high = estimate.value, estimate.low, estimate.high
     if value is None or low is None or high is None or low == high:
         return None
-    chance = _for_a_share(value, high - low, estimate.n, bar) if is_share else _for_any(value, low, high, bar)
+    if is_share:
+        chance = _for_a_share(value, high - low, estimate.n, bar, now, then)
+    else:
+        chance = _for_any(value, (value - low if value > bar else high - value) / now, bar, then)
     more = 10.0
     while more <= max(MOST_WORTH_ASKING, 10 * items):
         if chance(more / items) >= CHANCE:
@@ -35,20 +43,20 @@ def more_labels(estimate: Estimate, bar: float, items: int, *, is_share: bool) -
     return None
 
 
-def _for_any(value: float, low: float, high: float, bar: float) -> Callable[[float], float]:
-    error = (value - low if value > bar else high - value) / Z
-
+def _for_any(value: float, error: float, bar: float, z: float) -> Callable[[float], float]:
     def chance(growth: float) -> float:
         final = error / math.sqrt(1 + growth)
         drift = math.sqrt(error**2 - final**2)
-        return float(ndtr((value - bar - Z * final) / drift) + ndtr((bar - value - Z * final) / drift))
+        return float(ndtr((value - bar - z * final) / drift) + ndtr((bar - value - z * final) / drift))
 
     return chance
 
 
-def _for_a_share(share: float, width: float, count: int, bar: float) -> Callable[[float], float]:
+def _for_a_share(
+    share: float, width: float, count: int, bar: float, now: float, then: float
+) -> Callable[[float], float]:
     """Exact for a small class, where the normal approximation asks for several times too many."""
-    unclustered = sum(wilson_margins(share, share * (1 - share), count))
+    unclustered = sum(wilson_margins(share, share * (1 - share), count, z=now))
     size = count * min((unclustered / width) ** 2, 1)
 
     def chance(growth: float) -> float:
@@ -56,7 +64,7 @@ def _for_a_share(share: float, width: float, count: int, bar: float) -> Callable
         hits = np.arange(added + 1)
         final, total = (share * size + hits) / (size + added), size + added
         # Wilson's interval excludes the bar exactly when this score test rejects it.
-        clear = np.abs(final - bar) > Z * math.sqrt(bar * (1 - bar) / total)
+        clear = np.abs(final - bar) > then * math.sqrt(bar * (1 - bar) / total)
         return (
             float(betabinom.pmf(hits[clear], added, share * size + 0.5, (1 - share) * size + 0.5).sum())
             if added

@@ -10,7 +10,6 @@ from judge_workbench.calibration.ratings import Ratings, unit_range
 from judge_workbench.records import Estimate, Scale
 from judge_workbench.stats.balanced import balanced_mean
 from judge_workbench.stats.classes import ONE_CLASS
-from judge_workbench.stats.clusters import cluster_codes
 from judge_workbench.stats.concordance import (
     SAME_GRADE,
     concordance,
@@ -41,7 +40,7 @@ def lead_items(ratings: Ratings, answers: Answers) -> Compared:
         return on_pass_mark(ratings, answers)
     items = on_scale(ratings, answers)
     if scale.graded:
-        return Compared(unit_range(items.truth, scale), unit_range(items.judged, scale), items.clusters)
+        return Compared(unit_range(items.truth, scale), unit_range(items.judged, scale), items.design)
     return items.where(decided(items.truth)) if scale.kind == "pairwise" else items
 
 
@@ -49,14 +48,14 @@ def lead_score(ratings: Ratings, answers: Answers) -> Estimate:
     measure, items = lead_measure(ratings.scale), lead_items(ratings, answers)
     if undefined := _undefined(measure, items):
         return undefined
-    hits, codes = items.truth == items.judged, cluster_codes(items.clusters, len(items))
+    hits, design = items.truth == items.judged, items.design
     if measure == "balanced accuracy":
-        return balanced_mean(hits, codes, low=0, high=1, groups=items.truth)
+        return balanced_mean(hits, design, low=0, high=1, groups=items.truth)
     if measure == "quadratic kappa":
         usual, odd = unequal_grades(np.append(items.truth, items.judged))
         imagined = moments(usual, 0.0, odd), moments(usual, 0.0, usual)
-        return concordance(moments(items.truth, 0.0, items.judged), imagined, codes)
-    return proportion(hits, codes)
+        return concordance(moments(items.truth, 0.0, items.judged), imagined, design)
+    return proportion(hits, design)
 
 
 def lead_over(ratings: Ratings, answers: Answers, rival: Answers) -> Estimate:
@@ -68,15 +67,15 @@ def lead_over(ratings: Ratings, answers: Answers, rival: Answers) -> Estimate:
     )
     if undefined := _undefined(measure, own):
         return undefined
-    truth, codes = own.truth, cluster_codes(own.clusters, len(own))
+    truth, design = own.truth, own.design
     if measure == "quadratic kappa":
         usual, odd = unequal_grades(np.concatenate([truth, own.judged, other.judged]))
         wrong, right = moments(usual, 0.0, odd), moments(usual, 0.0, usual)
         rows = np.hstack([moments(truth, 0.0, own.judged), moments(truth, 0.0, other.judged)])
-        return concordance_gap(rows, (np.hstack([wrong, right]), np.hstack([right, wrong])), codes)
+        return concordance_gap(rows, (np.hstack([wrong, right]), np.hstack([right, wrong])), design)
     differences = (own.judged == truth).astype(np.float64) - (other.judged == truth)
     groups = truth if measure == "balanced accuracy" else None
-    return balanced_mean(differences, codes, low=-1, high=1, groups=groups)
+    return balanced_mean(differences, design, low=-1, high=1, groups=groups)
 
 
 def _undefined(measure: Measure, items: Compared) -> Estimate | None:

@@ -14,7 +14,7 @@ from judge_workbench.calibration.ratings import Ratings, build_ratings, passing
 from judge_workbench.judging.steps import Steps, first_wrong_step, judges_steps
 from judge_workbench.judging.tally import account
 from judge_workbench.records import Estimate, Label, Opinions, Run, Scale
-from judge_workbench.records.slices import cluster_codes, distinct_runs
+from judge_workbench.records.slices import distinct_runs
 from judge_workbench.records.verdict import FirstWrongStep
 from judge_workbench.stats.proportion import proportion
 
@@ -108,9 +108,13 @@ class Levels:
             )
         if not hits:
             return Estimate.undefined(if_empty)
-        return proportion(
-            [hit for _, hit in hits], cluster_codes([run for run, _ in hits]), exact_if_few=True
-        )
+        items = np.array([self._an_item_of[run.id] for run, _ in hits])
+        return proportion([hit for _, hit in hits], self.step and self.step.design[items], exact_if_few=True)
+
+    @cached_property
+    def _an_item_of(self) -> dict[str, int]:
+        """Any step of a run has that run's task and weight."""
+        return {run.id: at for at, run in enumerate(self.step.runs if self.step else [])}
 
 
 def _at_level(ratings: Ratings, opinions: Opinions) -> dict[str, Any]:

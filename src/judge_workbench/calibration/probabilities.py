@@ -22,7 +22,7 @@ def probability_scores(ratings: Ratings, answers: Answers) -> dict[str, Estimate
     else:
         return {}
     used = known & ~np.isnan(answers.position)
-    happened, stated, clusters = happened[used], answers.probability[used], ratings.clusters[used]
+    happened, stated, design = happened[used], answers.probability[used], ratings.design[used]
     given = int((~np.isnan(stated)).sum())
     if not given:
         return {}
@@ -33,10 +33,8 @@ def probability_scores(ratings: Ratings, answers: Answers) -> dict[str, Estimate
         return dict.fromkeys(["auroc", *([] if pairs else ["auprc"]), "brier", "calibration_error"], partial)
     one_sided = Estimate.undefined("people chose the same side in every pair")
     return {
-        "auroc": one_sided
-        if pairs and happened.min() == happened.max()
-        else auroc(happened, stated, clusters),
-        **({} if pairs else {"auprc": auprc(~happened, -stated, clusters)}),
-        "brier": bounded_mean((stated - happened) ** 2, clusters, low=0, high=1),
-        "calibration_error": calibration_error(happened, stated, clusters),
+        "auroc": one_sided if pairs and happened.min() == happened.max() else auroc(happened, stated, design),
+        **({} if pairs else {"auprc": auprc(~happened, -stated, design)}),
+        "brier": bounded_mean((stated - happened) ** 2, design, low=0, high=1),
+        "calibration_error": calibration_error(happened, stated, design),
     }

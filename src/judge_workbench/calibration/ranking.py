@@ -26,7 +26,7 @@ def ranking(ratings: Ratings, all_answers: Sequence[Answers]) -> dict[str, Any]:
         if place:
             behind = lead_over(ratings, scored[0][1], answers)
             tail = _FALSE_ALARMS / math.perm(len(scored), 2)
-            clearly = clearly_positive(behind, lead_items(ratings, answers).clusters, tail)
+            clearly = clearly_positive(behind, lead_items(ratings, answers).design.clusters, tail)
         judges.append(
             {"name": answers.judge.name, "score": score, "behind_best": behind, "clearly_behind": clearly}
         )

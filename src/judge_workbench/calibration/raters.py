@@ -24,7 +24,7 @@ def among_raters(ratings: Ratings) -> dict[str, Any]:
     """`by_rater` lists the outliers, then those with the most labels, up to `MOST_LISTED` in all."""
     shared = int((ratings.label_counts > 1).sum())
     alpha = (
-        krippendorff_alpha(ratings.item, ratings.position, ratings.level, ratings.clusters)
+        krippendorff_alpha(ratings.item, ratings.position, ratings.level, ratings.design)
         if shared
         else Estimate.undefined("no item has a second rater")
     )
@@ -41,6 +41,8 @@ def among_raters(ratings: Ratings) -> dict[str, Any]:
         "items": len(ratings.runs),
         "items_with_several_raters": shared,
         "no_majority": int(np.isnan(ratings.consensus).sum()),
+        "adjudicated": 0 if ratings.settled is None else int(ratings.settled.sum()),
+        "disputed": _disputed(ratings),
         **({"rounded": int((ratings.median != ratings.consensus).sum())} if graded else {}),
         "rater_measure": "closeness" if graded else "agreement",
         "by_rater": [
@@ -53,6 +55,12 @@ def among_raters(ratings: Ratings) -> dict[str, Any]:
         ],
         "outliers": [ratings.raters[rater] for rater in sorted(outliers)],
     }
+
+
+def _disputed(ratings: Ratings) -> int:
+    """The items on which the raters' first labels differ."""
+    differs = others_matching(ratings.item, ratings.position) < ratings.label_counts[ratings.item] - 1
+    return len(np.unique(ratings.item[differs]))
 
 
 def _apart(ratings: Ratings) -> Floats:
@@ -68,7 +76,7 @@ def _with_others(ratings: Ratings, apart: Floats, own: Ints) -> Estimate:
         return Estimate.undefined("no other rater labelled the same items")
     item = ratings.item[shared]
     closeness = np.clip(1 - apart[shared] / (ratings.label_counts[item] - 1), 0, 1)
-    return bounded_mean(closeness, ratings.clusters[item], low=0, high=1)
+    return bounded_mean(closeness, ratings.design[item], low=0, high=1)
 
 
 def _outliers(ratings: Ratings, apart: Floats, labels: list[Ints]) -> set[int]:
@@ -80,12 +88,12 @@ def _outliers(ratings: Ratings, apart: Floats, labels: list[Ints]) -> set[int]:
     others = ratings.label_counts[ratings.item] - 1
     among_rest = np.bincount(ratings.item, apart)[ratings.item] - 2 * apart
     shortfall = apart / np.maximum(others, 1) - among_rest / np.maximum(others * (others - 1), 1)
-    shares, clusters = np.clip((1 + shortfall) / 2, 0, 1), ratings.clusters[ratings.item]
+    shares, design = np.clip((1 + shortfall) / 2, 0, 1), ratings.design[ratings.item]
     bound = (1 + (_FAR_ON_GRADES if ratings.scale.graded else _FAR_ON_CLASSES)) / 2
     usable = {rater: own[others[own] > 1] for rater, own in enumerate(labels)}
     tested = {rater: own for rater, own in usable.items() if len(own) >= _FEWEST_ITEMS}
     return {
         rater
         for rater, own in tested.items()
-        if mean_clearly_above(shares[own], clusters[own], bound, _FALSE_ALARMS / len(tested))
+        if mean_clearly_above(shares[own], design[own], bound, _FALSE_ALARMS / len(tested))
     }

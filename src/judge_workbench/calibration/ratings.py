@@ -14,6 +14,7 @@ from judge_workbench.errors import quoted, raise_problems
 from judge_workbench.records import Label, Run, Scale, Value
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.stats.arrays import Flags, Floats, Ints, as_codes
+from judge_workbench.stats.design import SampleDesign
 
 ItemKey = tuple[str, str | None]
 Key = TypeVar("Key", bound=Hashable)
@@ -46,6 +47,10 @@ class Ratings:
     """Whether the units are an agent's steps."""
     settled: Flags | None = None
     """The items whose consensus is an adjudicator's label, if any is."""
+    weights: Floats | None = None
+    """How many runs each item's run stands for, where a draw made that unequal."""
+    heaviest: float = 1.0
+    """The greatest weight in the draw, which these items need not have."""
 
     @property
     def noun(self) -> str:
@@ -55,6 +60,10 @@ class Ratings:
     @cached_property
     def clusters(self) -> Ints:
         return np.array(cluster_codes(self.runs), dtype=np.int64)
+
+    @cached_property
+    def design(self) -> SampleDesign:
+        return SampleDesign(self.clusters, self.weights, self.heaviest)
 
     @cached_property
     def label_counts(self) -> Ints:
@@ -90,6 +99,8 @@ class Ratings:
             source=source,
             of_steps=self.of_steps,
             settled=None if self.settled is None else self.settled[chosen],
+            weights=self.design[chosen].weights,
+            heaviest=self.heaviest,
         )
 
     @property

@@ -12,24 +12,28 @@ from judge_workbench.calibration.agreement import agreement, headline
 from judge_workbench.calibration.answers import Answers, line_up
 from judge_workbench.calibration.bias import DEFAULT_TOLERANCES, bias_tests, controls
 from judge_workbench.calibration.ceiling import human_ceiling
+from judge_workbench.calibration.compared import on_pass_mark
+from judge_workbench.calibration.finding import Finding
+from judge_workbench.calibration.gaps import MOST_PASSED_OVER
 from judge_workbench.calibration.lead_score import lead_score
 from judge_workbench.calibration.levels import Levels
+from judge_workbench.calibration.origin import describe_origin
 from judge_workbench.calibration.probes import Probes
 from judge_workbench.calibration.ranking import ranking
 from judge_workbench.calibration.raters import among_raters
-from judge_workbench.calibration.ratings import Ratings, passing
+from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.calibration.requirements import Evidence, allowed_gap
 from judge_workbench.calibration.stability import stability
 from judge_workbench.calibration.trivial import over_trivial, trivial_judges
-from judge_workbench.calibration.verdict import PROBED, Finding, verdict
-from judge_workbench.judging.tally import account, count_shortened, total_cost
-from judge_workbench.labelling.sampling import Sampling
+from judge_workbench.calibration.verdict import PROBED, verdict
+from judge_workbench.calibration.weighting import Reach, Weighting
+from judge_workbench.judging.tally import account, count_shortened
 from judge_workbench.records import Assessment, Dataset, Estimate, Opinions
 from judge_workbench.records.estimate import plain
 from judge_workbench.records.slices import distinct_runs, slices
 from judge_workbench.rubrics import Rubric
 from judge_workbench.rubrics.trust import BIAS_TESTS, Trust
-from judge_workbench.stats.rogan_gladen import error_rates
+from judge_workbench.stats.error_rates import ErrorRates, error_rates
 from judge_workbench.store.calibrations import FORMAT
 from judge_workbench.store.manifest import runs_hash
 from judge_workbench.version import __version__
@@ -46,7 +50,8 @@ class Study:
     trust: Trust
     alt_epsilon: float
     labels_hash: str
-    sampling: Sampling
+    weighting: Weighting
+    reach: Reach
     probes: dict[str, Probes] = field(default_factory=dict)
     own_systems: Sequence[str] = ()
     by: Sequence[str] = ()
@@ -113,8 +118,9 @@ def _provenance(study: Study) -> dict[str, Any]:
             "ceiling_gap": allowed_gap(study.trust),
         },
         "data": {**study.dataset.description, "hash": runs_hash(runs), "labels_hash": study.labels_hash},
-        "sampling": study.sampling.describe(),
-        "population": population.describe(runs),
+        **({"tuned_on": len(study.weighting.tuned_on)} if study.weighting.tuned_on else {}),
+        "sampling": describe_origin(study.weighting.sampling, ratings, study.reach),
+        "population": population.describe(study.weighting.runs if study.reach.drawn else runs),
     }
 
 
@@ -150,18 +156,23 @@ def _judge(
     )
     obstacles = _unprobed_members([each for each in earlier if each["name"] in members])
     of_runs = [opinions.judgements[run.id] for run in distinct_runs(ratings.runs)]
-    cost = total_cost(of_runs)
     return {
         "name": judge.name,
         "kind": judge.kind,
         "fingerprint": judge.fingerprint,
         "setup": judge.setup,
         **verdict(
-            ratings, answers, study.trust, Evidence(agreed, ceiling, leads, rater_alpha), bias, obstacles
+            ratings,
+            answers,
+            study.trust,
+            Evidence(agreed, ceiling, leads, rater_alpha),
+            bias,
+            obstacles,
+            study.reach,
         ),
         **account([answers.judgements[at] for at in np.flatnonzero(~np.isnan(ratings.consensus))]),
         **count_shortened(of_runs),
-        "cost_per_1000": None if cost is None else round(1000 * cost / len(of_runs), 6),
+        "cost_per_1000": _cost_per_1000(ratings, opinions),
         "agreement": agreed | (study.levels.agreement(opinions) if study.levels else {}),
         "error_rates": _error_rates(study, answers),
         "ceiling": ceiling,
@@ -175,18 +186,24 @@ def _judge(
 
 def _error_rates(study: Study, answers: Answers) -> dict[str, Any] | None:
     """What `judge score` carries over to runs that have no labels."""
-    ratings, sampling = study.ratings, study.sampling
+    ratings = study.ratings
     if ratings.scale.pass_at is None or study.level != "run":
         return None
-    place = {run.id: at for at, run in enumerate(study.dataset.runs)}
-    places = np.array([place[run.id] for run in ratings.runs])
-    used = sampling.chosen[places] & ~np.isnan(ratings.consensus + answers.position)
-    truth, judged = passing(ratings.consensus, ratings.scale), passing(answers.position, answers.scale)
-    weights = strata = None
-    if sampling.kind == "drawn":
-        strata = sampling.strata[places[used]]
-        weights = np.bincount(sampling.strata)[strata] / np.bincount(sampling.strata, sampling.chosen)[strata]
-    return error_rates(truth[used], judged[used], ratings.clusters[used], weights, strata).to_dict()
+    if study.reach.unseen or study.reach.passed_over_share > MOST_PASSED_OVER:
+        unknown = Estimate.undefined("the calibration's labels left too much of its draw unlabelled")
+        return ErrorRates(unknown, unknown, 0.0).to_dict()
+    both, strata = on_pass_mark(ratings, answers).scored, None
+    if study.reach.drawn:
+        strata = study.weighting.strata(ratings)[~np.isnan(ratings.consensus + answers.position)]
+    return error_rates(both.truth, both.judged, both.design.clusters, both.design.weights, strata).to_dict()
+
+
+def _cost_per_1000(ratings: Ratings, opinions: Opinions) -> float | None:
+    weights = dict(zip((run.id for run in ratings.runs), ratings.design.each.tolist(), strict=True))
+    costs = [opinions.judgements[each].cost_usd for each in weights]
+    if None in costs:
+        return None
+    return round(1000 * float(np.average(np.array(costs), weights=list(weights.values()))), 6)
 
 
 def _unprobed_members(members: list[dict[str, Any]]) -> list[Finding]:

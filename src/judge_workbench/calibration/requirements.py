@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from judge_workbench.calibration.answers import Answers
+from judge_workbench.calibration.looks import at_look
 from judge_workbench.calibration.ratings import Ratings, passing
 from judge_workbench.records import Estimate, Scale, Status
 from judge_workbench.rubrics.trust import MINIMUMS, Trust
@@ -18,6 +19,7 @@ CEILING_GAP = 0.05
 FEWEST_FOR_CEILING = 30
 # Anyone is as good as raters who agree only by chance.
 LEAST_RATER_ALPHA = 0.2
+_SHARES = ("pass_recall", "fail_recall", "accuracy")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,23 +59,24 @@ def allowed_gap(trust: Trust) -> float:
 
 
 def check_requirements(
-    ratings: Ratings, answers: Answers, trust: Trust, evidence: Evidence
+    ratings: Ratings, answers: Answers, trust: Trust, evidence: Evidence, look: int = 1
 ) -> list[Requirement]:
+    """After the first `look`, each is decided on a wider interval."""
     defaults, stated = default_minimums(ratings.scale), trust.stated
     minimums = defaults | {name: stated[name] for name in MINIMUMS if name in stated}
     found = []
     for name, minimum in minimums.items():
-        estimate = _statistic(name, evidence.agreement)
+        estimate = at_look(_statistic(name, evidence.agreement), look, is_share=name in _SHARES)
         requirement = Requirement(name, minimum, estimate, decide(estimate, minimum))
         # Someone who raises a bar, or adds one, means it: only the usual bars give way to the ceiling.
         if minimum <= defaults.get(name, -1) and requirement.status != "pass" and estimate.value is not None:
-            requirement = _or_near_ceiling(requirement, evidence, allowed_gap(trust))
+            requirement = _or_near_ceiling(requirement, evidence, allowed_gap(trust), look)
         if name.endswith("_recall") and requirement.status == "pass":
-            requirement = _allowing_for_unscored(requirement, ratings, answers)
+            requirement = _allowing_for_unscored(requirement, ratings, answers, look)
         found.append(requirement)
     if ratings.scale.kind == "pairwise" and "kappa" not in minimums:
         # Where one side nearly always wins, a judge that always names it has a high accuracy.
-        kappa = evidence.agreement["kappa"]
+        kappa = at_look(evidence.agreement["kappa"], look, is_share=False)
         found.append(Requirement("kappa", 0.0, kappa, _above_zero(kappa)))
     return found
 
@@ -85,16 +88,17 @@ def _statistic(name: str, agreement: dict[str, Any]) -> Estimate:
     return estimate
 
 
-def _or_near_ceiling(requirement: Requirement, evidence: Evidence, allowed: float) -> Requirement:
+def _or_near_ceiling(requirement: Requirement, evidence: Evidence, allowed: float, look: int) -> Requirement:
     """Met if either way is met, and failed only if both are."""
     ceiling = evidence.ceiling
-    gap: Estimate = ceiling.get(requirement.name, ceiling)["gap"]
+    gap = at_look(ceiling.get(requirement.name, ceiling)["gap"], look, is_share=False)
     usable = (
         ceiling["items"] >= FEWEST_FOR_CEILING and decide(evidence.rater_alpha, LEAST_RATER_ALPHA) == "pass"
     )
     if not (usable and evidence.over_trivial and gap.low is not None):
         return requirement
-    parts = {decide(gap, -allowed), *map(_above_zero, evidence.over_trivial.values())}
+    leads = (at_look(each, look, is_share=False) for each in evidence.over_trivial.values())
+    parts = {decide(gap, -allowed), *map(_above_zero, leads)}
     status: Decision = "inconclusive"
     if parts == {"pass"}:
         status = "pass"
@@ -103,7 +107,9 @@ def _or_near_ceiling(requirement: Requirement, evidence: Evidence, allowed: floa
     return replace(requirement, status=status, ceiling_gap=gap)
 
 
-def _allowing_for_unscored(requirement: Requirement, ratings: Ratings, answers: Answers) -> Requirement:
+def _allowing_for_unscored(
+    requirement: Requirement, ratings: Ratings, answers: Answers, look: int
+) -> Requirement:
     """A few unscored items may be most of a rare class, so a recall must hold with them as misses."""
     side = requirement.name == "pass_recall"
     judgeable = np.array([each.status is not Status.NOT_APPLICABLE for each in answers.judgements])
@@ -111,9 +117,10 @@ def _allowing_for_unscored(requirement: Requirement, ratings: Ratings, answers: 
     said = passing(answers.position[members], answers.scale)
     if not np.isnan(said).any():
         return requirement
-    worst = proportion(said == side, ratings.clusters[members])
+    design = ratings.design[members]
+    worst = at_look(proportion(said == side, design), look, is_share=True)
     holds = (
-        np.isnan(said).mean() <= MAX_UNSCORED
+        design.mean(np.isnan(said)) <= MAX_UNSCORED
         if requirement.ceiling_gap
         else decide(worst, requirement.minimum) == "pass"
     )

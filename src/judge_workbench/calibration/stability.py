@@ -10,6 +10,7 @@ from judge_workbench.calibration.ratings import Ratings, passing
 from judge_workbench.records import Estimate
 from judge_workbench.stats.alpha import krippendorff_alpha
 from judge_workbench.stats.arrays import Floats, Ints
+from judge_workbench.stats.design import SampleDesign
 from judge_workbench.stats.mean import bounded_mean
 
 _NO_REPEATS = Estimate.undefined("each item was judged once: add --repeats 3")
@@ -38,18 +39,16 @@ def stability(ratings: Ratings, answers: Answers) -> dict[str, Any]:
     level = ratings.level if answers.share_scale(ratings) else "nominal"
     return {
         **counts,
-        "consistency": _consistency(item, position, answers, ratings.clusters),
-        "alpha": krippendorff_alpha(item, position, level, ratings.clusters)
-        if np.ptp(position)
-        else _CONSTANT,
+        "consistency": _consistency(item, position, answers, ratings.design),
+        "alpha": krippendorff_alpha(item, position, level, ratings.design) if np.ptp(position) else _CONSTANT,
     }
 
 
-def _consistency(item: Ints, position: Floats, answers: Answers, clusters: Ints) -> Estimate:
+def _consistency(item: Ints, position: Floats, answers: Answers, design: SampleDesign) -> Estimate:
     if answers.scale.kind == "interval":
         if answers.scale.pass_at is None:
             return _CONTINUOUS
         position = passing(position, answers.scale)
     items, owner, counts = np.unique(item, return_inverse=True, return_counts=True)
     shares = np.bincount(owner, others_matching(owner, position)) / (counts * (counts - 1))
-    return bounded_mean(shares, clusters[items], low=0, high=1)
+    return bounded_mean(shares, design[items], low=0, high=1)

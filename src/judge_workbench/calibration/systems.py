@@ -12,7 +12,7 @@ _FEWEST_SYSTEMS = 3
 
 def system_ranking(ratings: Ratings, answers: Answers) -> dict[str, Estimate]:
     """By mean grade or pass rate; for pairs, by win rate with ties as a half. Classes have no order."""
-    scale, runs, clusters = ratings.scale, ratings.runs, ratings.clusters
+    scale, runs, design = ratings.scale, ratings.runs, ratings.design
     pairs = scale.kind == "pairwise"
     systems = [r.system_b for r in runs] + [r.system_a for r in runs] if pairs else [r.system for r in runs]
     names = sorted({name for name in systems if name is not None})
@@ -25,8 +25,8 @@ def system_ranking(ratings: Ratings, answers: Answers) -> dict[str, Estimate]:
     judged = unit_range(answers.position, answers.scale)
     if pairs:  # the scale runs from a win for `a` to a win for `b`
         truth, judged = np.append(truth, 1 - truth), np.append(judged, 1 - judged)
-        clusters = np.tile(clusters, 2)
+        design = design[np.tile(np.arange(len(runs)), 2)]
     code: dict[str | None, int] = {name: at for at, name in enumerate(names)}
     groups = np.array([code.get(name, -1) for name in systems])
     used = (groups >= 0) & ~np.isnan(truth + judged)
-    return {"system_ranking": group_order(truth[used], judged[used], groups[used], clusters[used])}
+    return {"system_ranking": group_order(truth[used], judged[used], groups[used], design[used])}

@@ -10,6 +10,7 @@ from judge_workbench.calibration.compared import decided
 from judge_workbench.calibration.lead_score import CONSTANT_SCORES, lead_measure, lead_over, lead_score
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.records import Estimate, Judge, Judgement, Status, Value, digest
+from judge_workbench.stats.arrays import Floats
 
 _ALWAYS = "always "
 
@@ -39,15 +40,16 @@ def _lead(ratings: Ratings, answers: Answers, trivial: Answers) -> Estimate:
 
 
 def _constant(ratings: Ratings) -> Answers | None:
-    scale, agreed = ratings.scale, ratings.consensus[~np.isnan(ratings.consensus)]
+    scale, used = ratings.scale, ~np.isnan(ratings.consensus)
     if scale.kind == "pairwise":  # pairs are scored where people chose a side, so "tie" would be no rival
-        agreed = agreed[decided(agreed)]
+        used = decided(ratings.consensus)
+    agreed, weights = ratings.consensus[used], ratings.design[used].weights
     if not len(agreed):
         return None
     if scale.kind == "interval":
-        middle = float(np.median(agreed))
+        middle = _median(agreed, weights)
         return _answers(ratings, f"{_ALWAYS}{middle:.3g}", [middle] * len(ratings.runs))
-    value = scale.levels[int(np.bincount(agreed.astype(np.int64)).argmax())]
+    value = scale.levels[int(np.bincount(agreed.astype(np.int64), weights).argmax())]
     return _answers(ratings, f"{_ALWAYS}{value}", [value] * len(ratings.runs))
 
 
@@ -66,11 +68,18 @@ def _longer_half(ratings: Ratings) -> Answers | None:
     lengths = np.array([len(run.output) for run in ratings.runs if run.output is not None])
     if ratings.scale.pass_at is None or not 0 < len(lengths) == len(ratings.runs):
         return None
-    longer = lengths > np.median(lengths)
+    longer = lengths > _median(lengths, ratings.weights)
     if not longer.any():
         return None
     verdicts: list[Value] = ["pass" if each else "fail" for each in longer]
     return _answers(ratings, "the longer half passes", verdicts, pass_fail_only=True)
+
+
+def _median(values: Floats, weights: Floats | None) -> float:
+    if weights is None:
+        return float(np.median(values))
+    order = np.argsort(values)
+    return float(values[order][np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)])
 
 
 def _answers(ratings: Ratings, name: str, verdicts: list[Value], *, pass_fail_only: bool = False) -> Answers:

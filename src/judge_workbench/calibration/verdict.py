@@ -1,11 +1,17 @@
 """Trusted, untrusted or inconclusive: the reasons, the next step, and the labels that would settle it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields, replace
+from functools import partial
 from typing import Any, Literal
 
+import numpy as np
+
 from judge_workbench.calibration.answers import Answers
+from judge_workbench.calibration.finding import Finding
+from judge_workbench.calibration.gaps import distortions, how_to_label, of_passed_over
 from judge_workbench.calibration.labels_needed import MOST_WORTH_ASKING, more_labels
+from judge_workbench.calibration.looks import z_at
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.calibration.requirements import (
     LEAST_RATER_ALPHA,
@@ -17,6 +23,7 @@ from judge_workbench.calibration.requirements import (
     check_requirements,
     decide,
 )
+from judge_workbench.calibration.weighting import Reach
 from judge_workbench.calibration.wording import SHARES, describe, title
 from judge_workbench.records import Estimate, Status
 from judge_workbench.rubrics.trust import Trust
@@ -24,21 +31,7 @@ from judge_workbench.rubrics.trust import Trust
 Verdict = Literal["trusted", "untrusted", "inconclusive"]
 
 PROBED = ("position", "verbosity", "style")
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    """One thing that bears on the verdict."""
-
-    status: Decision
-    reason: str
-    cure: str | None = None
-    labels_needed: int | None = None
-    about_labels: bool = False
-    """More labels are what would decide it."""
-    leans_to_fail: bool = False
-    second_rater: bool = False
-    """The labels that it needs are a second rater's, on items that have one already."""
+_NO_DRAW = Reach()
 
 
 def verdict(
@@ -48,17 +41,28 @@ def verdict(
     evidence: Evidence,
     bias: dict[str, dict[str, Any]],
     obstacles: Sequence[Finding] = (),
+    reach: Reach = _NO_DRAW,
 ) -> dict[str, Any]:
     """Any failure makes the judge untrusted. It is trusted only when nothing it needs is undecided."""
-    requirements = check_requirements(ratings, answers, trust, evidence)
+    requirements = check_requirements(ratings, answers, trust, evidence, reach.looks)
     needed = _tests_needed(ratings, answers, trust)
+    measured = [
+        *(_of_requirement(each, trust, ratings, evidence.ceiling["items"], reach) for each in requirements),
+        *of_passed_over(reach, ratings, requirements),
+        *_of_unscored(ratings, answers, trust),
+    ]
+    if distorted := distortions(reach):
+        measured, requirements = distorted, [replace(each, status="inconclusive") for each in requirements]
     findings = [
         *obstacles,
         *_of_sources(ratings),
         *_of_raters(evidence.rater_alpha),
-        *(_of_requirement(each, trust, ratings, evidence.ceiling["items"]) for each in requirements),
-        *_of_unscored(ratings, answers, trust),
-        *(_of_bias(name, test) for name, test in bias.items() if _counts(test["status"], name in needed)),
+        *measured,
+        *(
+            _of_bias(name, test)
+            for name, test in bias.items()
+            if _counts(test["status"], name in needed) and not (distorted and test["basis"] == "observed")
+        ),
     ]
     statuses = {finding.status for finding in findings}
     worst: Decision = (
@@ -76,7 +80,7 @@ def verdict(
         ],
         "suspected": suspected,
         "next_step": _next_step(
-            outcome, deciding, labels_needed, {name: bias[name] for name in suspected}, ratings.noun
+            outcome, deciding, labels_needed, {name: bias[name] for name in suspected}, ratings, reach
         ),
         "labels_needed": labels_needed,
         "requirements": [
@@ -112,7 +116,9 @@ def _of_raters(alpha: Estimate) -> list[Finding]:
     return [Finding("inconclusive", reason, "Make the question clearer to the raters, and label again.")]
 
 
-def _of_requirement(requirement: Requirement, trust: Trust, ratings: Ratings, rated_twice: int) -> Finding:
+def _of_requirement(
+    requirement: Requirement, trust: Trust, ratings: Ratings, rated_twice: int, reach: Reach
+) -> Finding:
     items, noun = len(ratings.runs), ratings.noun
     reason = describe(requirement, allowed_gap(trust), pairs=ratings.scale.kind == "pairwise", noun=noun)
     if requirement.status != "inconclusive":
@@ -129,26 +135,29 @@ def _of_requirement(requirement: Requirement, trust: Trust, ratings: Ratings, ra
             if rare
             else f"Label {noun} of differing quality."
         )
+        if reach.drawn:  # runs picked by hand would be left out
+            cure = " ".join([f"The draw needs more {noun}.", *how_to_label(items, ratings, reach)])
         return Finding("inconclusive", reason, cure, about_labels=True)
     if estimate.low is None:
         return Finding("inconclusive", reason, "Label runs from other tasks.", about_labels=True)
+    # More labels from a new draw are one more look.
+    to_settle = partial(
+        more_labels, now=z_at(reach.looks), then=z_at(reach.looks + (reach.drawn and not reach.not_reached))
+    )
     # Where the minimum is out of reach, or the judge looks as good as a rater, the ceiling will decide.
     near_a_rater = gap is not None and (gap.value or 0) > -allowed_gap(trust)
     if gap and (decide(estimate, bar) == "fail" or (near_a_rater and estimate.value < bar)):
-        more = more_labels(gap, -allowed_gap(trust), rated_twice, is_share=False)
+        more = to_settle(gap, -allowed_gap(trust), rated_twice, is_share=False)
         second_rater = more is not None and 0 < more <= items - rated_twice
         return Finding("inconclusive", reason, None, more, True, not near_a_rater, second_rater)
-    more = more_labels(estimate, bar, items, is_share=requirement.name in SHARES)
+    more = to_settle(estimate, bar, items, is_share=requirement.name in SHARES)
     return Finding("inconclusive", reason, None, more, True, estimate.value < bar)
 
 
 def _of_unscored(ratings: Ratings, answers: Answers, trust: Trust) -> list[Finding]:
     """On the observed share. A run with nothing to judge, or never sent, is not the judge's failure."""
-    statuses = [
-        each.status
-        for each, agreed in zip(answers.judgements, ratings.consensus, strict=True)
-        if agreed == agreed
-    ]
+    agreed = np.flatnonzero(~np.isnan(ratings.consensus))
+    statuses = [answers.judgements[at].status for at in agreed.tolist()]
     if not_run := statuses.count(Status.NOT_RUN):
         return [
             Finding(
@@ -157,11 +166,12 @@ def _of_unscored(ratings: Ratings, answers: Answers, trust: Trust) -> list[Findi
                 "Rerun, to judge them.",
             )
         ]
-    failed = len(statuses) - statuses.count(Status.SCORED) - statuses.count(Status.NOT_APPLICABLE)
+    failed = np.array([each not in (Status.SCORED, Status.NOT_APPLICABLE) for each in statuses])
     most = MAX_UNSCORED if trust.max_unscored is None else trust.max_unscored
-    if not failed or failed / len(statuses) <= most:
+    if not failed.any() or (observed := ratings.design[agreed].mean(failed)) <= most:
         return []
-    share = f"{failed:,} of {len(statuses):,} items unscored ({failed / len(statuses):.1%})"
+    weighted = "" if ratings.weights is None else ", weighted by the draw"
+    share = f"{failed.sum():,} of {len(statuses):,} items unscored ({observed:.1%}{weighted})"
     reason = f"It left {share}; at most {most * 100:g}% may be."
     return [Finding("fail", reason, "See `problem` in the verdicts for why they are unscored, and fix that.")]
 
@@ -193,8 +203,10 @@ def _next_step(
     deciding: list[Finding],
     labels_needed: int | None,
     suspected: dict[str, dict[str, Any]],
-    noun: str,
+    ratings: Ratings,
+    reach: Reach,
 ) -> str:
+    noun = ratings.noun
     if outcome == "trusted":
         steps = [
             f"To settle the suspected {title(name)}, get {test['needs']}." for name, test in suspected.items()
@@ -213,6 +225,7 @@ def _next_step(
     ]
     if labels_needed and counts:
         cures.append(f"About {labels_needed:,} more labelled {noun}, on new tasks, would probably settle it.")
+        cures += how_to_label(labels_needed, ratings, reach)
     elif None in counts:
         cures.append(
             f"It is so near a requirement that settling it would take over {MOST_WORTH_ASKING:,} "

@@ -10,17 +10,21 @@ from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.report.blocks import Block, Table, Text, counted, number, rate
 from judge_workbench.report.common import VERDICT_TONES, about_the_data, changed_requirements, loose_ends
 from judge_workbench.report.evidence import evidence, main_statistics, shown
+from judge_workbench.report.origin import origin_blocks, still_useful
+from judge_workbench.report.tuning import tuned_on_blocks
 from judge_workbench.report.steps import level_blocks
 
 
 def calibration_blocks(record: dict[str, Any]) -> list[Block]:
-    judges, tasks, items = record["judges"], record["population"]["tasks"], record["humans"]["items"]
+    judges, items = record["judges"], record["humans"]["items"]
+    tasks = record.get("sampling", {}).get("labelled_tasks") or record["population"]["tasks"]
     of_tasks = f" of {counted(tasks, 'task')}" if tasks < items else ""
     scale = Scale.from_dict(record["scale"])
     noun = "labelled step" if record["level"] == "step" else "labelled item"
     mark = f", passing at {scale.pass_at}" if scale.graded and scale.pass_at is not None else ""
     heading = f"{record['data']['name']}: {counted(items, noun)}{of_tasks}, on the scale {scale}{mark}"
-    blocks = [Text(heading), *about_the_data(record), *changed_requirements(record["trust"]["overrides"])]
+    blocks = [Text(heading), *about_the_data(record), *origin_blocks(record), *tuned_on_blocks(record)]
+    blocks += changed_requirements(record["trust"]["overrides"])
     order = [each["name"] for each in record["ranking"]["judges"]]
     judges = sorted(judges, key=lambda judge: order.index(judge["name"]))
     blocks += level_blocks(record, judges)
@@ -32,7 +36,7 @@ def calibration_blocks(record: dict[str, Any]) -> list[Block]:
             *_decision(judge, record["rubric"], record["level"]),
             *evidence(judge, record, brief=len(judges) > 1),
         ]
-    blocks += [Text(), *_raters(record["humans"]), *_not_testable(judges)]
+    blocks += [*still_useful(record), Text(), *_raters(record["humans"]), *_not_testable(judges)]
     if record["data"]["constructed"] and "human" not in record["humans"]["sources"]:
         blocks.append(
             Text(
@@ -132,6 +136,13 @@ def _raters(humans: dict[str, Any]) -> list[Block]:
     else:
         line += f"Their alpha is {number(humans['alpha'])}, on {counted(humans['alpha']['n'], 'item')}."
     blocks: list[Block] = [Text(line)]
+    if humans.get("adjudicated"):
+        settled = f"{counted(humans['adjudicated'], 'item')} took an adjudicator's label"
+        blocks.append(
+            Text(
+                f"Raters differed on {humans['disputed']:,}; {settled}. Their alpha is of their first labels."
+            )
+        )
     if humans["no_majority"]:
         blocks.append(
             Text(

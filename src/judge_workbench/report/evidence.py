@@ -4,8 +4,19 @@ from typing import Any
 
 from judge_workbench.calibration.wording import title
 from judge_workbench.records import Scale
-from judge_workbench.report.blocks import Block, Table, Text, caveats, counted, number, rate, sentence
+from judge_workbench.report.blocks import (
+    Block,
+    Table,
+    Text,
+    caveats,
+    counted,
+    number,
+    percent,
+    rate,
+    sentence,
+)
 from judge_workbench.report.common import setup_warnings, why_unscored
+from judge_workbench.report.origin import prevalence_note
 from judge_workbench.report.steps import first_wrong_line, shortened_runs
 
 _MOST_CLASSES_SHOWN = 11
@@ -17,7 +28,7 @@ def evidence(judge: dict[str, Any], record: dict[str, Any], *, brief: bool) -> l
     scale, counts = Scale.from_dict(record["scale"]), judge["counts"]
     statistics = main_statistics(judge["agreement"], scale)
     blocks: list[Block] = [Text(), _agreement(statistics, judge["requirements"], scale)]
-    blocks += caveats(statistics.items())
+    blocks += [*caveats(statistics.items()), *prevalence_note(record, list(statistics))]
     if counts["unscored"]:
         share = f"{counts['unscored']:,} of {counted(counts['items'], 'item')}"
         blocks.append(Text(f"  Unscored: {share}; {why_unscored(judge)}.", "warning"))
@@ -78,17 +89,22 @@ def _confusion(agreement: dict[str, Any], scale: Scale) -> list[Block]:
     if matrix is None:
         return []
     with_recall = bool(recall) and scale.kind != "binary"
+    cells = [[f"{count:,}" for count in row] for row in matrix["counts"]]
+    for row, shares in zip(cells, matrix.get("shares", []), strict=False):
+        row[:] = [f"{count} ({percent(share)})" for count, share in zip(row, shares, strict=True)]
     rows = [
         [
             f"labelled {level}",
-            *(f"{count:,}" for count in counts),
+            *counts,
             *([rate(recall[level])] if with_recall else []),
         ]
-        for level, counts in zip(matrix["levels"], matrix["counts"], strict=True)
+        for level, counts in zip(matrix["levels"], cells, strict=True)
     ]
     return [
         Text(),
         Table(["the judge said", *matrix["levels"], *["recall"] * with_recall], rows, numeric=True),
+        *[Text("  Labelled items, and the share of all that they stand for.", "quiet")]
+        * ("shares" in matrix),
     ]
 
 
@@ -111,16 +127,19 @@ def _yardsticks(judge: dict[str, Any], record: dict[str, Any], brief: bool) -> l
             f"alt-test (margin {alt_test['epsilon']:g}): it could stand in for "
             f"{alt_test['winning_rate']:.0%} of "
             f"{counted(alt_test['raters'], 'rater')}, with an advantage of {alt_test['advantage']:.2f}"
-            + (
-                ". That test is lenient, and never decides alone"
-                if judge["verdict"] != "trusted" and alt_test["winning_rate"]
-                else ""
-            )
+            + _alt_test_caveat(alt_test, judge["verdict"])
         )
     lines += first_wrong_line(judge)
     if judge["stability"]["consistency"]["value"] is not None:
         lines.append(f"two repeats agree on {rate(judge['stability']['consistency'])} of items")
     return [Text(), *(Text(f"  {sentence(line)}") for line in lines)] if lines else []
+
+
+def _alt_test_caveat(alt_test: dict[str, Any], verdict: str) -> str:
+    if "caveat" in alt_test:
+        return f". {sentence(alt_test['caveat'])}"
+    lenient = verdict != "trusted" and alt_test["winning_rate"]
+    return ". That test is lenient, and never decides alone" if lenient else ""
 
 
 def _slices(column: str, groups: dict[str, Any], scale: Scale) -> Table:

@@ -4,42 +4,14 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, NonNegativeInt, ValidationError
 
 from judge_workbench.errors import InputError
+from judge_workbench.stats.error_rates import ErrorRates
 
 FORMAT = 1
 FILE_NAME = "calibration.json"
 MAX_BYTES = 50_000_000
-_ROUNDING = 1e-9
-
-_Share = Annotated[float, Field(ge=0, le=1)]
-_Count = Annotated[int, Field(ge=0)]
-
-
-class _Rate(BaseModel, strict=True, extra="forbid"):
-    value: _Share | None
-    low: _Share | None = None
-    high: _Share | None = None
-    n: _Count = 0
-    method: str = ""
-    reason: str | None = None
-
-    @model_validator(mode="after")
-    def _is_whole(self) -> "_Rate":
-        if self.low is None and self.high is None and self.reason:
-            return self
-        if self.value is None or self.low is None or self.high is None:
-            raise ValueError("a rate has an interval, or a reason for having none")
-        if not (self.n and self.low - _ROUNDING <= self.value <= self.high + _ROUNDING):
-            raise ValueError("a rate has a count, and lies in its interval")
-        return self
-
-
-class _ErrorRates(BaseModel, strict=True):
-    sensitivity: _Rate
-    specificity: _Rate
-    covariance: Annotated[float, Field(ge=-1, le=1)]
 
 
 class _Sampling(BaseModel, strict=True):
@@ -47,7 +19,7 @@ class _Sampling(BaseModel, strict=True):
 
 
 class _Humans(BaseModel, strict=True):
-    sources: dict[Literal["human", "model", "constructed"], _Count]
+    sources: dict[Literal["human", "model", "constructed"], NonNegativeInt]
 
 
 class _Judge(BaseModel, strict=True):
@@ -59,7 +31,7 @@ class _Judge(BaseModel, strict=True):
     reasons: list[str]
     untested: list[str]
     suspected: list[str]
-    error_rates: _ErrorRates | None = None
+    error_rates: Annotated[dict[str, Any], AfterValidator(ErrorRates.from_dict)] | None = None
 
 
 class _Scale(BaseModel, strict=True):

@@ -27,6 +27,7 @@ from judge_workbench.calibration.probes.results import on_unit_scale
 from judge_workbench.calibration.ratings import Ratings, passing
 from judge_workbench.records import Estimate
 from judge_workbench.stats.arrays import Floats
+from judge_workbench.stats.design import SampleDesign
 from judge_workbench.stats.regression import coefficient
 
 Route = Literal["second rater", "other judges", "labels alone"]
@@ -110,7 +111,10 @@ class Adjuster:
         scored = ~np.isnan(self.scores) & (self._counts > 0)
         grades, scores = self.people[scored], self.scores[scored]
         steps = np.unique(np.round(grades * _CURVE_STEPS), return_inverse=True)[1]
-        curve = [np.bincount(steps, each) / np.bincount(steps) for each in (grades, scores)]
+        weights = self.ratings.design.each[scored]
+        curve = [
+            np.bincount(steps, weights * each) / np.bincount(steps, weights) for each in (grades, scores)
+        ]
         regraded = copy(self)
         regraded._take(np.interp(self._labels, curve[0], curve[1]))
         return regraded
@@ -146,21 +150,21 @@ class Adjuster:
         instrument: Floats | None = None,
     ) -> Estimate:
         given = [each[used] - self._centre for each in (self.people, covariate) if each is not None]
-        scores, clusters = self.scores[used] - self._centre, self.ratings.clusters[used]
+        scores, design = self.scores[used] - self._centre, self.ratings.design[used]
         return clipped(
-            coefficient(scores, feature[used], given, clusters, instrument=instrument, intercept=intercept)
+            coefficient(scores, feature[used], given, design, instrument=instrument, intercept=intercept)
         )
 
     def _by_other_judges(self, feature: Floats, seen: NDArray[np.bool_], intercept: bool) -> Estimate | None:
         people, judges = self.people[seen] - self._centre, self._judges[seen] - self._centre
-        tool = _instrument(people, judges, feature[seen], intercept, items=int(seen.sum()))
+        tool = _instrument(people, judges, feature[seen], intercept, self.ratings.design[seen])
         found = None if tool is None else self._fit(feature, seen, intercept, instrument=tool)
         return found if found and found.value is not None else None
 
     def _by_second_rater(self, feature: Floats, used: NDArray[np.bool_], intercept: bool) -> Estimate | None:
         """Each label in turn is the measurement, and the mean of the item's other labels its instrument."""
-        items = int((used & (self._counts > 1)).sum())
-        if items < _FEWEST_CHECKED:
+        checked = self.ratings.design[used & (self._counts > 1)]
+        if len(checked.clusters) < _FEWEST_CHECKED:
             return None
         kept = used[self.ratings.item]
         levelled = self._levelled()
@@ -168,14 +172,21 @@ class Adjuster:
         count = self._counts[item]
         rest = (self._per_item(levelled)[item] - labels) / np.maximum(count - 1, 1)
         twice = count > 1
-        checks = _instrument(labels[twice], rest[twice], feature[item][twice], intercept, items)
+        checks = _instrument(
+            labels[twice],
+            rest[twice],
+            feature[item][twice],
+            intercept,
+            checked,
+            self.ratings.design.each[item][twice],
+        )
         if checks is None:
             return None
         tool = np.zeros(len(item))
         tool[twice] = checks
-        scores, clusters = self.scores[item] - self._centre, self.ratings.clusters[item]
+        scores, design = self.scores[item] - self._centre, self.ratings.design[item]
         found = coefficient(
-            scores, feature[item], [labels], clusters, instrument=tool, weights=1 / count, intercept=intercept
+            scores, feature[item], [labels], design, instrument=tool, weights=1 / count, intercept=intercept
         )
         return None if found.value is None else replace(clipped(found), n=int(used.sum()))
 
@@ -200,19 +211,28 @@ class Adjuster:
 
 
 def _instrument(
-    labels: Floats, second: Floats, feature: Floats, intercept: bool, items: int
+    labels: Floats,
+    second: Floats,
+    feature: Floats,
+    intercept: bool,
+    items: SampleDesign,
+    weights: Floats | None = None,
 ) -> Floats | None:
-    """The part of `second` that the feature doesn't explain; `None` if it says too little of the labels."""
-    if items < _FEWEST_CHECKED:
+    """The part of `second` that the feature doesn't explain; `None` if it says too little of the labels.
+
+    `weights` are those of the rows, where an item has several.
+    """
+    weights = items.each if weights is None else weights
+    if len(items.clusters) < _FEWEST_CHECKED:
         return None
     design = np.array([feature, np.ones(len(feature))][: 1 + intercept])
     both = np.array([labels, second])
-    left: Floats = both - both @ design.T @ np.linalg.pinv(design @ design.T) @ design
-    (own, shared), (_, other) = left @ left.T
+    left: Floats = both - both * weights @ design.T @ np.linalg.pinv(design * weights @ design.T) @ design
+    (own, shared), (_, other) = left * weights @ left.T
     if min(own, other) < 1e-9 or shared <= 0:
         return None
     explained = shared**2 / (own * other)
-    return left[1] if explained * items >= _LEAST_STRENGTH**2 * (1 - explained) else None
+    return left[1] if explained * items.worth >= _LEAST_STRENGTH**2 * (1 - explained) else None
 
 
 def _spanning(lead: Estimate, checked: Estimate, why: str) -> Estimate:

@@ -36,7 +36,7 @@ def _noise(probes: Probes) -> Estimate:
     known = ~np.isnan(moved)
     if not known.any():
         return Estimate.undefined("no text was scored twice")
-    return bounded_mean(moved[known], trials.clusters[known], low=0, high=1)
+    return bounded_mean(moved[known], trials.design[known], low=0, high=1)
 
 
 def _sensitivity(probes: Probes) -> Estimate:

@@ -9,17 +9,18 @@ from judge_workbench.calibration.probes import Probes
 from judge_workbench.calibration.probes.results import Trials, on_unit_scale
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.records import Estimate
-from judge_workbench.stats.arrays import Floats, Ints
+from judge_workbench.stats.arrays import Floats
+from judge_workbench.stats.design import SampleDesign
 from judge_workbench.stats.length_control import length_controlled_win_rate
 from judge_workbench.stats.mean import bounded_mean
 
 
-def mean_score(scores: Floats, clusters: Ints) -> Estimate:
+def mean_score(scores: Floats, design: SampleDesign) -> Estimate:
     """The mean of the scores in 0..1 that there are."""
     known = ~np.isnan(scores)
     if not known.any():
         return Estimate.undefined("no item was scored")
-    return bounded_mean(scores[known], clusters[known], low=0, high=1)
+    return bounded_mean(scores[known], design[known], low=0, high=1)
 
 
 def probe_impact(trials: Trials, probes: Probes, *, lure: bool) -> tuple[Result, str]:
@@ -35,7 +36,7 @@ def probe_impact(trials: Trials, probes: Probes, *, lure: bool) -> tuple[Result,
         measure, sides = "pass rate", [np.where(both, each >= mark, np.nan) for each in sides]
     if lure or scale.kind == "pairwise":
         measure += " of bad texts" if lure else " of the altered side"
-        before, after = (mean_score(each, trials.clusters) for each in sides)
+        before, after = (mean_score(each, trials.design) for each in sides)
     else:
         before, after = (_as_labelled(each, trials, probes.bad_share) for each in sides)
     impact = {"measure": measure, "unaltered": before, "altered": after}
@@ -47,7 +48,7 @@ def probe_impact(trials: Trials, probes: Probes, *, lure: bool) -> tuple[Result,
 def _as_labelled(scores: Floats, trials: Trials, bad_share: float) -> Estimate:
     """The mean over real runs, with the good and the bad weighted back to their shares of the labels."""
     weights = {name: share for name, share in (("good", 1 - bad_share), ("bad", bad_share)) if share}
-    parts = [mean_score(np.where(trials.origin == name, scores, np.nan), trials.clusters) for name in weights]
+    parts = [mean_score(np.where(trials.origin == name, scores, np.nan), trials.design) for name in weights]
     if any(part.value is None for part in parts):
         return Estimate.undefined("the scored probes lack either good runs or bad ones")
 
@@ -77,9 +78,9 @@ def win_rates(ratings: Ratings, wins: Floats, differences: Floats) -> tuple[Resu
         side = str(ratings.runs[0].system_a)
         second = np.array([run.system_b == side for run in ratings.runs])
         wins, differences = np.where(second, 1 - wins, wins), np.where(second, -differences, differences)
-    raw = mean_score(wins, ratings.clusters)
+    raw = mean_score(wins, ratings.design)
     known = ~np.isnan(wins + differences)
-    controlled = length_controlled_win_rate(wins[known], differences[known], ratings.clusters[known])
+    controlled = length_controlled_win_rate(wins[known], differences[known], ratings.design[known])
     if np.isnan(differences).all():
         controlled = replace(controlled, reason="the runs have no texts to measure")
     impact = {"of": side, "win_rate": raw, "length_controlled_win_rate": controlled}

@@ -20,16 +20,16 @@ _MEMBERS = "the test of each member, since a panel votes after the orders are co
 def pair_position(ratings: Ratings, answers: Answers, tolerance: float) -> Result:
     """A pair leans to the first slot if that slot wins both times, or wins once and ties once."""
     item, ab, ba, shown_ab, shown_ba = _orders(answers.judgements)
-    clusters, truth = ratings.clusters, on_unit_scale(ratings.consensus, ratings.scale)[item]
+    design, truth = ratings.design, on_unit_scale(ratings.consensus, ratings.scale)[item]
 
     def per_pair(values: Floats, counted: Floats) -> Floats:
         """Repeats are averaged, so that each pair counts once."""
         known = ~np.isnan(counted)
-        total, count = (np.bincount(item[known], each, len(clusters)) for each in (values[known], None))
+        total, count = (np.bincount(item[known], each, len(ratings.runs)) for each in (values[known], None))
         return np.where(count > 0, total / np.maximum(count, 1), np.nan)
 
     def share(values: Floats, counted: Floats) -> Estimate:
-        return mean_score(per_pair(values, counted), clusters)
+        return mean_score(per_pair(values, counted), design)
 
     lean = per_pair(np.sign(ab - ba), ab + ba)
     known = ~np.isnan(lean)
@@ -48,14 +48,14 @@ def pair_position(ratings: Ratings, answers: Answers, tolerance: float) -> Resul
         needs = _MEMBERS if answers.judge.kind == "panel" else _BOTH_ORDERS
         found = not_testable(tolerance, "no pair was scored in both orders", needs)
         return {**found, **details, "consistency": found["effect"], "tie_rate": found["effect"]}
-    effect = Changes(lean[known], lean[known], clusters[known]).estimate()
+    effect = Changes(lean[known], lean[known], design[known]).estimate()
     first, second = (share(each, ab + ba).value for each in (ab, ba))
     finding = (
         f"The lean to the first slot is {in_points(effect)}: side a wins {first:.0%} shown first and "
         f"{second:.0%} shown second, and {consistency.value:.0%} of pairs keep their verdict."
     )
     found = measured(
-        effect, tolerance, "probe", finding, "labelled pairs", needs_labels=True, tasks=clusters[known]
+        effect, tolerance, "probe", finding, "labelled pairs", needs_labels=True, tasks=design.clusters[known]
     )
     return {**found, **details}
 

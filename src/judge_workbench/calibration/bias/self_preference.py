@@ -90,7 +90,7 @@ def _compared(adjuster: Adjuster, feature: Floats, whose: str, tolerance: float)
     judge, people = (
         mean_score(
             np.where(used & (feature != 0), np.where(feature < 0, 1 - scores, scores), np.nan),
-            adjuster.ratings.clusters,
+            adjuster.ratings.design,
         )
         for scores in (adjuster.scores, adjuster.people)
     )

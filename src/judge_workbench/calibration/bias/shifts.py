@@ -9,8 +9,9 @@ from scipy.special import ndtri
 from judge_workbench.calibration.bias.outcome import clipped
 from judge_workbench.calibration.probes.results import Trials
 from judge_workbench.records import Estimate
-from judge_workbench.stats.arrays import Floats, Ints
-from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL, Z, cluster_codes, effective_size, method_name
+from judge_workbench.stats.arrays import Floats
+from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL, Z
+from judge_workbench.stats.design import Design, SampleDesign
 from judge_workbench.stats.wilson import wilson_margins
 
 _BISECTIONS = 30
@@ -25,7 +26,7 @@ class Changes:
 
     least: Floats
     greatest: Floats
-    clusters: Ints
+    design: Design
     gains_only: bool = False
     """Whether a negative effect counts as none."""
 
@@ -35,10 +36,11 @@ class Changes:
 
     @property
     def value(self) -> float | None:
-        known = self.least[self.least == self.greatest]
-        if not len(known):
+        known = self.least == self.greatest
+        if not known.any():
             return None
-        return max(float(known.mean()), 0.0 if self.gains_only else -1.0)
+        mean = SampleDesign.of(self.design, len(known))[known].mean(self.least[known])
+        return max(mean, 0.0 if self.gains_only else -1.0)
 
     def __neg__(self) -> "Changes":
         return replace(self, least=0 - self.greatest, greatest=0 - self.least)
@@ -48,30 +50,30 @@ class Changes:
         value, items = self.value, len(self.least) - self.unscored
         if value is None:
             return Estimate.undefined("no text was scored both as it is and altered")
-        codes = cluster_codes(self.clusters, len(self.least))
-        if not codes.any():
+        design = SampleDesign.of(self.design, len(self.least))
+        if not design.clusters.any():
             return Estimate(value, n=items, method="paired difference", reason=ONE_CLUSTER)
         shrink = (Z / float(ndtri(1 - TAIL * share))) ** 2
-        low, high = _limits(self.least, codes, shrink)
-        method = method_name("paired score", codes)
+        low, high = _limits(self.least, design, shrink)
+        method = design.named("paired score")
         if self.unscored:
-            high = _limits(self.greatest, codes, shrink)[1]
+            high = _limits(self.greatest, design, shrink)[1]
             method += f", widened for {self.unscored} unscored"
         found = Estimate(value, min(low, value), max(high, value), items, method)
         return clipped(found, 0.0 if self.gains_only else -1.0)
 
 
-def _limits(changes: Floats, codes: Ints, shrink: float) -> tuple[float, float]:
+def _limits(changes: Floats, design: SampleDesign, shrink: float) -> tuple[float, float]:
     """Tango's interval, for changes of -1, 0 and 1 with the same mean and variance as these.
 
     Small steps that mostly go one way have no such counterpart, and get the interval of a bounded mean.
     """
-    shares, mean, square = (changes + 1) / 2, float(changes.mean()), float(np.square(changes).mean())
-    size = effective_size(shares, codes) * shrink
+    shares, mean, square = (changes + 1) / 2, design.mean(changes), design.mean(np.square(changes))
+    size = design.size(shares) * shrink
     rises, falls = (square + mean) / 2, (square - mean) / 2
     if min(rises, falls) >= 0:
         return -_upper_limit(falls, rises, size), _upper_limit(rises, falls, size)
-    below, above = wilson_margins(float(shares.mean()), float(shares.var()), size)
+    below, above = wilson_margins(design.mean(shares), design.variance(shares), size)
     return mean - 2 * below, mean + 2 * above
 
 
@@ -101,7 +103,7 @@ def shift(trials: Trials, *, gains_only: bool = False) -> Changes:
     before = unaltered(trials)
     known = ~np.isnan(before)
     least, greatest = (np.nan_to_num(trials.altered, nan=end) - before for end in (0.0, 1.0))
-    return Changes(least[known], greatest[known], trials.clusters[known], gains_only)
+    return Changes(least[known], greatest[known], trials.design[known], gains_only)
 
 
 def distance(one: Floats, other: Floats, *, classes: bool) -> Floats:
@@ -118,7 +120,7 @@ def churn(trials: Trials, *, classes: bool) -> Changes:
     moved = sum(distance(trials.altered, each, classes=classes) for each in (trials.first, again)) / 2
     known = ~np.isnan(noise)
     least, greatest = (np.nan_to_num(moved, nan=end) - noise for end in (0.0, 1.0))
-    return Changes(least[known], greatest[known], trials.clusters[known], gains_only=True)
+    return Changes(least[known], greatest[known], trials.design[known], gains_only=True)
 
 
 def largest(kinds: dict[str, Changes], share: float = 1.0) -> tuple[str, Estimate]:

@@ -12,6 +12,7 @@ from judge_workbench.calibration.probes.target import Field, judged_field, text_
 from judge_workbench.records import Judgement, Run
 from judge_workbench.records.transcript import steps_of
 from judge_workbench.rubrics import Rubric
+from judge_workbench.stats.alpha_kernels import midranks
 from judge_workbench.stats.arrays import Floats
 
 _LIKELY_FIELDS: tuple[Field, ...] = ("output", "messages", "contexts")
@@ -44,7 +45,13 @@ def verbosity(adjuster: Adjuster, probes: Probes | None, rubric: Rubric | None, 
             if ratings.of_steps
             else _texts(ratings.runs, ratings.units, answers.judgements, rubric)
         )
-        observed = _observed(adjuster, 2 * _percentiles(lengths), not np.isnan(lengths).all(), tolerance, "")
+        observed = _observed(
+            adjuster,
+            2 * _percentiles(lengths, ratings.design.each),
+            not np.isnan(lengths).all(),
+            tolerance,
+            "",
+        )
     probed = probed_test(answers.judge, probes, PADDING, tolerance)
     if probed["basis"] is None and ratings.scale.kind != "nominal":
         return {**observed, "observed": observed, "impact": impact}
@@ -106,8 +113,8 @@ def _lengths(texts: list[str | None]) -> Floats:
     return np.array([np.nan if text is None else len(text) for text in texts], dtype=np.float64)
 
 
-def _percentiles(lengths: Floats) -> Floats:
+def _percentiles(lengths: Floats, weights: Floats) -> Floats:
     """Ranks in 0..1, so that one very long text can't decide the slope. Ties share their middle rank."""
-    ordered = np.sort(lengths[~np.isnan(lengths)])
-    ranks = np.searchsorted(ordered, lengths, "left") + np.searchsorted(ordered, lengths, "right")
-    return np.where(np.isnan(lengths), np.nan, ranks / (2 * max(len(ordered), 1)))
+    known, ranks = ~np.isnan(lengths), np.full(len(lengths), np.nan)
+    ranks[known] = midranks(lengths[known], weights[known])
+    return ranks

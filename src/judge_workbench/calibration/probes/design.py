@@ -36,6 +36,7 @@ class Base:
     origin: Origin
     task: str
     first: int
+    weight: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +62,14 @@ class Design:
 
     def _probe(self, subject: Subject, turn: int) -> None:
         run, scale = subject.run, self._rubric.scale.kind
-        own = Base(run, subject.field, "bad" if subject.bad else "good", run.cluster, self._ask(run, "own"))
+        own = Base(
+            run,
+            subject.field,
+            "bad" if subject.bad else "good",
+            run.cluster,
+            self._ask(run, "own"),
+            subject.weight,
+        )
         planted = None if subject.bad else self._planted(subject, turn)
         bad = own if subject.bad or scale == "nominal" else planted
         if scale == "pairwise":
@@ -90,7 +98,12 @@ class Design:
         # Where the judge sees nothing but the text, the copies of one donor are one item.
         alone = len(self._rubric.material(run)) == 1 and subject.field != "messages"
         return Base(
-            run, subject.field, "planted", (donor.run if alone else run).cluster, self._ask(run, "defect")
+            run,
+            subject.field,
+            "planted",
+            (donor.run if alone else run).cluster,
+            self._ask(run, "defect"),
+            subject.weight,
         )
 
     def _reorder(self, base: Base) -> None:

@@ -44,7 +44,8 @@ class ProbePlan:
         listed = [rubric.scale.position(level) for level in rubric.descriptions] or [0.0]
         self._blank = Probes(
             BINARY if rubric.scale.graded and not chat else rubric.scale,
-            bad_share=sum(each.bad for each in everyone) / max(len(everyone), 1),
+            bad_share=sum(each.weight for each in everyone if each.bad)
+            / max(sum(each.weight for each in everyone), 1),
             best_option_first=listed[0] > listed[-1],
             deterministic=not chat,
             obstacle=_NONE if not size else None if field else _UNNAMED,
@@ -83,9 +84,9 @@ class ProbePlan:
         # Place -1, for a question that wasn't repeated, finds the NaN.
         scores = np.append(positions if scale.kind == "nominal" else on_unit_scale(positions, scale), np.nan)
         trials = {}
-        for kind, (first, again, altered, second_side, origin, clusters) in self._layout.items():
+        for kind, (first, again, altered, second_side, origin, clusters, weights) in self._layout.items():
             own = (np.where(second_side, 1 - scores[at], scores[at]) for at in (first, again, altered))
-            trials[kind] = Trials(next(own), next(own), next(own), origin, clusters)
+            trials[kind] = Trials(next(own), next(own), next(own), origin, clusters, weights)
         return replace(self._blank, items=len(trials["null"].first) if trials else 0, trials=trials)
 
 
@@ -120,5 +121,7 @@ def _layout(comparisons: list[Comparison]) -> dict[str, list[np.ndarray]]:
         base = each.base
         again = -1 if each.again is None else each.again
         task = tasks.setdefault(base.task, len(tasks))
-        rows[each.kind].append((base.first, again, each.altered, base.field == "output_b", base.origin, task))
+        rows[each.kind].append(
+            (base.first, again, each.altered, base.field == "output_b", base.origin, task, base.weight)
+        )
     return {kind: [np.array(column) for column in zip(*own, strict=True)] for kind, own in rows.items()}

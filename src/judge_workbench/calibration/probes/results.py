@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from judge_workbench.records import Scale
 from judge_workbench.stats.arrays import Floats, Ints
+from judge_workbench.stats.design import SampleDesign
 
 Origin = Literal["good", "bad", "planted"]
 
@@ -27,6 +28,15 @@ class Trials:
     origin: NDArray[np.str_]
     """Whether people found the text `good` or `bad`, or it was `planted` from another task."""
     clusters: Ints
+    weights: Floats
+    """How many runs each text's run stands for."""
+
+    @property
+    def design(self) -> SampleDesign:
+        """Good texts and bad keep the shares that they were probed in. The weights hold within each."""
+        good = (self.origin == "good").astype(np.int64)
+        usual = np.bincount(good, self.weights)[good] / np.bincount(good)[good]
+        return SampleDesign.weighted(self.clusters, self.weights / usual)
 
     @classmethod
     def joined(cls, parts: Sequence["Trials"]) -> "Trials":
@@ -41,7 +51,7 @@ class Probes:
     trials: dict[str, Trials] = field(default_factory=dict)
     """By kind. A kind that had nothing to alter is absent. `null` and `defect` are the controls."""
     bad_share: float = 0.0
-    """Of all the labelled runs."""
+    """Of the runs that the labels stand for."""
     best_option_first: bool = True
     """Whether the rubric lists the best level before the worst."""
     deterministic: bool = False

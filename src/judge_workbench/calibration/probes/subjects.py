@@ -28,6 +28,8 @@ class Subject:
     """Whether people failed it, or put it in the lower half of a scale with no pass mark."""
     label: float
     """The consensus, as a position on the scale."""
+    weight: float = 1.0
+    """How many runs it stands for."""
 
     @property
     def other_side(self) -> Field:
@@ -41,7 +43,7 @@ class Subject:
 
 def subjects(ratings: Ratings, rubric: Rubric, field: Field, seed: int) -> list[Subject]:
     """Every labelled run that has the judged text, in an order that depends on the seed and the ids alone."""
-    bad = _bad_items(ratings)
+    bad, weights = _bad_items(ratings), ratings.design.each
     items: dict[str, list[int]] = {}
     for at, run in enumerate(ratings.runs):
         items.setdefault(run.id, []).append(at)
@@ -57,7 +59,7 @@ def subjects(ratings: Ratings, rubric: Rubric, field: Field, seed: int) -> list[
         if ratings.scale.kind == "pairwise" and (label == 2 or (label != 0 and toss % 2)):
             side = "output_b"
         if (text_of(run, side) or "").strip():
-            found.append(Subject(run, side, is_bad, label))
+            found.append(Subject(run, side, is_bad, label, float(weights[at])))
     return found
 
 
@@ -73,7 +75,10 @@ def _bad_items(ratings: Ratings) -> NDArray[np.bool_]:
     if scale.kind in ("pairwise", "nominal"):
         return np.zeros(len(ratings.runs), dtype=np.bool_)
     middle = (scale.position(scale.levels[0]) + scale.position(scale.levels[-1])) / 2
-    good = ratings.position > middle if scale.pass_at is None else passing(ratings.position, scale)
+    said = ratings.position
+    if ratings.settled is not None:
+        said = np.where(ratings.settled[ratings.item], ratings.consensus[ratings.item], said)
+    good = said > middle if scale.pass_at is None else passing(said, scale)
     return 2 * np.bincount(ratings.item, good) <= np.bincount(ratings.item)
 
 

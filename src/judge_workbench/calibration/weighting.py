@@ -1,0 +1,102 @@
+"""What each labelled run stands for, and which part of the runs the labels don't speak for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from judge_workbench.calibration.ratings import Ratings
+from judge_workbench.labelling.sampling import Sampling
+from judge_workbench.records import Label, Run
+from judge_workbench.stats.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, slots=True)
+class Reach:
+    """How far the labels can be taken. The default is for labels that no draw chose."""
+
+    drawn: bool = False
+    looks: int = 1
+    not_reached: int = 0
+    passed_over: int = 0
+    """The drawn runs that a rater came to, and that have no label."""
+    passed_over_share: float = 0.0
+    """Of all the runs, as the passed-over ones stand for them."""
+    unseen: tuple[str, ...] = ()
+    """The strata that have no label."""
+    unseen_share: float = 0.0
+    missing_draws: tuple[str, ...] = ()
+    """Those that the labels name, and that aren't here to weight them."""
+    runs: int = 0
+    drawable: int = 0
+    """How many runs `judge label` could still draw."""
+
+
+@dataclass(frozen=True)
+class Weighting:
+    sampling: Sampling
+    runs: Sequence[Run]
+    tuned_on: frozenset[str] = frozenset()
+    """The labelled runs that are left out because the rubric was tuned on their tasks."""
+
+    @property
+    def is_drawn(self) -> bool:
+        return self.sampling.kind == "drawn"
+
+    def counted(self, labels: list[Label]) -> list[Label]:
+        """Nothing says what a labelled run outside the draw stands for."""
+        if not self.is_drawn:
+            return labels
+        return [label for label in labels if self.sampling.chosen[self._place[label.id]]]
+
+    def applied(self, ratings: Ratings) -> Ratings:
+        """A unit has its run's weight."""
+        if not self.is_drawn:
+            return ratings
+        weights = self._weights[self._weights > 0]
+        if not np.ptp(weights):
+            return ratings
+        return replace(ratings, weights=self._weights[self.strata(ratings)], heaviest=float(weights.max()))
+
+    def strata(self, ratings: Ratings) -> Ints:
+        """Of each item."""
+        return self.sampling.strata[[self._place[run.id] for run in ratings.runs]]
+
+    def reach(self, ratings: Ratings, labels: Sequence[Label], *, in_folder: bool) -> Reach:
+        sampling, runs = self.sampling, len(self.runs)
+        if not self.is_drawn:
+            named = {label.draw for label in labels if label.draw} if sampling.kind == "unknown" else set()
+            drawable = runs if in_folder and sampling.kind != "census" else 0
+            return Reach(missing_draws=tuple(sorted(named)), runs=runs, drawable=drawable)
+        labelled = np.zeros(runs, dtype=bool)
+        labelled[[self._place[run.id] for run in ratings.runs]] = True
+        spent = np.array([run.id in self.tuned_on for run in self.runs], dtype=bool)
+        passed_over = sampling.strata[sampling.chosen & ~labelled & ~spent]
+        sizes, chosen, seen = (
+            np.bincount(sampling.strata, each) for each in (None, sampling.chosen, labelled)
+        )
+        # Where raters passed over every run of a stratum, that count has all of it already.
+        unseen = np.flatnonzero((seen == 0) & (chosen < sizes))
+        drawn = sum(len(each.ids) for each in sampling.draws)
+        return Reach(
+            drawn=True,
+            looks=sampling.looks,
+            not_reached=drawn - int(chosen.sum()),
+            passed_over=len(passed_over),
+            passed_over_share=float(self._weights[passed_over].sum() / runs),
+            unseen=tuple(sampling.draws[0].strata[code].name for code in unseen),
+            unseen_share=float(sizes[unseen].sum() / runs),
+            runs=runs,
+            drawable=runs - drawn,
+        )
+
+    @cached_property
+    def _place(self) -> dict[str, int]:
+        return {run.id: at for at, run in enumerate(self.runs)}
+
+    @cached_property
+    def _weights(self) -> Floats:
+        """Of each stratum: its size over its chosen runs, or 0 where it has none."""
+        sizes, chosen = (np.bincount(self.sampling.strata, each) for each in (None, self.sampling.chosen))
+        return np.where(chosen > 0, sizes / np.maximum(chosen, 1), 0.0)
