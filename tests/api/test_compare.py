@@ -161,7 +161,7 @@ def test_a_carried_calibration_undoes_the_shrinking(tmp_path):
     assert raw.high < 0.25 < corrected.value
     assert corrected.low < 0.3 < corrected.high
     assert "errs on both systems" in repr(result)
-    assert "is UNTRUSTED" in repr(result)
+    assert ": UNTRUSTED" in repr(result)
     assert jw.compare(second, tmp_path / "old").differences["verdict.corrected"].low == pytest.approx(
         -corrected.high
     )
@@ -218,6 +218,7 @@ def test_labels_of_pairs_decide_a_match_up(tmp_path):
 def test_two_sets_of_pairs_give_the_difference_and_both_match_ups():
     result = jw.compare(*(pairs(bonus=each, swap=lambda at: False) for each in (0, 1.5))).to_dict()
     assert (result["differences"]["verdict"]["low"] > 0, len(result["pairs"])) == (True, 2)
+    assert result["verdict"] == "different"
 
 
 def test_one_agents_trials_split_in_two_show_no_difference(mirror):

@@ -35,7 +35,7 @@ class ComparisonResult(Result):
 
     @property
     def verdict(self) -> str | None:
-        """The second of two sides is `better`, `worse`, `mixed` or `not settled`."""
+        """The second of two sides is `better`, `worse`, `mixed`, `different` or `not settled`."""
         found: str | None = self._data["verdict"]
         return found
 

@@ -12,7 +12,13 @@ from judge_workbench.report.matches import tournament_blocks
 
 Record = dict[str, Any]
 
-_TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "mixed": "warning", "not settled": "warning"}
+_TONES: dict[str, Tone] = {
+    "better": "good",
+    "worse": "bad",
+    "mixed": "warning",
+    "different": "strong",
+    "not settled": "warning",
+}
 _PAIRED_BY = {"task": "task", "id": "run id", "input": "identical input"}
 _MOST_NAMED = 3
 
@@ -25,6 +31,13 @@ def comparison_blocks(result: Record, everything: bool = False) -> list[Block]:
         blocks += _several(comparisons, result["tests"], everything)
     if comparisons:
         blocks += judge_notes(comparisons)
+        for rubric in dict.fromkeys(each["rubric"] for each in result["pairs"]):
+            blocks.append(
+                Text(
+                    f"{rubric}: its difference is in the win rate of output a, whichever system that is.",
+                    "quiet",
+                )
+            )
     for each in result["pairs"]:
         blocks += [*[Text()] * bool(blocks), *tournament_blocks(each, everything)]
     sides = [each[side] for each in comparisons for side in ("first", "second")]
@@ -55,7 +68,7 @@ def _one(found: Record, tests: int, everything: bool) -> list[Block]:
         )
     if found["not_shared"]:
         blocks.append(Text(f"  On one side only: {some(list(found['not_shared']), 8)}.", "quiet"))
-    return [*blocks, _holm(tests), *flip_blocks(shown), *size_blocks(shown)]
+    return [*blocks, *_holm(tests), *flip_blocks(shown), *size_blocks(shown)]
 
 
 def _several(comparisons: list[Record], tests: int, everything: bool) -> list[Block]:
@@ -96,7 +109,7 @@ def _several(comparisons: list[Record], tests: int, everything: bool) -> list[Bl
         Text(),
         Text(f"Paired by {ways}."),
         *(block for each in comparisons for block in _left_out(each)),
-        _holm(tests),
+        *_holm(tests),
     ]
     return [*blocks, Text("--systems A,B compares two in full, or sets another baseline.", "quiet")]
 
@@ -192,10 +205,7 @@ def _table_notes(metrics: Record) -> list[Block]:
     return [*unscored, *caveats((name, each["difference"]) for name, each in metrics.items())]
 
 
-def _holm(tests: int) -> Block:
-    return Text(
-        f"Each interval stands alone; p and the outcome allow for {counted(tests, 'test')}."
-        if tests > 1
-        else "",
-        "quiet",
+def _holm(tests: int) -> list[Block]:
+    return [Text(f"Each interval stands alone; p and the outcome allow for {tests:,} tests.", "quiet")] * (
+        tests > 1
     )

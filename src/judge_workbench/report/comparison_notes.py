@@ -46,7 +46,7 @@ def standing_note(rubric: str, sides: list[Record]) -> list[Block]:
         names.setdefault((about["judge"], about["calibration"]), []).append(side["name"])
     return [
         Text(
-            f"{rubric}: the judge {judge} is {_STANDINGS.get(state, state.upper())}"
+            f"{rubric}, judged by {judge}: {_STANDINGS.get(state, state.upper())}"
             f"{' on ' + ', '.join(own) if len(names) > 1 else ''}.",
             VERDICT_TONES.get(state, "warning"),
         )

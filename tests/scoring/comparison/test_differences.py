@@ -73,12 +73,11 @@ def test_only_the_known_few_metrics_lack_contributions(part):
 
 
 def test_a_judge_of_steps_has_contributions_for_all_its_metrics(server):
-    runs, sides = [agent_run(f"r{at}", result=f"found {at}") for at in range(4)], []
+    sides = []
     for wrong in ((), (2,)):
         server.respond = finding(*wrong)
-        sides.append(
-            scored([run | {"output": str(wrong)} for run in runs], rubric="trajectory", **server.options())
-        )
+        runs = [agent_run(f"r{at}", result=f"found {wrong}") for at in range(4)]
+        sides.append(scored(runs, rubric="trajectory", **server.options()))
     found = compared(
         *sides, pairing(*sides), metrics=[key for key in sides[0].estimates() if key.startswith("trajectory")]
     )

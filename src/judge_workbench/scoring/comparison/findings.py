@@ -12,7 +12,7 @@ from judge_workbench.stats.paired import Paired
 from judge_workbench.stats.paired_decisions import LEVEL, holm, p_from_intervals
 
 Outcome = Literal["better", "worse", "higher", "lower", "not settled"]
-Verdict = Literal["better", "worse", "mixed", "not settled"]
+Verdict = Literal["better", "worse", "mixed", "different", "not settled"]
 Differences = dict[str, Difference]
 
 
@@ -76,7 +76,8 @@ def overruled(found: Differences, side: Side) -> set[str]:
 
 
 def verdict(outcomes: Iterable[str]) -> Verdict:
-    seen = set(outcomes)
-    if "mixed" in seen or {"better", "worse"} <= seen:
-        return "mixed"
-    return "better" if "better" in seen else "worse" if "worse" in seen else "not settled"
+    """`different` where all that is settled is on metrics with no better direction."""
+    seen = set(outcomes) - {"not settled"}
+    if "better" in seen:
+        return "mixed" if "worse" in seen else "better"
+    return "worse" if "worse" in seen else "different" if seen else "not settled"

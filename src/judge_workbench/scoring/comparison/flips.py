@@ -1,5 +1,6 @@
 """The tasks on which a pass rate moved, each way."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from judge_workbench.scoring.comparison.contributions import Contributions
 from judge_workbench.scoring.comparison.side import Side
 
 MOST_LISTED = 20
-_LONGEST_ID = 40
+_LIKE_AN_ID = re.compile(r"[\w.:/@#-]{1,80}", re.ASCII)
 
 
 def flips(parts: tuple[Contributions, Contributions], sides: tuple[Side, Side]) -> dict[str, Any]:
@@ -36,6 +37,6 @@ def _named(task: int, sides: tuple[Side, Side]) -> dict[str, Any]:
     ]
     name = runs[0].task or runs[1].task or ""
     return {
-        "task": name if len(name) <= _LONGEST_ID and len(name.split()) == 1 else None,
+        "task": name if _LIKE_AN_ID.fullmatch(name) else None,
         "runs": [run.id for run in runs],
     }
