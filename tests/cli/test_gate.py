@@ -64,6 +64,7 @@ def test_out_may_be_the_results_folder(gate):
         shown = gate(on_success(0.99, max_drop=0.1), "--baseline", "eval", "--out", "eval", "--json")
     assert (shown.exit_code, json.loads(Path("eval/gate.json").read_text())) == (1, json.loads(shown.stdout))
     assert Path("eval/gate.md").read_text().startswith("## Gate: FAIL")
+    assert Path("eval/evaluation.json").is_file()
     assert "<failure" in Path("eval/junit.xml").read_text()
     assert {path: path.read_bytes() for path in before} == before
 

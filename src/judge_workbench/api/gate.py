@@ -1,10 +1,12 @@
 """`judge gate` as a function, and as an assertion for pytest."""
 
+import os
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from judge_workbench.api.evaluation import write_evaluation
 from judge_workbench.api.options import PathLike
 from judge_workbench.api.results import _ESTIMATE_COLUMNS, Result, ScoreResult, _frame
 from judge_workbench.api.scored import reopen
@@ -64,13 +66,14 @@ def gate(
         gate({"gates": [{"metric": "pass@1", "min": 0.3}]}, "eval").status
     """
     rules = read_policy(policy)
-    folder = None if out is None else _writable(Path(out).expanduser(), rules)
+    folder = None if out is None else _writable(Path(os.path.expanduser(out)), rules)  # noqa: PTH111 (Path's raises on ~name)
     scored, earlier = _opened(results), None if baseline is None else _opened(baseline)
     outcome = decide(rules, scored, earlier, datetime.now(UTC).date())
     if folder:
         write_whole(folder / JSON, [encode(outcome, indent=2)])
         write_whole(folder / JUNIT, [junit_xml(outcome)])
         write_whole(folder / MARKDOWN, [gate_markdown(outcome).encode(errors="replace")])
+        write_evaluation(folder, scored, earlier, rules, outcome)
     return GateResult(outcome)
 
 
@@ -92,7 +95,7 @@ def assert_gate(
 def _opened(results: PathLike | ScoreResult) -> Scored:
     if isinstance(results, ScoreResult):
         return results._scored
-    if not (isinstance(results, str) or hasattr(results, "__fspath__")):
+    if not (isinstance(results, str | os.PathLike)):
         raise InputError(
             f"A gate takes a results folder or what `score` returned, not a {type(results).__name__}. "
             "Score the runs first."

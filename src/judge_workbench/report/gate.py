@@ -64,15 +64,12 @@ def about_the_runs(outcome: Outcome) -> str:
     return f"{said} The baseline is {baseline['name']}." if baseline else said
 
 
-def sample(found: dict[str, Any]) -> str:
+def sample(gate: Gate, part: dict[str, Any] | None = None) -> str:
     """Of a gate, or of one of its slices."""
-    counts = found["counts"]
-    tasks = f" of {counted(counts['tasks'], 'task')}" * (counts["tasks"] != counts["scored"])
-    return (
-        counted(counts["scored"], "run")
-        + tasks
-        + f", {counts['unscored']:,} unscored" * bool(counts["unscored"])
-    )
+    counts, by_labels = (part or gate)["counts"], any(each["basis"] == "labels" for each in gate["evidence"])
+    said = counted(counts["scored"], "labelled run" if by_labels else "run")
+    said += f" of {counted(counts['tasks'], 'task')}" if counts["tasks"] != counts["scored"] else ""
+    return f"{said}, {counts['unscored']:,} unscored" if counts["unscored"] else said
 
 
 def recorded(gate: Gate) -> list[tuple[str, str]]:
@@ -107,10 +104,13 @@ def slice_row(gate: Gate, part: dict[str, Any]) -> list[str]:
         each["kind"] == "change" and each["estimate"] == part["estimate"] for each in part["checks"]
     )
     figure = shown(Estimate(**part["estimate"]), gate["unit"], change=is_change)
-    return [part["value"], status_word(gate, part["status"]), figure, sample(part)]
+    return [part["value"], status_word(gate, part["status"]), figure, sample(gate, part)]
 
 
 def _slices(gate: Gate) -> list[Block]:
     listed, more = worst_slices(gate)
-    table = Table([str(gate["policy"]["each"]), "", "", ""], [slice_row(gate, each) for each in listed])
+    table = Table(
+        [str(gate["policy"]["each"]), "status", "estimate", "sample"],
+        [slice_row(gate, each) for each in listed],
+    )
     return [table, *[Text(f"  --json has {more:,} more.", "quiet")] * bool(more)] if listed else []

@@ -167,7 +167,7 @@ def test_labels_of_these_runs_need_no_calibration_and_cover_the_unscored(folder)
     assert status(runs, metric="verdict.corrected", min=0.95) == "fail"
     assert obstacles(decided(runs, metric="verdict.corrected", min=0.6, min_tasks=151)) == ["sample"]
     assert "more labels" in decided(runs, metric="verdict.corrected", min=0.79)["reason"]
-    assert "or gate on verdict.corrected" in decided(runs, metric="verdict", min=0.6)["reason"]
+    assert "Or gate on verdict.corrected" in decided(runs, metric="verdict", min=0.6)["reason"]
 
 
 @pytest.mark.parametrize(

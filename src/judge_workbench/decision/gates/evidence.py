@@ -9,7 +9,7 @@ from judge_workbench.scoring.corrected import Carried, FromLabels, Refused
 from judge_workbench.scoring.scored import Evidence
 from judge_workbench.stats.clusters import TAIL
 
-_LABEL = "label a draw of these runs with `judge label`"
+_LABEL = "label some of these runs with `judge label`"
 _CURES = {
     "none": "has no calibration. Run `judge label` and `judge calibrate`, or score with --calibration",
     "stale": "has a stale calibration. Calibrate it again",
@@ -68,16 +68,20 @@ def _raw(subject: Subject, name: str, evidence: Evidence) -> str | None:
         other = ", or leave the rubric out with --pass-if" * (subject.key == "pass_rate")
         return f"It rests on the judge of {name}, which {why}{other}."
     correction, corrected = evidence.correction, f"{subject.key}.corrected"
-    has_labels = isinstance(correction, FromLabels) and not _not_human(correction.sources)
-    usable = has_labels and isinstance(correction, FromLabels) and corrected in correction.targets
-    return f"The judge of {name} {why}{f', or gate on {corrected}, which labels support' * usable}."
+    if (
+        isinstance(correction, FromLabels)
+        and corrected in correction.targets
+        and not _not_human(correction.sources)
+    ):
+        why += f". Or gate on {corrected}, which the labels already support"
+    return f"The judge of {name} {why}."
 
 
 def _corrected(subject: Subject, evidence: Evidence, carry: bool, found: Support) -> str | None:
     correction = evidence.correction
     if correction is None:
-        stale = " and its calibration is stale" * (evidence.standing["calibration"] == "stale")
-        return f"These runs have no human labels for {subject.origin.name}{stale}: {_LABEL}."
+        stale = ", and its calibration is stale" * (evidence.standing["calibration"] == "stale")
+        return f"There are no human labels for {subject.origin.name}{stale}: {_LABEL}."
     if isinstance(correction, Refused):
         return f"It can't be corrected: {correction.reason}."
     if others := _not_human(correction.sources):

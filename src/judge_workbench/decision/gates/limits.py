@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from scipy.special import ndtri
 
@@ -67,20 +67,20 @@ class Sample:
 
 def check(limits: Limits, estimate: Estimate, bounds: Bounds | None, sample: Sample, lead: str) -> Check:
     """`lead` says what the estimate is."""
-    kind: Any = "change" if limits.of_change else "level"
+    kind: Literal["change", "level"] = "change" if limits.of_change else "level"
     # Without an estimate of its own, the bounds may still show a failure.
     if bounds is None or (estimate.low is None and limits.status(bounds.low, bounds.high) != "fail"):
         why = estimate.reason or "the unscored runs leave it with no interval"
         return Check(kind, "inconclusive", estimate, f"{lead}: {why.rstrip('.')}.")
-    status, details = limits.status(bounds.low, bounds.high), {}
+    status = limits.status(bounds.low, bounds.high)
     if (bounds.low, bounds.high) != (estimate.low, estimate.high):
         span = wording.span(bounds.low, bounds.high, limits.unit, change=limits.of_change)
         lead = f"{lead}, or {span} with the unscored runs"
     reason = f"{lead}; the policy {'allows' if limits.of_change else 'asks for'} {limits}."
-    if status == "inconclusive":
-        advice, details = _what_would_settle(limits, bounds, sample)
-        reason = f"{reason} {advice}"
-    return Check(kind, status, estimate, reason, bounds, details)
+    if status != "inconclusive":
+        return Check(kind, status, estimate, reason, bounds)
+    advice, details = _what_would_settle(limits, bounds, sample)
+    return Check(kind, status, estimate, f"{reason} {advice}", bounds, details)
 
 
 def _what_would_settle(limits: Limits, bounds: Bounds, sample: Sample) -> tuple[str, dict[str, Any]]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from unicodedata import normalize
 
 from judge_workbench.decision.gates.wording import counted, where
 from judge_workbench.decision.policy import Gate
@@ -30,11 +31,11 @@ class Population:
         return self.suites.places(gate.suite or set(SUITES) - {EXPLORATORY})
 
     def in_slice(self, gate: Gate, places: Sequence[int]) -> list[int]:
-        wanted = {column: value.casefold() for column, value in gate.slice.items()}
+        wanted = {column: _spelling(value) for column, value in gate.slice.items()}
         return [
             at
             for at in places
-            if all(self._value(at, column).casefold() == value for column, value in wanted.items())
+            if all(_spelling(self._value(at, column)) == value for column, value in wanted.items())
         ]
 
     def groups(self, gate: Gate, places: Sequence[int]) -> dict[str, tuple[str, list[int]]]:
@@ -43,8 +44,8 @@ class Population:
         spellings, own = defaultdict(set), defaultdict(list)
         for at in places:
             value = self._value(at, gate.each)
-            spellings[value.casefold()].add(value)
-            own[value.casefold()].append(at)
+            spellings[_spelling(value)].add(value)
+            own[_spelling(value)].append(at)
         if len(own) > MAX_SLICES:
             raise InputError(
                 f"{gate.place}: the column {quoted(gate.each)} has {len(own):,} values, and the most for "
@@ -92,6 +93,10 @@ class Population:
             return self.suites.names[at]
         value = self.scored.runs[at].get(column)
         return _NO_VALUE if value is None else as_text(value).strip()
+
+
+def _spelling(value: str) -> str:
+    return " ".join(normalize("NFC", value).casefold().split())
 
 
 def _nearest(wanted: str, present: list[str]) -> str:
