@@ -37,7 +37,13 @@ def write_note(page, text):
 def labelling(folder, *flags):
     command = command_line("label", "eval", "--no-browser", *flags)
     with subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        command,
+        cwd=folder,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        # Tests that a shell started in the background would hand down its deafness to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             links = (re.search(r"http://127\S+", line) for line in process.stderr)
@@ -92,7 +98,7 @@ def test_from_no_labels_to_a_corrected_score_through_a_killed_server(page, serve
         (each, "pass" if int(each[1:]) % 3 else "fail") for each in draw["ids"]
     ]
     assert labels[5]["note"] == "kept through the crash"
-    judge("calibrate", "eval", *server.flags[2:])
+    judge("calibrate", "eval")
     corrected = json.loads(judge("score", "eval", "--json"))["metrics"]["faithfulness.corrected"]
     assert corrected["low"] < 2 / 3 < corrected["high"]
     assert corrected["value"] == pytest.approx(2 / 3, abs=0.05)
@@ -150,7 +156,9 @@ def test_steps_by_keyboard(page, tmp_path, start):
     page.goto(start(job).link())
     press(page, "e")
     assert page.get_attribute("#step-3 .more", "aria-expanded") == "true"
+    write_note(page, "comes along")
     press(page, "j", "1", "k", "k", "3", "w", "2")
+    assert [each.note for each in job.entries()] == ["comes along", None, None]
     assert [each[2:] for each in logged(job)] == [("wrong", "4"), ("right", "2"), ("2",)]
     assert (page.inner_text("#heading"), page.inner_text("#target")) == ("Run 2", "Step 2")
 

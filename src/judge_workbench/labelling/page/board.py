@@ -24,7 +24,7 @@ class Notices(BaseModel):
     leases: dict[str, tuple[str, float]] = {}
     """For each rater, a run and when it was last in front of them."""
     unblinded: dict[str, set[str]] = {}
-    """For each rater, the runs that they have opened to adjudicate."""
+    """For each rater, the runs that they have seen under Adjudicate."""
 
     def held(self) -> dict[str, str]:
         # Both ways, so that a clock which ran ahead holds nothing for long.

@@ -74,22 +74,20 @@ class Desk:
             )
 
     def _screen(self, sitting: Sitting, current: Assignment | None) -> dict[str, Any]:
-        if sitting.adjudicating and current:
-            if not any(each.assignment.id == current.id for each in sitting.disputes):
+        if sitting.adjudicating:
+            # With two levels, being in the list is enough to give the other rater's label away.
+            listed = {each.assignment.id for each in sitting.disputes}
+            sitting.notices.unblinded.setdefault(sitting.rater, set()).update(listed)
+            if current and current.id not in listed:
                 current = sitting.next_to_settle(current)
-            if current:
-                sitting.notices.unblinded.setdefault(sitting.rater, set()).add(current.id)
         sitting.notices.lease(sitting.rater, current.id if current and not sitting.adjudicating else None)
-        if current:
-            # It may date from before the write.
-            current = sitting.snapshot.assignments[sitting.snapshot.places[current.id]]
         return screen(sitting, current, lambda each: self._item(sitting.snapshot.places[each.id], each))
 
     def _record(self, sitting: Sitting, entry: Entry, replaced: Entry | None) -> None:
         if replaced and not sitting.logged(replaced):
             raise Refused("That label didn't come from this page, so it can't be changed here.", 409)
         if not sitting.adjudicating and entry.label.id in sitting.unblinded:
-            raise Refused("You have seen this run's labels under Adjudicate, so its first labels stay.", 409)
+            raise Refused("You have seen this run under Adjudicate, so its first labels stay.", 409)
         self._job.record([entry])
 
     def _item(self, place: int, assignment: Assignment) -> str:

@@ -35,7 +35,7 @@ def screen(sitting: Sitting, current: Assignment | None, item_of: Namer) -> dict
         return found | {"done": done, "left": len(sitting.to_label if current else sitting.free)}
     runs = {each.assignment: named(each.assignment) for each in sitting.disputes}
     listed = [runs[x.assignment] | {"step": x.step, "settled": bool(x.ruling)} for x in sitting.disputes]
-    done = sum(each["settled"] for each in listed)
+    done = sum(each.ruling is not None for each in sitting.disputes)
     return found | {"disputes": listed, "done": done, "left": len(listed) - done}
 
 
@@ -59,7 +59,7 @@ def _disputed(sitting: Sitting, assignment: Assignment) -> list[dict[str, Any]]:
             "said": [signed(entry, each.step) for entry in each.said],
         }
         for each in sitting.disputes
-        if each.assignment == assignment
+        if each.assignment.id == assignment.id
     ]
 
 

@@ -22,7 +22,7 @@ class Sitting:
 
     @cached_property
     def unblinded(self) -> set[str]:
-        """The runs whose labels this person has been shown, and so can no longer label."""
+        """The runs that this person has seen under Adjudicate, and so can no longer label."""
         labels = (each.label for each in self.snapshot.entries)
         ruled = {each.id for each in labels if each.adjudicated and each.rater == self.rater}
         return ruled | self.notices.unblinded.get(self.rater, set())

@@ -113,6 +113,12 @@ export function undo() {
 export function moveTo(step) {
   const found = screen?.run?.targets.find((each) => each.step === step);
   if (!found || isHeldUp()) return;
+  // A note that isn't saved comes along, or it would be left behind unseen.
+  const [from, to] = [place(), { ...place(), step }];
+  if (draft(from) && !draft(to) && !found.answer) {
+    keepDraft(to, draft(from));
+    dropDraft(from);
+  }
   aim(found);
   scrollToStep(step);
   say(step === null ? "Labelling the whole run." : `Labelling step ${step}.`);

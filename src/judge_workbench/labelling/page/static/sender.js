@@ -31,6 +31,7 @@ export async function send(request) {
     request.done(reply);
   } else if (reply.mayPass) {
     waiting = request;
+    fill($("status"));
     const cure =
       reply.status === 0 && request.restart
         ? [" Start it again with ", element("code", request.restart), "."]
