@@ -94,7 +94,8 @@ def new_draw(
     number, judge = len(existing) + 1, assessment.leading.judge
     return Draw(
         # It starts with a letter, so that a spreadsheet leaves it alone.
-        f"draw{number}-{digest([assessment.name, ids, swapped], 6)}",
+        # The texts are in it, so that a sheet can't pass for one of another version's runs with these ids.
+        f"draw{number}-{digest([assessment.name, [runs[place[x]].to_dict() for x in ids], swapped], 6)}",
         number,
         assessment.name,
         earlier[0].judge if earlier else judge.name,
