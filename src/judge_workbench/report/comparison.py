@@ -119,7 +119,7 @@ def _shown(metrics: Record, everything: bool) -> Record:
         key: each
         for key, each in metrics.items()
         if everything
-        or (each["main"] and not (each["same_as"] and key.startswith("pass")))
+        or (each["main"] and not (each["same_as"] and key in ("pass_rate", "pass^1")))
         or (each["outcome"] != "not settled" and not each["same_as"])
     }
 

@@ -1,6 +1,6 @@
 """Comparisons as the data that `judge compare --json` prints. It has none of the runs' text."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -126,18 +126,13 @@ def _comparison(
             f"{first.name} and {second.name} share no metric. Score both with the same rubric, or give "
             "their runs the same fields: `judge metrics DATA` shows what each allows."
         )
-    metrics, names, last = (
-        {},
-        dict[Any, str](),
-        {each.origin.name: key for key, each in shared.items() if "." not in key},
-    )
+    last = {each.origin.name: key for key, each in shared.items() if "." not in key}
+    metrics, first_names = dict[str, Record](), dict[Hashable, str]()
+    # The main ones first, so that a test goes by its main name.
     for key in sorted(shared, key=lambda key: not _is_main(key, shared[key], last)):
         each, is_main = shared[key], _is_main(key, shared[key], last)
-        twin = (
-            key
-            if key.endswith(SUFFIX)
-            else names.setdefault((identity(key, found), better(key, each.origin)), key)
-        )
+        meaning = identity(key, found), better(key, each.origin), key in set_aside, key.endswith(SUFFIX)
+        twin = first_names.setdefault(meaning, key)
         metrics[key] = _metric(key, each, p_values.get(key)) | {
             "main": is_main,
             "decides": key not in set_aside,
@@ -150,7 +145,7 @@ def _comparison(
     return {
         "first": first.describe(),
         "second": second.describe(),
-        "verdict": verdict(str(each["outcome"]) for each in metrics.values() if each["decides"]),
+        "verdict": verdict(each["outcome"] for each in metrics.values() if each["decides"]),
         "pairing": pairs.describe(),
         "metrics": {key: metrics[key] for key in shared},
         "not_shared": {key: each.estimate.reason for key, each in found.items() if not each.is_shared},
