@@ -12,6 +12,7 @@ from judge_workbench.errors import quoted, some
 from judge_workbench.records.slices import distinct_runs
 
 MOST_PASSED_OVER = 0.1
+_USUAL_DRAW = 100
 
 _LABEL_THEM = "Label the runs that were passed over, making the question clearer if need be."
 
@@ -69,7 +70,11 @@ def how_to_label(more: int, ratings: Ratings, reach: Reach) -> list[str]:
     steps = [_resume(reach)] if reach.not_reached else []
     runs -= reach.not_reached
     if runs > reach.drawable:
-        steps.append(f"Only {reach.drawable:,} are left to draw: score more runs, or improve the judge.")
+        step = min(max(labelled, _USUAL_DRAW), reach.drawable)
+        fewer = (
+            f"Only {reach.drawable:,} are left to draw, but fewer may do: `judge label RESULTS -n {step}`."
+        )
+        steps.append(fewer if step else "Every run is drawn: score more runs, in a new folder.")
     elif runs > 0:
         steps.append(f"`judge label RESULTS -n {runs}` draws {'the rest' if steps else 'them'}.")
     return steps

@@ -109,7 +109,8 @@ class Levels:
         if not hits:
             return Estimate.undefined(if_empty)
         items = np.array([self._an_item_of[run.id] for run, _ in hits])
-        return proportion([hit for _, hit in hits], self.step and self.step.design[items], exact_if_few=True)
+        design = self.step.design[items] if self.step else None
+        return proportion([hit for _, hit in hits], design, exact_if_few=True)
 
     @cached_property
     def _an_item_of(self) -> dict[str, int]:

@@ -80,7 +80,7 @@ class SampleDesign:
     def effective_clusters(self) -> float:
         if self.weights is None:
             return effective_clusters(self.clusters)
-        return _kish(np.bincount(self.clusters, self.weights))
+        return _kish(np.bincount(self.clusters, self.weights).astype(np.float64))
 
     def named(self, method: str) -> str:
         return method_name(method if self.weights is None else f"{method}, weighted", self.clusters)
