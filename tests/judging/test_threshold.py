@@ -71,6 +71,29 @@ def test_a_threshold_buys_no_call_and_makes_a_calibration_stale(server, tmp_path
     assert len(server.calls) == 3
 
 
+def test_the_probes_see_the_threshold(server, tmp_path):
+    """The model always says pass, and only its probability shows that it noticed a planted defect."""
+
+    def respond(call):
+        fits = call.part("passage").split()[-1] in call.part("answer").split()
+        return verdict("pass", tokens=chance_tokens("pass", 0.95 if fits else 0.6))
+
+    server.respond, strict = respond, tmp_path / "strict.yaml"
+    strict.write_text(with_threshold("faithfulness", {"probability": 0.9}, "openai/gpt-4o-mini"))
+    plain, tuned = (
+        jw.calibrate(rag_runs(3, human="pass"), rubric=each, probes=2, **server.options()).to_dict()
+        for each in ("faithfulness", strict)
+    )
+    assert plain["judges"][0]["controls"]["sensitivity"] != tuned["judges"][0]["controls"]["sensitivity"]
+
+
+def test_a_threshold_for_another_judge_is_pointed_out(tmp_path, caplog):
+    path = tmp_path / "r.yaml"
+    path.write_text(with_threshold("relevance", {"grade": 4}))
+    assert jw.score(rag_runs(2, judge=3), rubric=path).metrics["relevance"].value == 1
+    assert "applies to no judge here" in caplog.text
+
+
 def test_another_pass_mark_is_refused_before_any_call(server, tmp_path):
     path = tmp_path / "r.yaml"
     path.write_text(with_threshold("relevance", {"grade": 4}, "openai/gpt-4o-mini"))

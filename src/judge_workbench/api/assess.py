@@ -11,7 +11,7 @@ from judge_workbench.api.source import Source
 from judge_workbench.api.stored import leading_judges, still_valid
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Job, Outcome
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, some
 from judge_workbench.judging.live import LiveJudge
 from judge_workbench.judging.recorded import recorded_opinions
 from judge_workbench.judging.regrade import refuse_pass_fail_only
@@ -100,7 +100,15 @@ def plan(
             live.append(resumed)
         else:
             ready.append(earlier[judge.name])
+    _note_idle_thresholds(question, [*(each.judge.name for each in ready), *(e.model.name for e in live)])
     return Plan(question, every_run, ready, live, names or brought)
+
+
+def _note_idle_thresholds(question: Question, judges: list[str]) -> None:
+    own = list(question.rubric.thresholds) if question.rubric else []
+    # `judge escalate` names its verdicts FIRST+SECOND, and has applied the threshold already.
+    if own and not set(own) & {*judges, *(name.partition("+")[0] for name in judges)}:
+        log.warning("The threshold in %s is for %s, and applies to no judge here.", question.name, some(own))
 
 
 def live_judge(
