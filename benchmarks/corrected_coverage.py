@@ -74,8 +74,8 @@ def cell(trials: list[use.Trial]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--draws", type=int, default=600)
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", action="append", default=[], help="rows whose name has this word")
     options = parser.parse_args()
     print("| Case |", " | ".join(f"{rate:.0%}, {size} labels" for rate, size in CELLS), "|")

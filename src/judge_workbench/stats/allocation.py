@@ -50,7 +50,7 @@ def _merge(sizes: Floats, means: Floats, sides: Floats, labels: int) -> Ints:
     most = min(_MOST_STRATA, max(2, round(math.sqrt(labels) / 2)), labels)
     groups = np.arange(len(sizes))
     while groups[-1]:
-        size = np.bincount(groups, sizes)
+        size = np.bincount(groups, sizes).astype(np.float64)
         mean, side = (np.bincount(groups, sizes * each) / size for each in (means, sides))
         loss = size[:-1] * size[1:] / (size[:-1] + size[1:]) * np.diff(mean) ** 2
         allowed = (np.diff(side) == 0) | (labels < 2)
