@@ -15,6 +15,11 @@ from judge_workbench.records.label import Entry, Label
 from tests.support.sheets import as_json, fill, read_sheet, scored
 
 
+@pytest.fixture(autouse=True)
+def _few_trials(monkeypatch):
+    monkeypatch.setattr("judge_workbench.calibration.forecast._TRIALS", 20)
+
+
 @pytest.fixture
 def folder(judge):
     return scored("eval")
@@ -31,6 +36,8 @@ def files(folder):
 def test_a_sheet_leads_to_a_corrected_rate(judge, folder):
     drawn = judge("label", "eval", "-n", 20, "--export", "a.csv")
     assert "Drew 20 of 40 runs" in drawn.stdout
+    assert "expect people's pass rate to about ±" in drawn.stdout
+    assert "The chance that they show a good judge to be trusted is under 5%" in drawn.stdout
     assert "Next: `judge label eval --import a.csv`" in drawn.stdout
     assert not any(f"{each} " in drawn.output for each in ids("a.csv"))
     imported = judge("label", "eval", "--import", fill("a.csv", ["pass", "fail"] * 10))
@@ -44,7 +51,7 @@ def test_a_dry_run_shows_the_draw_that_would_be_made_and_writes_nothing(judge, f
     planned = as_json(judge("label", "eval", "-n", 10, "--export", "a.csv", "--dry-run", "--json"))
     assert files(tmp_path) == before
     made = as_json(judge("label", "eval", "-n", 10, "--export", "a.csv", "--json"))
-    assert (planned["draw"], planned["outlook"]) == (made["draw"], made["outlook"])
+    assert (planned["draw"], planned["outlook"]["strata"]) == (made["draw"], made["outlook"]["strata"])
     fill("a.csv")
     assert "Would import 10" in judge("label", "eval", "--import", "a.csv", "--dry-run").stdout
     assert folder.label_log.entries() == []

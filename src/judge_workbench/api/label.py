@@ -66,7 +66,7 @@ def prepare(
             resumed = draw in draws
             about = {"id": draw.id, "runs": len(draw.ids), "second": len(draw.second), "seed": draw.seed}
             done["draw"] = about | {"resumed": resumed}
-            done["outlook"] = _outlook(opened, draws if resumed else [*draws, draw])
+            done["outlook"] = _outlook(opened, draws if resumed else [*draws, draw], resumed or not dry_run)
             # Only now, so that nothing but a failed write can come between the draw and its sheet.
             if not (resumed or dry_run):
                 opened.folder.add_draw(draw)
@@ -118,11 +118,12 @@ def import_sheets(
     return Labelling(_job(opened), len(opened.source.stored) > 1, {"dry_run": dry_run, "imported": imported})
 
 
-def _outlook(opened: Opened, draws: list[Draw]) -> dict[str, Any]:
+def _outlook(opened: Opened, draws: list[Draw], is_stored: bool) -> dict[str, Any]:
     assessment, runs, rubric = opened.assessment, opened.source.dataset.runs, opened.question.rubric
     plan, trust = Plan.of(assessment, runs, draws), rubric.trust if rubric else Trust()
-    on_steps = rubric is not None and rubric.calibration_level == "step"
-    verdict = {"chance": None, "level": "step"} if on_steps else forecast(assessment, runs, trust, plan)
+    verdict: dict[str, Any] = {"chance": None, "level": "step"}
+    if rubric is None or rubric.calibration_level == "run":
+        verdict = forecast(assessment, runs, trust, plan, is_stored=is_stored)
     return outlook(assessment, draws, plan) | {"verdict": verdict}
 
 

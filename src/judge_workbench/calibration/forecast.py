@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from judge_workbench.calibration.looks import at_look
 from judge_workbench.calibration.requirements import MAX_UNSCORED, decide, default_minimums
 from judge_workbench.labelling.outlook import Plan
 from judge_workbench.records import Assessment, Estimate, Run, Scale, Status
@@ -26,37 +27,41 @@ GOOD_RECALL = 0.9
 GOOD_ALPHA = 0.8
 WANTED_CHANCE = 0.8
 _SIZES = (30, 40, 50, 60, 80, 100, 125, 150, 200, 250, 300, 400, 500, 600, 800, 1000, 1500, 2000, 3000, 5000)
+_BY_BOOTSTRAP = {"alpha", "kappa"}
 _TRIALS, _TRIALS_WITH_BOOTSTRAP, _BATCH = 400, 80, 20
 # With this many labels on each side, a judge that is accurate enough is also better than chance.
 _SAFE_FROM_CHANCE = 15
 
 
-def forecast(assessment: Assessment, runs: list[Run], trust: Trust, plan: Plan) -> dict[str, Any]:
+def forecast(
+    assessment: Assessment, runs: list[Run], trust: Trust, plan: Plan, *, is_stored: bool
+) -> dict[str, Any]:
+    """Once the last draw `is_stored` it can't be made larger, so more labels cost another look."""
     opinions = assessment.leading
     scale, said = opinions.judge.answers_on(assessment.scale), [opinions.judgements[run.id] for run in runs]
     judged = np.array([np.nan if each.verdict is None else scale.position(each.verdict) for each in said])
     judgeable = np.array([each.status is not Status.NOT_APPLICABLE for each in said])
     minimums = default_minimums(scale) | {k: v for k, v in trust.stated.items() if k in MINIMUMS}
     about: dict[str, Any] = {"requirements": minimums, "chance": None}
-    unscored, most = (
-        float(np.mean(np.isnan(judged) & judgeable)),
-        trust.stated.get("max_unscored", MAX_UNSCORED),
-    )
+    unscored = float(np.mean(np.isnan(judged) & judgeable))
+    most = trust.stated.get("max_unscored", MAX_UNSCORED)
     if unscored > most:
         return about | {"reason": f"it left {unscored:.1%} of the runs unscored, and {most:.0%} is the most"}
     if not plan.clusters.any():
         return about | {"reason": "all the runs are of one task, so there is no interval"}
     sides = _sides(judged, scale)
-    known = (judged if sides is None else sides)[~np.isnan(judged if sides is None else sides)]
-    if not len(known) or known.min() == known.max():
+    classes = judged if sides is None else sides
+    if len(np.unique(classes[~np.isnan(classes)])) < 2:
         return about | {"reason": "its verdicts don't tell any run from another"}
     people = People.around(judged, sides, scale)
     trial = _Trial(people, judgeable, minimums, plan)
-    chance, enough = trial.chance(plan.counts), None
+    chance, enough = trial.chance(plan.counts, plan.looks), None
     if chance < WANTED_CHANCE:
         sizes = [each for each in _SIZES if plan.labels < each < len(runs)]
         sizes += [len(runs)] * (plan.labels < len(runs) <= _SIZES[-1])
-        at = bisect_left(sizes, True, key=lambda size: trial.is_likely(plan.grown_to(size)))
+        at = bisect_left(
+            sizes, True, key=lambda size: trial.is_likely(plan.grown_to(size), plan.looks + is_stored)
+        )
         enough = sizes[at] if at < len(sizes) else None
     return about | {
         "chance": chance,
@@ -141,23 +146,23 @@ class _Trial:
         self._people, self._judgeable, self._minimums, self._plan = people, judgeable, minimums, plan
         self._rng = np.random.default_rng(0)
         self._members = [np.flatnonzero(plan.strata == code) for code in range(len(plan.counts))]
-        self.count = _TRIALS_WITH_BOOTSTRAP if minimums.keys() & {"alpha", "kappa"} else _TRIALS
+        self.count = _TRIALS_WITH_BOOTSTRAP if minimums.keys() & _BY_BOOTSTRAP else _TRIALS
 
-    def chance(self, counts: Ints, trials: int | None = None) -> float:
+    def chance(self, counts: Ints, look: int, trials: int | None = None) -> float:
         weights = self._plan.weights(counts)
-        return float(np.mean([self._passes(counts, weights) for _ in range(trials or self.count)]))
+        return float(np.mean([self._passes(counts, weights, look) for _ in range(trials or self.count)]))
 
-    def is_likely(self, counts: Ints) -> bool:
+    def is_likely(self, counts: Ints, look: int) -> bool:
         """It stops as soon as the answer is plain."""
         found: list[float] = []
         while len(found) * _BATCH < self.count:
-            found.append(self.chance(counts, _BATCH))
+            found.append(self.chance(counts, look, _BATCH))
             error = math.sqrt(WANTED_CHANCE * (1 - WANTED_CHANCE) / (len(found) * _BATCH))
             if abs(np.mean(found) - WANTED_CHANCE) > 2 * error:
                 break
         return bool(np.mean(found) >= WANTED_CHANCE)
 
-    def _passes(self, counts: Ints, weights: Floats) -> bool:
+    def _passes(self, counts: Ints, weights: Floats, look: int) -> bool:
         picks = zip(self._members, counts, strict=True)
         places = np.concatenate([self._rng.choice(own, count, replace=False) for own, count in picks])
         places = places[self._judgeable[places]]
@@ -166,10 +171,11 @@ class _Trial:
         scale, minimums = self._people.scale, self._minimums
         if scale.kind == "pairwise" and min(np.sum(truth == 0), np.sum(truth == 2)) < _SAFE_FROM_CHANCE:
             minimums = minimums | {"kappa": minimums.get("kappa", 1e-9)}
-        return all(
-            decide(_statistic(name, truth, judged, design, scale), minimum) == "pass"
-            for name, minimum in minimums.items()
-        )
+        for name, minimum in minimums.items():
+            found = _statistic(name, truth, judged, design, scale)
+            if decide(at_look(found, look, is_share=name not in _BY_BOOTSTRAP), minimum) != "pass":
+                return False
+        return True
 
 
 def _statistic(name: str, truth: Floats, judged: Floats, design: SampleDesign, scale: Scale) -> Estimate:

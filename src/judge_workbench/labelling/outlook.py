@@ -14,12 +14,13 @@ from judge_workbench.stats.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class Plan:
-    """All of a rubric's draws together. `counts` has an entry for each stratum, and the rest for each run."""
+    """All of a rubric's draws together. `counts` is by stratum, and the other arrays are by run."""
 
     strata: Ints
     clusters: Ints
     scores: Scores
     counts: Ints
+    looks: int
 
     @classmethod
     def of(cls, assessment: Assessment, runs: list[Run], draws: list[Draw]) -> "Plan":
@@ -30,6 +31,7 @@ class Plan:
             np.array(cluster_codes(runs)),
             Scores.of(assessment, runs),
             np.bincount(drawn, minlength=len(draws[0].strata)),
+            len(draws),
         )
 
     @property
@@ -64,7 +66,7 @@ def outlook(assessment: Assessment, draws: list[Draw], plan: Plan) -> dict[str, 
                 "drawn_in_all": count,
             }
         )
-    about = {"judge": draws[0].judge, "runs": len(plan.strata), "labels": plan.labels, "looks": len(draws)}
+    about = {"judge": draws[0].judge, "runs": len(plan.strata), "labels": plan.labels, "looks": plan.looks}
     return about | {"strata": strata, "width": _width(assessment, plan)}
 
 

@@ -29,7 +29,9 @@ def progress_blocks(data: Data) -> list[Block]:
     ]
     blocks: list[Block] = [Text("; ".join([headline, *rest]), "strong")]
     if own["raters"]:
-        blocks.append(Text(f"By rater: {some([f'{name} {n:,}' for name, n in own['raters'].items()], 10)}."))
+        blocks.append(
+            Text(f"By rater: {some([f'{quoted(name)} {n:,}' for name, n in own['raters'].items()], 10)}.")
+        )
     if others := [each for each in own["sources"] if each != "human"]:
         blocks.append(Text(f"No person gave these labels: their source is {some(others)}.", "warning"))
     if own["passed_over"]:
@@ -82,7 +84,7 @@ def _imported(data: Data) -> list[Block]:
         "left empty": own["empty"],
     }
     verb = "Would import" if data["dry_run"] else "Imported"
-    headline = f"{verb} {counted(own['new'], 'new label')} from {some(own['raters'])}"
+    headline = f"{verb} {counted(own['new'], 'new label')} from {some(list(map(quoted, own['raters'])))}"
     rest = [f"{count:,} {words}" for words, count in counts.items() if count]
     blocks: list[Block] = [Text("; ".join([headline, *rest]), "strong")]
     if recovered := own["recovered_ids"]:

@@ -25,7 +25,7 @@ def draw_blocks(data: Data) -> list[Block]:
     return [
         *lead,
         *_width(outlook),
-        *_verdict(outlook["verdict"]),
+        *_verdict(outlook["verdict"], draw["resumed"] or not data["dry_run"]),
         Text(),
         _strata(outlook),
         Text(f"  The strata are by {outlook['judge']}. {_second(draw['second'])}", "quiet"),
@@ -50,7 +50,7 @@ def _width(outlook: Data) -> list[Block]:
     ]
 
 
-def _verdict(verdict: Data) -> list[Block]:
+def _verdict(verdict: Data, is_stored: bool) -> list[Block]:
     if verdict.get("level") == "step":
         return [Text("This rubric's trust verdict rests on steps, for which there is no forecast.")]
     if (chance := verdict["chance"]) is None:
@@ -65,7 +65,9 @@ def _verdict(verdict: Data) -> list[Block]:
     if chance >= _WANTED:
         return [Text(f"{finding}.")]
     if needed := verdict["labels_needed"]:
-        return [Text(f"{finding}; about {needed:,} labels in all would make it {_WANTED:.0%}.", "warning")]
+        more = f"about {needed:,} labels in all"
+        more = f"a further draw, to {more}," if is_stored else more
+        return [Text(f"{finding}; {more} would make it {_WANTED:.0%}.", "warning")]
     return [
         Text(f"{finding}, and even {verdict['most_tried']:,} would leave it under {_WANTED:.0%}.", "warning")
     ]
@@ -113,11 +115,13 @@ def _assumptions(outlook: Data) -> list[Block]:
         )
     if outlook["looks"] > 1:
         notes.append(
-            f"This is look {outlook['looks']} at these runs, and a gate pays for each look with a wider "
-            "interval. The forecast ignores the labels so far."
+            f"This is look {outlook['looks']} at these runs, and the verdict and gates pay for each with "
+            "wider intervals. The forecast ignores the labels so far."
         )
     else:
-        notes.append("Each further draw is another look, which a gate pays for: draw enough at once.")
+        notes.append(
+            "Each further draw is another look, which the verdict and gates pay for with wider intervals."
+        )
     return [Text(f"  {each}", "quiet") for each in notes]
 
 

@@ -41,6 +41,7 @@ def test_a_workbook_is_ready_to_fill_in_and_comes_back(judge):
     assert (runs.freeze_panes, str(menu.sqref), runs["F1"].value) == ("A2", "F2:F5", "label")
     assert [row[0].value for row in rubric[menu.formula1.partition("!")[2]]] == ["pass", "fail", "can't tell"]
     assert (runs["E2"].data_type, runs["E2"].alignment.wrap_text) == ("s", True)
+    assert runs.row_dimensions[2].height > runs.row_dimensions[1].height
     assert rubric["A1"].value == "Rubric: verdict"
     for row, label in enumerate([True, 0, "can't tell", "Pass"], start=2):
         runs[f"F{row}"] = label

@@ -93,6 +93,13 @@ def test_a_file_that_is_no_filled_sheet_is_refused(bring, folder, content, messa
     assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
 
 
+def test_a_sheet_of_another_version_s_runs_with_the_same_ids_is_refused(judge, bring, folder):
+    scored("other", 12, output="a later answer")
+    judge("label", "other", "-n", 6, "--export", "b.csv")
+    assert [row["id"] for row in read_sheet("b.csv")] == folder.draws()[0].ids
+    assert "is not a draw of eval" in bring(fill("b.csv")).stderr
+
+
 def test_one_person_never_becomes_two_raters(bring, folder):
     bring(fill("a.csv"), "--rater", "Lead")
     assert "Whose labels are these?" in bring("a.csv").stderr
@@ -158,6 +165,13 @@ def test_an_id_that_could_be_two_runs_is_never_guessed(judge, bring, ids):
     assert "could be any of" in bring(mangled(judge, ids, "position")[1]).stderr
 
 
+def test_a_rounded_id_stands_only_for_those_that_round_to_it(judge, bring):
+    scored("eval", ids=["1e5", "007"])
+    judge("label", "eval", "-n", 2, "--export", "a.csv")
+    rows = [row | {"position": ""} for row in read_sheet(fill("a.csv")) if row["id"] == "1e5"]
+    assert "Imported 1 new label" in bring(save_sheet("a.csv", rows)).stdout
+
+
 def test_a_pair_s_label_names_the_original_output(judge, bring):
     folder = scored_pairs("eval")
     judge("label", "eval", "-n", 12, "--export", "a.csv")
@@ -191,7 +205,7 @@ def test_the_draw_tells_the_rubric(judge, bring):
 
 @pytest.mark.parametrize("form", ["json", "json-min", "csv"])
 def test_label_studio_s_exports_come_back(judge, bring, form):
-    folder = scored("eval", ids=["007", "1", "2", "x"])
+    folder = scored("eval", ids=["007", "7", "1e5", "07"])
     judge("label", "eval", "-n", 4, "--export", "tasks.json")
     tasks, flat = json.loads(Path("tasks.json").read_bytes()), []
     for number, (task, said) in enumerate(zip(tasks, ["fail", "pass", "can't tell", ""], strict=True), 1):

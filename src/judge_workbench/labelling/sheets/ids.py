@@ -47,9 +47,10 @@ class DrawnIds:
                 f"its id {quoted(written)} could be any of {rivals}, as a spreadsheet changes such ids. "
                 "Copy the id or the position from the exported sheet."
             )
+        exported = f" (at its position, {quoted(placed)})" if placed else ""
         raise BadRow(
-            f"the run {quoted(written)} is not in {self._draw.id}. Put back the id that was exported, or "
-            "remove the row."
+            f"the run {quoted(written)} is not in {self._draw.id}. Put back the id that was exported"
+            f"{exported}, or remove the row."
         )
 
     @cached_property
@@ -68,6 +69,7 @@ def _same_value(run_id: str, written: str) -> bool:
     if not (_NUMBER.fullmatch(run_id) and _NUMBER.fullmatch(written)):
         return False
     own, seen = (Decimal(each.replace(",", ".")) for each in (run_id, written))
-    # 1.23457E+17 stands for all that round to it; otherwise a spreadsheet keeps 15 digits.
-    shown = len(seen.as_tuple().digits) if "e" in written.lower() else _KEPT_DIGITS
-    return abs(own - seen) < Decimal(10) ** (seen.adjusted() + 1 - min(shown, _KEPT_DIGITS))
+    if "e" in written.lower():
+        # 1.23457E+17 stands for all that round to it.
+        return abs(own - seen) <= Decimal(10) ** (seen.adjusted() + 1 - len(seen.as_tuple().digits)) / 2
+    return abs(own - seen) < Decimal(10) ** (seen.adjusted() + 1 - _KEPT_DIGITS)

@@ -14,8 +14,9 @@ def as_tasks(blank: Blank) -> bytes:
     tasks = [
         {
             # The CSV and JSON-MIN exports put Label Studio's own number in `id`.
-            "data": {"id": each.id, "run_id": each.id, "draw": each.draw, "guide": guide}
+            "data": {"id": each.id, "run_id": each.id, "draw": each.draw, "position": each.position}
             | {keys[name]: text for name, text in each.texts.items()}
+            | {"guide": guide}
         }
         for each in blank.items
     ]
@@ -36,8 +37,10 @@ def as_config(blank: Blank) -> bytes:
     answer = {"name": "label", "toName": target, "required": "true"}
     if blank.choices:
         choices = SubElement(view, "Choices", answer, choice="single-radio", showInline="true")
+        # Left to itself, Label Studio would put the grade 0 on the key 1.
+        are_keys = all(re.fullmatch("[0-9]", each) for each in blank.choices[:-1])
         for each in blank.choices:
-            SubElement(choices, "Choice", value=each)
+            SubElement(choices, "Choice", {"value": each} | ({"hotkey": each[0]} if are_keys else {}))
     else:
         low, high = map(str, blank.scale.levels)
         SubElement(view, "Number", answer, min=low, max=high, step="any")

@@ -63,8 +63,11 @@ def _from_label_studio(claim: Claim) -> list[Row | Problem]:
     for note in (each for each in entries if isinstance(each, Note)):
         log.info("%s", note.text)
     rows = [each for each in entries if isinstance(each, Row)]
+    tasks = {cells.text(each.cells["id"]): each for each in rows if each.kind == "run"}
     labels = [each for each in rows if each.kind == "label"]
+    for each in labels:
+        if task := tasks.get(cells.text(each.cells["id"])):
+            each.cells["position"] = task.cells.get("position")
     labelled = {cells.text(each.cells["id"]) for each in labels}
-    tasks = (each for each in rows if each.kind == "run")
-    empty = [Row(each.place, {}) for each in tasks if cells.text(each.cells["id"]) not in labelled]
+    empty = [Row(task.place, {"id": run_id}) for run_id, task in tasks.items() if run_id not in labelled]
     return [*(each for each in entries if isinstance(each, Problem)), *labels, *empty]

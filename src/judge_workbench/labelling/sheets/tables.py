@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 from typing import Any
 
 from judge_workbench.errors import some
@@ -10,8 +11,9 @@ from judge_workbench.readers.formats import exported
 from judge_workbench.store.table_files import text_cell, write_csv
 from judge_workbench.store.table_rows import Cells
 
-_WIDTHS = {"id": 14, "draw": 14, "position": 9, "rater": 12, "label": 14, STEP_LABELS: 24, "note": 30}
+_WIDTHS = {"id": 24, "draw": 15, "position": 10, "rater": 12, "label": 14, STEP_LABELS: 24, "note": 30}
 _TEXT_WIDTH, _WIDE_TEXT_WIDTH = 48, 90
+_LINE_HEIGHT, _TALLEST_ROW = 15, 409
 _CHOICES_COLUMN = "C"
 
 log = logging.getLogger("judge_workbench")
@@ -78,6 +80,18 @@ def _lay_out(sheet: Any, blank: Blank, columns: list[str]) -> None:
         sheet.data_validations.append(menu)
 
 
+def _height(sheet: Any, row: list[Any]) -> int:
+    """Not every program fits a row to its wrapped text. Words don't fill a line, so it is a guess."""
+    from openpyxl.utils import get_column_letter
+
+    widths = (sheet.column_dimensions[get_column_letter(at)].width for at in range(1, len(row) + 1))
+    lines = (
+        sum(math.ceil(1.1 * len(line) / width) or 1 for line in str(value).split("\n"))
+        for value, width in zip(row, widths, strict=True)
+    )
+    return min(_LINE_HEIGHT * max(lines), _TALLEST_ROW)
+
+
 def _fill(sheet: Any, rows: list[list[Any]]) -> None:
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Alignment, Font
@@ -94,4 +108,5 @@ def _fill(sheet: Any, rows: list[list[Any]]) -> None:
             cell.alignment = wrapped
             if at == 0:
                 cell.font = bold
+        sheet.row_dimensions[at + 1].height = _height(sheet, row)
         sheet.append(cells)

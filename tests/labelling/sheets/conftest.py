@@ -1,0 +1,7 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _no_forecast(monkeypatch):
+    """It is most of the time that a draw takes, and no part of a sheet."""
+    monkeypatch.setattr("judge_workbench.api.label.forecast", lambda *_, **__: {"chance": None, "reason": ""})
