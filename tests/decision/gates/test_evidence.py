@@ -1,5 +1,7 @@
 """A judged metric gates only on people's labels. Those here are constructed, and stand in for them."""
 
+import json
+
 import numpy as np
 import pytest
 from statsmodels.stats.proportion import proportion_confint
@@ -10,6 +12,8 @@ from judge_workbench.decision.gates.evidence import tail_at
 from judge_workbench.labelling.drawing import new_draw
 from judge_workbench.records.label import Entry, Label
 from tests.support.gates import decided, obstacles, status
+from tests.support.runs import rag_runs
+from tests.support.server import Say
 
 
 def judged(passed, failed=0, unscored=0, **columns):
@@ -104,6 +108,22 @@ def test_an_unscored_grade_takes_the_end_of_its_scale():
     found = decided(graded(""), metric="verdict.mean", min=3)
     ends = [graded(1).metrics["verdict.mean"].low, graded(5).metrics["verdict.mean"].high]
     assert (found["checks"][0]["decided_on"], obstacles(found)) == (pytest.approx(ends), ["evidence"])
+
+
+def test_an_unscored_answer_stands_for_as_many_claims_as_the_others_have(server):
+    def with_last(reply):
+        replies = {"answer 0": claims(), "answer 9": reply}
+        server.respond = lambda call: replies.get(call.part("answer"), claims("pass", "pass", "fail"))
+        return jw.score(rag_runs(10, input=reply.text), rubric="faithfulness-claims", **server.options())
+
+    def claims(*said):
+        return Say(json.dumps({"claims": [{"claim": "c", "reason": "r", "verdict": each} for each in said]}))
+
+    key = "faithfulness-claims.units"
+    found = decided(with_last(Say("no verdict")), metric=key, min=0.1)
+    worst, best = (with_last(claims(*[each] * 3)).metrics[key] for each in ("fail", "pass"))
+    assert found["counts"] == {"runs": 10, "scored": 8, "unscored": 1, "tasks": 8}
+    assert found["checks"][0]["decided_on"] == pytest.approx([worst.low, best.high])
 
 
 def test_runs_unlike_the_calibrated_ones_are_pointed_out(trusted):

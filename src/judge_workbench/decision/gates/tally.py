@@ -30,6 +30,7 @@ _SOURCES = {
 }
 # Every run has these amounts, so one that records none is unscored: it may be the one that timed out.
 _OF_EVERY_RUN = ("latency", "first_token", "tokens", "input_tokens", "output_tokens", "cost")
+_SETTLED = (Status.SCORED, Status.NOT_APPLICABLE)
 _JUDGED = "judged"
 _JUDGED_METRIC = Metric(
     name=_JUDGED, title="", construct="", rule="", denominator="", caveat="", needs=(), summary=share
@@ -134,7 +135,7 @@ def _judged(subject: Subject, rubric: Assessment) -> Tally:
     values = np.where(sizes > 0, (parts.totals.amounts / np.maximum(sizes, 1) - low) / (high - low), np.nan)
     if subject.suffix in (".units", ".wrong_steps"):
         # A run counts as unscored if any of its units is.
-        gaps = np.array([bool(each.statuses - {Status.SCORED, Status.NOT_APPLICABLE}) for each in said])
+        gaps = np.array([any(own.status not in _SETTLED for own in (each, *each.units)) for each in said])
         typical = int(np.ceil(sizes.sum() / max(np.count_nonzero(sizes), 1))) or 1
         sizes = np.where(gaps, [len(each.units) or typical for each in said], sizes)
         column = Column(np.where(gaps, np.nan, values), sizes)
