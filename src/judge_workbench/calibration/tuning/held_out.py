@@ -26,7 +26,7 @@ def spent_runs(labels: Sequence[Label], runs: Sequence[Run], rubric: Rubric | No
     if rubric is None or not rubric.tuned:
         return frozenset()
     labelled = frozenset(each.id for each in labels)
-    spent = labelled & {runs[at].id for at in np.flatnonzero(tuned_on(runs, rubric.tuned))}
+    spent = labelled & {runs[at].id for at in np.flatnonzero(tuned_on(runs, rubric.tuned)).tolist()}
     if spent == labelled:
         raise InputError(
             f"{rubric.name} was tuned on every one of these tasks, so their labels would flatter it. "
