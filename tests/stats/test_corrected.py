@@ -167,6 +167,12 @@ def test_identical_systems_may_still_differ_on_a_few_unseen_tasks(passes):
     assert 0.03 < found.high < 0.06
 
 
+def test_a_hundred_agreeing_labels_prove_no_more_for_being_drawn_from_many_runs():
+    runs = drawn((3000, 60, 5), (1000, 10, 25))
+    found = corrected_difference(runs, runs, within=whole(runs, runs))
+    assert 0.03 < found.high < 0.06
+
+
 def test_a_difference_needs_labels_on_both_sides():
     old, new = drawn((50, 5, 5)), drawn((50, 0, 0))
     assert corrected_difference(old, new, within=whole(old, new)).value is None

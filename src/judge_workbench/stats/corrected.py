@@ -157,7 +157,8 @@ def _joined(ends: tuple[_End, _End], clusters: list[Ints], tail: float) -> float
     if product > 0:
         # Sides that happen to agree throughout may still differ: imagine some runs where only one moves.
         for at, (end, codes) in enumerate(zip(ends, clusters, strict=True)):
-            squares[at] += float(ndtri(tail)) ** 2 / 2 * (len(codes) / (end.worth or len(codes))) ** 2
+            stands_for = max(len(codes) / (end.worth or len(codes)), float(end.fit.weights.mean()))
+            squares[at] += (float(ndtri(tail)) * stands_for) ** 2 / 2
     correlation = product / math.sqrt(squares[0] * squares[1]) if min(squares) > 1e-12 else 0.0
     one, other = (end.margin for end in ends)
     return math.sqrt(one**2 + other**2 - 2 * correlation * one * other)
