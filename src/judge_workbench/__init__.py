@@ -11,42 +11,53 @@ from judge_workbench.version import __version__
 
 if TYPE_CHECKING:
     from judge_workbench.api.calibrate import calibrate
+    from judge_workbench.api.compare import ComparisonResult, compare
+    from judge_workbench.api.gate import GateResult, assert_gate, gate
     from judge_workbench.api.results import CalibrationResult, DryRun, ScoreResult
+    from judge_workbench.api.sample import Sample, corrected_mean, draw_sample
     from judge_workbench.api.score import score
     from judge_workbench.records.estimate import Estimate
     from judge_workbench.records.run import Run
 
 __all__ = [
     "CalibrationResult",
+    "ComparisonResult",
     "DryRun",
     "Estimate",
+    "GateResult",
     "InputError",
     "JudgeError",
     "Run",
     "RunStopped",
+    "Sample",
     "ScoreResult",
     "__version__",
+    "assert_gate",
     "calibrate",
+    "compare",
+    "corrected_mean",
+    "draw_sample",
+    "gate",
     "score",
 ]
 
 # Loaded on first use, so that `judge --help` and `import judge_workbench` stay instant.
 _HOMES = {
     "CalibrationResult": "api.results",
+    "ComparisonResult": "api.compare",
     "DryRun": "api.results",
     "Estimate": "records.estimate",
-    "Run": "records.run",
-    "ScoreResult": "api.results",
-    "calibrate": "api.calibrate",
-    "score": "api.score",
-    "Sample": "api.sample",
-    "draw_sample": "api.sample",
-    "corrected_mean": "api.sample",
-    "compare": "api.compare",
-    "ComparisonResult": "api.compare",
-    "gate": "api.gate",
-    "assert_gate": "api.gate",
     "GateResult": "api.gate",
+    "Run": "records.run",
+    "Sample": "api.sample",
+    "ScoreResult": "api.results",
+    "assert_gate": "api.gate",
+    "calibrate": "api.calibrate",
+    "compare": "api.compare",
+    "corrected_mean": "api.sample",
+    "draw_sample": "api.sample",
+    "gate": "api.gate",
+    "score": "api.score",
 }
 
 
