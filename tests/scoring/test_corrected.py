@@ -217,3 +217,15 @@ def test_a_label_off_the_scale_costs_the_correction_and_not_the_score(caplog):
 def test_a_wrong_sampling_flag_is_refused():
     with pytest.raises(jw.InputError, match="Give random"):
         jw.score(population(5)[0], sampling="yes")
+
+
+def test_labels_that_tuned_the_judge_play_no_part_in_ppi(tmp_path, judge):
+    rng = np.random.default_rng(0)
+    grades = rng.integers(1, 6, 600)
+    rows = [{"id": f"r{at}", "output": "text", "judge": max(each - 1, 1)} for at, each in enumerate(grades)]
+    labels = label_rows({f"r{at}": each for at, each in enumerate(grades)}, [f"r{at}" for at in range(200)])
+    before = jw.score(rows, labels=labels, scale="1..5", pass_at=4, sampling="random", out="eval")
+    assert judge("tune", "eval", "--to", "tuned.yaml").exit_code == 0
+    after = jw.score("eval", rubric="tuned.yaml")
+    assert corrected(before)[0].n == 200
+    assert corrected(after)[0].n == jw.calibrate("eval").to_dict()["judges"][0]["counts"]["items"] < 130

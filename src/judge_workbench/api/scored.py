@@ -10,8 +10,9 @@ from judge_workbench.api.options import PathLike
 from judge_workbench.api.questions import Question, questions
 from judge_workbench.api.source import Source, open_results
 from judge_workbench.calibration.standing import speaks_for, standing
-from judge_workbench.labelling.sampling import best_source
-from judge_workbench.records import Assessment
+from judge_workbench.calibration.tuning.held_out import tuned_on
+from judge_workbench.labelling.sampling import Sampling, best_source
+from judge_workbench.records import Assessment, Dataset, Label
 from judge_workbench.scoring.estimators import correction
 from judge_workbench.scoring.measured import Measured
 from judge_workbench.scoring.scored import Evidence, Scored
@@ -46,7 +47,7 @@ def scored(
         stated = question.rubric.trust.stated if question.rubric else {}
         status, calibrated = standing(records, assessment, stated, dataset.runs)
         labels = best_source(question.labels)
-        corrected = correction(assessment, dataset.runs, labels, question.sampling(dataset), calibrated)
+        corrected = correction(assessment, dataset.runs, *_unspent(question, labels, dataset), calibrated)
         evidence[assessment.name] = Evidence(status, calibrated, labels, corrected)
     for record in named:
         if len(asked) > 1 and not any(speaks_for(record, each) for each in results.assessments):
@@ -54,6 +55,16 @@ def scored(
                 "The calibration for %s fits none of these rubrics, and is not used.", record["rubric"]
             )
     return Scored(results, measured, evidence, source.draws)
+
+
+def _unspent(question: Question, labels: list[Label], dataset: Dataset) -> tuple[list[Label], Sampling]:
+    """Labels that tuned the judge would flatter it, unless the correction doesn't rest on its verdicts."""
+    sampling, runs = question.sampling(dataset), dataset.runs
+    if not (question.rubric and question.rubric.tuned) or sampling.kind in ("drawn", "census"):
+        return labels, sampling
+    spent = tuned_on(runs, question.rubric.tuned)
+    ids = {run.id for run, is_spent in zip(runs, spent, strict=True) if is_spent}
+    return [each for each in labels if each.id not in ids], replace(sampling, chosen=sampling.chosen & ~spent)
 
 
 def _calibrations(

@@ -18,7 +18,7 @@ Estimator = Literal["stratified", "ppi++", "census", "rogan-gladen"]
 
 _ASSUMPTIONS = {
     "stratified": ["raters went through the draw in its order, without seeing the verdicts"],
-    "ppi++": ["the labelled runs are a simple random sample, as stated", "the judge wasn't tuned on them"],
+    "ppi++": ["the labelled runs are a simple random sample, as stated", "the rubric wasn't fitted to them"],
     "census": [],
     "rogan-gladen": ["the judge errs on these runs as often as it did on the labelled ones"],
 }
