@@ -222,10 +222,11 @@ def test_a_wrong_sampling_flag_is_refused():
 def test_labels_that_tuned_the_judge_play_no_part_in_ppi(tmp_path, judge):
     rng = np.random.default_rng(0)
     grades = rng.integers(1, 6, 600)
-    rows = [{"id": f"r{at}", "output": "text", "judge": max(each - 1, 1)} for at, each in enumerate(grades)]
+    rows = [{"id": f"r{at}", "judge": max(each - 1, 1)} for at, each in enumerate(grades)]
     labels = label_rows({f"r{at}": each for at, each in enumerate(grades)}, [f"r{at}" for at in range(200)])
     before = jw.score(rows, labels=labels, scale="1..5", pass_at=4, sampling="random", out="eval")
-    assert judge("tune", "eval", "--to", "tuned.yaml").exit_code == 0
+    tuned = judge("tune", "eval", "--to", "tuned.yaml")
+    assert tuned.exit_code == 0, tuned.output
     after = jw.score("eval", rubric="tuned.yaml")
     assert corrected(before)[0].n == 200
     assert corrected(after)[0].n == jw.calibrate("eval").to_dict()["judges"][0]["counts"]["items"] < 130
