@@ -181,4 +181,4 @@ if __name__ == "__main__":
     for name, setting in SETTINGS.items():
         simulate(f"{name}, four trials a task", systems(*setting), count)
     # Each takes forty evaluations of the metric.
-    simulate("50% to 61%, by the jackknife", systems(*SETTINGS["50% to 61%"], jackknifed=True), count // 4)
+    simulate("50% to 61%, by the jackknife", systems(*SETTINGS["50% to 61%"], jackknifed=True), count // 10)
