@@ -130,7 +130,8 @@ class People:
     def _chance_of_low(self, sides: Floats) -> Floats:
         right, wrong = self.shares * self.recalls, self.shares * (1 - self.recalls)
         given = [right[0] / (right[0] + wrong[1]), wrong[0] / (wrong[0] + right[1])]
-        return np.select([sides == 0, sides == 1], given, self.shares[0])
+        chances: Floats = np.select([sides == 0, sides == 1], given, self.shares[0])
+        return chances
 
     def _nearest(self) -> tuple[float, float]:
         """What people say on each side when they differ from the judge."""
@@ -181,8 +182,8 @@ class _Trial:
 def _statistic(name: str, truth: Floats, judged: Floats, design: SampleDesign, scale: Scale) -> Estimate:
     if name.endswith("_recall"):
         side = name == "pass_recall"
-        members = _sides(truth, scale) == side
-        return proportion(np.equal(_sides(judged, scale), side)[members], design[members], exact_if_few=True)
+        members, hits = (np.asarray(_sides(each, scale) == side) for each in (truth, judged))
+        return proportion(hits[members], design[members], exact_if_few=True)
     kept = ~np.isnan(truth + judged)
     if name == "accuracy" and scale.kind == "pairwise":
         kept &= truth != scale.position("tie")

@@ -25,6 +25,7 @@ def progress(job: LabellingJob) -> dict[str, Any]:
             said[each.id].add(job.scale.parse(each.label))
     looked_at = {each.id for each in answers}
     settled = {each.label.id for each in entries if each.label.adjudicated and each.label.unit is None}
+    disagreements = sum(len(own) > 1 for each, own in said.items() if each not in settled)
     return {
         "draws": len(draws),
         "drawn": len(drawn),
@@ -33,7 +34,8 @@ def progress(job: LabellingJob) -> dict[str, Any]:
         "left": len(drawn - looked_at),
         "passed_over": len(reached(draws, answers) - looked_at),
         "second": {"wanted": len(second), "done": sum(len(raters[each]) > 1 for each in second)},
-        "disagreements": sum(len(own) > 1 for each, own in said.items() if each not in settled),
+        # Two people hardly ever give the same number on a continuous scale.
+        "disagreements": None if job.scale.kind == "interval" else disagreements,
         "raters": dict(Counter(rater for own in raters.values() for rater in sorted(own))),
         "sources": sorted({each.source for each in answers}),
     }

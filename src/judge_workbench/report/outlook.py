@@ -28,7 +28,7 @@ def draw_blocks(data: Data) -> list[Block]:
         *_verdict(outlook["verdict"], draw["resumed"] or not data["dry_run"]),
         Text(),
         _strata(outlook),
-        Text(f"  The strata are by {outlook['judge']}. {_second(draw['second'])}", "quiet"),
+        Text(f"  These strata follow {outlook['judge']}'s scores. {_second(draw['second'])}", "quiet"),
         *_assumptions(outlook),
     ]
 
@@ -44,8 +44,8 @@ def _width(outlook: Data) -> list[Block]:
     unit = "" if width["of"] == "mean" else " points"
     return [
         Text(
-            f"With {labels}, expect people's {width['of']} to about ±{good}{unit} if the judge helps, and "
-            f"±{useless} if it is useless."
+            f"With {labels}, expect people's {width['of']} to within about {good}{unit} if the judge helps, "
+            f"and {useless} if it is useless."
         )
     ]
 

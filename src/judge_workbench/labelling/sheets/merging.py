@@ -55,7 +55,7 @@ def _named(entries: list[Entry], rater: str | None, logged: list[Entry]) -> list
     names = {each.label.rater.casefold(): each.label.rater for each in entries[::-1] if each.label.rater}
     renames = rater is not None and len(names) == 1
     if rater and renames and rater.casefold() not in names:
-        log.info("The sheet's rater, %s, is stored as %s.", quoted(*names.values()), quoted(rater))
+        log.info("The sheet's rater, %s, is stored as %s.", quoted(next(iter(names.values()))), quoted(rater))
     unnamed = [each.label for each in entries if each.label.rater == UNNAMED]
     if rater is None and len(names) > 1 and unnamed:
         raise_problems(
