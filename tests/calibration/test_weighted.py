@@ -10,6 +10,7 @@ from judge_workbench.calibration.bias import bias_tests
 from judge_workbench.calibration.bias.shifts import shift
 from judge_workbench.calibration.ceiling import human_ceiling
 from judge_workbench.calibration.looks import at_look, tail_at, z_at
+from judge_workbench.calibration.probes import ProbePlan
 from judge_workbench.calibration.probes.results import Trials
 from judge_workbench.calibration.ranking import ranking
 from judge_workbench.calibration.raters import among_raters
@@ -18,6 +19,7 @@ from judge_workbench.calibration.trivial import trivial_judges
 from judge_workbench.records import PAIRWISE, Estimate
 from judge_workbench.stats.proportion import proportion
 from judge_workbench.stats.wilson import wilson_margins
+from tests.calibration.probes.scripted import planned, rag
 from tests.calibration.rated import FIVE, answered, graded, rated
 
 # These allow for the size of the sample, which copies change.
@@ -79,6 +81,16 @@ def test_probes_are_weighted_within_the_good_texts_and_within_the_bad():
     weights = np.repeat([3.0, 1.0, 3.0], [20, 10, 10])
     trials = Trials(zeros, zeros, (origin == "bad") * 1.0, origin, np.arange(40), weights)
     assert shift(trials).value == pytest.approx(0.5 * 10 / 40)
+
+
+def test_a_probed_text_has_the_weight_of_its_run():
+    judge, ratings, _ = planned(rag(40), size=0)
+    weights = np.where(ratings.consensus == 0, 1.0, 3.0)
+    plan = ProbePlan(judge, replace(ratings, weights=weights, heaviest=3.0), 40, 0)
+    probes = plan.tabulate(np.zeros(len(plan.variants)))
+    trials = probes.trials["markdown"]
+    assert probes.bad_share == pytest.approx(10 / 100)
+    assert trials.weights.tolist() == np.where(trials.origin == "bad", 1, 3).tolist()
 
 
 def test_all_looks_together_spend_under_five_percent():
