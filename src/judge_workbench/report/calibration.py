@@ -11,8 +11,8 @@ from judge_workbench.report.blocks import Block, Table, Text, counted, number, r
 from judge_workbench.report.common import VERDICT_TONES, about_the_data, changed_requirements, loose_ends
 from judge_workbench.report.evidence import evidence, main_statistics, shown
 from judge_workbench.report.origin import origin_blocks, still_useful
-from judge_workbench.report.tuning import tuned_on_blocks
 from judge_workbench.report.steps import level_blocks
+from judge_workbench.report.tuning import tuned_on_blocks
 
 
 def calibration_blocks(record: dict[str, Any]) -> list[Block]:
