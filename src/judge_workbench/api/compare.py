@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from judge_workbench.api.measuring import measure
-from judge_workbench.api.results import _ESTIMATE_COLUMNS, Result, ScoreResult, _frame
+from judge_workbench.api.results import ESTIMATE_COLUMNS, Result, ScoreResult, frame_of
 from judge_workbench.api.score import recorded_assessments
 from judge_workbench.api.scored import reopen, scored
 from judge_workbench.api.source import open_source
@@ -67,13 +67,13 @@ class ComparisonResult(Result):
                 data | {"metric": f"{rubric}.bradley_terry", "system": own["system"]} | own["rating"]
                 for own in each["ranking"]
             ]
-        return _frame(
+        return frame_of(
             rows,
             [
                 "metric",
                 "system",
                 "against",
-                *_ESTIMATE_COLUMNS,
+                *ESTIMATE_COLUMNS,
                 "p_holm",
                 "outcome",
                 *["data"] * bool(self._data["pairs"]),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from judge_workbench.api.evaluation import write_evaluation
 from judge_workbench.api.options import PathLike
-from judge_workbench.api.results import _ESTIMATE_COLUMNS, Result, ScoreResult, _frame
+from judge_workbench.api.results import ESTIMATE_COLUMNS, Result, ScoreResult, frame_of
 from judge_workbench.api.scored import reopen
 from judge_workbench.decision.gates import decide
 from judge_workbench.decision.policy import Policy, read_policy
@@ -45,7 +45,7 @@ class GateResult(Result):
         rows = [
             each["estimate"] | {key: each[key] for key in (*own, "reason")} for each in self._data["gates"]
         ]
-        return _frame(rows, [*own, *_ESTIMATE_COLUMNS])
+        return frame_of(rows, [*own, *ESTIMATE_COLUMNS])
 
     def _blocks(self) -> list[Block]:
         return gate_blocks(self._data)

@@ -18,7 +18,7 @@ from judge_workbench.store import Results, verdict_rows
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_ESTIMATE_COLUMNS = ["value", "low", "high", "n", "method", "reason"]
+ESTIMATE_COLUMNS = ["value", "low", "high", "n", "method", "reason"]
 
 
 class Result:
@@ -48,7 +48,7 @@ class _Judged(Result):
 
     def verdicts(self) -> "DataFrame":
         """One row for each run, rubric and judge, as in `verdicts.jsonl`."""
-        return _frame(list(verdict_rows(self._results)))
+        return frame_of(list(verdict_rows(self._results)))
 
 
 class ScoreResult(_Judged):
@@ -63,7 +63,7 @@ class ScoreResult(_Judged):
         rows = [
             {"id": row["id"], **row["values"], "problems": row["problems"]} for row in self._measured.rows()
         ]
-        return _frame(rows, ["id", *self._measured.columns, "problems"])
+        return frame_of(rows, ["id", *self._measured.columns, "problems"])
 
     @property
     def metrics(self) -> dict[str, Estimate]:
@@ -72,7 +72,7 @@ class ScoreResult(_Judged):
     def to_frame(self) -> "DataFrame":
         """One row for each metric, with its interval."""
         rows = [{"metric": name, **each} for name, each in self._data["metrics"].items()]
-        return _frame(rows, ["metric", *_ESTIMATE_COLUMNS])
+        return frame_of(rows, ["metric", *ESTIMATE_COLUMNS])
 
     def _blocks(self, everything: bool = False) -> list[Block]:
         return score_blocks(self._data, self._measured.explanations, everything)
@@ -96,7 +96,7 @@ class CalibrationResult(_Judged):
                 {**judge["agreement"], **{key: judge[key] for key in ("ceiling", "stability", "bias")}}
             )
         ]
-        return _frame(rows, ["judge", "statistic", *_ESTIMATE_COLUMNS])
+        return frame_of(rows, ["judge", "statistic", *ESTIMATE_COLUMNS])
 
     def _blocks(self) -> list[Block]:
         return calibration_blocks(self._data)
@@ -115,7 +115,7 @@ class DryRun(Result):
 
     def to_frame(self) -> "DataFrame":
         """One row for each model."""
-        return _frame(self._data["models"])
+        return frame_of(self._data["models"])
 
     def _blocks(self) -> list[Block]:
         return dry_run_blocks(self._data)
@@ -129,7 +129,7 @@ def _estimates(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, di
             yield from _estimates(branch, f"{prefix}{name}.")
 
 
-def _frame(rows: list[dict[str, Any]], columns: list[str] | None = None) -> "DataFrame":
+def frame_of(rows: list[dict[str, Any]], columns: list[str] | None = None) -> "DataFrame":
     import pandas
 
     return pandas.DataFrame(rows, columns=columns)

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Exit, Option
 
@@ -8,6 +8,7 @@ from judge_workbench.cli.output import reporting, show_result
 _EXIT_CODES = {"trusted": 0, "untrusted": 1, "inconclusive": 3}
 
 
+@flag.calls_models
 def calibrate(
     data: flag.Files,
     rubric: Annotated[str | None, Option(metavar="NAME|FILE", help="What to judge.")] = None,
@@ -52,20 +53,8 @@ def calibrate(
     seed: flag.Seed = 0,
     out: flag.Out = None,
     as_json: flag.AsJson = False,
-    api_base: flag.ApiBase = None,
-    temperature: flag.Temperature = None,
-    max_tokens: flag.MaxTokens = None,
-    repeats: flag.Repeats = None,
-    cache: flag.Cache = None,
-    concurrency: flag.Concurrency = 8,
-    rpm: flag.Rpm = None,
-    retries: flag.Retries = 5,
-    timeout: flag.Timeout = 120,
-    max_cost: flag.MaxCost = None,
-    price: flag.Price = None,
     dry_run: flag.DryRun = False,
-    offline: flag.Offline = False,
-    yes: flag.Yes = False,
+    **calls: Any,
 ) -> None:
     """Check judges against people's labels, test them for bias, and say whether to trust them."""
     options = flag.keywords(locals(), "data", "as_json", "check")

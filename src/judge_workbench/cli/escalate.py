@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -8,6 +8,7 @@ from judge_workbench.cli.output import reporting, show, show_result
 from judge_workbench.errors import InputError
 
 
+@flag.calls_models
 def escalate(
     results: flag.Results,
     target: Annotated[
@@ -24,20 +25,8 @@ def escalate(
         Path | None, Option("--import", metavar="SHEET", help="Take their verdicts from the filled sheet.")
     ] = None,
     as_json: flag.AsJson = False,
-    api_base: flag.ApiBase = None,
-    temperature: flag.Temperature = None,
-    max_tokens: flag.MaxTokens = None,
-    repeats: flag.Repeats = None,
-    cache: flag.Cache = None,
-    concurrency: flag.Concurrency = 8,
-    rpm: flag.Rpm = None,
-    retries: flag.Retries = 5,
-    timeout: flag.Timeout = 120,
-    max_cost: flag.MaxCost = None,
-    price: flag.Price = None,
     dry_run: flag.DryRun = False,
-    offline: flag.Offline = False,
-    yes: flag.Yes = False,
+    **calls: Any,
 ) -> None:
     """Accept a judge's confident verdicts, with a guarantee, and send the rest to a model or to people."""
     options = flag.keywords(locals(), "results", "target", "rubric", "export", "filled", "as_json", "dry_run")

@@ -1,5 +1,7 @@
 """The flags that several commands share."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -77,10 +79,39 @@ Offline = Annotated[bool, Option("--offline", help="Use only the cache.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Don't ask before an expensive run.")]
 
 
+def _call_flags(
+    *,
+    api_base: ApiBase = None,
+    temperature: Temperature = None,
+    max_tokens: MaxTokens = None,
+    repeats: Repeats = None,
+    cache: Cache = None,
+    concurrency: Concurrency = 8,
+    rpm: Rpm = None,
+    retries: Retries = 5,
+    timeout: Timeout = 120,
+    max_cost: MaxCost = None,
+    price: Price = None,
+    offline: Offline = False,
+    yes: Yes = False,
+) -> None: ...
+
+
+def calls_models(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flags about calls. They reach it in its last parameter, `**calls`."""
+    own = inspect.signature(command)
+    parameters = [*list(own.parameters.values())[:-1], *inspect.signature(_call_flags).parameters.values()]
+    vars(command)["__signature__"] = own.replace(parameters=parameters)
+    command.__annotations__ |= _call_flags.__annotations__
+    return command
+
+
 def one_or_several(files: list[str]) -> Any:
     return files[0] if len(files) == 1 else files
 
 
 def keywords(given: dict[str, Any], *own: str) -> Any:
     """A command's parameters as its function's keywords, less those that the command uses itself."""
-    return {name: value for name, value in given.items() if name not in own}
+    return {name: value for name, value in given.items() if name not in (*own, "calls")} | given.get(
+        "calls", {}
+    )

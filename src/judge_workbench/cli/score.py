@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -8,6 +8,7 @@ from judge_workbench.cli import options as flag
 from judge_workbench.cli.output import reporting, show, show_result
 
 
+@flag.calls_models
 def score(
     data: flag.Files,
     rubric: Annotated[
@@ -46,20 +47,8 @@ def score(
     seed: flag.Seed = 0,
     out: flag.Out = None,
     as_json: flag.AsJson = False,
-    api_base: flag.ApiBase = None,
-    temperature: flag.Temperature = None,
-    max_tokens: flag.MaxTokens = None,
-    repeats: flag.Repeats = None,
-    cache: flag.Cache = None,
-    concurrency: flag.Concurrency = 8,
-    rpm: flag.Rpm = None,
-    retries: flag.Retries = 5,
-    timeout: flag.Timeout = 120,
-    max_cost: flag.MaxCost = None,
-    price: flag.Price = None,
     dry_run: flag.DryRun = False,
-    offline: flag.Offline = False,
-    yes: flag.Yes = False,
+    **calls: Any,
 ) -> None:
     """Measure a set of runs: by every metric that its fields allow, and by any rubric that you name."""
     options = flag.keywords(locals(), "data", "as_json", "everything")

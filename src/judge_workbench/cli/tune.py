@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -7,6 +7,7 @@ from judge_workbench.cli import options as flag
 from judge_workbench.cli.output import reporting, show, show_result
 
 
+@flag.calls_models
 def tune(
     data: flag.Files,
     to: Annotated[Path, Option(metavar="FILE", help="The new rubric file. None is ever overwritten.")],
@@ -34,20 +35,8 @@ def tune(
     map: flag.Map = None,
     map_label: flag.MapLabel = None,
     as_json: flag.AsJson = False,
-    api_base: flag.ApiBase = None,
-    temperature: flag.Temperature = None,
-    max_tokens: flag.MaxTokens = None,
-    repeats: flag.Repeats = None,
-    cache: flag.Cache = None,
-    concurrency: flag.Concurrency = 8,
-    rpm: flag.Rpm = None,
-    retries: flag.Retries = 5,
-    timeout: flag.Timeout = 120,
-    max_cost: flag.MaxCost = None,
-    price: flag.Price = None,
     dry_run: flag.DryRun = False,
-    offline: flag.Offline = False,
-    yes: flag.Yes = False,
+    **calls: Any,
 ) -> None:
     """Improve a judge on half of the labels, and measure the change on the other half."""
     options = flag.keywords(locals(), "data", "to", "as_json", "dry_run")

@@ -176,7 +176,8 @@ class ResultsFolder:
         else:
             (self.path / GIVEN_LABELS).unlink(missing_ok=True)
         write_json(self.path / MANIFEST, manifest_of(results, running.hexdigest()))
-        self._written, vars(results)["hash"] = results, running.hexdigest()
+        results.remember_hash(running.hexdigest())
+        self._written = results
 
     def _retire(self, before: dict[str, Any], manifest: dict[str, Any]) -> None:
         # It would describe the old verdicts, or their old calibration.

@@ -37,8 +37,11 @@ class Results:
 
     @cached_property
     def hash(self) -> str:
-        """Of the runs. It takes encoding them all, so a folder that has just done that supplies it."""
         return runs_hash(self.dataset.runs)
+
+    def remember_hash(self, known: str) -> None:
+        """Hashing takes encoding every run, which a folder has just done when it writes them."""
+        vars(self)["hash"] = known
 
 
 def manifest_of(results: Results, hash_of_runs: str) -> dict[str, Any]:
