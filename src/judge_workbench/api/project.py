@@ -65,11 +65,12 @@ class Project:
                 "baseline": self.baseline,
                 "out": report,
             }
-        return {
+        others: dict[str, dict[str, Any]] = {
             "calibrate": {"data": [self.results]},
             "compare": {"results": [*filter(None, [self.baseline]), self.results]},
             "validate": {"report": report},
-        }.get(command, {"results": self.results})
+        }
+        return others.get(command, {"results": self.results})
 
     def _judging(self) -> dict[str, Any]:
         if not self.several("data"):
