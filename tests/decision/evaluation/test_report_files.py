@@ -103,3 +103,10 @@ def test_another_tools_file_is_left_alone(judge, name):
     with pytest.raises(InputError, match=name):
         write_evaluation(OUT, *gated())
     assert [each.read_text() for each in OUT.iterdir()] == ["{}"]
+
+
+def test_a_percentile_that_fails_with_no_interval_makes_a_valid_report(judge):
+    slow = runs(latency_s=9)[:30]
+    write_evaluation(OUT, *gated(slow, gates=[{"metric": "latency.p95", "max": 2}]))
+    (gate,) = read()["evidence"]["gates"]
+    assert (gate["status"], gate["estimate"]["low"], judge("validate", OUT).exit_code) == ("fail", None, 0)

@@ -88,7 +88,7 @@ class Measure:
             and (over := self._too_many_over(allowed.most, places))
         ):
             reason = f"{lead}, and {over:,} runs are over the limit; the policy asks for {allowed}."
-            return Check("level", "fail", estimate, reason)
+            return Check("level", "fail", estimate, reason, details={"runs_over": over})
         return limits.check(allowed, estimate, bounds, self.sample(counts, looks), lead)
 
     def _too_many_over(self, most: float, places: Sequence[int]) -> int:

@@ -119,7 +119,11 @@ def _of_check(check: Node, gate: Node) -> Iterator[Violation]:
         return
     low, high = check["decided_on"][0].number, check["decided_on"][1].number
     if low is None or high is None:
-        yield from _must_be(status, "inconclusive", "gate-status", "with no interval it can only be")
+        # The runs over a limit can fail a percentile that has too few runs for an interval.
+        value, most = estimate["value"].number, gate["policy"]["max"].number
+        is_over = check["runs_over"].number and value is not None and most is not None and value > most
+        due = "fail" if is_over else "inconclusive"
+        yield from _must_be(status, due, "gate-status", "with no interval it can only be")
         return
     ends = [each for key in ("low", "high") if (each := estimate[key].number) is not None]
     if not all(_ordered(low, each, high) for each in (low, *ends)):
