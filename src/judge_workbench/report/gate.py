@@ -61,6 +61,8 @@ def about_the_runs(outcome: Outcome) -> str:
     else:
         said += f" ({', '.join(f'{count:,} {suite}' for suite, count in suites['runs'].items())})."
         said += f" Taken for everyday traffic, as they name no suite: {assumed:,}." * bool(assumed)
+    if whole := outcome["sampled_from"]:
+        said += f" They are a --limit sample of {whole:,} runs, and no gate saw the others."
     return f"{said} The baseline is {baseline['name']}." if baseline else said
 
 

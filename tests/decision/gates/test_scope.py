@@ -94,3 +94,19 @@ def test_exploratory_runs_alone_carry_no_pass_but_can_meet_a_target():
 def test_a_never_event_in_a_run_that_is_left_out_is_mentioned():
     found = decided(outcomes(50) + outcomes(0, 1, prefix="x", suite="exploratory"), never=True)
     assert (found["status"], found["notes"][-1]) == ("pass", "The event did occur in 1 exploratory run.")
+
+
+def test_a_gate_says_when_it_pools_systems():
+    runs = outcomes(300, system="good") + outcomes(0, 50, prefix="b", system="bad")
+    assert "pools 2 systems" in decided(runs, min=0.5, suite="everyday")["notes"][0]
+    assert decided(runs, min=0.5, each="system")["notes"] == []
+    assert decided(runs, min=0.5, slice={"system": "good"})["notes"] == []
+
+
+def test_a_gate_on_a_sample_says_that_it_did_not_see_the_other_runs(tmp_path):
+    policy = {"gates": [{"metric": "success", "never": True}]}
+    found = jw.gate(policy, jw.score(outcomes(200), limit=20), out=tmp_path)
+    assert (found.to_dict()["sampled_from"], "sample of 200" in str(found)) == (200, True)
+    for name in ("gate.md", "junit.xml", "evaluation.html"):
+        assert "sample of 200" in (tmp_path / name).read_text(encoding="utf-8")
+    assert "sample of" not in str(jw.gate(policy, jw.score(outcomes(20), limit=200)))

@@ -37,6 +37,7 @@ def decide(policy: Policy, scored: Scored, baseline: Scored | None, today: date)
             },
             "policy": policy.describe(),
             "data": scored.results.dataset.description,
+            "sampled_from": max((before for _, before in scored.results.dataset.samples), default=None),
             "stopped": scored.results.stopped,
             "baseline": baseline and baseline.results.dataset.description,
             "suites": runs.suites.describe(),

@@ -81,9 +81,23 @@ def compare(gate: Gate, before: Measure, after: Measure, places: Places, finding
     finding.notes += ["Tasks that the baseline lacks are left out of the comparison."] * bool(
         pairs.only_second
     )
+    if ceased := _ceased(before, after, pairs):
+        finding.notes.append(
+            f"It no longer applies to {wording.counted(ceased, 'task')} on which the baseline has it, so the "
+            "two sides rest on different tasks."
+        )
     if (paired := min(earlier.tasks, later.tasks)) < (gate.least_tasks or 0) <= finding.counts.tasks:
         reason = f"The baseline shares {wording.counted(paired, 'task')}, and the policy asks for"
         finding.obstacles.append(Obstacle("sample", f"{reason} {gate.least_tasks:,}."))
+
+
+def _ceased(before: Measure, after: Measure, pairs: Pairing) -> int:
+    """How many shared tasks only the baseline has the metric on, as when the candidate calls no tool."""
+    had, has = (
+        tasks[side.tally.applies[places]]
+        for side, tasks, places in zip((before, after), pairs.tasks, pairs.places, strict=True)
+    )
+    return len(np.setdiff1d(had, has))
 
 
 def _too_little(

@@ -74,8 +74,15 @@ class Population:
         return f"There is no run where {where(gate.slice)}.{next(filter(None, hints), '')}"
 
     def notes(self, gate: Gate, places: Sequence[int]) -> list[str]:
-        if gate.suite:
+        return [*self._on_systems(gate, places), *([] if gate.suite else self._on_suites(gate, places))]
+
+    def _on_systems(self, gate: Gate, places: Sequence[int]) -> list[str]:
+        systems = {_spelling(name) for at in places if (name := self.scored.runs[at].system)}
+        if len(systems) < 2 or field_key(gate.each or "") == "system":
             return []
+        return [f"It pools {len(systems):,} systems, so one may hide another. Part them with `each: system`."]
+
+    def _on_suites(self, gate: Gate, places: Sequence[int]) -> list[str]:
         counts, notes = self.suites.counts(places), []
         if len(counts) > 1 and field_key(gate.each or "") != COLUMN:
             pooled = ", ".join(f"{count:,} {suite}" for suite, count in counts.items())

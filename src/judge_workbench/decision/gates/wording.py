@@ -54,7 +54,3 @@ def name_of(gate: Gate) -> str:
         f"for each {gate.each}" if gate.each else "",
     ]
     return gate.name or " ".join(filter(None, parts))
-
-
-def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:].rstrip(".") + "."

@@ -43,6 +43,9 @@ def _of_losses(evidence: Evidence) -> Iterator[str]:
     missing = evidence["provenance"]["missing"]
     if missing["stopped_early"]:
         yield "The scoring stopped early, so these results are partial."
+    if samples := evidence["provenance"]["seeds"]["samples"]:
+        whole = max(each["from_runs"] for each in samples)
+        yield f"These runs are a sample of {whole:,}, and no gate saw the others."
     if missing["skipped_rows"]:
         yield f"The results leave out {counted(missing['skipped_rows'], 'row')} that couldn't be read."
     if short := missing["tasks_short_of_trials"]:
