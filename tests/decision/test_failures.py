@@ -223,3 +223,10 @@ def test_nothing_is_overwritten_and_no_criterion_is_not_a_clean_result(judge):
     assert "nothing here says whether a run failed" in judge("failures", "timed").stderr
     assert "this exists" in judge("failures", "timed", "--export", "timed/runs.jsonl").stderr
     assert not CORPUS.exists()
+
+
+def test_a_case_with_no_task_and_no_question_keeps_its_id(collect):
+    collect("v1", [{"id": "007", "success": False}, {"id": "8", "success": True}], "--export", "cases.jsonl")
+    (case,) = read_jsonl(Path("cases.jsonl"))
+    assert case["id"] == "007"
+    assert collect("v2", [case | {"success": True}])["changes"] == {"passes_now": ["007"]}

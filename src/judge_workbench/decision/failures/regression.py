@@ -26,9 +26,11 @@ def regression_cases(entries: list[tuple[dict[str, Any], list[dict[str, Any]]]])
                 if field_key(name) not in (suites.COLUMN, tasks.COLUMN)
             }
             marks = {suites.COLUMN: "regression", tasks.COLUMN: entry["key"]}
-            yield {"id": f"{entry['key']}-{number}", **marks, **_case(run)} | (
-                {"metadata": own} if own else {}
-            )
+            case = _case(run)
+            # With no task and no question, only its id says what to run again.
+            is_bare = number == 1 and not case.keys() & {"task", "input", "messages"}
+            name = run["id"] if is_bare else f"{entry['key']}-{number}"
+            yield {"id": name, **marks, **case} | ({"metadata": own} if own else {})
 
 
 def is_dismissed(entry: dict[str, Any]) -> bool:
