@@ -139,3 +139,20 @@ def test_the_workflow_installs_from_where_this_copy_came_if_that_is_public(judge
     monkeypatch.setattr(init_module.metadata, "distribution", lambda name: Installed())
     judge("init")
     assert [each["env"]["SOURCE"] for each in steps() if "SOURCE" in each.get("env", {})] == [written]
+
+
+def test_a_rubric_given_as_a_flag_is_judged_by_the_projects_model(project, judge, server):
+    project.write_text("data: runs.jsonl\nmodel: openai/gpt-4o-mini\n")
+    write_jsonl(Path("runs.jsonl"), rag_runs(3))
+    judge("score", "--rubric", "faithfulness", "--api-base", server.options()["api_base"])
+    assert len(server.calls) == 3
+
+
+def test_a_baseline_folder_that_is_not_there_is_named(project, judge):
+    judge("score")
+    assert 'baseline, "baseline", doesn\'t exist' in judge("gate").stderr
+
+
+def test_the_workflow_fills_the_cache_that_pull_requests_share(project):
+    # YAML 1.1 reads the key `on` as true.
+    assert "main" in yaml.safe_load(Path(".github/workflows/judge.yml").read_text())[True]["push"]["branches"]

@@ -42,9 +42,11 @@ class Project:
         named = self.one("baseline")
         return named if named and Path(named).exists() else None
 
-    def arguments(self, command: str) -> dict[str, Any]:
-        """The command's files and flags, by the names of its parameters."""
-        shared = {name: self.one(name) for name in SHARED_FLAGS}
+    def arguments(self, command: str, given: Collection[str]) -> dict[str, Any]:
+        """The command's files and flags, by the names of its parameters. `given` are those typed."""
+        shared: dict[str, Any] = {name: self.one(name) for name in SHARED_FLAGS}
+        if self._judges(command) and "rubric" in {*given, *self.flags(command)}:
+            shared["model"] = self.several("model")
         own = {name: value for name, value in (shared | self._implied(command)).items() if value}
         return own | self.flags(command)
 
@@ -56,7 +58,7 @@ class Project:
         rubrics, report = self.several("rubrics"), self.one("report") or self.results
         if command == "score":
             return self._judging() | {"rubric": rubrics, "calibration": self._borrowed_calibrations()}
-        if command == "calibrate" and not ResultsFolder(Path(self.results)).exists:
+        if self._judges(command):
             return self._judging() | {"rubric": rubrics[0] if len(rubrics) == 1 else None}
         if command == "gate":
             return {
@@ -72,11 +74,15 @@ class Project:
         }
         return others.get(command, {"results": self.results})
 
+    def _judges(self, command: str) -> bool:
+        """Whether it starts from the runs. A results folder remembers its own judges."""
+        return command == "score" or (command == "calibrate" and not ResultsFolder(Path(self.results)).exists)
+
     def _judging(self) -> dict[str, Any]:
         if not self.several("data"):
             raise InputError(f"{self.document.name}: it names no runs. Add `data: runs.jsonl`, or give DATA.")
-        model = self.several("model") if self.several("rubrics") else []
-        return {"data": self.several("data"), "model": model, "out": self.results}
+        model = {"model": self.several("model")} if self.several("rubrics") else {}
+        return {"data": self.several("data"), "out": self.results, **model}
 
     def _borrowed_calibrations(self) -> list[str]:
         """The baseline's, until the results have one of their own."""
