@@ -19,12 +19,13 @@ from judge_workbench.report.gate import gate_blocks
 from judge_workbench.report.junit import junit_xml
 from judge_workbench.report.markdown import gate_markdown
 from judge_workbench.scoring.scored import Scored
+from judge_workbench.store.evaluation import GATE_FILES
 from judge_workbench.store.jsonl import encode
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-JSON, JUNIT, MARKDOWN = "gate.json", "junit.xml", "gate.md"
+JSON, JUNIT, MARKDOWN = GATE_FILES
 
 
 class GateResult(Result):
@@ -106,7 +107,7 @@ def _opened(results: PathLike | ScoreResult) -> Scored:
 def _writable(folder: Path, policy: Policy) -> Path:
     if any(path.is_file() for path in (folder, *folder.parents)):
         raise InputError(f"{folder}: --out needs a folder, and a file is in the way. Choose another path.")
-    for path in (folder / name for name in (JSON, JUNIT, MARKDOWN)):
+    for path in (folder / name for name in GATE_FILES):
         if policy.path and path.exists() and path.samefile(policy.path):
             raise InputError(f"{path}: the outcome would overwrite this policy. Choose another --out.")
     return folder

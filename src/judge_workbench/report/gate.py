@@ -13,7 +13,7 @@ Outcome = dict[str, Any]
 Gate = dict[str, Any]
 
 _TONES: dict[str, Tone] = {"pass": "good", "fail": "bad", "inconclusive": "warning"}
-_OF_TARGETS = {"pass": "met", "fail": "missed", "inconclusive": "unsettled"}
+OF_TARGETS = {"pass": "met", "fail": "missed", "inconclusive": "unsettled"}
 _RECORDED = {
     "owner": "Owner",
     "rationale": "Rationale",
@@ -39,13 +39,13 @@ def headline(outcome: Outcome) -> str:
         said = f"{which} {'failed' if status == 'fail' else lacks}: {names}."
     if status == "fail" and hard["inconclusive"]:
         said += f" {hard['inconclusive']:,} more can't be decided."
-    targets = ", ".join(f"{soft[each]:,} {word}" for each, word in _OF_TARGETS.items() if soft[each])
+    targets = ", ".join(f"{soft[each]:,} {word}" for each, word in OF_TARGETS.items() if soft[each])
     return f"{said} Quality targets: {targets}." if targets else said
 
 
 def status_word(gate: Gate, status: str | None = None) -> str:
     status = status or gate["status"]
-    return status.upper() if gate["hard"] else f"target {_OF_TARGETS[status]}"
+    return status.upper() if gate["hard"] else f"target {OF_TARGETS[status]}"
 
 
 def most_urgent_first(outcome: Outcome) -> list[Gate]:

@@ -9,6 +9,7 @@ from judge_workbench.store.edited import laid_out, read_edited
 
 REPORT_FILE = "evaluation.json"
 SCHEMA_FILE = "evaluation.schema.json"
+GATE_FILES = ("gate.json", "junit.xml", "gate.md")
 MAX_BYTES = 50_000_000
 
 # The page and the schema both start with this, so that another tool's file is never taken for ours.
@@ -18,6 +19,8 @@ _HEAD_BYTES = 1000
 
 def report_path(given: Path) -> Path:
     """From the report, its folder or its page."""
+    if given.name in (*GATE_FILES, SCHEMA_FILE) and given.with_name(REPORT_FILE).is_file():
+        raise InputError(f"{given}: this is not the report. Give {given.with_name(REPORT_FILE)}.")
     path = (
         given / REPORT_FILE
         if given.is_dir()

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import judge_workbench as jw
 from judge_workbench.api.evaluation import write_evaluation
 from judge_workbench.errors import InputError
 from tests.support.reports import DAY, gated, runs, signed
@@ -110,3 +111,20 @@ def test_a_percentile_that_fails_with_no_interval_makes_a_valid_report(judge):
     write_evaluation(OUT, *gated(slow, gates=[{"metric": "latency.p95", "max": 2}]))
     (gate,) = read()["evidence"]["gates"]
     assert (gate["status"], gate["estimate"]["low"], judge("validate", OUT).exit_code) == ("fail", None, 0)
+
+
+def test_the_page_calls_a_quality_target_missed_and_not_failed(judge):
+    write_evaluation(OUT, *gated(gates=[{"metric": "success", "min": 0.99, "hard": False, "owner": "<i>"}]))
+    html = PAGE.read_text(encoding="utf-8")
+    assert (">missed</span>" in html, ">fail</span>" in html, "Owner: &lt;i&gt;" in html) == (
+        True,
+        False,
+        True,
+    )
+
+
+@pytest.mark.parametrize("name", ["gate.json", "junit.xml", "gate.md", "evaluation.schema.json"])
+def test_another_file_of_the_gate_is_not_taken_for_the_report(judge, name):
+    jw.gate({"gates": [{"metric": "success", "min": 0.5}]}, jw.score(runs()), out=OUT)
+    result = judge("validate", OUT / name)
+    assert (result.exit_code, str(REPORT) in result.stderr) == (2, True)

@@ -14,6 +14,7 @@ from judge_workbench.records import Estimate
 from judge_workbench.records.transcript import as_text
 from judge_workbench.report.blocks import counted, percent, sentence
 from judge_workbench.report.evaluation import headline
+from judge_workbench.report.gate import OF_TARGETS, recorded
 
 
 def page(report: Report, found: dict[str, Any]) -> str:
@@ -27,6 +28,7 @@ def page(report: Report, found: dict[str, Any]) -> str:
     )
     templates.filters |= {"figure": _figure, "said": _said, "percent": percent, "counted": counted}
     templates.filters |= {"number": "{:,}".format, "sentence": sentence, "is_change": is_change}
+    templates.filters["recorded"] = recorded
     is_sound = not any(
         each["rule"] in ("schema", "edited-evidence") and f"{each['path']}.".startswith("$.evidence.")
         for each in found["violations"]
@@ -35,6 +37,7 @@ def page(report: Report, found: dict[str, Any]) -> str:
         report=Node(report),
         decision=Node(report)["decision"],
         lists=LISTS,
+        of_targets=OF_TARGETS,
         evidence=report["evidence"] if is_sound else None,
         found=found,
         headline=headline(found),
