@@ -217,3 +217,18 @@ def test_a_corrected_difference_needs_evidence_on_both_sides(folder, tmp_path):
         old = label(tmp_path / source, 200, source=source)
         assert status(new, old, metric="verdict.corrected", max_drop=0.2) == expected
     assert status(new, judged(800, 100, 100), metric="verdict.corrected", max_drop=0.2) == "inconclusive"
+
+
+def test_a_trusted_judge_cannot_pass_what_the_labels_of_these_runs_fail(trusted):
+    runs = [each | {"human": "fail" if at % 2 else "pass"} for at, each in enumerate(judged(100))]
+    fooled = jw.score(runs, calibration=trusted)
+    for limit in ({"min": 0.8}, {"never": True}):
+        found = decided(fooled, metric="verdict", **limit)
+        assert (found["status"], obstacles(found)) == ("inconclusive", ["evidence"])
+        assert "labels of these runs give 50.0%" in found["reason"]
+    assert [status(fooled, metric="verdict", **each) for each in ({"min": 0.5}, {"max": 0.8})] == [
+        "pass",
+        "fail",
+    ]
+    agreed = jw.score(judged(100, human="pass"), calibration=trusted)
+    assert status(agreed, metric="verdict", never=True) == "pass"

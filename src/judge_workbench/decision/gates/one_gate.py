@@ -76,6 +76,8 @@ class _Decider:
         # the runs, where nothing bounds the rest.
         if measure.support.refusals or (counts.excess(gate.max_unscored) and not measure.has_bounds):
             finding.checks = [each.withheld() for each in finding.checks]
+        if finding.status == "pass":
+            finding.obstacles += obstacles.of_the_labels(gate, measure.subject, places)
         return finding
 
     def notes(self, places: Sequence[int]) -> Iterator[str]:
