@@ -59,6 +59,11 @@ def test_labels_that_name_no_draw_count_if_they_are_mostly_its_runs():
     assert sampling(labels("kgpqrst", None)).kind == "unknown"
 
 
+def test_a_draw_with_no_gap_counts_however_many_other_runs_have_labels():
+    found = sampling(labels("kafbmg" + "nopqrst", None))
+    assert (found.kind, chosen(found), found.outside) == ("drawn", set("kafbmg"), 7)
+
+
 def test_an_earlier_label_on_a_drawn_run_counts_only_once_the_raters_get_there():
     earlier = labels("fgpqrst", None)
     assert chosen(sampling(earlier + labels("k"))) == {"k"}

@@ -77,6 +77,8 @@ def reached(draws: Sequence[Draw], looked_at: Sequence[Label]) -> set[str]:
     found: set[str] = set()
     for draw in draws:
         own = credited | {each.id for each in looked_at if each.draw == draw.id}
+        # A draw with no gap is a valid sample, however its runs came by their labels.
+        own = seen if seen.issuperset(draw.ids) else own
         end = max((at + 1 for at, each in enumerate(draw.ids) if each in own), default=0)
         while 0 < end < len(draw.ids) and draw.ids[end] in seen:
             end += 1
