@@ -41,6 +41,6 @@ def export(results: Path, out: Path) -> dict[str, Any]:
     writer_for(out)
     require_free([out])
     source, folder = open_results(results)
-    labels = [*source.logged_labels, *source.earlier_labels]
+    labels = [*source.earlier_labels, *source.logged_labels]
     rows, columns = write_table(out, ResultRows(folder.path, source.dataset.runs, source.stored, labels))
     return {"format": 1, "rows": rows, "columns": columns, "written": str(out)}

@@ -47,7 +47,7 @@ class ResultRows:
         for label in labels:
             self._labels[label.id].append(label)
             if label.unit is None:
-                self._column(label.source, label.rubric, label.rater)
+                self._label_column(label)
         self._judges = [
             (self._column("judge", each.name, opinions.judge.name), opinions.judgements)
             for each in assessments
@@ -74,6 +74,10 @@ class ResultRows:
             each for each in (*RUN_FIELDS, *own, *last) if each in found or each in self._columns.values()
         ]
 
+    def _label_column(self, label: Label) -> str:
+        """A ruling is no rater's opinion, and its author may have given one too."""
+        return self._column("ruling" if label.adjudicated else label.source, label.rubric, label.rater)
+
     def _column(self, kind: str, rubric: str | None, name: str) -> str:
         """With several rubrics, or for labels that people didn't make, it is no rater's or judge's."""
         key = kind, rubric if self._names_rubrics else None, name
@@ -91,7 +95,7 @@ class ResultRows:
         cells: dict[str, Any] = {}
         for label in self._labels.get(run_id, ()):
             if label.unit is None:
-                cells.setdefault(self._column(label.source, label.rubric, label.rater), label.label)
+                cells.setdefault(self._label_column(label), label.label)
             else:
                 parts = {
                     "rubric": label.rubric,
@@ -99,7 +103,9 @@ class ResultRows:
                     "rater": label.rater,
                     "label": label.label,
                 }
-                cells.setdefault(_UNIT_LABELS, []).append(parts)
+                cells.setdefault(_UNIT_LABELS, []).append(
+                    parts | {"adjudicated": True} if label.adjudicated else parts
+                )
         for column, judgements in self._judges:
             said = judgements[run_id].to_dict()
             cells |= {column + part: said.get(key) for part, key in _JUDGE_PARTS.items()}
