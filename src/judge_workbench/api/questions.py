@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from judge_workbench.api.labels_given import overridden, renewed
 from judge_workbench.api.options import DataOptions, PathLike
 from judge_workbench.api.scales import settle_scale
-from judge_workbench.api.source import Source, overridden
+from judge_workbench.api.source import Source
 from judge_workbench.api.step_rows import USUAL_STEP_SCALE, numbered, scales_without_rubric, unit_values
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.judging.steps import Steps
@@ -89,6 +90,13 @@ def questions(
     asked = [_question(source, name, rubric, len(found) == 1, scale, pass_at) for name, rubric in found]
     if unused := len(source.dataset.verdicts) - sum(len(each.recorded) for each in asked):
         log.info("%s recorded verdicts don't name these rubrics, and are left out.", f"{unused:,}")
+    unnamed = {each for each in source.dataset.labels if each.rubric is None} if len(asked) > 1 else set()
+    if unnamed and all(unnamed.isdisjoint(each.labels) for each in asked):
+        log.warning(
+            "%s labels don't say which rubric they are for, and are left out. Add a column `rubric`, or "
+            "give one --rubric.",
+            f"{len(unnamed):,}",
+        )
     return asked
 
 
@@ -145,7 +153,7 @@ def _question(
         list(filter(answers, labels))
         for labels in (dataset.labels, source.earlier_labels, source.logged_labels)
     )
-    labels = overridden(logged, by=new or earlier)
+    labels = overridden(logged, by=renewed(earlier, new, source.draws))
 
     declared: Scale | None
     before = stored_rubric(stored) if stored else None

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from judge_workbench import datasets
+from judge_workbench.api.labels_given import IMPORT_IT, as_drawn, overridden
 from judge_workbench.api.options import DataOptions, PathLike, ReadOptions
 from judge_workbench.api.reading import read_given
 from judge_workbench.calls.settings import require_at_least
@@ -75,14 +76,14 @@ def open_source(data: Table, options: DataOptions) -> Source:
         source = _sample(source, limit, options.get("seed") or 0)
     folder = source.out if out is None else ResultsFolder(Path(out))
     if folder is None:
-        return source
+        return _with_sheets(source)
     inputs = {Path(each).resolve() for each in paths_in(data)} if source.out is None and files else set()
     if folder.path.is_dir() and not folder.exists and folder.path.resolve() in inputs:
         raise InputError(
             f"{out}: as a results folder, its files would be read no more. Choose another --out."
         )
     folder.check_writable(source.dataset.runs, filter(Path.is_file, files))
-    return source if in_place else _bound_for(folder, source)
+    return _with_sheets(source if in_place else _bound_for(folder, source))
 
 
 def _with_sampling(source: Source, stated: Stated | None) -> Source:
@@ -121,23 +122,25 @@ def _bound_for(folder: ResultsFolder, source: Source) -> Source:
     )
 
 
-def overridden(labels: list[Label], by: list[Label]) -> list[Label]:
-    """Both lists, less those of `labels` that the same rater gave again in `by`."""
-    again = {(each.id, each.unit, each.rater, each.adjudicated) for each in by} if labels else set()
-    rubrics = {each.rubric for each in by}
-    same_question = (each for each in labels if (each.id, each.unit, each.rater, each.adjudicated) in again)
-    replaced = {each for each in same_question if None in rubrics or each.rubric in rubrics}
-    return [*by, *(each for each in labels if each not in replaced)]
+def _with_sheets(source: Source) -> Source:
+    if not (source.draws and source.dataset.labels):
+        return source
+    known = [*source.earlier_labels, *source.logged_labels]
+    labels = as_drawn(source.dataset.labels, source.draws, [*source.carried, *source.stored], known)
+    return replace(source, dataset=replace(source.dataset, labels=labels))
 
 
 def _from_folder(folder: ResultsFolder) -> Source:
     results = folder.read()
     first, entries = next((each.name for each in results.assessments), UNNAMED), folder.label_log.standing()
-    logged = [each.label for each in entries if each.action == "label"]
+    logged, cant_tell = ([e.label for e in entries if e.action == each] for each in ("label", "cant-tell"))
     if len(results.assessments) > 1 and any(label.rubric is None for label in logged):
         log.info("Labels in %s that name no rubric are taken to be for %s, its first.", folder.path, first)
     if first != UNNAMED:
-        logged = [label if label.rubric else replace(label, rubric=first) for label in logged]
+        logged, cant_tell = (
+            [label if label.rubric else replace(label, rubric=first) for label in labels]
+            for labels in (logged, cant_tell)
+        )
     dataset = replace(results.dataset, labels=[])
     return Source(
         dataset,
@@ -149,7 +152,7 @@ def _from_folder(folder: ResultsFolder) -> Source:
         folder,
         origin=folder,
         draws=folder.draws(),
-        cant_tell=[each.label for each in entries if each.action == "cant-tell"],
+        cant_tell=cant_tell,
     )
 
 
@@ -161,6 +164,8 @@ def joined(data: Table, options: ReadOptions) -> tuple[Source, list[Path]]:
     skip = bool(options.get("skip_unmatched"))
     for each in given.intakes:
         each.accepted(given.choices.skip_bad_rows, offer_to_skip=True)
+    if given.labels and {"draw", "output_1"} <= given.labels.columns.keys():
+        raise InputError(f"--labels: this sheet shows each pair in a random order. {IMPORT_IT}")
     source = source or Source(given.intakes[0].dataset)
     if given.labels and (own := len(source.dataset.labels)):
         log.info("--labels replaces the %s labels that came with the runs.", f"{own:,}")

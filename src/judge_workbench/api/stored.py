@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
+from judge_workbench.api.labels_given import renewed
 from judge_workbench.api.questions import Question, stored_rubric
 from judge_workbench.api.source import Source
 from judge_workbench.errors import InputError, some
@@ -77,8 +78,11 @@ def results_with(
 ) -> Results:
     """The new assessments and labels, with those that the folder has for other rubrics."""
     by_name = {each.name: each for each in [*source.carried, *source.stored, *assessments]}
-    renewed = {None, *(label.rubric for label in labels)} if labels else set()
-    labels = [*labels, *(label for label in source.earlier_labels if label.rubric not in renewed)]
+    again = {None, *(label.rubric for label in labels)} if labels else set()
+    labels = renewed(
+        [label for label in source.earlier_labels if label.rubric in again], labels, source.draws
+    )
+    labels += [label for label in source.earlier_labels if label.rubric not in again]
     return Results(replace(source.dataset, labels=labels, verdicts=[]), list(by_name.values()), stopped)
 
 

@@ -23,7 +23,7 @@ _ASSUMPTIONS = {
     "rogan-gladen": ["the judge errs on these runs as often as it did on the labelled ones"],
 }
 _NOT_BY_VERDICT = "those weren't picked by the judge's verdicts"
-_ONE_LOOK = "you didn't draw more because of the result; gates allow for that"
+_ONE_LOOK = "you didn't draw more because of the result, which only gates allow for"
 
 
 @dataclass(frozen=True)

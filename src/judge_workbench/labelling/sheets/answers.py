@@ -17,6 +17,10 @@ _SIDES = {"first": "1", "output_1": "1", "second": "2", "output_2": "2", "tie": 
 _STEP = re.compile(r"(?:step\s*)?(\d{1,9}|rest)\s*[=:]\s*(.+)", re.IGNORECASE)
 
 
+def is_cant_tell(typed: str) -> bool:
+    return bool(_CANT_TELL.fullmatch(typed))
+
+
 def run_label(typed: str, scale: Scale, assignment: Assignment) -> str | None:
     """The level that `typed` names, or `None` for "can't tell". A pair's names the original output."""
     if scale.kind == "pairwise":
@@ -31,7 +35,7 @@ def run_label(typed: str, scale: Scale, assignment: Assignment) -> str | None:
             )
     elif (value := scale.parse(unguarded(typed))) is not None:
         return str(value)
-    if _CANT_TELL.fullmatch(typed):
+    if is_cant_tell(typed):
         return None
     raise BadRow(
         f"{quoted(typed)} is not a label on this rubric's scale. Write {answer_with(scale)}; or ? if you "

@@ -29,16 +29,18 @@ class Merge:
 def merge(entries: list[Entry], job: LabellingJob, rater: str | None) -> Merge:
     given = set(job.given)
     logged = [each for each in job.entries() if not (each.label.adjudicated or each.label in given)]
+    # A sheet that went to --labels first is the same work.
+    logged += [Entry(each) for each in job.given if each.draw and not each.adjudicated]
     named = _named(entries, rater, logged)
-    standing, outranking = {item_key(each.label): each for each in logged}, set(map(item_key, given))
+    standing = {item_key(each.label): each for each in logged}
+    outranking = {item_key(each): each for each in job.given if not each.adjudicated}
     found = Merge(raters=list(dict.fromkeys(each.label.rater for each in named)))
     raise_problems(conflicts(named))
     for entry in {item_key(each.label): each for each in named}.values():
-        if item_key(entry.label) in outranking:
-            raise InputError(
-                f"{entry.label.place}: {quoted(entry.label.rater)} has a label for this run that came with "
-                "the runs or by --labels, and it would outrank this one. Use another --rater."
-            )
+        if first := outranking.get(item_key(entry.label)):
+            _require_same(first, entry.label, job)
+            found.same += 1
+            continue
         before = standing.get(item_key(entry.label))
         if before is None:
             found.new.append(entry)
@@ -48,6 +50,16 @@ def merge(entries: list[Entry], job: LabellingJob, rater: str | None) -> Merge:
             found.changed.append((before, entry))
     _warn_of_copies(found.new, logged, job)
     return found
+
+
+def _require_same(given: Label, label: Label, job: LabellingJob) -> None:
+    scale = job.steps.scale if job.steps and label.unit else job.scale
+    if not given.draw or scale.parse(given.label) != scale.parse(label.label):
+        cure = "To change it, give the sheet to --labels." if given.draw else "Use another --rater."
+        raise InputError(
+            f"{label.place}: {quoted(label.rater)} has a label for this run that came with the runs or by "
+            f"--labels, and it would outrank this one. {cure}"
+        )
 
 
 def _named(entries: list[Entry], rater: str | None, logged: list[Entry]) -> list[Entry]:
