@@ -38,7 +38,7 @@ def read_corpus(path: Path) -> dict[str, Any]:
 
 
 def _misshapen(value: Any, shape: Any, place: str) -> Iterator[str]:
-    kind = shape if isinstance(shape, type) else type(shape)
+    kind: Any = shape if isinstance(shape, type) else type(shape)
     if not isinstance(value, kind):
         yield f"{place} must be {_NAMES[kind]}."
     elif isinstance(shape, list):

@@ -53,7 +53,8 @@ def of_the_labels(gate: Gate, subject: Subject, places: Sequence[int]) -> Iterat
     if support.refusals:
         return
     found = labelled.estimate(places, tail_at(support.looks))
-    limits = Limits(1 if gate.never else gate.min, gate.max, subject.unit)
+    flawless = float(subject.better == "higher")
+    limits = Limits(flawless, flawless, "") if gate.never else Limits(gate.min, gate.max, "")
     if found.low is not None and found.high is not None and limits.status(found.low, found.high) == "fail":
         yield Obstacle(
             "evidence",
