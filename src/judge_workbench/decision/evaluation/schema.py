@@ -131,6 +131,7 @@ _EVIDENCE = record(
     provenance=_PROVENANCE,
     baseline=about("The baseline's provenance.", {"if": {"type": "null"}, "else": _PROVENANCE}),
 )
+_OF_LABELS = ("raters", "items", "disputed", "adjudicated", "left_open")
 _DEFS = {
     "estimate": about(
         "A value with its interval (95% unless a gate's notes say otherwise), or the reason for having none.",
@@ -157,10 +158,10 @@ _DEFS = {
         judges=list_of(record(rubric=TEXT, name=TEXT, fingerprint=TEXT)),
         labels=map_of(
             record(
-                (counts := ("raters", "items", "disputed", "adjudicated", "left_open")),
+                _OF_LABELS,
                 sources=_COUNTS,
                 settled_by=one_of("majority", "median"),
-                **dict.fromkeys(counts, COUNT),
+                **dict.fromkeys(_OF_LABELS, COUNT),
             )
         ),
         attempts=record(tasks=COUNT, fewest=COUNT, most=COUNT),
