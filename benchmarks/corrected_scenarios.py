@@ -11,6 +11,7 @@ from judge_workbench.labelling.drawing import choose
 from judge_workbench.records import Estimate
 from judge_workbench.stats.allocation import allocate, stratify
 from judge_workbench.stats.corrected import LabelledRuns, corrected_difference, corrected_mean
+from judge_workbench.stats.drawn_share import Drawn
 from judge_workbench.stats.mean import bounded_mean
 from judge_workbench.stats.rogan_gladen import ErrorRates, error_rates, rogan_gladen, rogan_gladen_difference
 
@@ -119,7 +120,7 @@ def difference(
 
 def calibrate(rng: Rng, rate: float, size: int, scheme: str, **shape: Any) -> ErrorRates:
     runs = simulated(rng, rate, **shape)
-    passes, weights, strata = said(runs)[1], None, None
+    passes, design = said(runs)[1], None
     if scheme in ("drawn", "random"):
         drawn = label(rng, runs, size, how=scheme)
         places, groups = np.flatnonzero(drawn.chosen), drawn.strata
@@ -127,9 +128,9 @@ def calibrate(rng: Rng, rate: float, size: int, scheme: str, **shape: Any) -> Er
         groups = (runs.labels if scheme == "by label" else passes).astype(np.int64)
         places = choose(groups, np.minimum(np.bincount(groups), size // 2), [], rng)
     if scheme in ("drawn", "by verdict"):
-        strata = groups[places]
-        weights = np.bincount(groups)[strata] / np.bincount(strata)[strata]
-    return error_rates(runs.labels[places], passes[places], runs.tasks[places], weights, strata)
+        sizes = np.bincount(groups)
+        design = Drawn(groups[places], sizes, np.bincount(groups[places], minlength=len(sizes)))
+    return error_rates(runs.labels[places], passes[places], runs.tasks[places], None, design)
 
 
 def _verdicts(rng: Rng, rate: float, calibrated_at: float, **shape: Any) -> np.ndarray:

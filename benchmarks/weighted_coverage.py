@@ -21,6 +21,7 @@ from judge_workbench.calibration.looks import at_look
 from judge_workbench.calibration.ratings import Ratings, build_ratings, passing, unit_range
 from judge_workbench.records import BINARY, Estimate, Judge, Judgement, Label, Run, Status
 from judge_workbench.stats.allocation import allocate, stratify
+from judge_workbench.stats.drawn_share import Drawn
 
 WORLD, RUNS = 40_000, 2_000
 Figures = dict[str, Estimate]
@@ -56,7 +57,10 @@ class World:
             taken = np.minimum(taken + more, available)
             items = np.concatenate([each[:count] for each, count in zip(members, taken, strict=True)])
             weights = np.repeat(available / taken, taken)
-            ratings = replace(self.ratings.subset(items), weights=weights, heaviest=weights.max())
+            drawn = Drawn(np.repeat(np.arange(len(taken)), taken), available, taken)
+            ratings = replace(
+                self.ratings.subset(items), weights=weights, heaviest=weights.max(), drawn=drawn
+            )
             yield ratings, answers.subset(items)
 
 
@@ -109,7 +113,7 @@ def coverage(
     rng, hits = np.random.default_rng([seed, size]), defaultdict(lambda: ([], []))
     for turn in range(draws):
         ratings, answers = next(world.draws([size], rng))
-        ways = [ratings, replace(ratings, weights=None, heaviest=1.0)][: 1 + (4 * turn < draws)]
+        ways = [ratings, replace(ratings, weights=None, heaviest=1.0, drawn=None)][: 1 + (4 * turn < draws)]
         for way, each in enumerate(ways):
             for name, estimate in measure(each, answers).items():
                 hits[name][way].append(covers(estimate, truth[name].value or 0.0))

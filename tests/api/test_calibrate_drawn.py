@@ -89,6 +89,15 @@ def test_a_lenient_judge_that_looks_good_unweighted_is_untrusted(folder):
     assert "`judge score RESULTS` gives a corrected rate" in text
 
 
+@pytest.mark.parametrize("counts", [[60, 90], [20, 80]], ids=["uneven", "proportional"])
+def test_a_recall_has_one_interval_and_it_uses_the_strata(folder, counts):
+    label(folder, draw(folder, counts), LENIENT)
+    judge = calibrated(folder)[1]
+    recalls, rates = judge["agreement"]["pass_fail"], judge["error_rates"]
+    assert (recalls["pass_recall"], recalls["fail_recall"]) == (rates["sensitivity"], rates["specificity"])
+    assert recalls["fail_recall"]["method"] == "stratified score"
+
+
 def test_runs_that_do_not_count_are_counted(folder):
     drawn = draw(folder, [60, 90])
     label(folder, drawn, GOOD, drawn.ids[:140], unsure=drawn.ids[:2])

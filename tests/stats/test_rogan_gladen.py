@@ -6,6 +6,7 @@ import pytest
 
 from judge_workbench.records import Estimate
 from judge_workbench.stats.clusters import ONE_CLUSTER, Z
+from judge_workbench.stats.drawn_share import Drawn
 from judge_workbench.stats.proportion import proportion
 from judge_workbench.stats.rogan_gladen import ErrorRates, error_rates, rogan_gladen, rogan_gladen_difference
 
@@ -16,8 +17,9 @@ def rates_of(kept, lost, caught, missed, weights=None):
         np.repeat(each, [kept, lost, caught, missed]) for each in ([1.0, 1, 0, 0], [1.0, 0, 0, 1])
     )
     strata = judged.astype(int)
-    design = (None, None) if weights is None else (np.array(weights)[strata], strata)
-    return error_rates(truth, judged, np.arange(len(truth)), *design)
+    counts = np.bincount(strata, minlength=2)
+    drawn = Drawn(strata, (counts * weights).astype(int), counts) if weights and len(truth) else None
+    return error_rates(truth, judged, np.arange(len(truth)), None, drawn)
 
 
 def carried(passes, runs, rates):

@@ -1,7 +1,7 @@
 """Before any label exists: the chance that a draw would show a good judge to meet its requirements.
 
 People's labels are simulated around the judge's real verdicts, and put through calibration's own intervals
-with the draw's weights and the runs' tasks. Errors fall evenly among the runs with one verdict, so missed
+with the draw's strata and the runs' tasks. Errors fall evenly among the runs with one verdict, so missed
 failures hide in the strata that the judge passes.
 """
 
@@ -20,6 +20,7 @@ from judge_workbench.rubrics.trust import MINIMUMS, Trust
 from judge_workbench.stats.alpha import Level, krippendorff_alpha
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.design import SampleDesign
+from judge_workbench.stats.drawn_share import Drawn
 from judge_workbench.stats.kappa import cohen_kappa
 from judge_workbench.stats.proportion import proportion
 
@@ -150,8 +151,7 @@ class _Trial:
         self.count = _TRIALS_WITH_BOOTSTRAP if minimums.keys() & _BY_BOOTSTRAP else _TRIALS
 
     def chance(self, counts: Ints, look: int, trials: int | None = None) -> float:
-        weights = self._plan.weights(counts)
-        return float(np.mean([self._passes(counts, weights, look) for _ in range(trials or self.count)]))
+        return float(np.mean([self._passes(counts, look) for _ in range(trials or self.count)]))
 
     def is_likely(self, counts: Ints, look: int) -> bool:
         """It stops as soon as the answer is plain."""
@@ -163,12 +163,13 @@ class _Trial:
                 break
         return bool(np.mean(found) >= WANTED_CHANCE)
 
-    def _passes(self, counts: Ints, weights: Floats, look: int) -> bool:
+    def _passes(self, counts: Ints, look: int) -> bool:
         picks = zip(self._members, counts, strict=True)
         places = np.concatenate([self._rng.choice(own, count, replace=False) for own, count in picks])
         places = places[self._judgeable[places]]
         truth, judged = self._people.label(places, self._rng), self._people.judged[places]
-        design = SampleDesign.weighted(self._plan.clusters[places], weights[places])
+        drawn = Drawn(self._plan.strata[places], np.array([len(own) for own in self._members]), counts)
+        design = SampleDesign.stratified(self._plan.clusters[places], drawn)
         scale, minimums = self._people.scale, self._minimums
         if scale.kind == "pairwise" and min(np.sum(truth == 0), np.sum(truth == 2)) < _SAFE_FROM_CHANCE:
             minimums = minimums | {"kappa": minimums.get("kappa", 1e-9)}

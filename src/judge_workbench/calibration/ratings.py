@@ -15,6 +15,7 @@ from judge_workbench.records import Label, Run, Scale, Value
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.stats.arrays import Flags, Floats, Ints, as_codes
 from judge_workbench.stats.design import SampleDesign
+from judge_workbench.stats.drawn_share import Drawn
 
 ItemKey = tuple[str, str | None]
 Key = TypeVar("Key", bound=Hashable)
@@ -51,6 +52,8 @@ class Ratings:
     """How many runs each item's run stands for, where a draw made that unequal."""
     heaviest: float = 1.0
     """The greatest weight in the draw, which these items need not have."""
+    drawn: Drawn | None = None
+    """The draw's strata, where the items are whole runs."""
 
     @property
     def noun(self) -> str:
@@ -63,7 +66,7 @@ class Ratings:
 
     @cached_property
     def design(self) -> SampleDesign:
-        return SampleDesign(self.clusters, self.weights, self.heaviest)
+        return SampleDesign(self.clusters, self.weights, self.heaviest, self.drawn)
 
     @cached_property
     def label_counts(self) -> Ints:
@@ -86,6 +89,7 @@ class Ratings:
         present, rater = np.unique(self.rater[labels], return_inverse=True)
         origins = np.zeros_like(labels) if self.source is None else self.source[labels]
         kinds, source, tallies = np.unique(origins, return_inverse=True, return_counts=True)
+        design = self.design[chosen]
         return Ratings(
             self.scale,
             runs=[self.runs[at] for at in chosen.tolist()],
@@ -99,8 +103,9 @@ class Ratings:
             source=source,
             of_steps=self.of_steps,
             settled=None if self.settled is None else self.settled[chosen],
-            weights=self.design[chosen].weights,
+            weights=design.weights,
             heaviest=self.heaviest,
+            drawn=design.drawn,
         )
 
     @property

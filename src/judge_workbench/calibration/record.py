@@ -192,10 +192,9 @@ def _error_rates(study: Study, answers: Answers) -> dict[str, Any] | None:
     if study.reach.unseen or study.reach.passed_over_share > MOST_PASSED_OVER:
         unknown = Estimate.undefined("the calibration's labels left too much of its draw unlabelled")
         return ErrorRates(unknown, unknown, 0.0).to_dict()
-    both, strata = on_pass_mark(ratings, answers).scored, None
-    if study.reach.drawn:
-        strata = study.weighting.strata(ratings)[~np.isnan(ratings.consensus + answers.position)]
-    return error_rates(both.truth, both.judged, both.design.clusters, both.design.weights, strata).to_dict()
+    both = on_pass_mark(ratings, answers).scored
+    design = both.design
+    return error_rates(both.truth, both.judged, design.clusters, design.weights, design.drawn).to_dict()
 
 
 def _cost_per_1000(ratings: Ratings, opinions: Opinions) -> float | None:

@@ -10,6 +10,8 @@ from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.records import Label, Run
 from judge_workbench.stats.arrays import Floats, Ints
+from judge_workbench.stats.design import SampleDesign
+from judge_workbench.stats.drawn_share import Drawn
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,14 +56,12 @@ class Weighting:
         """A unit has its run's weight."""
         if not self.is_drawn:
             return ratings
-        weights = self._weights[self._weights > 0]
-        if not np.ptp(weights):
-            return ratings
-        return replace(ratings, weights=self._weights[self.strata(ratings)], heaviest=float(weights.max()))
-
-    def strata(self, ratings: Ratings) -> Ints:
-        """Of each item."""
-        return self.sampling.strata[[self._place[run.id] for run in ratings.runs]]
+        strata = self.sampling.strata[[self._place[run.id] for run in ratings.runs]]
+        # Runs that were passed over, or that tuned the rubric, stay in the counts: chance set their number.
+        drawn = Drawn(strata, np.bincount(self.sampling.strata), self._counts)
+        design = SampleDesign.stratified(ratings.clusters, drawn)
+        of_runs = design.drawn if ratings.units[0] is None else None
+        return replace(ratings, weights=design.weights, heaviest=design.heaviest, drawn=of_runs)
 
     def reach(self, ratings: Ratings, labels: Sequence[Label], *, in_folder: bool) -> Reach:
         sampling, runs = self.sampling, len(self.runs)
@@ -96,7 +96,13 @@ class Weighting:
         return {run.id: at for at, run in enumerate(self.runs)}
 
     @cached_property
+    def _counts(self) -> Ints:
+        """Of each stratum's chosen runs."""
+        return np.bincount(self.sampling.strata, self.sampling.chosen).astype(np.int64)
+
+    @cached_property
     def _weights(self) -> Floats:
         """Of each stratum: its size over its chosen runs, or 0 where it has none."""
-        sizes, chosen = (np.bincount(self.sampling.strata, each) for each in (None, self.sampling.chosen))
-        return np.where(chosen > 0, sizes / np.maximum(chosen, 1), 0.0)
+        return np.where(
+            self._counts > 0, np.bincount(self.sampling.strata) / np.maximum(self._counts, 1), 0.0
+        )

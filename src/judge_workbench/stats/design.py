@@ -1,9 +1,10 @@
 """How items were sampled: the cluster of each, and how many of the population it stands for.
 
 A statistic that takes `clusters` takes a `SampleDesign` in their place. Weighted intervals treat the
-items as drawn with replacement, and take no credit for the strata.
+items as drawn with replacement. Only that of a proportion takes credit for the strata.
 """
 
+import math
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -21,6 +22,7 @@ from judge_workbench.stats.clusters import (
     method_name,
     size_from_squares,
 )
+from judge_workbench.stats.drawn_share import Drawn
 from judge_workbench.stats.wilson import crossing, wilson_margins
 
 Design: TypeAlias = "ArrayLike | SampleDesign | None"
@@ -38,6 +40,8 @@ class SampleDesign:
     heaviest: float = 1.0
     """The weight of an item that the sample missed. A part keeps the whole's: no missed failure need have
     been drawn from the heaviest stratum for some to be there."""
+    drawn: Drawn | None = None
+    """The strata, where there are several and each item is a drawn run."""
 
     @classmethod
     def weighted(cls, clusters: ArrayLike, weights: ArrayLike | None) -> "SampleDesign":
@@ -52,19 +56,28 @@ class SampleDesign:
         return cls(codes) if is_even else cls(codes, found, float(found.max()))
 
     @classmethod
+    def stratified(cls, clusters: Ints, drawn: Drawn) -> "SampleDesign":
+        weights = drawn.sizes / np.maximum(drawn.counts, 1)
+        used = weights[drawn.counts > 0]
+        if np.ptp(used):
+            return cls(clusters, weights[drawn.strata], float(used.max()), drawn)
+        return cls(clusters, drawn=drawn if len(used) > 1 else None)
+
+    @classmethod
     def of(cls, design: Design, items: int) -> "SampleDesign":
         """With clusters numbered from 0 without gaps, and weights that average 1."""
         if not isinstance(design, SampleDesign):
             return cls(cluster_codes(design, items))
         codes = cluster_codes(design.clusters, items)
         if design.weights is None or not items:
-            return cls(codes)
+            return cls(codes, drawn=design.drawn)
         usual = float(design.weights.mean())
-        return cls(codes, design.weights / usual, design.heaviest / usual)
+        return cls(codes, design.weights / usual, design.heaviest / usual, design.drawn)
 
     def __getitem__(self, chosen: Flags | Ints) -> "SampleDesign":
         weights = None if self.weights is None else self.weights[chosen]
-        return SampleDesign(self.clusters[chosen], weights, self.heaviest)
+        drawn = self.drawn and self.drawn.part(np.asarray(chosen))
+        return SampleDesign(self.clusters[chosen], weights, self.heaviest, drawn)
 
     @property
     def each(self) -> Floats:
@@ -127,6 +140,19 @@ class SampleDesign:
             return wilson_margins(float(shares.mean()), float(shares.var()), self.size(shares), z=z)
         bound = z**2 * self.cluster_effect(shares)
         return self._margin_below(shares, bound), self._margin_below(1 - shares, bound)
+
+    def stratified_margins(self, hits: Flags, drawn: Drawn) -> tuple[float, float]:
+        """Strata do nothing for the variation between tasks, so all that it adds to `margins` is added."""
+        below, above = drawn.margins(hits)
+        if is_independent(self.clusters):
+            return below, above
+        shares = hits.astype(np.float64)
+        bound = Z**2 * self.cluster_effect(shares)
+        lower, higher = (
+            self._margin_below(each, bound) ** 2 - self._margin_below(each, Z**2) ** 2
+            for each in (shares, 1 - shares)
+        )
+        return math.sqrt(below**2 + max(lower, 0)), math.sqrt(above**2 + max(higher, 0))
 
     def _margin_below(self, shares: Floats, bound: float) -> float:
         mean, total = self.mean(shares), float(self.each.sum())

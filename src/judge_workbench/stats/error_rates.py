@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from judge_workbench.records.estimate import Estimate
-from judge_workbench.stats.arrays import Floats, Ints
-from judge_workbench.stats.clusters import Z, cluster_codes, effective_size, method_name
+from judge_workbench.stats.arrays import Flags, Floats, Ints
+from judge_workbench.stats.clusters import Z
+from judge_workbench.stats.design import SampleDesign
+from judge_workbench.stats.drawn_share import Drawn
+from judge_workbench.stats.proportion import proportion
 from judge_workbench.stats.wilson import wilson_margins
-
-# Imagined labels of each kind for each verdict, shared among the strata. They bring in the weight that
-# an error would have where none was seen.
-_IMAGINED = 0.5
 
 
 @dataclass(frozen=True)
@@ -60,60 +59,39 @@ def _stored(data: dict[str, Any], name: str) -> Estimate:
 
 
 def error_rates(
-    truth: Floats, judged: Floats, clusters: Ints, weights: Floats | None, strata: Ints | None
+    truth: Floats, judged: Floats, clusters: Ints, weights: Floats | None, drawn: Drawn | None
 ) -> ErrorRates:
     """From labelled, scored items: 1 for a pass. A weight is how many runs an item stands for."""
-    items = len(truth)
-    weights = np.ones(items) if weights is None else weights
-    groups = np.zeros(items, dtype=np.int64) if strata is None else np.unique(strata, return_inverse=True)[1]
-    sizes, covariance = _design(truth, judged, weights, groups)
-    rates = []
-    for kind, name, size in zip((1, 0), ("pass", "failure"), sizes, strict=True):
+    design = SampleDesign.stratified(clusters, drawn) if drawn else SampleDesign.weighted(clusters, weights)
+    agrees, rates = judged == truth, []
+    for kind, name in ((1, "pass"), (0, "failure")):
         own = truth == kind
         if own.any():
-            rates.append(_rate((judged[own] == kind).astype(np.float64), weights[own], clusters[own], size))
+            rates.append(_rate(agrees[own], design[own]))
         else:
             rates.append(Estimate.undefined(f"no labelled run is a {name} by people's labels: label more"))
-    return ErrorRates(rates[0], rates[1], covariance)
+    return ErrorRates(rates[0], rates[1], _covariance(truth == 1, agrees, design))
 
 
-def _rate(agrees: Floats, weights: Floats, clusters: Ints, size: float) -> Estimate:
-    value, count = min(float(np.average(agrees, weights=weights)), 1.0), len(agrees)
-    codes = cluster_codes(clusters, count)
+def _rate(agrees: Flags, design: SampleDesign) -> Estimate:
+    found = proportion(agrees, design)
+    if found.low is not None or found.value is None:
+        return found
     # A rare class may well lie in one task by chance. It then counts as one item.
-    size *= effective_size(agrees, codes) / count
-    below, above = wilson_margins(value, value * (1 - value), size)
-    method = "Wilson" if np.ptp(weights) == 0 else "weighted Wilson"
-    return Estimate(
-        value, max(value - below, 0.0), min(value + above, 1.0), count, method_name(method, codes)
+    value = found.value
+    below, above = wilson_margins(value, value * (1 - value), 1)
+    return Estimate(value, max(value - below, 0.0), min(value + above, 1.0), found.n, "Wilson, clustered")
+
+
+def _covariance(passes: Flags, agrees: Flags, design: SampleDesign) -> float:
+    """The two rates rest on different items, so only the fixed counts of a draw's strata tie them."""
+    if design.drawn is None or passes.all() or not passes.any():
+        return 0.0
+    drawn, weights = design.drawn, design.each
+    pulls = (
+        own * weights * (agrees - design[own].mean(agrees[own])) / (weights @ own)
+        for own in (passes, ~passes)
     )
-
-
-def _design(truth: Floats, judged: Floats, weights: Floats, strata: Ints) -> tuple[list[float], float]:
-    """What the passes and the failures are worth as independent items, and the rates' covariance."""
-    counts = [float(np.count_nonzero(truth == kind)) for kind in (1, 0)]
-    if not all(counts) or (not strata.any() and np.ptp(weights) == 0):
-        return counts, 0.0
-    # Each item has a double with the other label, and the doubles of a verdict add up to `_IMAGINED`.
-    verdicts = judged.astype(np.int64)
-    share = _IMAGINED * weights / np.bincount(verdicts, weights)[verdicts]
-    mass = np.concatenate([np.ones(len(truth)), share, share])
-    truth = np.concatenate([truth, truth, 1 - truth])
-    judged, weights, strata = (np.tile(each, 3) for each in (judged, weights, strata))
-    influences, spreads = [], []
-    for kind in (1, 0):
-        own = (truth == kind) / ((mass * weights) @ (truth == kind))
-        rate = float((mass * weights * own) @ (judged == kind))
-        influences.append(own * ((judged == kind) - rate))
-        spreads.append(rate * (1 - rate))
-    runs = np.bincount(strata, mass * weights)
-    means = np.array([np.bincount(strata, mass * weights * each) / runs for each in influences])
-    within = (np.array(influences) - means[:, strata]) * weights
-    # The strata's shares are known for these runs, but vary for the system.
-    matrix = (within * mass) @ within.T + (means * runs) @ means.T
-    sizes = []
-    for at, kind in enumerate((1, 0)):
-        kish = float(((mass * weights) @ (truth == kind)) ** 2 / ((mass * weights**2) @ (truth == kind)))
-        size = spreads[at] / matrix[at, at] if spreads[at] > 1e-12 else kish
-        sizes.append(float(size * counts[at] / (mass @ (truth == kind))))
-    return sizes, float(matrix[0, 1])
+    one, other = (np.bincount(drawn.strata, each, len(drawn.sizes)) for each in pulls)
+    # The strata's sizes are known for these runs, but vary for the system.
+    return float(one * other @ (1 / np.maximum(drawn.sizes, 1) - 1 / np.maximum(drawn.counts, 1)))

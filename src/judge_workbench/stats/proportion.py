@@ -5,7 +5,7 @@ from scipy.special import betaincinv
 
 from judge_workbench.records.estimate import Estimate
 from judge_workbench.stats.arrays import as_flags
-from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL
+from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL, method_name
 from judge_workbench.stats.design import Design, SampleDesign
 from judge_workbench.stats.wilson import wilson_margins
 
@@ -30,6 +30,10 @@ def proportion(hits: ArrayLike, clusters: Design = None, *, exact_if_few: bool =
     value = design.mean(flags)
     if items > 1 and not design.clusters.any():
         return Estimate(value, n=items, method="proportion", reason=ONE_CLUSTER)
+    if design.drawn:
+        below, above = design.stratified_margins(flags, design.drawn)
+        method = method_name("stratified score", design.clusters)
+        return Estimate(value, max(value - below, 0.0), min(value + above, 1.0), items, method)
     shares = flags.astype(float)
     if exact_if_few and items < _FEW:
         size = design.size(shares)
