@@ -5,7 +5,7 @@ import pytest
 
 from judge_workbench.scoring.comparison import differences
 from judge_workbench.stats.paired import Totals, paired_difference
-from tests.support.comparisons import true_differences, two_systems
+from tests.support.comparisons import scored_set, true_differences, two_systems
 
 
 @pytest.mark.parametrize("tasks", [10, 40, 200])
@@ -49,3 +49,15 @@ def test_pairing_narrows_the_intervals_of_quantiles_and_of_other_forms():
     own = first.estimates()
     for key, each in differences(first, first, metrics=["latency.p50", "harm_reduction"]).items():
         assert 0 < each.high - each.low < 0.6 * (own[key].high - own[key].low), key
+
+
+@pytest.mark.parametrize("tasks", [10, 30])
+def test_a_median_of_tied_values_may_jump_a_whole_step(tasks):
+    """The sides nearly always agree, but their true medians are 0.2 and 0.3."""
+    rng, held = np.random.default_rng(0), []
+    for _ in range(100):
+        luck = rng.random(tasks)
+        sides = (np.array([0.1, 0.2, 0.3])[np.searchsorted([0.2, edge], luck)] for edge in (0.51, 0.49))
+        found = differences(*(scored_set({"latency": each}) for each in sides), metrics=["latency.p50"])
+        held.append(found["latency.p50"].low <= 0.3 - 0.2 <= found["latency.p50"].high)
+    assert np.mean(held) >= 0.93

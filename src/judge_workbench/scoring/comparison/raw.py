@@ -43,15 +43,16 @@ def raw_difference(
         ends = one.ends if one.ends == other.ends else None
         found = paired_difference(one.totals, other.totals, ends)
         return _with_caveats(found, first, second), (one, other)
-    tasks = first.contributor.side.shared
+    tasks, among = first.contributor.side.shared, None
     if first.estimate.low is None or second.estimate.low is None:
         correlation = 0.0
     elif isinstance(first.origin, Metric) and first.origin.summary is percentiles:
         correlation = cautious_correlation(_pulls_on_quantile(first), _pulls_on_quantile(second))
+        among = _values(first), _values(second)
     else:
         correlation = _jackknifed_correlation(key, first, second)
     return _with_caveats(
-        from_own_intervals(first.estimate, second.estimate, correlation, tasks), first, second
+        from_own_intervals(first.estimate, second.estimate, correlation, tasks, among), first, second
     ), None
 
 
@@ -60,6 +61,11 @@ def _with_caveats(found: Paired, *sides: Own) -> Paired:
     remarks = [each.estimate.reason for each in sides if each.estimate.low is not None]
     reason = "; ".join(dict.fromkeys(filter(None, [found.estimate.reason, *remarks])))
     return replace(found, estimate=replace(found.estimate, reason=reason or None))
+
+
+def _values(own: Own) -> Floats:
+    column = own.contributor.side.readings.columns[own.origin.name]
+    return column.values[column.known]
 
 
 def _pulls_on_quantile(own: Own) -> Floats:
