@@ -76,7 +76,7 @@ class SampleDesign:
 
     def __getitem__(self, chosen: Flags | Ints) -> "SampleDesign":
         weights = None if self.weights is None else self.weights[chosen]
-        drawn = self.drawn and self.drawn.part(np.asarray(chosen))
+        drawn = self.drawn and self.drawn.part(chosen)
         return SampleDesign(self.clusters[chosen], weights, self.heaviest, drawn)
 
     @property

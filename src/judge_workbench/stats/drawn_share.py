@@ -51,10 +51,10 @@ class Drawn:
 
 
 class _Stratum(NamedTuple):
-    """`hits` and `misses` are shares of its `count` drawn runs."""
+    """`hits` and `misses` are shares of its `drawn` runs."""
 
     weight: float
-    count: float
+    drawn: float
     hits: float
     misses: float
 
@@ -63,7 +63,7 @@ class _Stratum(NamedTuple):
 
     def likeliest_mean(self, share: float, multiplier: float) -> float:
         """Under a Lagrange multiplier, each kind of run has its seen share over `level + pull * score`."""
-        pull = multiplier * self.weight / self.count
+        pull = multiplier * self.weight / self.drawn
         kinds = (self.misses, 0.0), (1 - self.hits - self.misses, pull * share), (self.hits, pull)
         seen = [each for each in kinds if each[0] > 1e-12]
         # The shares must add up to 1. What they lack at a level of 0 goes to misses that weren't seen.

@@ -45,7 +45,8 @@ class Strata:
     def pooled(self) -> "Strata":
         """As many labels, had they been a simple random sample with the same mean and variance."""
         figures = (self.sizes.sum(), self.counts.sum(), self.mean, self.variance)
-        return Strata(*(np.array([each]) for each in figures))
+        sizes, counts, means, variances = (np.array([each]) for each in figures)
+        return Strata(sizes, counts, means, variances)
 
     def margin_below(self, worth: float | None, tail: float) -> float:
         """`worth` is how many independent runs the system's runs are worth. `None` asks about these runs."""
