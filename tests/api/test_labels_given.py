@@ -54,6 +54,8 @@ def test_an_imported_sheet_is_no_second_rater(judge, folder, name):
     judge("label", "eval", "--import", "a.csv", "--rater", name)
     corrected(labels="a.csv")
     assert raters(judge) == {name: 10}
+    changed = as_json(judge("label", "eval", "--import", fill("a.csv"), "--rater", name, "--json"))
+    assert (len(changed["imported"]["changed"]), corrected()["these_runs"]["value"]) == (5, 1)
 
 
 def test_nor_is_it_when_imported_afterwards(judge, folder):

@@ -127,6 +127,9 @@ def _with_sheets(source: Source) -> Source:
         return source
     known = [*source.earlier_labels, *source.logged_labels]
     labels = as_drawn(source.dataset.labels, source.draws, [*source.carried, *source.stored], known)
+    # A copy would outrank the logged label, which its rater could then never change.
+    logged = set(overridden(source.logged_labels, source.earlier_labels)) - set(source.earlier_labels)
+    labels = [each for each in labels if not (each.draw and each in logged)]
     return replace(source, dataset=replace(source.dataset, labels=labels))
 
 
