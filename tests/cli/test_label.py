@@ -46,6 +46,11 @@ def test_a_sheet_leads_to_a_corrected_rate(judge, folder):
     assert jw.score("eval").metrics["verdict.corrected"].n == 20
 
 
+def test_a_first_draw_warns_that_other_labels_will_stop_counting(judge, folder):
+    jw.score("eval", labels=[{"id": f"r{at}", "label": "pass"} for at in range(9)], sampling="random")
+    assert "Of the 9 labelled runs here" in judge("label", "eval", "-n", 5, "--dry-run").stderr
+
+
 def test_a_dry_run_shows_the_draw_that_would_be_made_and_writes_nothing(judge, folder, tmp_path):
     before = files(tmp_path)
     planned = as_json(judge("label", "eval", "-n", 10, "--export", "a.csv", "--dry-run", "--json"))

@@ -45,8 +45,15 @@ def plan_draw(opened: Opened, job: LabellingJob, request: Request) -> Draw:
     _require_verdicts(opened)
     if request.size > left:
         log.warning("This takes all that is left to draw: %s.", counted(left, "run"))
-    if {each.id for each in opened.question.labels if each.unit is None} >= job.runs.keys():
+    labelled = {each.id for each in opened.question.labels if each.unit is None}
+    if labelled >= job.runs.keys():
         log.warning("Every run has a label already, so none is needed: `judge calibrate` can use those.")
+    elif labelled and not earlier:
+        log.warning(
+            "Once this draw has labels, results rest on its runs alone. Of the %s here, only those that it "
+            "takes will count.",
+            counted(len(labelled), "labelled run"),
+        )
     if unfinished := sum(each not in done for draw in earlier for each in draw.ids):
         log.warning(
             "Earlier draws have %s left to label. Without -n, this command goes on with those.",
