@@ -66,6 +66,14 @@ def test_unscored_runs_that_could_reverse_a_difference_keep_it_unsettled():
     assert "unscored runs: 0 and 100" in repr(result)
 
 
+def test_an_open_difference_whose_interval_excludes_0_says_why():
+    old = [{"task": at, "success": False, "latency_s": 1 + at % 7} for at in range(40)]
+    new = [row | {"success": at < 6, "latency_s": 1 + (at + 1) % 7} for at, row in enumerate(old)]
+    result = jw.compare(old, new)
+    assert (result.verdict, result.differences["success"].low > 0) == ("not settled", True)
+    assert "Its interval excludes 0, but" in " ".join(repr(result).split())
+
+
 def test_no_run_text_reaches_the_result_and_names_stay_text():
     def side(passes, system):
         return [row | {"task": f"the secret {row['task']}", "system": system} for row in outcomes(passes)]

@@ -147,8 +147,17 @@ def _decision(metrics: Record) -> list[Block]:
         return list(map(Text, findings))
     if lead := next((key for key in _deciding(metrics) if metrics[key]["p"] is not None), None):
         figure = f"{lead} differs by {change(metrics[lead])}"
-        return [Text(f"No difference is shown, which doesn't make them equal: {figure}.")]
+        return [
+            Text(f"No difference is shown, which doesn't make them equal: {figure}.{_why(metrics[lead])}")
+        ]
     return [Text("No metric could be tested: the reasons are below.")]
+
+
+def _why(open_metric: Record) -> str:
+    low, high = (open_metric["difference"].get(end) for end in ("low", "high"))
+    if low is None or high is None or low <= 0 <= high:
+        return ""
+    return " Its interval excludes 0, but doesn't allow for the other tests or the unscored runs."
 
 
 def _pairing(found: Record) -> list[Block]:
