@@ -99,6 +99,11 @@ def test_runs_that_raters_could_not_tell_widen_the_interval_both_ways(folder):
     assert (estimate.low < alike["low"] - 0.02, estimate.high > alike["high"]) == (True, True)
 
 
+def test_a_draw_with_nothing_but_can_t_tell_says_so(folder):
+    drawn(*folder, size=5, unsure=range(5))
+    assert "couldn't tell" in corrected(jw.score(folder[0]))[0].reason
+
+
 def test_a_second_draw_narrows_the_interval(folder):
     path, truth = folder
     first = drawn(path, truth, size=100)
@@ -166,6 +171,7 @@ def test_a_calibration_carries_over_to_new_runs_until_it_is_stale(folder):
     estimate, about = corrected(result)
     assert estimate.low < share(new_truth) < estimate.high < result.metrics["verdict"].low
     assert (about["estimator"], "errs on these runs as often" in str(result)) == ("rogan-gladen", True)
+    assert "by people's labels in its calibration" in str(result)
     assert "verdict.corrected" not in jw.score(rows, calibration=path, judge_version="2").metrics
     unscored = [row | {"judge": ""} if at % 5 == 0 else row for at, row in enumerate(rows)]
     wider, _ = corrected(jw.score(unscored, calibration=path))

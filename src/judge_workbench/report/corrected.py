@@ -16,7 +16,8 @@ _CHOSEN = {
 def whose(about: dict[str, Any]) -> str:
     """Who the corrected figure speaks for."""
     others = [{"model": "model-made"}.get(each, each) for each in about["sources"] if each != "human"]
-    return f"by the {' and '.join(others)} labels" if others else "by people's labels"
+    labels = f"by the {' and '.join(others)} labels" if others else "by people's labels"
+    return labels + " in its calibration" * ("date" in about.get("carried_from", {}))
 
 
 def corrected_blocks(about: dict[str, Any], estimates: Estimates, show: Callable[..., str]) -> list[Block]:

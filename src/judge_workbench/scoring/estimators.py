@@ -34,6 +34,7 @@ _UNKNOWN_IN_CALIBRATION = (
     "nothing says how the calibration's labelled runs were chosen: calibrate again with --sampling random "
     "or by-label, if either is true"
 )
+_NONE_TOLD = "raters couldn't tell on any run that they came to"
 _NO_PASS_MARK = "error rates carry over only to a pass rate: draw some of these runs with `judge label`"
 
 log = logging.getLogger("judge_workbench")
@@ -58,7 +59,7 @@ def correction(
     if ratings and sampling.kind in _FOR_SAMPLING:
         return _from_labels(assessment, runs, ratings, sampling)
     if not (ratings or calibrated):
-        return None
+        return Refused(key, _NONE_TOLD) if sampling.chosen.any() and not labels else None
     unknown = _why_unknown(whole)
     if scale.pass_at is None:
         return Refused(key, unknown if sampling.kind == "unknown" and ratings else _NO_PASS_MARK)
