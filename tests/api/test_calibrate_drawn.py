@@ -124,12 +124,23 @@ def test_passing_over_the_hard_runs_buys_no_trust(tmp_path, flagged, unsure, rea
 
 
 def test_a_stratum_with_no_label_settles_nothing(folder):
-    label(folder, draw(folder, [0, 100]), LENIENT)
+    # Its true recall on failures is 80%, all of it in the stratum that nobody saw.
+    label(folder, draw(folder, [0, 100]), truth(16))
     record, judge, text = calibrated(folder)
     assert judge["agreement"]["pass_fail"]["fail_recall"]["high"] < 0.7
     assert (judge["verdict"], judge["error_rates"]["specificity"]["value"]) == ("inconclusive", None)
     assert record["sampling"]["unseen"] == {"strata": ["score 0"], "share": 0.2}
     assert "No label is from 20.0% of the runs" in text
+
+
+def test_a_sliver_with_no_label_does_not_save_a_bad_judge(tmp_path):
+    rows = [{"id": f"r{at}", "judge": "fail" if at < 4 else "pass"} for at in range(1000)]
+    jw.score(rows, out=tmp_path / "eval")
+    label(tmp_path / "eval", draw(tmp_path / "eval", [0, 100], flagged=4), LENIENT)
+    record, judge, text = calibrated(tmp_path / "eval")
+    assert "That leaves out 0.4% of the runs" in text
+    assert (record["sampling"]["unseen"]["share"], judge["verdict"]) == (0.004, "untrusted")
+    assert [each["status"] for each in judge["requirements"]] == ["inconclusive", "fail"]
 
 
 def test_a_second_draw_is_a_second_look_and_the_advice_names_its_size(folder):

@@ -27,6 +27,7 @@ def inspect(data: Table, options: ReadOptions) -> dict[str, Any]:
     source = source or Source(given.intakes[0].dataset)
     dataset, warnings = given.combined(source.dataset)
     labels = [*dataset.labels, *source.earlier_labels, *source.logged_labels]
+    first_labels = [each for each in labels if not each.adjudicated]
     problems, skipped = _problems(given, dataset, options)
     tally = _Tally()
     metrics = availability(tally.counting(dataset.runs))
@@ -40,14 +41,14 @@ def inspect(data: Table, options: ReadOptions) -> dict[str, Any]:
             "tasks": len(tally.tasks) + len(dataset.runs) - tally.fields["task"],
             "tool_calls": tally.tool_calls,
             "labels": len(labels),
-            "raters": len({each.rater for each in labels}),
+            "raters": len({each.rater for each in first_labels}),
             "verdicts": sum(each["count"] for each in judges),
             "judges": len({each["name"] for each in judges}),
             "bad_rows": sum(each.bad.count for each in given.intakes),
         },
         "fields": {name: tally.fields[name] for name in RUN_FIELDS if tally.fields[name]},
         "metadata": dict(tally.metadata),
-        "raters": _opinions((each.rater, each.rubric, each.label) for each in labels),
+        "raters": _opinions((each.rater, each.rubric, each.label) for each in first_labels),
         "judges": judges,
         "sample": _shortened(dataset.runs[0].to_dict()) if dataset.runs else None,
         "problems": problems,

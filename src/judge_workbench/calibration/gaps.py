@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from judge_workbench.calibration.finding import Finding
 from judge_workbench.calibration.ratings import Ratings, passing
@@ -10,6 +11,7 @@ from judge_workbench.calibration.weighting import Reach
 from judge_workbench.calibration.wording import title
 from judge_workbench.errors import quoted, some
 from judge_workbench.records.slices import distinct_runs
+from judge_workbench.stats.proportion import proportion
 
 MOST_PASSED_OVER = 0.1
 _USUAL_DRAW = 100
@@ -18,7 +20,7 @@ _LABEL_THEM = "Label the runs that were passed over, making the question clearer
 
 
 def distortions(reach: Reach) -> list[Finding]:
-    """Why the labels may stand for other runs than these. They then show neither trust nor its lack."""
+    """Why the labels may stand for other runs than these. Then only what `fails_anyway` decides."""
     if reach.missing_draws:
         reason = (
             f"The labels name the draw {some([quoted(each) for each in reach.missing_draws])}, which isn't "
@@ -34,6 +36,24 @@ def distortions(reach: Reach) -> list[Finding]:
     )
     cure = _resume(reach) if reach.not_reached else "Draw more runs, with `judge label RESULTS -n 20`."
     return [Finding("inconclusive", reason, cure if reach.not_reached or reach.drawable else _LABEL_THEM)]
+
+
+def fails_anyway(requirement: Requirement, ratings: Ratings, reach: Reach) -> bool:
+    """Whether a recall would be missed even if every run of the unseen strata were one more hit."""
+    name, high = requirement.name, requirement.estimate.high
+    is_missed = name.endswith("_recall") and requirement.status == "fail" and not requirement.ceiling_gap
+    if reach.missing_draws or not is_missed or high is None:
+        return False
+    members = passing(ratings.consensus, ratings.scale) == (name == "pass_recall")
+    own = (proportion(members, ratings.design).low or 0) * (1 - reach.unseen_share)
+    return (high * own + reach.unseen_share) / (own + reach.unseen_share) < requirement.minimum
+
+
+def despite_unseen(finding: Finding, reach: Reach) -> Finding:
+    more = (
+        f"That leaves out {_share(reach.unseen_share)} of the runs, where no label is; they can't make it up."
+    )
+    return replace(finding, reason=f"{finding.reason} {more}")
 
 
 def of_passed_over(reach: Reach, ratings: Ratings, requirements: Sequence[Requirement]) -> list[Finding]:

@@ -3,13 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import partial
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
 
 from judge_workbench.calibration.answers import Answers
 from judge_workbench.calibration.finding import Finding
-from judge_workbench.calibration.gaps import distortions, how_to_label, of_passed_over
+from judge_workbench.calibration.gaps import (
+    despite_unseen,
+    distortions,
+    fails_anyway,
+    how_to_label,
+    of_passed_over,
+)
 from judge_workbench.calibration.labels_needed import MOST_WORTH_ASKING, more_labels
 from judge_workbench.calibration.looks import z_at
 from judge_workbench.calibration.ratings import Ratings
@@ -52,7 +59,12 @@ def verdict(
         *_of_unscored(ratings, answers, trust),
     ]
     if distorted := distortions(reach):
-        measured, requirements = distorted, [replace(each, status="inconclusive") for each in requirements]
+        holds = [fails_anyway(each, ratings, reach) for each in requirements]
+        measured = [*distorted, *(despite_unseen(each, reach) for each in compress(measured, holds))]
+        requirements = [
+            each if held else replace(each, status="inconclusive")
+            for each, held in zip(requirements, holds, strict=True)
+        ]
     findings = [
         *obstacles,
         *_of_sources(ratings),
