@@ -54,7 +54,7 @@ def labelling(folder, *flags):
 
 def test_from_no_labels_to_a_corrected_score_through_a_killed_server(page, server, tmp_path):
     def number_in(text):
-        return int(text.split()[-1])
+        return int(re.search(r"answer\W*(\d+)", text, re.IGNORECASE)[1])
 
     def label_the_run():
         settle(page)
