@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
+from judge_workbench.api.matching import matched
 from judge_workbench.api.options import ReadOptions
 from judge_workbench.api.reading import Given, read_given
-from judge_workbench.api.source import Source, matched, open_stored
+from judge_workbench.api.source import Source, open_stored
 from judge_workbench.errors import InputError
 from judge_workbench.metrics.catalog import availability
 from judge_workbench.readers import Table

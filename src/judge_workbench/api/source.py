@@ -2,27 +2,25 @@
 
 import logging
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from judge_workbench import datasets
 from judge_workbench.api.labels_given import IMPORT_IT, as_drawn, overridden
+from judge_workbench.api.matching import matched
 from judge_workbench.api.options import DataOptions, PathLike, ReadOptions
 from judge_workbench.api.reading import read_given
 from judge_workbench.calls.settings import require_at_least
-from judge_workbench.errors import InputError, quoted, raise_problems, some
+from judge_workbench.errors import InputError, quoted, raise_problems
 from judge_workbench.readers import Table
 from judge_workbench.readers.data import paths_in
 from judge_workbench.readers.files import holds_results
-from judge_workbench.records import Assessment, Dataset, Draw, Label, Opinions, RecordedVerdict, Run, digest
+from judge_workbench.records import Assessment, Dataset, Draw, Label, Opinions, digest
 from judge_workbench.records.draw import Stated
 from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.store import ResultsFolder
 from judge_workbench.store.measures import Remembered
-
-Row = TypeVar("Row", Label, RecordedVerdict)
 
 log = logging.getLogger("judge_workbench")
 
@@ -204,27 +202,6 @@ def open_results(path: PathLike) -> tuple[Source, ResultsFolder]:
     if source is None or source.out is None:
         raise InputError(f"{path}: this is not a results folder. `judge score DATA --out DIR` makes one.")
     return source, source.out
-
-
-def matched(rows: list[Row], dataset: Dataset, kind: str, skip_unmatched: bool) -> list[Row]:
-    ids = {run.id for run in dataset.runs} if rows else set()
-    kept = [row for row in rows if row.id in ids]
-    if len(kept) == len(rows):
-        return rows
-    strays = [row for row in rows if row.id not in ids]
-    finding = (
-        f"{strays[0].place}: {len(kept):,} of {len(rows):,} {kind} match a run, and {len(strays):,} don't. "
-        f"Their ids include {_sample_ids(strays)}; the runs' ids include {_sample_ids(dataset.runs)}."
-    )
-    if not (skip_unmatched and kept):
-        leave_out = ", or leave these out with --skip-unmatched" if kept else ""
-        raise InputError(f"{finding} Ids are text, so 007 is not 7. Make them the same{leave_out}.")
-    log.warning("%s They are left out.", finding)
-    return kept
-
-
-def _sample_ids(rows: Sequence[Label | RecordedVerdict | Run]) -> str:
-    return some([quoted(each) for each in dict.fromkeys(row.id for row in rows)], 3)
 
 
 def _sample(source: Source, limit: int, seed: int) -> Source:
