@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from judge_workbench.calibration.looks import tail_at
 from judge_workbench.decision.gates import decide
-from judge_workbench.decision.gates.evidence import tail_at
 from judge_workbench.decision.policy import read_policy
 from judge_workbench.metrics.readings import Column, Readings
 from judge_workbench.records import Dataset, Run

@@ -36,6 +36,10 @@ def some(items: Sequence[str], limit: int = 5) -> str:
     return ", ".join(items[:limit]) + rest
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def raise_problems(problems: Sequence[str], limit: int = 10) -> None:
     """Report all of a file's problems at once, so that it takes one round to fix them."""
     if problems:

@@ -14,6 +14,11 @@ def home() -> Path:
     return Path(chosen).expanduser() if chosen else user_cache_path("judge-workbench", appauthor=False)
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """With `~` spelt out. `Path.expanduser` would raise on a name such as `~draft`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def bundled(name: str) -> Path:
     """The shipped `rubrics` or `datasets` folder: inside an installed wheel, or at the top of a checkout."""
     package = Path(__file__).parent

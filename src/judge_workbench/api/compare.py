@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from judge_workbench.api.measuring import measure
@@ -14,6 +13,7 @@ from judge_workbench.api.source import open_source
 from judge_workbench.api.stored import results_with
 from judge_workbench.datasets import is_named
 from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.files import expanded
 from judge_workbench.readers import Table
 from judge_workbench.readers.files import holds_results
 from judge_workbench.records import Estimate
@@ -129,7 +129,7 @@ def _whole(data: "Table | ScoreResult") -> Contender:
     if isinstance(data, ScoreResult):
         return _named(data._scored)
     is_path = isinstance(data, os.PathLike) or (isinstance(data, str) and not is_named(data))
-    if is_path and holds_results(folder := Path(os.path.expanduser(str(data)))):  # noqa: PTH111 (Path's raises on ~name)
+    if is_path and holds_results(folder := expanded(str(data))):
         return _named(reopen(folder), folder.resolve().name)
     try:
         return _named(_as_recorded(data))

@@ -17,7 +17,7 @@ from judge_workbench.errors import InputError
 from judge_workbench.files import write_whole
 from judge_workbench.judging.threshold import nearest_grade
 from judge_workbench.labelling.sampling import best_source
-from judge_workbench.labelling.sheets.export import check_paths, files_for
+from judge_workbench.labelling.sheets.export import check_paths, encoded
 from judge_workbench.labelling.sheets.reading import read_rows
 from judge_workbench.records import Judge, Judgement, Opinions, RecordedVerdict, Run, Status, digest
 from judge_workbench.store.jsonl import write_lines
@@ -103,8 +103,7 @@ class Escalation:
         check_paths([path], self.opened.folder.path)
         files = {}
         if escalated := self.escalated:
-            blank = EscalationSheet.of(self.opened.job()).blank(escalated)
-            files = {each: encode(blank) for each, encode in files_for(path).items()}
+            files = encoded([path], [EscalationSheet.of(self.opened.job()).blank(escalated)])
         for each, content in files.items():
             write_whole(each, [content])
         return self.describe() | {"exported": list(map(str, files))}

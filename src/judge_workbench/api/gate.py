@@ -13,7 +13,7 @@ from judge_workbench.api.scored import reopen
 from judge_workbench.decision.gates import decide
 from judge_workbench.decision.policy import Policy, read_policy
 from judge_workbench.errors import InputError
-from judge_workbench.files import write_whole
+from judge_workbench.files import expanded, write_whole
 from judge_workbench.report.blocks import Block
 from judge_workbench.report.gate import gate_blocks
 from judge_workbench.report.junit import junit_xml
@@ -67,7 +67,7 @@ def gate(
         gate({"gates": [{"metric": "pass@1", "min": 0.3}]}, "eval").status
     """
     rules = read_policy(policy)
-    folder = None if out is None else _writable(Path(os.path.expanduser(out)), rules)  # noqa: PTH111 (Path's raises on ~name)
+    folder = None if out is None else _writable(expanded(out), rules)
     scored, earlier = _opened(results), None if baseline is None else _opened(baseline)
     outcome = decide(rules, scored, earlier, datetime.now(UTC).date())
     if folder:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from judge_workbench.api.labelling_job import Opened
 from judge_workbench.calls.settings import require_at_least
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, counted
 from judge_workbench.labelling.drawing import SECOND_SHARE, new_draw
 from judge_workbench.labelling.job import LabellingJob
 from judge_workbench.labelling.progress import answered
 from judge_workbench.records import Draw, Status
-from judge_workbench.report.blocks import counted
 
 log = logging.getLogger("judge_workbench")
 
@@ -75,8 +74,6 @@ def _repeats(request: Request, last: Draw, left: int) -> bool:
 
 def _require_verdicts(opened: Opened) -> None:
     """The first draw's strata are kept for good, so they shouldn't come from a run that broke off."""
-    if not opened.assessment.opinions:
-        raise InputError(f"{opened.folder.path}: no judge has scored these runs. Run `judge score` first.")
     said = opened.assessment.leading.judgements.values()
     unjudged = sum(not each.scored and each.status is not Status.NOT_APPLICABLE for each in said)
     if 2 * unjudged <= len(said):

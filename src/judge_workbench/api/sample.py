@@ -13,6 +13,7 @@ from judge_workbench.api.series import as_numbers, by_id, shown
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.labelling.drawing import Scores, choose
 from judge_workbench.records import Estimate
+from judge_workbench.records.estimate import rescaled
 from judge_workbench.stats import corrected
 from judge_workbench.stats.allocation import allocate, stratify
 from judge_workbench.stats.arrays import Flags, Floats, Ints
@@ -124,11 +125,7 @@ def corrected_mean(
         return Estimate.undefined("none of the drawn runs has a label")
     low, high = _ends(sample, values, scale)
     runs = corrected.LabelledRuns((values - low) / (high - low), chosen, sample._strata, sample._clusters)
-    found = corrected.corrected_mean(runs, about=about)
-    value, bottom, top = (
-        None if each is None else low + (high - low) * each for each in (found.value, found.low, found.high)
-    )
-    return replace(found, value=value, low=bottom, high=top)
+    return rescaled(corrected.corrected_mean(runs, about=about), low, high)
 
 
 def _is_finite(value: object) -> bool:

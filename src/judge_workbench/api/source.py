@@ -1,7 +1,6 @@
 """Open DATA (files, a table, a named set or a results folder), and join labels and verdicts to it."""
 
 import logging
-import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_args
@@ -13,6 +12,7 @@ from judge_workbench.api.options import DataOptions, PathLike, ReadOptions
 from judge_workbench.api.reading import read_given
 from judge_workbench.calls.settings import require_at_least
 from judge_workbench.errors import InputError, quoted, raise_problems
+from judge_workbench.files import expanded
 from judge_workbench.readers import Table
 from judge_workbench.readers.data import paths_in
 from judge_workbench.readers.files import holds_results
@@ -187,7 +187,7 @@ def open_stored(data: Table, offline: bool) -> Source | None:
     paths = paths_in(data)
     if len(paths) != 1:
         return None
-    name, path = paths[0], Path(os.path.expanduser(paths[0]))  # noqa: PTH111 (Path's raises on ~name)
+    name, path = paths[0], expanded(paths[0])
     # A set's name wins over a folder, or `judge calibrate qags --out qags` would differ when rerun.
     if isinstance(name, str) and datasets.is_named(name) and not path.is_file():
         if holds_results(path):
@@ -197,7 +197,7 @@ def open_stored(data: Table, offline: bool) -> Source | None:
 
 
 def open_results(path: PathLike) -> tuple[Source, ResultsFolder]:
-    folder = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on ~name)
+    folder = expanded(path)
     source = joined(folder, {})[0] if holds_results(folder) else None
     if source is None or source.out is None:
         raise InputError(f"{path}: this is not a results folder. `judge score DATA --out DIR` makes one.")

@@ -13,10 +13,12 @@ from typing import Any
 import numpy as np
 
 from judge_workbench.calibration.looks import at_look
-from judge_workbench.calibration.requirements import MAX_UNSCORED, decide, default_minimums
+from judge_workbench.calibration.ratings import passing
+from judge_workbench.calibration.requirements import MAX_UNSCORED, decide, minimums_for
 from judge_workbench.labelling.outlook import Plan
+from judge_workbench.labelling.sampling import run_weights
 from judge_workbench.records import Assessment, Estimate, Run, Scale, Status
-from judge_workbench.rubrics.trust import MINIMUMS, Trust
+from judge_workbench.rubrics.trust import Trust
 from judge_workbench.stats.alpha import Level, krippendorff_alpha
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.design import SampleDesign
@@ -42,7 +44,7 @@ def forecast(
     scale, said = opinions.judge.answers_on(assessment.scale), [opinions.judgements[run.id] for run in runs]
     judged = np.array([np.nan if each.verdict is None else scale.position(each.verdict) for each in said])
     judgeable = np.array([each.status is not Status.NOT_APPLICABLE for each in said])
-    minimums = default_minimums(scale) | {k: v for k, v in trust.stated.items() if k in MINIMUMS}
+    minimums = minimums_for(scale, trust)
     about: dict[str, Any] = {"requirements": minimums, "chance": None}
     unscored = float(np.mean(np.isnan(judged) & judgeable))
     most = trust.stated.get("max_unscored", MAX_UNSCORED)
@@ -79,7 +81,7 @@ def _sides(judged: Floats, scale: Scale) -> Floats | None:
         return np.where(judged == scale.position("tie"), np.nan, judged / 2)
     if scale.pass_at is None:
         return None
-    return np.where(np.isnan(judged), np.nan, judged >= scale.position(scale.pass_at))
+    return passing(judged, scale)
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,7 @@ class People:
             return {"assumed": {"alpha": GOOD_ALPHA}}
         if self.scale.kind == "pairwise":
             return {"assumed": {"accuracy": float(self.shares @ self.recalls)}}
-        failures = self._chance_of_low(self.sides) @ (1 / plan.weights(plan.counts))
+        failures = self._chance_of_low(self.sides) @ (1 / run_weights(plan.strata, plan.counts))
         assumed = {
             "fail_recall": self.recalls[0],
             "pass_recall": self.recalls[1],

@@ -41,8 +41,8 @@ def among_raters(ratings: Ratings) -> dict[str, Any]:
         "items": len(ratings.runs),
         "items_with_several_raters": shared,
         "no_majority": int(np.isnan(ratings.consensus).sum()),
-        "adjudicated": 0 if ratings.settled is None else int(ratings.settled.sum()),
-        "disputed": _disputed(ratings),
+        "adjudicated": ratings.adjudicated,
+        "disputed": ratings.disputed,
         **({"rounded": int((ratings.median != ratings.consensus).sum())} if graded else {}),
         "rater_measure": "closeness" if graded else "agreement",
         "by_rater": [
@@ -55,12 +55,6 @@ def among_raters(ratings: Ratings) -> dict[str, Any]:
         ],
         "outliers": [ratings.raters[rater] for rater in sorted(outliers)],
     }
-
-
-def _disputed(ratings: Ratings) -> int:
-    """The items on which the raters' first labels differ."""
-    differs = others_matching(ratings.item, ratings.position) < ratings.label_counts[ratings.item] - 1
-    return len(np.unique(ratings.item[differs]))
 
 
 def _apart(ratings: Ratings) -> Floats:

@@ -79,6 +79,17 @@ class Ratings:
         medians = _medians(self.item, self.position)
         return medians if self.settled is None else np.where(self.settled, self.consensus, medians)
 
+    @property
+    def disputed(self) -> int:
+        """On how many items the raters' first labels differ."""
+        one = np.empty(len(self.runs))
+        one[self.item] = self.position
+        return len(np.unique(self.item[self.position != one[self.item]]))
+
+    @property
+    def adjudicated(self) -> int:
+        return 0 if self.settled is None else int(self.settled.sum())
+
     def subset(self, item_positions: ArrayLike) -> "Ratings":
         """These items in this order, with their labels and only the raters who gave them."""
         chosen = as_codes(item_positions, "item_positions", len(self.runs))

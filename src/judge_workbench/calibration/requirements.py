@@ -54,6 +54,11 @@ def default_minimums(scale: Scale) -> dict[str, float]:
     return {"accuracy": 0.75} if scale.kind == "pairwise" else {"alpha": 0.67}
 
 
+def minimums_for(scale: Scale, trust: Trust) -> dict[str, float]:
+    stated = trust.stated
+    return default_minimums(scale) | {name: stated[name] for name in MINIMUMS if name in stated}
+
+
 def allowed_gap(trust: Trust) -> float:
     return CEILING_GAP if trust.ceiling_gap is None else trust.ceiling_gap
 
@@ -62,8 +67,7 @@ def check_requirements(
     ratings: Ratings, answers: Answers, trust: Trust, evidence: Evidence, look: int = 1
 ) -> list[Requirement]:
     """After the first `look`, each is decided on a wider interval."""
-    defaults, stated = default_minimums(ratings.scale), trust.stated
-    minimums = defaults | {name: stated[name] for name in MINIMUMS if name in stated}
+    defaults, minimums = default_minimums(ratings.scale), minimums_for(ratings.scale, trust)
     found = []
     for name, minimum in minimums.items():
         estimate = at_look(_statistic(name, evidence.agreement), look, is_share=name in _SHARES)

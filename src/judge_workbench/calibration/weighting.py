@@ -9,7 +9,7 @@ import numpy as np
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.records import Label, Run
-from judge_workbench.stats.arrays import Floats, Ints
+from judge_workbench.stats.arrays import Ints
 from judge_workbench.stats.design import SampleDesign
 from judge_workbench.stats.drawn_share import Drawn
 
@@ -30,7 +30,6 @@ class Reach:
     unseen_share: float = 0.0
     missing_draws: tuple[str, ...] = ()
     """Those that the labels name, and that aren't here to weight them."""
-    runs: int = 0
     drawable: int = 0
     """How many runs `judge label` could still draw."""
 
@@ -68,11 +67,11 @@ class Weighting:
         if not self.is_drawn:
             named = {label.draw for label in labels if label.draw} if sampling.kind == "unknown" else set()
             drawable = runs if in_folder and sampling.kind != "census" else 0
-            return Reach(missing_draws=tuple(sorted(named)), runs=runs, drawable=drawable)
+            return Reach(missing_draws=tuple(sorted(named)), drawable=drawable)
         labelled = np.zeros(runs, dtype=bool)
         labelled[[self._place[run.id] for run in ratings.runs]] = True
         spent = np.array([run.id in self.tuned_on for run in self.runs], dtype=bool)
-        passed_over = sampling.strata[sampling.chosen & ~labelled & ~spent]
+        passed_over = sampling.weights[sampling.chosen & ~labelled & ~spent]
         sizes, chosen, seen = (
             np.bincount(sampling.strata, each) for each in (None, sampling.chosen, labelled)
         )
@@ -84,10 +83,9 @@ class Weighting:
             looks=sampling.looks,
             not_reached=drawn - int(chosen.sum()),
             passed_over=len(passed_over),
-            passed_over_share=float(self._weights[passed_over].sum() / runs),
+            passed_over_share=float(passed_over.sum() / runs),
             unseen=tuple(sampling.draws[0].strata[code].name for code in unseen),
             unseen_share=float(sizes[unseen].sum() / runs),
-            runs=runs,
             drawable=runs - drawn,
         )
 
@@ -99,10 +97,3 @@ class Weighting:
     def _counts(self) -> Ints:
         """Of each stratum's chosen runs."""
         return np.bincount(self.sampling.strata, self.sampling.chosen).astype(np.int64)
-
-    @cached_property
-    def _weights(self) -> Floats:
-        """Of each stratum: its size over its chosen runs, or 0 where it has none."""
-        return np.where(
-            self._counts > 0, np.bincount(self.sampling.strata) / np.maximum(self._counts, 1), 0.0
-        )

@@ -6,7 +6,7 @@ from typer import Option
 
 from judge_workbench.cli import options as flag
 from judge_workbench.cli.output import reporting, show
-from judge_workbench.errors import InputError, printable, quoted
+from judge_workbench.errors import InputError, printable
 
 if TYPE_CHECKING:
     from judge_workbench.api.label import Labelling
@@ -72,12 +72,9 @@ def label(
 
 def _check_raters(raters: list[str], sheets: int) -> None:
     for each in raters:
-        from judge_workbench.labelling.page.requests import rater_name
+        from judge_workbench.labelling.page.requests import rater_flag
 
-        try:
-            rater_name(each)
-        except ValueError as problem:
-            raise InputError(f"--rater {quoted(each)}: {problem}") from None
+        rater_flag(each)
     if sheets > 2:
         raise InputError("--export takes two sheets at most: the first rater's, and the second's.")
     if raters and not len(raters) == len({each.casefold() for each in raters}) == max(sheets, 1):

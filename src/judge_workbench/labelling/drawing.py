@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from judge_workbench.errors import InputError
+from judge_workbench.labelling.sampling import strata_of
 from judge_workbench.records import Assessment, Draw, Judgement, Run, Scale, digest
 from judge_workbench.records.draw import Stratum
 from judge_workbench.records.scale import WIN_FOR_A
@@ -74,15 +74,8 @@ def new_draw(
     """`size` runs that no earlier draw for this rubric has. `existing` are all of the folder's draws."""
     earlier = [each for each in existing if each.rubric == assessment.name]
     scores, place = Scores.of(assessment, runs), {run.id: at for at, run in enumerate(runs)}
-    strata = earlier[0].strata if earlier else _strata(scores, runs, size)
-    if {each for stratum in strata for each in stratum.ids} != place.keys():
-        raise InputError(
-            f"The draw {earlier[0].id} was made from other runs than these, so it can't be extended. "
-            "Put it back in its own results folder."
-        )
-    codes = np.zeros(len(runs), dtype=np.int64)
-    for code, stratum in enumerate(strata):
-        codes[[place[each] for each in stratum.ids]] = code
+    codes = strata_of(earlier[0], runs) if earlier else stratify(scores.values, scores.passes, size)
+    strata = earlier[0].strata if earlier else _strata(codes, scores, runs)
     taken = [place[each] for draw in earlier for each in draw.ids]
     more = allocate(
         codes, scores.values, scores.passes, size, np.bincount(codes[taken], minlength=len(strata))
@@ -109,8 +102,7 @@ def new_draw(
     )
 
 
-def _strata(scores: Scores, runs: Sequence[Run], size: int) -> list[Stratum]:
-    codes = stratify(scores.values, scores.passes, size)
+def _strata(codes: Ints, scores: Scores, runs: Sequence[Run]) -> list[Stratum]:
     members = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
     return [
         Stratum(_name(scores.values[places]), [runs[at].id for at in places.tolist()]) for places in members

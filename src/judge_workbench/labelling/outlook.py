@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from judge_workbench.labelling.drawing import Scores
+from judge_workbench.labelling.sampling import strata_of
 from judge_workbench.records import Assessment, Draw, Run
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.stats.allocation import allocate, expected_width
-from judge_workbench.stats.arrays import Floats, Ints
+from judge_workbench.stats.arrays import Ints
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,12 @@ class Plan:
 
     @classmethod
     def of(cls, assessment: Assessment, runs: list[Run], draws: list[Draw]) -> "Plan":
-        codes = {each: code for code, stratum in enumerate(draws[0].strata) for each in stratum.ids}
-        drawn = [codes[each] for draw in draws for each in draw.ids]
+        strata, drawn = strata_of(draws[0], runs), {each for draw in draws for each in draw.ids}
         return cls(
-            np.array([codes[run.id] for run in runs]),
+            strata,
             np.array(cluster_codes(runs)),
             Scores.of(assessment, runs),
-            np.bincount(drawn, minlength=len(draws[0].strata)),
+            np.bincount(strata[[run.id in drawn for run in runs]], minlength=len(draws[0].strata)),
             len(draws),
         )
 
@@ -44,11 +44,6 @@ class Plan:
             self.strata, self.scores.values, self.scores.passes, labels - self.labels, self.counts
         )
         return self.counts + more
-
-    def weights(self, counts: Ints) -> Floats:
-        """How many runs each would stand for if it were drawn; infinity where its stratum has no label."""
-        with np.errstate(divide="ignore"):
-            return (np.bincount(self.strata) / counts)[self.strata]
 
 
 def outlook(assessment: Assessment, draws: list[Draw], plan: Plan) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from judge_workbench.errors import InputError
 from judge_workbench.records import Dataset, Draw, Label, Run
-from judge_workbench.stats.arrays import Flags, Ints
+from judge_workbench.stats.arrays import Flags, Floats, Ints
 
 Kind = Literal["drawn", "census", "random", "by-label", "unknown"]
 
@@ -43,7 +43,7 @@ class Sampling:
         come_to = reached(draws, [*labels, *cant_tell])
         if come_to & labelled:
             return cls(
-                "drawn", _strata(draws[0], runs), _among(runs, come_to), draws, len(labelled - come_to)
+                "drawn", strata_of(draws[0], runs), _among(runs, come_to), draws, len(labelled - come_to)
             )
         # A label that names a draw was chosen by the judge's score, whatever is said of it.
         stated = None if any(each.draw for each in labels) else dataset.sampling
@@ -53,6 +53,10 @@ class Sampling:
     def looks(self) -> int:
         """How many times the labels may have been extended after a result was seen."""
         return max(len(self.draws), 1)
+
+    @property
+    def weights(self) -> Floats:
+        return run_weights(self.strata, np.bincount(self.strata, self.chosen))
 
     def describe(self) -> dict[str, Any]:
         about: dict[str, Any] = {"kind": self.kind}
@@ -66,6 +70,12 @@ class Sampling:
             "not_reached": drawn - int(self.chosen.sum()),
             "outside": self.outside,
         }
+
+
+def run_weights(strata: Ints, counts: Ints | Floats) -> Floats:
+    """For every run, its stratum's size over the `counts` chosen from it; infinite where none was."""
+    with np.errstate(divide="ignore"):
+        return np.asarray((np.bincount(strata) / counts)[strata], dtype=np.float64)
 
 
 def reached(draws: Sequence[Draw], looked_at: Sequence[Label]) -> set[str]:
@@ -86,7 +96,8 @@ def reached(draws: Sequence[Draw], looked_at: Sequence[Label]) -> set[str]:
     return found
 
 
-def _strata(draw: Draw, runs: Sequence[Run]) -> Ints:
+def strata_of(draw: Draw, runs: Sequence[Run]) -> Ints:
+    """Each run's stratum."""
     codes = {each: code for code, stratum in enumerate(draw.strata) for each in stratum.ids}
     if codes.keys() != {run.id for run in runs}:
         raise InputError(

@@ -17,6 +17,7 @@ from stat import S_ISFIFO, S_ISSOCK
 from typing import BinaryIO
 
 from judge_workbench.errors import InputError
+from judge_workbench.files import expanded
 from judge_workbench.readers.limits import check_unpacked_size
 from judge_workbench.readers.sheet import NotData
 
@@ -107,7 +108,7 @@ def _files_at(given: str | os.PathLike[str], stack: ExitStack) -> list[File]:
         return [_copied("standard input", sys.stdin.buffer, stack)]
     if not os.fspath(given):
         raise InputError("The path is empty. Name a file or a folder.")
-    path = Path(os.path.expanduser(given))  # noqa: PTH111 (Path's raises on ~name)
+    path = expanded(given)
     try:
         book, _, tab = str(path).rpartition("#")
         if book.lower().endswith((".xlsx", ".xlsm")) and not path.exists() and Path(book).is_file():

@@ -1,6 +1,6 @@
 """A number with its uncertainty, or the reason why there is none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 
@@ -28,6 +28,15 @@ class Estimate:
             return {"value": None, "reason": self.reason}
         found = {"value": self.value, "low": self.low, "high": self.high, "n": self.n, "method": self.method}
         return found if self.reason is None else {**found, "reason": self.reason}
+
+
+def rescaled(estimate: Estimate, low: float, high: float) -> Estimate:
+    """From a scale of 0..1 to one of `low`..`high`."""
+    value, bottom, top = (
+        None if each is None else low + (high - low) * each
+        for each in (estimate.value, estimate.low, estimate.high)
+    )
+    return replace(estimate, value=value, low=bottom, high=top)
 
 
 def plain(data: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, fields
 from typing import Any
+from unicodedata import normalize
 
 from judge_workbench.records.details import Checks, Citations, Incident, Progress, Usage
 from judge_workbench.records.safety import Safety
@@ -69,6 +70,11 @@ RUN_FIELDS = tuple(each.name for each in fields(Run) if each.name != "metadata")
 def _entry(record: object, key: str) -> Any:
     entries = record.items() if isinstance(record, dict) else ()
     return next((value for name, value in entries if field_key(name) == key), None)
+
+
+def folded(text: str) -> str:
+    """One spelling for texts that differ only in case, spacing or how their accents are encoded."""
+    return " ".join(normalize("NFC", text).casefold().split())
 
 
 def field_key(name: str) -> str:

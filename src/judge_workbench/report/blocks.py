@@ -50,10 +50,6 @@ def with_interval(estimate: dict[str, Any], show: Callable[[float], str]) -> str
     return f"{show(estimate['value'])} ({show(estimate['low'])} to {show(estimate['high'])})"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:].rstrip(".") + "."
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from judge_workbench.calibration.wording import title
 from judge_workbench.calls.progress import dollars
-from judge_workbench.errors import some
+from judge_workbench.errors import counted, some
 from judge_workbench.records import Scale
 from judge_workbench.records.verdict import UNNAMED
-from judge_workbench.report.blocks import Block, Table, Text, counted, number, rate
+from judge_workbench.report.blocks import Block, Table, Text, number, rate
 from judge_workbench.report.common import VERDICT_TONES, about_the_data, changed_requirements, loose_ends
 from judge_workbench.report.evidence import evidence, main_statistics, shown
 from judge_workbench.report.origin import origin_blocks, still_useful

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from judge_workbench.errors import counted
 from judge_workbench.metrics.catalog import FAMILIES
 from judge_workbench.metrics.metric import Metric, declared_name
-from judge_workbench.report.blocks import Block, Table, Text, caveats, counted, percent, with_interval
+from judge_workbench.report.blocks import Block, Table, Text, caveats, percent, with_interval
 from judge_workbench.scoring.corrected import SUFFIX
 
 Estimates = dict[str, dict[str, Any]]

@@ -3,7 +3,8 @@
 from typing import Any
 
 from judge_workbench.calibration.wording import title
-from judge_workbench.report.blocks import Block, Text, Tone, counted
+from judge_workbench.errors import counted
+from judge_workbench.report.blocks import Block, Text, Tone
 
 VERDICT_TONES: dict[str, Tone] = {"trusted": "good", "untrusted": "bad", "inconclusive": "warning"}
 _MEANINGS = {

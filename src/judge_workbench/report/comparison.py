@@ -3,8 +3,8 @@
 from itertools import permutations
 from typing import Any
 
-from judge_workbench.errors import some
-from judge_workbench.report.blocks import Block, Table, Text, Tone, caveats, counted
+from judge_workbench.errors import counted, some
+from judge_workbench.report.blocks import Block, Table, Text, Tone, caveats
 from judge_workbench.report.checks import FORMATS
 from judge_workbench.report.comparison_notes import change, judge_notes, origin_notes, signed
 from judge_workbench.report.comparison_tasks import flip_blocks, size_blocks

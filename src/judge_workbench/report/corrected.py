@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from judge_workbench.report.blocks import Block, Text, counted, sentence
+from judge_workbench.errors import counted
+from judge_workbench.report.blocks import Block, Text, sentence
 
 Estimates = dict[str, dict[str, Any]]
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from judge_workbench.report.blocks import Block, Text, Tone, counted
+from judge_workbench.errors import counted
+from judge_workbench.report.blocks import Block, Text, Tone
 
 _OUTCOMES: dict[str | None, tuple[str, str, Tone]] = {
     None: ("Draft", "Nobody has decided yet, so this report approves nothing.", "warning"),

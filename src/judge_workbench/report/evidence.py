@@ -3,18 +3,9 @@
 from typing import Any
 
 from judge_workbench.calibration.wording import title
+from judge_workbench.errors import counted
 from judge_workbench.records import Scale
-from judge_workbench.report.blocks import (
-    Block,
-    Table,
-    Text,
-    caveats,
-    counted,
-    number,
-    percent,
-    rate,
-    sentence,
-)
+from judge_workbench.report.blocks import Block, Table, Text, caveats, number, percent, rate, sentence
 from judge_workbench.report.common import setup_warnings, why_unscored
 from judge_workbench.report.origin import prevalence_note
 from judge_workbench.report.steps import first_wrong_line, shortened_runs

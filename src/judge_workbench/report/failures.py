@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from judge_workbench.errors import quoted, some
-from judge_workbench.report.blocks import Block, Table, Text, Tone, counted
+from judge_workbench.errors import counted, quoted, some
+from judge_workbench.report.blocks import Block, Table, Text, Tone
 
 _CAUSES = {
     "check": "fail the check",

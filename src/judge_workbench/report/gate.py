@@ -4,9 +4,9 @@ from typing import Any
 
 from judge_workbench.decision.gates.findings import WORST_FIRST
 from judge_workbench.decision.gates.wording import shown
-from judge_workbench.errors import some
+from judge_workbench.errors import counted, some
 from judge_workbench.records import Estimate
-from judge_workbench.report.blocks import Block, Table, Text, Tone, counted
+from judge_workbench.report.blocks import Block, Table, Text, Tone
 from judge_workbench.report.common import about_the_data
 
 Outcome = dict[str, Any]

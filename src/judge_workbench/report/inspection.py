@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from judge_workbench.errors import quoted, some
+from judge_workbench.errors import counted, quoted, some
 from judge_workbench.records.transcript import as_text, calls_in, function_of
-from judge_workbench.report.blocks import Block, Table, Text, counted
+from judge_workbench.report.blocks import Block, Table, Text
 from judge_workbench.report.common import skipped_rows
 
 _COUNTED = ("runs", "tasks", "tool_calls", "labels", "raters", "verdicts", "judges")

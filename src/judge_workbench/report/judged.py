@@ -3,7 +3,8 @@
 from functools import partial
 from typing import Any
 
-from judge_workbench.report.blocks import Block, Table, Text, caveats, counted, number, percent, rate
+from judge_workbench.errors import counted
+from judge_workbench.report.blocks import Block, Table, Text, caveats, number, percent, rate
 from judge_workbench.report.common import (
     VERDICT_TONES,
     changed_requirements,

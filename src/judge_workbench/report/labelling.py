@@ -3,8 +3,8 @@
 import shlex
 from typing import Any
 
-from judge_workbench.errors import quoted, some
-from judge_workbench.report.blocks import Block, Table, Text, counted
+from judge_workbench.errors import counted, quoted, some
+from judge_workbench.report.blocks import Block, Table, Text
 from judge_workbench.report.outlook import draw_blocks
 
 Data = dict[str, Any]

@@ -4,7 +4,8 @@ from typing import Any
 
 from judge_workbench.calls.forecast import TYPICAL_REPLY_TOKENS
 from judge_workbench.calls.progress import dollars
-from judge_workbench.report.blocks import Block, Table, Text, counted
+from judge_workbench.errors import counted
+from judge_workbench.report.blocks import Block, Table, Text
 
 
 def _cost(amount: float | None) -> str:

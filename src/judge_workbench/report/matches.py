@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from judge_workbench.errors import some
-from judge_workbench.report.blocks import Block, Table, Text, caveats, counted, number, percent, rate
+from judge_workbench.errors import counted, some
+from judge_workbench.report.blocks import Block, Table, Text, caveats, number, percent, rate
 from judge_workbench.report.comparison_notes import labels_note, standing_note
 
 Record = dict[str, Any]

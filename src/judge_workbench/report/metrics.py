@@ -3,8 +3,8 @@
 from itertools import groupby
 from typing import Any
 
-from judge_workbench.errors import quoted
-from judge_workbench.report.blocks import Block, Table, Text, counted
+from judge_workbench.errors import counted, quoted
+from judge_workbench.report.blocks import Block, Table, Text
 
 Definition = dict[str, Any]
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from judge_workbench.report.blocks import Block, Table, Text, counted, percent
+from judge_workbench.errors import counted
+from judge_workbench.report.blocks import Block, Table, Text, percent
 
 Data = dict[str, Any]
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from judge_workbench.errors import quoted
+from judge_workbench.errors import counted, quoted
 from judge_workbench.metrics.combined import FAMILY as COMBINED
-from judge_workbench.report.blocks import Block, Table, Text, caveats, counted, number
+from judge_workbench.report.blocks import Block, Table, Text, caveats, number
 from judge_workbench.report.checks import Line, family_blocks, lines, sliced_tables
 from judge_workbench.report.common import about_the_data
 from judge_workbench.report.judged import figure_of, main_metric, rubric_blocks

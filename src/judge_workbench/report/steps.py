@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from judge_workbench.report.blocks import Block, Table, Text, caveats, counted, rate
+from judge_workbench.errors import counted
+from judge_workbench.report.blocks import Block, Table, Text, caveats, rate
 
 _TITLES = {"run": "whole runs", "step": "steps", "first_wrong_step": "first wrong step"}
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from judge_workbench.report.blocks import Block, Table, Text, caveats, counted, percent, rate
+from judge_workbench.errors import counted
+from judge_workbench.report.blocks import Block, Table, Text, caveats, percent, rate
 
 _LAYERS = {
     "calls": ("valid calls", "needs `messages`"),

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from judge_workbench.errors import counted
 from judge_workbench.report.blocks import (
     Block,
     Table,
     Text,
     Tone,
     caveats,
-    counted,
     percent,
     rate,
     sentence,

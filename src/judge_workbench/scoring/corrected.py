@@ -7,10 +7,12 @@ import numpy as np
 
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.records import Estimate
+from judge_workbench.records.estimate import rescaled
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.clusters import TAIL
 from judge_workbench.stats.corrected import LabelledRuns, corrected_mean, label_worth
-from judge_workbench.stats.rogan_gladen import ErrorRates, rogan_gladen
+from judge_workbench.stats.error_rates import ErrorRates
+from judge_workbench.stats.rogan_gladen import rogan_gladen
 
 SUFFIX = ".corrected"
 
@@ -35,12 +37,8 @@ class Target:
     high: float = 1.0
 
     def on_scale(self, estimate: Estimate, *, is_difference: bool = False) -> Estimate:
-        start, span = 0 if is_difference else self.low, self.high - self.low
-        value, low, high = (
-            None if each is None else start + span * each
-            for each in (estimate.value, estimate.low, estimate.high)
-        )
-        return replace(estimate, value=value, low=low, high=high)
+        ends = (0, self.high - self.low) if is_difference else (self.low, self.high)
+        return rescaled(estimate, *ends)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from judge_workbench.errors import InputError
 from judge_workbench.records import Assessment, Label, Run, Status, digest
 from judge_workbench.records.run import field_key
 from judge_workbench.scoring.scored import Scored
-from judge_workbench.stats.arrays import Flags
 from judge_workbench.version import __version__
 
 NOT_RECORDED = "not recorded"
@@ -106,13 +105,6 @@ def ratings_of(labels: Sequence[Label], runs: Sequence[Run], assessment: Assessm
         return None
 
 
-def disputed(ratings: Ratings) -> Flags:
-    """The items that two raters labelled differently."""
-    one = np.empty(len(ratings.runs))
-    one[ratings.item] = ratings.position
-    return np.bincount(ratings.item, ratings.position != one[ratings.item], len(one)) > 0
-
-
 def _settlement(labels: Sequence[Label], runs: Sequence[Run], assessment: Assessment) -> dict[str, Any]:
     about: dict[str, Any] = {
         "sources": dict(Counter(each.source for each in labels)),
@@ -124,7 +116,7 @@ def _settlement(labels: Sequence[Label], runs: Sequence[Run], assessment: Assess
     return about | {
         "raters": len(ratings.raters),
         "items": len(ratings.runs),
-        "disputed": int(disputed(ratings).sum()),
-        "adjudicated": 0 if ratings.settled is None else int(ratings.settled.sum()),
+        "disputed": ratings.disputed,
+        "adjudicated": ratings.adjudicated,
         "left_open": int(np.isnan(ratings.consensus).sum()),
     }

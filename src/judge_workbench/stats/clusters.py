@@ -36,6 +36,11 @@ def method_name(method: str, codes: Ints) -> str:
     return method if is_independent(codes) else f"{method}, clustered"
 
 
+def kish(weights: Floats) -> float:
+    """Kish's count: how many items of equal weight these are worth."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
 def effective_clusters(codes: Ints) -> float:
     """Kish's count: what the items are worth if those of a cluster are all copies of one."""
     return len(codes) ** 2 / float(np.square(np.bincount(codes)).sum())

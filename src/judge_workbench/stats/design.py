@@ -19,6 +19,7 @@ from judge_workbench.stats.clusters import (
     effective_clusters,
     effective_size,
     is_independent,
+    kish,
     method_name,
     size_from_squares,
 )
@@ -87,13 +88,13 @@ class SampleDesign:
     @property
     def worth(self) -> float:
         """Kish's count of the items, were they independent."""
-        return len(self.clusters) if self.weights is None else _kish(self.weights)
+        return len(self.clusters) if self.weights is None else kish(self.weights)
 
     @property
     def effective_clusters(self) -> float:
         if self.weights is None:
             return effective_clusters(self.clusters)
-        return _kish(np.bincount(self.clusters, self.weights).astype(np.float64))
+        return kish(np.bincount(self.clusters, self.weights).astype(np.float64))
 
     def named(self, method: str) -> str:
         return method_name(method if self.weights is None else f"{method}, weighted", self.clusters)
@@ -165,7 +166,3 @@ class SampleDesign:
             return fall**2 > bound * (stayed + moved * (mean - fall) ** 2 * self.heaviest / total)
 
         return mean * crossing(is_rejected, 0.0, 1.0)
-
-
-def _kish(weights: Floats) -> float:
-    return float(weights.sum() ** 2 / (weights @ weights))

@@ -8,7 +8,7 @@ from scipy.special import bdtr, stdtr, stdtrit
 
 from judge_workbench.records.estimate import Estimate
 from judge_workbench.stats.arrays import Floats
-from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL
+from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL, kish
 from judge_workbench.stats.paired_score import Sample
 
 Ends = tuple[float, float]
@@ -78,7 +78,7 @@ def paired_difference(first: Totals, second: Totals, ends: Ends | None) -> Paire
     reach = float(min(low, parts.min())), float(max(high, parts.max()))
     sample = Sample.of(parts, *reach)
     flags = ends == (0, 1) and first.is_one_flag_a_task and second.is_one_flag_a_task
-    freedom = math.inf if flags else max(min(map(_effective_tasks, (first, second))) - 1, 1)
+    freedom = math.inf if flags else max(min(kish(first.counts), kish(second.counts)) - 1, 1)
     low, high = sample.interval(float(stdtrit(freedom, 1 - TAIL)))
     if ends:
         low, high = max(low, ends[0] - ends[1]), min(high, ends[1] - ends[0])
@@ -111,11 +111,6 @@ def _pulls(side: Totals) -> Floats:
     rest = side.counts.sum() - side.counts
     pulls = (len(rest) - 1) * (side.amounts - side.value * side.counts) / rest
     return np.asarray(pulls - pulls.mean())
-
-
-def _effective_tasks(side: Totals) -> float:
-    """Kish's count."""
-    return float(side.counts.sum() ** 2 / (side.counts @ side.counts))
 
 
 def _weight(side: Totals) -> float:

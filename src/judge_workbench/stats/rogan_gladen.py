@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 from judge_workbench.records.estimate import Estimate
 from judge_workbench.stats.arrays import Flags, Ints
-from judge_workbench.stats.error_rates import ErrorRates, error_rates
+from judge_workbench.stats.error_rates import ErrorRates
 from judge_workbench.stats.proportion import proportion
 from judge_workbench.stats.wilson import crossing
-
-__all__ = ["ErrorRates", "error_rates", "rogan_gladen", "rogan_gladen_difference"]
 
 _METHOD = "Rogan-Gladen"
 _FAR = 0.1

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from judge_workbench.stats.arrays import Flags, Floats, Ints
+from judge_workbench.stats.clusters import kish
 
 RISK = 0.05
 _STEPS = 20
@@ -100,7 +101,7 @@ def _step(
     if clusters is not None:
         # As if the runs of a task were always right or wrong together.
         totals = np.bincount(np.unique(clusters[seen], return_inverse=True)[1], own)
-        size = min(size, float(totals.sum() ** 2 / (totals @ totals)))
+        size = min(size, kish(totals.astype(np.float64)))
     rate = float(own @ differs[seen] / own.sum())
     # Runs that no label stands for may all be wrong.
     share = float(in_reach.sum() / accepted.sum())

@@ -8,7 +8,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 import judge_workbench as jw
 from judge_workbench.api.labelling_job import open_rubric
-from judge_workbench.decision.gates.evidence import tail_at
+from judge_workbench.calibration.looks import tail_at
 from judge_workbench.labelling.drawing import new_draw
 from judge_workbench.records.label import Entry, Label
 from tests.support.gates import decided, obstacles, status

@@ -9,7 +9,6 @@ from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.calibration.selective.confidence import Confidence, confidence_of, side
 from judge_workbench.calibration.tuning.examples import value_at
 from judge_workbench.calibration.tuning.held_out import tuned_on
-from judge_workbench.calibration.tuning.sample import design_weights
 from judge_workbench.errors import InputError
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.labelling.splits import task_numbers
@@ -93,6 +92,6 @@ def select(
     # Only our own draw is known to take runs one by one, and leaving out dev takes away whole tasks.
     by_task = sampling.kind != "drawn" or bool(spent.any())
     clusters = task_numbers(runs) if by_task else None
-    found = walk(confidence.values, labelled, np.array(differs), design_weights(sampling), clusters, target)
+    found = walk(confidence.values, labelled, np.array(differs), sampling.weights, clusters, target)
     undecided = sum(run.id not in people for run, counts in zip(runs, labelled, strict=True) if counts)
     return Selection(target, confidence, found, by_task, undecided, int(spent.sum()))

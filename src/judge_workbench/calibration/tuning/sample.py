@@ -33,7 +33,7 @@ class Sample:
         if ratings.scale.pass_at is not None:
             own, agreed = passing(own, ratings.scale), passing(agreed, ratings.scale)
         dissent = np.bincount(ratings.item, own != agreed[ratings.item], minlength=len(places))
-        weights = design_weights(sampling)[places]
+        weights = sampling.weights[places]
         everyone = cls(ratings.scale, ratings.runs, ratings.consensus, dissent == 0, weights)
         return everyone.where(sampling.chosen[places] & ~np.isnan(ratings.consensus))
 
@@ -51,10 +51,3 @@ class Sample:
 
     def without(self, tasks: frozenset[str]) -> "Sample":
         return self.where(np.array([key not in tasks for key in self.keys], dtype=bool)) if tasks else self
-
-
-def design_weights(sampling: Sampling) -> Floats:
-    """For every run, its stratum's size over the runs chosen from it; infinite if none was."""
-    with np.errstate(divide="ignore"):
-        weights = np.bincount(sampling.strata) / np.bincount(sampling.strata, sampling.chosen)
-    return np.asarray(weights[sampling.strata], dtype=np.float64)

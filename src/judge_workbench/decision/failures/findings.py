@@ -18,10 +18,9 @@ from judge_workbench.scoring.scored import Scored
 from judge_workbench.stats.arrays import Floats
 
 FAILURES = ("check", "judge", "labels")
-DISPUTES = ("judge-against-labels", "raters")
 
 Criterion = tuple[str, str]
-"""One of those kinds, and the check or rubric that it is on."""
+"""One of those kinds or a kind of dispute, and the check or rubric that it is on."""
 
 log = logging.getLogger("judge_workbench")
 

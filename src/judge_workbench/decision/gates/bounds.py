@@ -10,6 +10,7 @@ from judge_workbench.decision.gates.subject import Ends, Subject
 from judge_workbench.decision.gates.tally import Tally
 from judge_workbench.metrics.readings import Readings
 from judge_workbench.records import Dataset, Estimate, Run
+from judge_workbench.records.estimate import rescaled
 from judge_workbench.scoring.comparison import differences
 from judge_workbench.scoring.measured import Measured
 from judge_workbench.scoring.scored import Scored
@@ -75,7 +76,9 @@ def absent_tasks(subject: Subject, rows: int) -> list[str]:
 def level_bounds(part: Part, estimate: Estimate) -> Bounds | None:
     tally = part.tally
     ends = (tally.metric.summary(part.filled(upward=up), tally.metric.name) for up in (False, True))
-    return _enclosing(estimate, [_on_scale(each.get(tally.key), tally.scale) for each in ends])
+    return _enclosing(
+        estimate, [rescaled(each.get(tally.key, Estimate(None)), *tally.scale) for each in ends]
+    )
 
 
 def change_bounds(before: Part, after: Part, estimate: Estimate) -> Bounds | None:
@@ -85,18 +88,8 @@ def change_bounds(before: Part, after: Part, estimate: Estimate) -> Bounds | Non
         differences(before.as_scored(upward=not up), after.as_scored(upward=up), metrics=[key])[key]
         for up in (False, True)
     )
-    return _enclosing(estimate, [_on_scale(each, (0, high - low)) for each in ends])
+    return _enclosing(estimate, [rescaled(each, 0, high - low) for each in ends])
 
 
 def _enclosing(estimate: Estimate, ends: list[Estimate]) -> Bounds | None:
     return Bounds.around(*ends, *[estimate] * (estimate.low is not None))
-
-
-def _on_scale(estimate: Estimate | None, scale: Ends) -> Estimate:
-    if estimate is None:
-        return Estimate(None)
-    value, low, high = (
-        None if each is None else scale[0] + (scale[1] - scale[0]) * each
-        for each in (estimate.value, estimate.low, estimate.high)
-    )
-    return replace(estimate, value=value, low=low, high=high)

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from judge_workbench.calibration.looks import tail_at
 from judge_workbench.decision.gates import limits, wording
 from judge_workbench.decision.gates.bounds import Bounds, Part, absent_tasks, change_bounds
-from judge_workbench.decision.gates.evidence import tail_at
 from judge_workbench.decision.gates.findings import Check, Counts, Finding, Obstacle
 from judge_workbench.decision.gates.level import Measure
 from judge_workbench.decision.policy import Gate
+from judge_workbench.errors import counted
 from judge_workbench.records import Estimate
 from judge_workbench.scoring.comparison import Pairing, Places, differences, pairing
 
@@ -83,11 +84,11 @@ def compare(gate: Gate, before: Measure, after: Measure, places: Places, finding
     )
     if ceased := _ceased(before, after, pairs):
         finding.notes.append(
-            f"It no longer applies to {wording.counted(ceased, 'task')} on which the baseline has it, so the "
+            f"It no longer applies to {counted(ceased, 'task')} on which the baseline has it, so the "
             "two sides rest on different tasks."
         )
     if (paired := min(earlier.tasks, later.tasks)) < (gate.least_tasks or 0) <= finding.counts.tasks:
-        reason = f"The baseline shares {wording.counted(paired, 'task')}, and the policy asks for"
+        reason = f"The baseline shares {counted(paired, 'task')}, and the policy asks for"
         finding.obstacles.append(Obstacle("sample", f"{reason} {gate.least_tasks:,}."))
 
 
@@ -110,8 +111,7 @@ def _too_little(
         parts = [
             f"{pairs.only_first:,} of the baseline's {pairs.shared + pairs.only_first:,} tasks"
             * bool(lacking.of_tasks),
-            f"{wording.counted(len(lacking.of_trials), 'trial')} that the baseline has"
-            * bool(lacking.of_trials),
+            f"{counted(len(lacking.of_trials), 'trial')} that the baseline has" * bool(lacking.of_trials),
         ]
         yield f"These results lack {' and '.join(filter(None, parts))}, which may be the hard ones. Run them."
     elif excess and pairs.only_second:

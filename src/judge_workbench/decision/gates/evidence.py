@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from judge_workbench.decision.gates.subject import Subject
-from judge_workbench.decision.gates.wording import counted
+from judge_workbench.errors import counted
 from judge_workbench.scoring.corrected import Carried, FromLabels, Refused
 from judge_workbench.scoring.scored import Evidence
-from judge_workbench.stats.clusters import TAIL
 
 _LABEL = "label some of these runs with `judge label`"
 _CURES = {
@@ -26,11 +25,6 @@ class Support:
     looks: int = 1
     unfinished: str | None = None
     """Why the labels so far can't give a pass."""
-
-
-def tail_at(look: int) -> float:
-    """The chance that one end is wrong. Those of the later looks sum to that of the first."""
-    return TAIL if look == 1 else TAIL / (look * (look - 1))
 
 
 def support_for(subject: Subject, carry: bool) -> Support:

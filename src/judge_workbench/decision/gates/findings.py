@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from judge_workbench.decision.gates.bounds import Bounds
-from judge_workbench.decision.gates.wording import counted
+from judge_workbench.errors import counted
 from judge_workbench.records import Estimate
 
 Status = Literal["fail", "inconclusive", "pass"]

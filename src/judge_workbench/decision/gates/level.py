@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 from scipy.special import betaincinv
 
+from judge_workbench.calibration.looks import tail_at
 from judge_workbench.decision.gates import limits, wording
 from judge_workbench.decision.gates.bounds import Bounds, Part, absent_tasks, level_bounds
-from judge_workbench.decision.gates.evidence import Support, tail_at
+from judge_workbench.decision.gates.evidence import Support
 from judge_workbench.decision.gates.findings import Check, Counts
 from judge_workbench.decision.gates.subject import Subject
 from judge_workbench.decision.gates.tally import Tally

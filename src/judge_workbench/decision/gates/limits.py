@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 from scipy.special import ndtri
 
+from judge_workbench.calibration.looks import tail_at
 from judge_workbench.decision.gates import wording
 from judge_workbench.decision.gates.bounds import Bounds
-from judge_workbench.decision.gates.evidence import tail_at
 from judge_workbench.decision.gates.findings import Check, Status
 from judge_workbench.decision.gates.subject import SHARE, Subject
 from judge_workbench.decision.policy import Gate
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, counted
 from judge_workbench.records import Estimate
 
 _HOPELESS = 1_000_000
@@ -109,7 +109,7 @@ def _what_would_settle(limits: Limits, bounds: Bounds, sample: Sample) -> tuple[
     step = 10 ** max(len(str(math.ceil(more))) - 2, 0)
     rounded = math.ceil(more / step) * step
     advice = (
-        f"If it stays there, about {wording.counted(rounded, f'more {sample.noun}')} would settle it as a "
+        f"If it stays there, about {counted(rounded, f'more {sample.noun}')} would settle it as a "
         f"{'pass' if leaning == 'pass' else 'failure'}."
     )
     return advice, {"needed": {f"{sample.noun}s": rounded}}

@@ -9,7 +9,7 @@ from judge_workbench.decision.gates.findings import Check, Counts
 from judge_workbench.decision.gates.subject import Subject
 from judge_workbench.decision.gates.tally import Tally
 from judge_workbench.decision.policy import Gate
-from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.errors import InputError, counted, quoted, some
 from judge_workbench.records import Estimate
 from judge_workbench.stats.arrays import Flags
 from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL
@@ -47,13 +47,13 @@ def check(gate: Gate, subject: Subject, happened: Flags, places: Sequence[int], 
     chances = max(counts.scored, len(ids))
     details = {"occurrences": len(ids), "chances": chances, "tasks": counts.tasks}
     if ids:
-        reason = f"It {verb} in {len(ids):,} of {wording.counted(chances, 'run')}: {some(sorted(ids), 3)}."
+        reason = f"It {verb} in {len(ids):,} of {counted(chances, 'run')}: {some(sorted(ids), 3)}."
         if is_failure and subject.is_own:
             reason += " If your metric is true when something bad happens, write `max: 0`."
         return Check("never", "fail", estimate, reason, details=details)
     if not chances:
         return Check("never", "inconclusive", estimate, "No run gave it a chance.", details=details)
-    seen = f"It {verb} in none of {wording.counted(chances, 'run')}"
+    seen = f"It {verb} in none of {counted(chances, 'run')}"
     if counts.tasks == 1:
         return Check("never", "inconclusive", estimate, f"{seen}, but {ONE_CLUSTER}.", details=details)
     # By task, since the runs of one are not separate chances.
@@ -62,9 +62,7 @@ def check(gate: Gate, subject: Subject, happened: Flags, places: Sequence[int], 
     if subject.ends:
         estimate = Estimate(float(is_failure), low, high, counts.tasks, "Clopper-Pearson, by task")
     if counts.unscored:
-        reason = (
-            f"{seen}, but {wording.counted(counts.unscored, 'unscored run')} could hide one. Score every run."
-        )
+        reason = f"{seen}, but {counted(counts.unscored, 'unscored run')} could hide one. Score every run."
         return Check("never", "inconclusive", estimate, reason, details=details)
     unseen = ", or that the judge misses" * bool(subject.rubrics)
     reason = (

@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 
-from judge_workbench.decision.gates.evidence import Support, support_for, tail_at
+from judge_workbench.calibration.looks import tail_at
+from judge_workbench.decision.gates.evidence import Support, support_for
 from judge_workbench.decision.gates.findings import Counts, Obstacle
 from judge_workbench.decision.gates.level import Measure
 from judge_workbench.decision.gates.limits import Limits
 from judge_workbench.decision.gates.scope import Population
 from judge_workbench.decision.gates.subject import Subject
-from judge_workbench.decision.gates.wording import counted, shown
+from judge_workbench.decision.gates.wording import shown
 from judge_workbench.decision.policy import Gate
 from judge_workbench.decision.suites import EXPLORATORY
-from judge_workbench.errors import quoted
+from judge_workbench.errors import counted, quoted
 from judge_workbench.scoring.corrected import SUFFIX, Carried, FromLabels
 
 _STOPPED = "The scoring stopped early, so the results are partial. Finish it."

@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass
 from datetime import date
 from typing import Any
 
+from judge_workbench.calibration.looks import tail_at
 from judge_workbench.decision.gates import change, never, obstacles, wording
-from judge_workbench.decision.gates.evidence import support_for, tail_at
+from judge_workbench.decision.gates.evidence import support_for
 from judge_workbench.decision.gates.findings import WORST_FIRST, Finding, Obstacle
 from judge_workbench.decision.gates.level import Measure
 from judge_workbench.decision.gates.limits import Limits, refuse_senseless
@@ -14,7 +15,7 @@ from judge_workbench.decision.gates.scope import Population
 from judge_workbench.decision.gates.subject import Subject, why_missing
 from judge_workbench.decision.policy import Gate
 from judge_workbench.decision.suites import EXPLORATORY
-from judge_workbench.errors import quoted, some
+from judge_workbench.errors import counted, quoted, some
 from judge_workbench.stats.arrays import Flags
 
 _LOST_SLICE = Obstacle("empty", "The baseline has this slice, and these results don't.")
@@ -92,11 +93,11 @@ class _Decider:
         if measure.counts(places).unscored and measure.tally.uses_extremes and self.happened is None:
             yield "An unscored run is taken for the least or the greatest value seen, and may lie beyond it."
         if (applies := int(measure.tally.applies[list(places)].sum())) < len(places):
-            yield f"It applies to {applies:,} of {wording.counted(len(places), 'run')}."
+            yield f"It applies to {applies:,} of {counted(len(places), 'run')}."
         if self.happened is not None and not self.gate.suite:
             apart = self.runs.in_slice(self.gate, self.runs.suites.places([EXPLORATORY]))
             if count := int(self.happened[apart].sum()):
-                yield f"The event did occur in {wording.counted(count, 'exploratory run')}."
+                yield f"The event did occur in {counted(count, 'exploratory run')}."
 
 
 def _described(gate: Gate, measure: Measure | None, is_never: bool, finding: Finding) -> dict[str, Any]:
@@ -124,7 +125,7 @@ def _over_slices(gate: Gate, slices: dict[str, Finding], deciding: Finding) -> d
     first, *others = (value for value, each in slices.items() if each.status == deciding.status)
     reason = f"Where {wording.where({str(gate.each): first})}: {deciding.reason}"
     if deciding.status == "pass":
-        reason = f"It holds for each of {wording.counted(len(slices), 'value')} of {gate.each}. {reason}"
+        reason = f"It holds for each of {counted(len(slices), 'value')} of {gate.each}. {reason}"
     elif others:
         word = "failed" if deciding.status == "fail" else "inconclusive"
         reason += f" Also {word}: {some(list(map(quoted, others)))}."

@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from unicodedata import normalize
 
-from judge_workbench.decision.gates.wording import counted, where
+from judge_workbench.decision.gates.wording import where
 from judge_workbench.decision.policy import Gate
 from judge_workbench.decision.suites import COLUMN, EVERYDAY, EXPLORATORY, SUITES, Suites
-from judge_workbench.errors import InputError, quoted, some
-from judge_workbench.records.run import field_key
+from judge_workbench.errors import InputError, counted, quoted, some
+from judge_workbench.records.run import field_key, folded
 from judge_workbench.records.slices import MAX_SLICES
 from judge_workbench.records.transcript import as_text
 from judge_workbench.scoring.scored import Scored
@@ -31,11 +30,11 @@ class Population:
         return self.suites.places(gate.suite or set(SUITES) - {EXPLORATORY})
 
     def in_slice(self, gate: Gate, places: Sequence[int]) -> list[int]:
-        wanted = {column: _spelling(value) for column, value in gate.slice.items()}
+        wanted = {column: folded(value) for column, value in gate.slice.items()}
         return [
             at
             for at in places
-            if all(_spelling(self._value(at, column)) == value for column, value in wanted.items())
+            if all(folded(self._value(at, column)) == value for column, value in wanted.items())
         ]
 
     def groups(self, gate: Gate, places: Sequence[int]) -> dict[str, tuple[str, list[int]]]:
@@ -44,8 +43,8 @@ class Population:
         spellings, own = defaultdict(set), defaultdict(list)
         for at in places:
             value = self._value(at, gate.each)
-            spellings[_spelling(value)].add(value)
-            own[_spelling(value)].append(at)
+            spellings[folded(value)].add(value)
+            own[folded(value)].append(at)
         if len(own) > MAX_SLICES:
             raise InputError(
                 f"{gate.place}: the column {quoted(gate.each)} has {len(own):,} values, and the most for "
@@ -77,7 +76,7 @@ class Population:
         return [*self._on_systems(gate, places), *([] if gate.suite else self._on_suites(gate, places))]
 
     def _on_systems(self, gate: Gate, places: Sequence[int]) -> list[str]:
-        systems = {_spelling(name) for at in places if (name := self.scored.runs[at].system)}
+        systems = {folded(name) for at in places if (name := self.scored.runs[at].system)}
         if len(systems) < 2 or field_key(gate.each or "") == "system":
             return []
         return [f"It pools {len(systems):,} systems, so one may hide another. Part them with `each: system`."]
@@ -100,10 +99,6 @@ class Population:
             return self.suites.names[at]
         value = self.scored.runs[at].get(column)
         return _NO_VALUE if value is None else as_text(value).strip()
-
-
-def _spelling(value: str) -> str:
-    return " ".join(normalize("NFC", value).casefold().split())
 
 
 def _nearest(wanted: str, present: list[str]) -> str:

@@ -68,8 +68,13 @@ class Tally:
         return _measured(subject, subject.origin)
 
     @cached_property
+    def sizes(self) -> Ints:
+        """How many items each run has."""
+        return np.asarray(np.max([each.column.sizes for each in self.sources.values()], axis=0))
+
+    @cached_property
     def applies(self) -> Flags:
-        return np.asarray(np.any([each.column.sizes > 0 for each in self.sources.values()], axis=0))
+        return self.sizes > 0
 
     @cached_property
     def unscored(self) -> Flags:

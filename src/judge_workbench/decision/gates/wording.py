@@ -7,10 +7,6 @@ from judge_workbench.records import Estimate
 _UNITS = {"seconds": "{} s", "dollars": "${}", "tokens": "{} tokens", "steps": "{} steps"}
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def figure(value: float, unit: str, *, change: bool = False) -> str:
     """A share is never rounded to 0% or 100%, which would claim too much."""
     sign = "-" if value < 0 else "+" * (change and value > 0)

@@ -1,6 +1,5 @@
 """The draws and what has been said of their runs, read again only when a file has changed."""
 
-import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from judge_workbench.labelling.job import LabellingJob
 from judge_workbench.labelling.worklist import Assignment, assignments
 from judge_workbench.records import Draw
 from judge_workbench.records.label import Entry
+from judge_workbench.records.run import folded
 from judge_workbench.store.folder import DRAWS
 
 
@@ -29,7 +29,7 @@ class Snapshot:
     def spelling_of(self, rater: str) -> str:
         """Someone who comes back as `Rater-1` is `rater-1`, and not a second opinion."""
         known = dict.fromkeys(each.label.rater for each in self.entries)
-        return rater if rater in known else next((x for x in known if _folded(x) == _folded(rater)), rater)
+        return rater if rater in known else next((x for x in known if folded(x) == folded(rater)), rater)
 
 
 class Ledger:
@@ -80,7 +80,3 @@ def _stamp(path: Path) -> tuple[int, int, int] | None:
     except FileNotFoundError:
         return None
     return status.st_mtime_ns, status.st_size, status.st_ino
-
-
-def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())

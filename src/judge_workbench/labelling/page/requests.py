@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from judge_workbench.errors import InputError, quoted
 from judge_workbench.readers.columns import trimmed
 
 NAME_LIMIT = 80
@@ -28,6 +29,13 @@ def rater_name(typed: str) -> str:
     if not 0 < len(name) <= NAME_LIMIT or any(unicodedata.category(each) in ("Cc", "Cs") for each in name):
         raise ValueError(f"a name needs 1 to {NAME_LIMIT} printable characters.")
     return name
+
+
+def rater_flag(typed: str) -> str:
+    try:
+        return rater_name(typed)
+    except ValueError as problem:
+        raise InputError(f"--rater {quoted(typed)}: {problem}") from None
 
 
 class Visit(BaseModel):

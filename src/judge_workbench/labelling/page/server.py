@@ -11,12 +11,11 @@ from urllib.parse import quote, urlencode
 
 from aiohttp import web
 
-from judge_workbench.errors import InputError, quoted
 from judge_workbench.labelling.job import LabellingJob
 from judge_workbench.labelling.page.address import HOST, open_address
 from judge_workbench.labelling.page.desk import Desk
 from judge_workbench.labelling.page.guard import Guard
-from judge_workbench.labelling.page.requests import rater_name
+from judge_workbench.labelling.page.requests import rater_flag
 from judge_workbench.labelling.page.routes import application
 
 
@@ -29,10 +28,7 @@ def serve(
     announce: Callable[[str], None],
 ) -> None:
     """Serve the page until Ctrl-C. `announce` gets its link, which holds the secret, once it listens."""
-    try:
-        named = {} if rater is None else {"rater": rater_name(rater)}
-    except ValueError as problem:
-        raise InputError(f"--rater {quoted(rater)}: {problem}") from None
+    named = {} if rater is None else {"rater": rater_flag(rater)}
     listener, secret = open_address(job, port)
     guard, root = Guard(secret), f"http://{HOST}:{listener.getsockname()[1]}/"
 

@@ -9,10 +9,10 @@ from judge_workbench.decision.evaluation.document import Report, digest_of
 from judge_workbench.decision.evaluation.evidence.slices import is_change
 from judge_workbench.decision.evaluation.rules.node import Node
 from judge_workbench.decision.gates import wording
-from judge_workbench.errors import printable
+from judge_workbench.errors import counted, printable
 from judge_workbench.records import Estimate
 from judge_workbench.records.transcript import as_text
-from judge_workbench.report.blocks import counted, percent, sentence
+from judge_workbench.report.blocks import percent, sentence
 from judge_workbench.report.evaluation import headline
 from judge_workbench.report.gate import OF_TARGETS, recorded
 

@@ -4,8 +4,6 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from judge_workbench.metrics.metric import Metric, declared_name
 from judge_workbench.metrics.readings import Readings
 from judge_workbench.records import Assessment, Estimate, Judgement, Run
@@ -34,7 +32,7 @@ class Side:
 
     @cached_property
     def flags(self) -> Flags:
-        return np.isin(np.arange(len(self.scored.runs)), self.places)
+        return self.scored.flags(self.places.tolist())
 
     def judgements(self, assessment: Assessment) -> list[Judgement]:
         said = assessment.leading.judgements

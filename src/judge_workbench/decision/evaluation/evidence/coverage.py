@@ -15,6 +15,7 @@ from judge_workbench.decision.gates.scope import Population
 from judge_workbench.decision.gates.subject import Subject
 from judge_workbench.decision.policy import Policy
 from judge_workbench.decision.suites import SUITES
+from judge_workbench.errors import counted
 from judge_workbench.records import Estimate
 from judge_workbench.stats.subgroups import weighted_margin
 
@@ -74,7 +75,7 @@ def _in_production(
             f"production has {' and '.join(absent)} traffic, and these results have none"
         )
     # A suite counts by its share of the rate's denominator: of the calls, say, or of the attacks.
-    sizes = np.max([each.column.sizes for each in measure.tally.sources.values()], axis=0)
+    sizes = measure.tally.sizes
     weights = {name: traffic[name] * per_run for name in wanted if (per_run := sizes[places[name]].mean())}
     if len(weights) < 2:
         return _widened(checks[next(iter(weights), wanted[0])])
@@ -117,9 +118,9 @@ def _spotless(gate: dict[str, Any], name: str, finding: dict[str, Any]) -> Itera
             chances, bound = estimate["n"], ends[1] if gate["better"] == "lower" else 1 - ends[0]
         else:
             continue
-        tasks = wording.counted(finding["counts"]["tasks"], "task")
+        tasks = counted(finding["counts"]["tasks"], "task")
         statement = (
-            f"{name}: none failed in {wording.counted(chances, 'chance')}, over {tasks}. That leaves open a "
+            f"{name}: none failed in {counted(chances, 'chance')}, over {tasks}. That leaves open a "
             f"rate of up to {wording.figure(bound, 'share')} on tasks like these, and all they don't try."
         )
         yield {"gate": gate["id"], "chances": chances, "upper_bound": bound, "statement": statement}

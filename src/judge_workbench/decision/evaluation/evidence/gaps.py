@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from judge_workbench.decision.gates.wording import counted
-from judge_workbench.errors import some
+from judge_workbench.errors import counted, some
 from judge_workbench.scoring.provenance import NOT_RECORDED
 
 Evidence = dict[str, Any]

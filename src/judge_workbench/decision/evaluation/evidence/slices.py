@@ -71,7 +71,6 @@ def search(population: Population, policy: Policy, subjects: dict[str, Subject])
             continue
         known = population.scored.flags(population.in_suites(gate)) & ~np.isnan(tally.values)
         bad = tally.values if subject.better == "lower" else 1 - tally.values
-        sizes = np.max([each.column.sizes for each in tally.sources.values()], axis=0)
         clusters = population.scored.measured.readings.clusters
         named = {field_key(each.each) for each in policy.gates if each.metric == metric and each.each}
         for column, value, inside in _slices(columns, known, named):
@@ -82,7 +81,7 @@ def search(population: Population, policy: Policy, subjects: dict[str, Subject])
             where = wording.where({column: value}) + f", in {' and '.join(gate.suite)} runs" * bool(
                 gate.suite
             )
-            p_value = p_higher(bad[known], sizes[known], clusters[known], inside[known])
+            p_value = p_higher(bad[known], tally.sizes[known], clusters[known], inside[known])
             tried.append((p_value, subject, column, where, sides))
     adjusted = holm([each[0] for each in tried]) if tried else []
     found = [
