@@ -14,36 +14,16 @@ settings.load_profile("seeded")
 MIRROR = Path(os.environ.get("JUDGE_DATA_MIRROR") or Path(__file__).parents[2] / "shared" / "data")
 
 
-def pytest_addoption(parser):
-    parser.addoption("--pages", action="store_true", help="draw report.html in every test that uses --out")
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "draws_page: --out draws report.html, which other tests skip")
-
-
-def _raise(folder, error):
-    """Users get a warning, which a test would not notice."""
-    raise error
-
-
 @pytest.fixture(scope="session", autouse=True)
-def _page_drawing(pytestconfig):
-    """Drawing takes longer than most tests do. For the session, so that wider fixtures skip it too."""
-    from judge_workbench.api import report
+def _page_bugs_fail():
+    """Users get a warning, as their results are saved. A test would not notice that."""
 
-    real = report.leave_page
+    def fail(folder, error):
+        raise error
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(report, "_note_bug", _raise)
-        if not pytestconfig.getoption("--pages"):
-            patch.setattr(report, "leave_page", lambda *arguments, **options: None)
-        yield real
-
-
-@pytest.fixture(autouse=True)
-def _page_if_marked(request, _page_drawing, monkeypatch):
-    if request.node.get_closest_marker("draws_page"):
-        monkeypatch.setattr("judge_workbench.api.report.leave_page", _page_drawing)
+        patch.setattr("judge_workbench.api.report._note_bug", fail)
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -85,7 +85,6 @@ def both_ways(kind):
     )
 
 
-@pytest.mark.draws_page
 @pytest.mark.parametrize("kind", ["grades", "scores"])
 def test_a_mirrored_scale_gives_the_same_calibration(judge, few_trials, kind):
     *sides, top = both_ways(kind)
@@ -151,7 +150,6 @@ def test_langfuse_says_that_a_hallucination_fails(judge):
     assert jw.score(langfuse("Hallucination", [1, 0, 0, 0])).metrics["Hallucination"].value == 0.75
 
 
-@pytest.mark.draws_page
 @pytest.mark.parametrize(
     ("name", "flags", "word"),
     [

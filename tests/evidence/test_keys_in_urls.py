@@ -76,7 +76,7 @@ def test_the_cache_key_still_hashes_the_whole_path():
     assert Request(Model("m", url), None, "hi").key == digest(hashed)
 
 
-@pytest.mark.parametrize("place", [pytest.param("path", marks=pytest.mark.draws_page), "query", "login"])
+@pytest.mark.parametrize("place", ["path", "query", "login"])
 def test_no_file_or_message_has_the_key(server, judge, place):
     url = url_of(server, place)
     server.respond = lambda call: (

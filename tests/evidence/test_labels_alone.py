@@ -15,7 +15,6 @@ def rows(fails, labelled=200, **columns):
     ]
 
 
-@pytest.mark.draws_page
 def test_peoples_rate_comes_first_in_the_terminal_the_json_and_the_page(tmp_path):
     result = jw.score(rows(2, success=True), by="part", out=tmp_path)
     found = result.metrics["verdict"]
@@ -88,7 +87,6 @@ def pairs(labelled=8):
     ]
 
 
-@pytest.mark.draws_page
 def test_pairs_that_only_people_labelled_have_match_ups_and_ratings(tmp_path):
     compared = jw.compare(pairs(), out=tmp_path)
     (found,) = compared.to_dict()["pairs"]

@@ -163,7 +163,6 @@ def test_raters_who_straddle_the_judges_grade_revoke_nothing(tmp_path):
     )
 
 
-@pytest.mark.draws_page
 def test_combined_rates_are_peoples_wherever_they_are_shown(tmp_path):
     result = jw.score(rows(people_fail=14, success=True), by="half", out=tmp_path / "eval", **RUBRIC)
     summary = result.to_dict()

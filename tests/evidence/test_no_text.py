@@ -88,7 +88,6 @@ def read(path):
     return json.loads(Path("out", path).read_bytes())
 
 
-@pytest.mark.draws_page
 def test_no_command_writes_or_prints_a_canary(judge):
     Path("policy.yaml").write_text(json.dumps({"gates": GATES}))
     judge("score", *files_of("old"), *BY, "--out", "out/old")
@@ -132,7 +131,6 @@ def test_no_command_writes_or_prints_a_canary(judge):
     assert read("new/summary.json")["rubrics"]["verdict"]["calibration"] != "stale"
 
 
-@pytest.mark.draws_page
 def test_what_is_made_from_results_without_text_has_none(judge):
     runs = [{"id": f"r{at}", "task": f"CANARY {at % 6}?", "success": at % 3 > 0} for at in range(24)]
     policy = {"gates": [{"metric": "success", "min": 0.5, "each": "task"}]}

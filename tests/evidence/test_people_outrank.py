@@ -32,7 +32,6 @@ def spot_checked(base, tmp_path_factory):
     return folder, jw.score(folder)
 
 
-@pytest.mark.draws_page
 def test_a_draw_revokes_the_calibration_wherever_trust_is_shown(spot_checked, old, tmp_path):
     folder, result = spot_checked
     revoked = result.to_dict()["rubrics"]["faithfulness"]["calibrated"]["revoked"]
@@ -211,7 +210,6 @@ def test_far_runs_cannot_pass_a_raw_gate(base, old, change, far):
         assert not far or (far in found["reason"] and "`judge label`" in found["reason"])
 
 
-@pytest.mark.draws_page
 def test_the_page_marks_far_runs_with_a_badge(base, tmp_path):
     score(base, rows(output="Это новый ответ"), out=tmp_path / "far")
     assert '<span class="badge warning">OUT-OF-RANGE</span>' in (tmp_path / "far/report.html").read_text()

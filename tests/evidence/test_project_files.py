@@ -159,7 +159,6 @@ def quoting():
     return [path.name for path in written if "CANARY" in path.read_text()]
 
 
-@pytest.mark.draws_page
 @pytest.mark.usefixtures("private")
 @pytest.mark.parametrize(
     "command",

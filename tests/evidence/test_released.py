@@ -22,7 +22,6 @@ def expected(judge):
     return json.loads(Path("expected.json").read_text())
 
 
-@pytest.mark.draws_page
 def test_a_labelled_folder_keeps_its_labels_its_figures_and_its_trust(judge, expected):
     stored = json.loads(Path("eval/summary.json").read_text())["rubrics"]["status"]
     kept = {path: path.read_bytes() for path in (Path("eval/labels.jsonl"), *Path("eval/draws").iterdir())}
@@ -51,7 +50,6 @@ def test_its_cache_misses_nothing(expected):
     assert (result.metrics["status"].n, result.metrics["status"].value) == (160, expected["status"])
 
 
-@pytest.mark.draws_page
 def test_its_comparison_its_policy_and_its_failures_open(judge, expected):
     compared = as_json(judge("compare", "eval", "new", "--json"))
     [pair] = compared["comparisons"]

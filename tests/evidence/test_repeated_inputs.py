@@ -113,7 +113,6 @@ def test_a_real_sets_own_tasks_are_recovered(name):
     assert cluster_codes(bare) == cluster_codes(runs)
 
 
-@pytest.mark.draws_page
 def test_scores_and_slices_are_those_of_named_tasks_and_say_so(tmp_path):
     runs = rows(
         lambda at: ten_questions(at) | {"topic": int(at % 10 == 1), "judge": "pass" if at % 5 else "fail"}

@@ -10,8 +10,6 @@ import judge_workbench as jw
 from tests.support.evidence import fill_sheet, write_runs
 from tests.support.pages import html_of, top_of
 
-pytestmark = pytest.mark.draws_page
-
 
 def check_out_with_crlf():
     for path in Path().rglob("*"):

@@ -254,7 +254,6 @@ def test_a_mapped_rater_or_judge_is_alone():
     assert [*raters(rows, map={"human_1": "grade", "human_2": "human_mean"})] == ["human_1", "human_2"]
 
 
-@pytest.mark.draws_page
 def test_score_names_the_raters(judge):
     sheet = save(table(human_ann=correct(), human_bob=correct(), judge=polite()))
     assert "Labels from 2 raters (human_ann, human_bob)." in judge("score", sheet, "--out", "eval").stdout

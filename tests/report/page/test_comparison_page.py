@@ -21,7 +21,6 @@ def runs(tmp_path):
     return write_jsonl(tmp_path / "runs.jsonl", RUNS)
 
 
-@pytest.mark.draws_page
 def test_out_has_the_json_and_a_page_that_report_rebuilds(judge, runs):
     done = judge("compare", runs, "--out", "sides", "--json")
     assert json.loads(Path("sides/comparison.json").read_text()) == json.loads(done.stdout)
@@ -33,7 +32,6 @@ def test_out_has_the_json_and_a_page_that_report_rebuilds(judge, runs):
     assert html_of("sides") == written
 
 
-@pytest.mark.draws_page
 def test_the_top_the_plot_and_the_table_give_a_match_from_the_same_side(tmp_path):
     pairs = [
         {"input": f"q{at}", "output_a": "one", "output_b": "two", "system_a": "able", "system_b": other}

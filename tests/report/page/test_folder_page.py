@@ -15,7 +15,7 @@ from tests.support.pages import html_of, labelled_runs, no_plots, text_of, top_o
 from tests.support.runs import rag_runs, write_jsonl
 from tests.support.server import Fail, verdict
 
-pytestmark = [pytest.mark.draws_page, pytest.mark.usefixtures("no_plots")]
+pytestmark = pytest.mark.usefixtures("no_plots")
 NOTE_BUG = report._note_bug
 
 

@@ -1,12 +1,8 @@
 """The whole page, plots and all, opened as a file."""
 
-import pytest
-
 import judge_workbench as jw
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.pages import labelled_runs
-
-pytestmark = pytest.mark.draws_page
 
 MARKUP = '</script></style><img src="x" onerror="window.ran=1">{{ 7 * 7 }}'
 

@@ -13,7 +13,7 @@ from judge_workbench.report.page import render
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.pages import html_of, labelled_runs, no_plots, top_of, unlabelled  # noqa: F401
 
-pytestmark = [pytest.mark.draws_page, pytest.mark.usefixtures("no_plots")]
+pytestmark = pytest.mark.usefixtures("no_plots")
 
 
 def fail_all(judge, rater, *draw):
