@@ -14,6 +14,12 @@ settings.load_profile("seeded")
 MIRROR = Path(os.environ.get("JUDGE_DATA_MIRROR") or Path(__file__).parents[2] / "shared" / "data")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--repin", action="store_true", help="rewrite tests/pinned/expected from what is printed"
+    )
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _page_bugs_fail():
     """Users get a warning, as their results are saved. A test would not notice that."""
