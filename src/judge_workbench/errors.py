@@ -3,7 +3,8 @@
 import errno
 import os
 import re
-from collections.abc import Callable, Sequence
+import shlex
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -19,6 +20,23 @@ _WRITE_CURES = {
 typed_command: ContextVar[Callable[[], list[str]] | None] = ContextVar("typed_command", default=None)
 """Gives the words of the running command, so that a cure can repeat it with `--map`."""
 
+in_terminal: ContextVar[bool] = ContextVar("in_terminal", default=False)
+"""Whether the caller is the `judge` command, and not a Python program."""
+
+
+def option(keyword: str, value: object = None) -> str:
+    """An option as the caller would write it: `--pass-at 2` in a terminal, and `pass_at=2` in Python.
+
+    For errors and notices only. What is stored or returned reads the same whoever asked for it.
+    """
+    if not in_terminal.get():
+        return f"`{keyword}`" if value is None else f"`{keyword}={value!r}`"
+    flag = f"--{keyword.replace('_', '-')}"
+    if value is None or value is True:
+        return flag
+    words = [f"{key}={each}" for key, each in value.items()] if isinstance(value, Mapping) else [str(value)]
+    return " ".join(f"{flag} {shlex.quote(word)}" for word in words)
+
 
 class JudgeError(Exception):
     """The base of every error that this package raises on purpose."""
@@ -26,6 +44,11 @@ class JudgeError(Exception):
 
 class InputError(JudgeError):
     """A file or an option can't be used as given. The command exits with 2."""
+
+    def __init__(self, message: str, *, option: str | None = None) -> None:
+        super().__init__(message)
+        self.option = option
+        """The keyword to correct or to add, such as `"pass_at"`, where the cure is one."""
 
 
 class RunStopped(JudgeError):
@@ -96,6 +119,16 @@ def raise_problems(problems: Sequence[str], limit: int = 10) -> None:
     if problems:
         rest = [f"... and {len(problems) - limit:,} more."] if len(problems) > limit else []
         raise InputError("\n".join([*problems[:limit], *rest]))
+
+
+def check_format(place: object, kind: str, written: object, known: int) -> None:
+    """Refuse a stored file that a later version wrote. Any other wrong `format` is for its reader to name."""
+    number = float(written) if isinstance(written, str) and written.isdecimal() else written
+    if isinstance(number, int | float) and number > known:
+        raise InputError(
+            f"{place}: this {kind} has format {cut(str(written), 20)}, and this version reads format "
+            f"{known}. Upgrade judge-workbench."
+        )
 
 
 def printable(text: str) -> str:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NoReturn, TextIO, TypeVar
 
 import typer
 
-from judge_workbench.errors import BatchPending, InputError, RunStopped, WriteError, printable
+from judge_workbench.errors import BatchPending, InputError, RunStopped, WriteError, in_terminal, printable
 
 if TYPE_CHECKING:
     from judge_workbench.api.results import Result
@@ -88,6 +88,7 @@ def reporting(as_json: bool = False) -> Iterator[None]:
     level = log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    before = in_terminal.set(True)
     try:
         yield
     except InputError as error:
@@ -106,6 +107,7 @@ def reporting(as_json: bool = False) -> Iterator[None]:
     except Exception as error:
         _fail(_unforeseen(error), BROKE)
     finally:
+        in_terminal.reset(before)
         log.removeHandler(handler)
         log.setLevel(level)
 

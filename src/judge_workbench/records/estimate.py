@@ -1,7 +1,34 @@
-"""A number with its uncertainty, or the reason why there is none."""
+"""A number with its uncertainty, and the one rule by which an interval meets a limit."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+from judge_workbench.records.record import Record
+
+if TYPE_CHECKING:
+    from pydantic import GetCoreSchemaHandler
+    from pydantic_core import CoreSchema
+
+
+class Decision(StrEnum):
+    """What an interval says of a limit."""
+
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+
+
+def decide(
+    low: float | None, high: float | None, *, least: float | None = None, most: float | None = None
+) -> Decision:
+    """An interval passes if all of it is within the limits, ends included, and fails if none of it is."""
+    if low is None or high is None:
+        return Decision.INCONCLUSIVE
+    if (least is not None and high < least) or (most is not None and low > most):
+        return Decision.FAIL
+    is_within = (least is None or least <= low) and (most is None or high <= most)
+    return Decision.PASS if is_within else Decision.INCONCLUSIVE
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +50,23 @@ class Estimate:
     def undefined(cls, reason: str) -> "Estimate":
         return cls(None, reason=reason)
 
+    def against(self, *, least: float | None = None, most: float | None = None) -> Decision:
+        """Whether the interval is within these limits, beyond them, or across one."""
+        return decide(self.low, self.high, least=least, most=most)
+
+    def excludes(self, value: float) -> bool:
+        """Whether there is an interval, and `value` is outside it."""
+        return self.against(least=value, most=value) is Decision.FAIL
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: type, handler: "GetCoreSchemaHandler") -> "CoreSchema":
+        from pydantic_core.core_schema import plain_serializer_function_ser_schema
+
+        schema = handler(source)
+        own: Any = handler.resolve_ref_schema(schema)
+        own["serialization"] = plain_serializer_function_ser_schema(cls.to_dict)
+        return schema
+
     def to_dict(self) -> dict[str, Any]:
         if self.value is None:
             return {"value": None, "reason": self.reason}
@@ -41,7 +85,7 @@ def rescaled(estimate: Estimate, low: float, high: float) -> Estimate:
 
 def plain(data: Any) -> Any:
     """Nested results as JSON-ready data."""
-    if isinstance(data, Estimate):
+    if isinstance(data, Estimate | Record):
         return data.to_dict()
     if isinstance(data, dict):
         return {str(key): plain(value) for key, value in data.items()}
