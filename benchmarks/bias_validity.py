@@ -18,8 +18,8 @@ from judge_workbench.calibration.probes import ProbePlan
 from judge_workbench.calibration.probes.alterations import PADDINGS
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.calls.model import Model
-from judge_workbench.judging.live import LiveJudge
-from judge_workbench.records import BINARY, PAIRWISE, Judge, Judgement, Run, Scale, Status
+from judge_workbench.judging.live import ModelJudge
+from judge_workbench.records import BINARY, PAIRWISE, JudgeInfo, Judgement, Run, Scale, Status
 from judge_workbench.rubrics import find_rubric
 from judge_workbench.stats.length_control import length_controlled_win_rate
 
@@ -50,7 +50,7 @@ def ratings_of(scale: Scale, runs: list[Run], labels: np.ndarray) -> Ratings:
 
 def answers_of(name: str, scale: Scale, positions: np.ndarray, said: list | None = None) -> Answers:
     judgements = said or [SAID] * len(positions)
-    return Answers(Judge(name, "recorded", ""), scale, judgements, positions, positions * np.nan)
+    return Answers(JudgeInfo(name, "recorded", ""), scale, judgements, positions, positions * np.nan)
 
 
 def flipped(rng: Rng, truth: np.ndarray, error: float, copies: int = 1) -> np.ndarray:
@@ -67,7 +67,7 @@ def probed(rng: Rng, items: int, rate: float, planted: bool) -> Draws:
             for at, ok in zip(range(1000, 1000 + items), good, strict=True)
         ]
         ratings = ratings_of(BINARY, runs, good[None] * 1.0)
-        plan = ProbePlan(LiveJudge(rubric, model, []), ratings, items, int(rng.integers(1000)))
+        plan = ProbePlan(ModelJudge(rubric, model, []), ratings, items, int(rng.integers(1000)))
         sound = np.array(
             [f"{each.run.input} Yes" in each.run.output.replace("**", "") for each in plan.variants]
         )

@@ -17,7 +17,7 @@ from judge_workbench.calibration.answers import Answers
 from judge_workbench.calibration.ceiling import human_ceiling
 from judge_workbench.calibration.lead_score import lead_over
 from judge_workbench.calibration.ratings import Ratings
-from judge_workbench.records import BINARY, Estimate, Judge, Run, Scale
+from judge_workbench.records import BINARY, Estimate, JudgeInfo, Run, Scale
 from judge_workbench.stats.alpha import Level, krippendorff_alpha
 from judge_workbench.stats.auprc import auprc
 from judge_workbench.stats.auroc import auroc
@@ -83,7 +83,7 @@ class Sample:
 
 
 def answers(scale: Scale, verdicts: np.ndarray) -> Answers:
-    return Answers(Judge("", "recorded", ""), scale, [], verdicts.astype(float), np.empty(0))
+    return Answers(JudgeInfo("", "recorded", ""), scale, [], verdicts.astype(float), np.empty(0))
 
 
 def pass_rate(sample: Sample) -> Estimate:

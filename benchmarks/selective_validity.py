@@ -11,7 +11,7 @@ import numpy as np
 from judge_workbench import datasets
 from judge_workbench.calibration.ratings import build_ratings, passing
 from judge_workbench.calibration.selective.confidence import confidence_of
-from judge_workbench.judging.recorded import recorded_opinions
+from judge_workbench.judging.recorded import recorded_verdicts
 from judge_workbench.labelling.drawing import Scores, choose
 from judge_workbench.records import Assessment
 from judge_workbench.stats.allocation import allocate, stratify
@@ -39,7 +39,7 @@ def on_real_labels(name: str, target: float) -> None:
     data = datasets.load(name)
     scale, runs = data.scale, data.runs
     assert scale is not None
-    assessment = Assessment(name, scale, recorded_opinions(data.verdicts, runs, scale, None, None), "gpt-4o")
+    assessment = Assessment(name, scale, recorded_verdicts(data.verdicts, runs, scale, None, None), "gpt-4o")
     scores, confidence = Scores.of(assessment, runs), confidence_of(assessment, runs, None).values
     differs = scores.passes != passing(build_ratings(data.labels, runs, scale).consensus, scale)
     print(

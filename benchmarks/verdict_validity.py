@@ -17,7 +17,7 @@ from judge_workbench.calibration.ratings import build_ratings
 from judge_workbench.calibration.requirements import Evidence
 from judge_workbench.calibration.trivial import over_trivial, trivial_judges
 from judge_workbench.calibration.verdict import verdict
-from judge_workbench.records import BINARY, Estimate, Judge, Judgement, Label, Run, Status
+from judge_workbench.records import BINARY, Estimate, JudgeInfo, Judgement, Label, Run, Status
 from judge_workbench.rubrics import Trust
 from judge_workbench.stats.alpha import krippendorff_alpha
 
@@ -64,7 +64,7 @@ def decide(rows: np.ndarray) -> dict[str, Any]:
         for by, said in enumerate(row[1:])
     ]
     ratings = build_ratings(labels, runs, BINARY)
-    answers = answers_from(Judge("judge", "recorded", ""), BINARY, [_SAID[said] for said in rows[:, 0]])
+    answers = answers_from(JudgeInfo("judge", "recorded", ""), BINARY, [_SAID[said] for said in rows[:, 0]])
     ceiling, alpha, leads = human_ceiling(ratings, answers), Estimate.undefined("there is one rater"), {}
     if ceiling["items"]:
         alpha = krippendorff_alpha(ratings.item, ratings.position, "nominal")

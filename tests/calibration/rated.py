@@ -4,7 +4,7 @@ import numpy as np
 
 from judge_workbench.calibration.answers import answers_from
 from judge_workbench.calibration.ratings import build_ratings
-from judge_workbench.records import BINARY, Judge, Judgement, Label, Run, Scale, Status
+from judge_workbench.records import BINARY, JudgeInfo, Judgement, Label, Run, Scale, Status
 
 FIVE = Scale.from_text("1..5")
 CONTINUOUS = Scale.from_text("0.0..4.0")
@@ -38,7 +38,7 @@ def judgement_at(position, scale, probability=None):
 def answered(positions, scale=BINARY, probabilities=None, name="judge", pass_fail_only=False):
     probabilities = [None] * len(positions) if probabilities is None else probabilities
     judgements = [judgement_at(float(at), scale, p) for at, p in zip(positions, probabilities, strict=True)]
-    return answers_from(Judge(name, "recorded", name, pass_fail_only=pass_fail_only), scale, judgements)
+    return answers_from(JudgeInfo(name, "recorded", name, pass_fail_only=pass_fail_only), scale, judgements)
 
 
 def flipped(rng, truth, error, raters=None):

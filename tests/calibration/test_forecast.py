@@ -10,9 +10,9 @@ from statsmodels.stats.proportion import proportion_confint
 from judge_workbench.calibration.forecast import People, forecast
 from judge_workbench.labelling.drawing import Scores
 from judge_workbench.labelling.outlook import Plan
-from judge_workbench.records import BINARY, Assessment, Judgement, Opinions, Run, Scale, Status
+from judge_workbench.records import BINARY, Assessment, Judgement, Run, Scale, Status, Verdicts
 from judge_workbench.records.scale import PAIRWISE
-from judge_workbench.records.verdict import Judge
+from judge_workbench.records.verdict import JudgeInfo
 from judge_workbench.rubrics.trust import Trust
 from judge_workbench.stats.alpha import krippendorff_alpha
 
@@ -22,8 +22,10 @@ def predicted(verdicts, counts, scale=BINARY, is_stored=False, looks=1, **trust)
     strata = np.repeat(np.arange(len(verdicts)), list(verdicts.values()))
     said = [Judgement(Status.ERROR if each is None else Status.SCORED, each) for each in verdicts]
     runs = [Run(str(at)) for at in range(len(strata))]
-    opinions = Opinions(Judge("j", "recorded", "f"), {str(at): said[code] for at, code in enumerate(strata)})
-    assessment = Assessment("verdict", scale, [opinions], "j")
+    judged = Verdicts(
+        JudgeInfo("j", "recorded", "f"), {str(at): said[code] for at, code in enumerate(strata)}
+    )
+    assessment = Assessment("verdict", scale, [judged], "j")
     plan = Plan(strata, np.arange(len(runs)), Scores.of(assessment, runs), np.array(counts), looks)
     return forecast(assessment, runs, Trust(**trust), plan, is_stored=is_stored)
 

@@ -7,10 +7,10 @@ import pytest
 from judge_workbench.calibration.answers import answers_from, of_unit
 from judge_workbench.calibration.stability import stability
 from judge_workbench.judging.combine import over_repeats, over_units
-from judge_workbench.records import BINARY, Judge
+from judge_workbench.records import BINARY, JudgeInfo
 from tests.calibration.rated import CONTINUOUS, FIVE, answered, judgement_at, rated
 
-JUDGE = Judge("judge", "recorded", "0")
+JUDGE = JudgeInfo("judge", "recorded", "0")
 
 
 def repeated(rows, scale=BINARY):

@@ -83,8 +83,8 @@ def test_a_kill_at_any_moment_never_pairs_verdicts_with_another_judges_name():
         return "score", runs, "--judge-version", verdict, "--out", "out"
 
     def state():
-        opinions = ResultsFolder(Path("out")).read().assessments[0].leading
-        return opinions.judge.fingerprint, opinions.judgements["r0"].verdict
+        verdicts = ResultsFolder(Path("out")).read().assessments[0].leading
+        return verdicts.judge.fingerprint, verdicts.judgements["r0"].verdict
 
     whole = set()
     for verdict in ("pass", "fail"):

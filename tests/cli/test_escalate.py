@@ -7,7 +7,7 @@ from judge_workbench.api.labelling_job import open_rubric
 from judge_workbench.calibration.selective.confidence import confidence_of
 from judge_workbench.judging.combine import over_orders, over_repeats
 from judge_workbench.labelling.drawing import new_draw
-from judge_workbench.records import BINARY, PAIRWISE, Assessment, Judge, Judgement, Opinions, Run, Status
+from judge_workbench.records import BINARY, PAIRWISE, Assessment, JudgeInfo, Judgement, Run, Status, Verdicts
 from judge_workbench.rubrics.tuned import Threshold
 from tests.support.runs import rag_runs, read_jsonl, write_jsonl
 from tests.support.server import verdict
@@ -117,8 +117,8 @@ def said(*values, **more):
 
 
 def confidence(scale, *judges, threshold=None):
-    opinions = [Opinions(Judge(str(at), "recorded", ""), {"r": each}) for at, each in enumerate(judges)]
-    found = confidence_of(Assessment("q", scale, opinions, "0"), [Run("r")], threshold)
+    verdicts = [Verdicts(JudgeInfo(str(at), "recorded", ""), {"r": each}) for at, each in enumerate(judges)]
+    found = confidence_of(Assessment("q", scale, verdicts, "0"), [Run("r")], threshold)
     return found.source, found.values[0]
 
 

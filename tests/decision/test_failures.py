@@ -83,8 +83,8 @@ def judged():
 
 
 def test_failed_and_disputed_runs_are_kept_with_their_evidence(collect):
-    runs, opinions = judged()
-    assert collect("a", runs, **opinions)["runs"] == {
+    runs, verdicts = judged()
+    assert collect("a", runs, **verdicts)["runs"] == {
         "all": 7,
         "failed": 3,
         "only_disputed": 2,
@@ -109,11 +109,11 @@ def test_failed_and_disputed_runs_are_kept_with_their_evidence(collect):
 
 
 def test_no_text_leaves_out_all_of_it_and_is_remembered(judge, collect):
-    runs, opinions = judged()
+    runs, verdicts = judged()
     named_by_question = [
         run | {"task": run["input"], "checks": {"fragments": ["private part"]}} for run in runs
     ]
-    assert collect("a", named_by_question, "--no-text", **opinions)["entries"]["all"] == 7
+    assert collect("a", named_by_question, "--no-text", **verdicts)["entries"]["all"] == 7
     collect("b", version("b", x=False), "--export", "cases.jsonl")
     assert "private" not in CORPUS.read_text(encoding="utf-8")
     assert [each["input"] for each in read_jsonl(Path("cases.jsonl"))] == ["private x"]

@@ -2,7 +2,7 @@ import pytest
 
 import judge_workbench as jw
 from judge_workbench.judging.threshold import as_first_said, remapped, under_threshold
-from judge_workbench.records import Judge, Judgement, Opinions, Scale, Status
+from judge_workbench.records import JudgeInfo, Judgement, Scale, Status, Verdicts
 from judge_workbench.rubrics import find_rubric, parse_rubric
 from judge_workbench.rubrics.tuned import Threshold
 from tests.support.runs import rag_runs
@@ -14,16 +14,16 @@ def with_threshold(name, threshold, judge="j"):
     return f"{find_rubric(name).source}\nthresholds:\n  {judge}: {threshold}\n"
 
 
-def opinions(*said, name="j"):
+def verdicts(*said, name="j"):
     judgements = {str(at): Judgement(Status.SCORED, *each) for at, each in enumerate(said)}
-    return Opinions(Judge(name, "recorded", "abc"), judgements)
+    return Verdicts(JudgeInfo(name, "recorded", "abc"), judgements)
 
 
 @pytest.mark.parametrize(("grade", "wanted"), [(4, [1, 2, 2, 4]), (2, [1, 3, 3, 4])])
 def test_only_grades_that_change_side_move_and_they_can_be_restored(grade, wanted):
     rubric, before = (
         parse_rubric(with_threshold("relevance", {"grade": grade}), "r"),
-        opinions([1], [2], [3], [4]),
+        verdicts([1], [2], [3], [4]),
     )
     after = under_threshold(before, rubric)
     assert [each.verdict for each in after.judgements.values()] == wanted
@@ -31,12 +31,12 @@ def test_only_grades_that_change_side_move_and_they_can_be_restored(grade, wante
     assert under_threshold(after, rubric) == after
     assert as_first_said(after) == before
     assert rubric.fingerprint == find_rubric("relevance").fingerprint
-    assert under_threshold(opinions([3], name="other"), rubric) == opinions([3], name="other")
+    assert under_threshold(verdicts([3], name="other"), rubric) == verdicts([3], name="other")
 
 
 def test_a_verdict_without_a_probability_is_unscored_and_kept():
     rubric = parse_rubric(with_threshold("faithfulness", {"probability": 0.8}), "r")
-    before = opinions(["pass", 0.8], ["pass", 0.7], ["pass"])
+    before = verdicts(["pass", 0.8], ["pass", 0.7], ["pass"])
     after = under_threshold(before, rubric)
     assert [(each.status, each.verdict, each.said) for each in after.judgements.values()] == [
         ("scored", "pass", None),

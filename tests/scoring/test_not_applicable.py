@@ -4,7 +4,7 @@ import pytest
 
 import judge_workbench as jw
 from judge_workbench.errors import InputError
-from judge_workbench.records import Judge, Judgement, Status
+from judge_workbench.records import JudgeInfo, Judgement, Status
 from tests.support import tool_files as made
 from tests.support.gates import decided
 
@@ -67,4 +67,4 @@ def test_a_calibration_leaves_out_the_labels_of_other_tests(tmp_path):
 
 
 def test_an_answer_that_gives_a_model_nothing_to_judge_is_still_due_a_verdict():
-    assert Judge("acme/small", "live", "1f").covers(Judgement(Status.NOT_APPLICABLE))
+    assert JudgeInfo("acme/small", "live", "1f").covers(Judgement(Status.NOT_APPLICABLE))

@@ -22,8 +22,8 @@ def score(verdict, out):
 
 
 def state(path):
-    opinions = ResultsFolder(Path(path)).read().assessments[0].leading
-    return opinions.judge.fingerprint, opinions.judgements["r0"].verdict
+    verdicts = ResultsFolder(Path(path)).read().assessments[0].leading
+    return verdicts.judge.fingerprint, verdicts.judgements["r0"].verdict
 
 
 @pytest.mark.parametrize("verdicts", [".next-verdicts.jsonl", "verdicts.jsonl"])

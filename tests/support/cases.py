@@ -3,7 +3,7 @@
 from judge_workbench.analysis.cases import Cases
 from judge_workbench.calibration.answers import answers_from
 from judge_workbench.calibration.ratings import build_ratings
-from judge_workbench.records import Judge, Judgement, Label, Run, Status
+from judge_workbench.records import JudgeInfo, Judgement, Label, Run, Status
 
 
 def said(verdict, **more):
@@ -20,7 +20,7 @@ def cases_of(scale, labels, *, extra_labels=(), pass_fail_only=False, **verdicts
     ]
     answers = {}
     for name, own in verdicts.items():
-        judge = Judge(name, "recorded", name, pass_fail_only=pass_fail_only)
+        judge = JudgeInfo(name, "recorded", name, pass_fail_only=pass_fail_only)
         answers[name] = answers_from(judge, judge.answers_on(scale), list(map(_judgement, own)))
     return Cases("verdict", build_ratings([*rows, *extra_labels], runs, scale), answers, next(iter(verdicts)))
 

@@ -3,7 +3,7 @@
 from judge_workbench.analysis.cases import Cases
 from judge_workbench.calibration.answers import answers_from
 from judge_workbench.calibration.ratings import build_ratings
-from judge_workbench.records import Judge, Judgement, Label, Status
+from judge_workbench.records import JudgeInfo, Judgement, Label, Status
 from judge_workbench.records.scale import BINARY
 
 
@@ -16,7 +16,7 @@ def cases_of(runs, labels, judges, rubric="faithfulness"):
     given = [Label(*each[:3], unit=each[3] if each[3:] else None) for each in labels]
     ratings = build_ratings(given, runs, BINARY)
     answers = {
-        name: answers_from(Judge(name, "recorded", name), BINARY, [*map(judge, range(len(ratings.runs)))])
+        name: answers_from(JudgeInfo(name, "recorded", name), BINARY, [*map(judge, range(len(ratings.runs)))])
         for name, judge in judges.items()
     }
     return Cases(rubric, ratings, answers, next(iter(judges)))

@@ -23,7 +23,7 @@ class Cases:
 
     @classmethod
     def of(cls, assessment: Assessment, ratings: Ratings) -> "Cases":
-        answers = {each.judge.name: line_up(each, ratings) for each in assessment.opinions}
+        answers = {each.judge.name: line_up(each, ratings) for each in assessment.verdicts}
         return cls(assessment.name, ratings, answers, assessment.lead)
 
     def subset(self, item_positions: ArrayLike) -> "Cases":

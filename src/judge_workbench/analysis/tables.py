@@ -54,12 +54,12 @@ def verdicts_table(assessment: Assessment | None, runs: Sequence[Run], *, of_uni
     """A run that has no verdicts on units still has a row, which shows its status."""
 
     def rows() -> Iterator[tuple[Any, ...]]:
-        for opinions in assessment.opinions if assessment else []:
+        for verdicts in assessment.verdicts if assessment else []:
             for run in runs:
-                whole = opinions.judgements[run.id]
+                whole = verdicts.judgements[run.id]
                 for each in (whole.units or [of_unit(whole, "")]) if of_units else [whole]:
                     said = (each.verdict, each.probability, reason_for(each), each.problem)
-                    yield (run.id, each.unit, opinions.judge.name, each.status.value, *said)
+                    yield (run.id, each.unit, verdicts.judge.name, each.status.value, *said)
 
     return columns.table(rows(), columns.VERDICTS)
 

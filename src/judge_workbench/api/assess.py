@@ -9,10 +9,10 @@ from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Job, Outcome
 from judge_workbench.calls.snapshots import Snapshots
 from judge_workbench.errors import InputError, some
-from judge_workbench.judging.live import LiveJudge
+from judge_workbench.judging.live import ModelJudge
 from judge_workbench.judging.material import MissingField
 from judge_workbench.judging.regrade import refuse_pass_fail_only
-from judge_workbench.records import Judge, Judgement, Opinions, Run, Status
+from judge_workbench.records import JudgeInfo, Judgement, Run, Status, Verdicts
 from judge_workbench.rubrics import parse_rubric
 from judge_workbench.workspace.options import DataOptions, JudgeOptions, cache_folder
 from judge_workbench.workspace.questions import Question
@@ -31,8 +31,8 @@ class Plan:
 
     question: Question
     every_run: Sequence[Run]
-    ready: list[Opinions]
-    live: list[LiveJudge]
+    ready: list[Verdicts]
+    live: list[ModelJudge]
     newcomers: list[str]
     """Those that the command brings, as against those that a results folder had."""
 
@@ -42,10 +42,10 @@ class Plan:
 
     def conclude(
         self, outcomes: Iterator[Outcome[Judgement]], snapshots: Mapping[Model, Snapshots]
-    ) -> list[Opinions]:
+    ) -> list[Verdicts]:
         found = [judge.conclude(outcomes, snapshots.get(judge.model)) for judge in self.live]
         filled = [
-            Opinions(each.judge, {run.id: each.judgements.get(run.id, _NOT_JUDGED) for run in self.every_run})
+            Verdicts(each.judge, {run.id: each.judgements.get(run.id, _NOT_JUDGED) for run in self.every_run})
             for each in found
         ]
         return [*self.ready, *filled]
@@ -65,11 +65,11 @@ def plan(
     """
     every_run, asked = source.dataset.runs, bool(options.get("rubric"))
     runs = every_run if labelled is None else labelled
-    recorded = question.recorded_opinions(every_run, options.get("judge_version"))
+    recorded = question.recorded_verdicts(every_run, options.get("judge_version"))
     earlier = still_valid(question)
     recorded = [added_to(earlier.get(each.judge.name), each, question) for each in recorded]
     stored = (
-        [each.judge for each in question.stored.opinions if each.judge.kind != "panel"]
+        [each.judge for each in question.stored.verdicts if each.judge.kind != "panel"]
         if question.stored
         else []
     )
@@ -124,15 +124,15 @@ def live_judge(
     model: Model,
     repeats: int,
     runs: Sequence[Run],
-    earlier: dict[str, Opinions],
+    earlier: dict[str, Verdicts],
     retry: Callable[[Status], bool],
-) -> LiveJudge:
+) -> ModelJudge:
     rubric = question.rubric
     if rubric is None:
         raise InputError(
             "A model needs a rubric to judge by. Add --rubric; `judge rubrics` lists the shipped ones."
         )
-    judge = LiveJudge(rubric, model, runs, repeats)
+    judge = ModelJudge(rubric, model, runs, repeats)
     written = parse_rubric(rubric.source, f"{rubric.name}.yaml").scale
     if (written.pass_at, written.ranked) != (rubric.scale.pass_at, rubric.scale.ranked):
         refuse_pass_fail_only(model.name, bool(model.local))
@@ -143,12 +143,12 @@ def live_judge(
 
 def _resumed(
     question: Question,
-    judge: Judge,
+    judge: JudgeInfo,
     runs: Sequence[Run],
-    earlier: dict[str, Opinions],
+    earlier: dict[str, Verdicts],
     options: JudgeOptions,
     probed: bool,
-) -> LiveJudge | None:
+) -> ModelJudge | None:
     """A folder's live judge, if it has anything left to do."""
     own = earlier.get(judge.name)
     changed = own is None or any(
@@ -170,17 +170,17 @@ def _resumed(
         return None
 
 
-def _is_replaced(judge: Judge, options: JudgeOptions) -> bool:
+def _is_replaced(judge: JudgeInfo, options: JudgeOptions) -> bool:
     """Whether the cache has heard from another snapshot than those behind the judge's verdicts."""
     today = Snapshots.read(cache_folder(options.get("cache")), judge.name, judge.endpoint)
     return not today.serves(*judge.setup["answered_by"])
 
 
-def _remembered(judge: Judge, options: JudgeOptions) -> tuple[Model, int]:
+def _remembered(judge: JudgeInfo, options: JudgeOptions) -> tuple[Model, int]:
     return remembered_model(judge, options), options.get("repeats") or judge.setup["repeats"]
 
 
-def _as_remembered(model: Model, known: list[Judge], options: JudgeOptions) -> tuple[Model, int]:
+def _as_remembered(model: Model, known: list[JudgeInfo], options: JudgeOptions) -> tuple[Model, int]:
     """A model that the folder knows keeps its server and settings, unless they are given again."""
     same = [judge for judge in known if judge.kind == "live" and judge.name == model.name]
     return _remembered(same[0], options) if same else (model, options.get("repeats") or 1)

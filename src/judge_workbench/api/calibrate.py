@@ -119,11 +119,11 @@ def _calibrated(
 
     finished = make_calls(jobs, settings)
     outcomes = iter(finished.outcomes)
-    opinions = planned.conclude(outcomes, finished.snapshots)
+    verdicts = planned.conclude(outcomes, finished.snapshots)
     probes = conclude_probes(probe_plans, outcomes, finished.snapshots)
-    panel = [panel_for(question, opinions)] if options.get("panel") else []
-    assessment = assemble(source, question, [*opinions, *panel], None, keep_others=True)
-    studied = _studied(assessment, [each.judge.name for each in (*opinions, *panel)])
+    panel = [panel_for(question, verdicts)] if options.get("panel") else []
+    assessment = assemble(source, question, [*verdicts, *panel], None, keep_others=True)
+    studied = _studied(assessment, [each.judge.name for each in (*verdicts, *panel)])
     own_systems = as_list(options.get("own_system"))
     study = Study(
         source.dataset,
@@ -145,7 +145,7 @@ def _calibrated(
     )
     record = calibration_record(study)
     assessment = _led_by_the_best(assessment, record, source, question)
-    if source.out and len(assessment.opinions) > 1:
+    if source.out and len(assessment.verdicts) > 1:
         log.info("`judge score %s` leads with %s; --model changes that.", source.out.path, assessment.lead)
     return _Calibrated(record, assessment, finished.stopped)
 
@@ -256,7 +256,7 @@ def _studied(assessment: Assessment, names: list[str]) -> Assessment:
     """The judges that this command is about, and a panel of them. A folder may hold others."""
     own = [
         each
-        for each in assessment.opinions
+        for each in assessment.verdicts
         if set(each.judge.setup.get("members", [each.judge.name])) <= set(names)
     ]
-    return replace(assessment, opinions=own)
+    return replace(assessment, verdicts=own)

@@ -18,7 +18,7 @@ from judge_workbench.judging.threshold import nearest_grade
 from judge_workbench.labelling.sampling import best_source
 from judge_workbench.labelling.sheets.export import check_paths, encoded
 from judge_workbench.labelling.sheets.reading import read_rows
-from judge_workbench.records import Judge, Judgement, Opinions, RecordedVerdict, Run, Status, digest
+from judge_workbench.records import JudgeInfo, Judgement, RecordedVerdict, Run, Status, Verdicts, digest
 from judge_workbench.store.jsonl import write_lines
 from judge_workbench.store.manifest import input_row
 from judge_workbench.workspace.options import DataOptions, PathLike, call_settings
@@ -43,7 +43,7 @@ class Escalation:
         opened = open_rubric(results, rubric)
         question, assessment, dataset = opened.question, opened.assessment, opened.source.dataset
         needed = assessment.leading.judge.setup.get("members", [assessment.lead])
-        for each in assessment.opinions:
+        for each in assessment.verdicts:
             if each.judge.name in needed and not is_complete(each):
                 raise InputError(
                     f"{each.judge.name} has not judged every run. Run `judge score {results}` first."
@@ -97,8 +97,8 @@ class Escalation:
     def to_model(self, options: DataOptions) -> dict[str, Any]:
         purse, judge = Purse(call_settings(options, DataOptions)), self._stronger(options)
         rubric, escalated = self.opened.question.rubric, self.escalated
-        opinions = judge.opinions(purse, rubric, escalated)
-        result = self._combined(opinions)
+        verdicts = judge.verdicts(purse, rubric, escalated)
+        result = self._combined(verdicts)
         if judge.model:
             made, full = (judge.calls_for(runs) for runs in (escalated, self.opened.source.dataset.runs))
             result["calls"] = {"needed": made, "saved": full - made}
@@ -120,7 +120,7 @@ class Escalation:
             run.id: Judgement(Status.MISSING if said.get(run.id) is None else Status.SCORED, said.get(run.id))
             for run in self.escalated
         }
-        return self._combined(Opinions(Judge(_PEOPLE, "recorded", _PEOPLE), judgements))
+        return self._combined(Verdicts(JudgeInfo(_PEOPLE, "recorded", _PEOPLE), judgements))
 
     def _stronger(self, options: DataOptions) -> OneJudge:
         judge = OneJudge.chosen(self.opened.question, self.opened.source.dataset.runs, options)
@@ -128,13 +128,13 @@ class Escalation:
             raise InputError(f"--model {judge.name} is the judge that was unsure. Name a stronger one.")
         return judge
 
-    def _combined(self, second: Opinions) -> dict[str, Any]:
+    def _combined(self, second: Verdicts) -> dict[str, Any]:
         """A recorded judge's fingerprint comes from its name, so the name holds a hash of all its parts."""
         first, question = self.opened.assessment.leading, self.opened.question
         result, runs = self.describe(), self.opened.source.dataset.runs
         peers = [
             each.judge.fingerprint
-            for each in self.opened.assessment.opinions
+            for each in self.opened.assessment.verdicts
             if result["confidence"] == "panel" and is_peer(each)
         ]
         rule = [
@@ -160,12 +160,12 @@ class Escalation:
         }
         return result | {"combined": combined}
 
-    def _row(self, run: Run, name: str, opinions: Opinions) -> RecordedVerdict:
-        question, judgement = self.opened.question, opinions.judgements[run.id]
-        verdict, own = judgement.verdict, opinions.judge.answers_on(question.scale)
+    def _row(self, run: Run, name: str, verdicts: Verdicts) -> RecordedVerdict:
+        question, judgement = self.opened.question, verdicts.judgements[run.id]
+        verdict, own = judgement.verdict, verdicts.judge.answers_on(question.scale)
         if verdict is not None and own != question.scale:
             verdict = nearest_grade(question.scale, passing=own.passes(verdict))
-        reason = ": ".join(filter(None, [opinions.judge.name, judgement.reason or judgement.problem]))
+        reason = ": ".join(filter(None, [verdicts.judge.name, judgement.reason or judgement.problem]))
         return RecordedVerdict(
             run.id, name, "" if verdict is None else str(verdict), question.name, reason=reason
         )

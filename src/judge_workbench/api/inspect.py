@@ -119,11 +119,11 @@ def _problems(
 def _verdicts(dataset: Dataset, source: Source) -> Iterator[tuple[str, str | None, str]]:
     yield from ((each.judge, each.rubric, each.verdict) for each in dataset.verdicts)
     for assessment in source.stored:
-        for opinions in assessment.opinions:
+        for verdicts in assessment.verdicts:
             values = (
-                "" if each.verdict is None else str(each.verdict) for each in opinions.judgements.values()
+                "" if each.verdict is None else str(each.verdict) for each in verdicts.judgements.values()
             )
-            yield from ((opinions.judge.name, assessment.name, value) for value in values)
+            yield from ((verdicts.judge.name, assessment.name, value) for value in values)
 
 
 def _opinions(said: Iterable[tuple[str, str | None, str]]) -> list[dict[str, Any]]:

@@ -89,7 +89,7 @@ def _calls_for_steps(planned: Plan) -> bool:
     rubric = planned.question.rubric
     if rubric and rubric.calibration_level == "step":
         return True
-    judged_whole = (each.scored for opinions in planned.ready for each in opinions.judgements.values())
+    judged_whole = (each.scored for verdicts in planned.ready for each in verdicts.judgements.values())
     return not (planned.live or any(judged_whole) or _without_steps(planned))
 
 

@@ -8,7 +8,7 @@ from judge_workbench.api.models import default_model
 from judge_workbench.calls.model import Model
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.files import write_whole
-from judge_workbench.judging.live import LiveJudge
+from judge_workbench.judging.live import ModelJudge
 from judge_workbench.rubrics import find_rubric, shipped_rubrics
 from judge_workbench.store import export_dataset
 from judge_workbench.workspace.opening import open_source
@@ -45,7 +45,7 @@ def preview_requests(data: str, rubric: str, run_id: str | None, model: str | No
     remembered = [judge.name for judge in leading_judges(source.stored) if judge.kind == "live"]
     chosen = Model.named(model or remembered[0]) if model or remembered else default_model({})
     found = identify(source, rubric, look_up=True)[1] or find_rubric(rubric)
-    requests = [job.request for job in LiveJudge(found, chosen, [run]).jobs]
+    requests = [job.request for job in ModelJudge(found, chosen, [run]).jobs]
     return [
         {"id": run.id, "model": chosen.name, "messages": each.messages, "schema": each.schema}
         for each in requests

@@ -10,7 +10,7 @@ from judge_workbench.calls.local.catalog import DEFAULT
 from judge_workbench.calls.model import Model
 from judge_workbench.credentials import HIDDEN
 from judge_workbench.errors import InputError
-from judge_workbench.records import Judge
+from judge_workbench.records import JudgeInfo
 from judge_workbench.workspace.options import JudgeOptions, as_list
 
 _SUGGESTIONS = {
@@ -61,7 +61,7 @@ def _note_unused(options: JudgeOptions) -> None:
         log.info("The local judge is deterministic, so --temperature and --repeats don't apply to it.")
 
 
-def remembered_model(judge: Judge, options: JudgeOptions) -> Model:
+def remembered_model(judge: JudgeInfo, options: JudgeOptions) -> Model:
     """The model of a judge in a results folder, with any options that are given now."""
     temperature, max_tokens = options.get("temperature"), options.get("max_tokens")
     model = Model.named(

@@ -12,10 +12,10 @@ from judge_workbench.calls.runner import forecast_jobs, run_jobs
 from judge_workbench.calls.settings import CallSettings
 from judge_workbench.calls.snapshots import Snapshots
 from judge_workbench.errors import InputError, RunStopped, some
-from judge_workbench.judging.live import LiveJudge
+from judge_workbench.judging.live import ModelJudge
 from judge_workbench.judging.panel import PANEL
 from judge_workbench.judging.threshold import under_threshold
-from judge_workbench.records import Judgement, Opinions, Run, Status
+from judge_workbench.records import Judgement, Run, Status, Verdicts
 from judge_workbench.rubrics import Rubric
 from judge_workbench.workspace.options import DataOptions, as_list
 from judge_workbench.workspace.questions import Question
@@ -73,7 +73,7 @@ class OneJudge:
 
     name: str
     question: Question
-    known: dict[str, Opinions]
+    known: dict[str, Verdicts]
     """By judge, the opinions that need no call."""
     model: Model | None = None
     repeats: int = 1
@@ -81,10 +81,10 @@ class OneJudge:
     @classmethod
     def chosen(cls, question: Question, runs: Sequence[Run], options: DataOptions) -> "OneJudge":
         """The one that `--model` names; else the only recorded one, the folder's own, or the local judge."""
-        rows = question.recorded_opinions(runs, options.get("judge_version"))
+        rows = question.recorded_verdicts(runs, options.get("judge_version"))
         known = still_valid(question) | {each.judge.name: each for each in rows}
         stored = {
-            each.judge.name: each.judge for each in (question.stored.opinions if question.stored else ())
+            each.judge.name: each.judge for each in (question.stored.verdicts if question.stored else ())
         }
         usual = [each.judge.name for each in rows] or ([question.stored.lead] if question.stored else [])
         names = as_list(options.get("model")) or usual
@@ -110,7 +110,7 @@ class OneJudge:
         """How many different calls these runs take, whether or not they are cached."""
         return len({job.request.key for job in replace(self, known={}).jobs(self.question.rubric, runs)})
 
-    def opinions(self, purse: Purse, rubric: Rubric | None, runs: Sequence[Run]) -> Opinions:
+    def verdicts(self, purse: Purse, rubric: Rubric | None, runs: Sequence[Run]) -> Verdicts:
         if self.model is None:
             return under_threshold(self.known[self.name], rubric)
         live = self._live(self.model, rubric, runs)
@@ -129,7 +129,7 @@ class OneJudge:
             )
         return found
 
-    def _live(self, model: Model, rubric: Rubric | None, runs: Sequence[Run]) -> LiveJudge:
+    def _live(self, model: Model, rubric: Rubric | None, runs: Sequence[Run]) -> ModelJudge:
         question, retry = (
             replace(self.question, rubric=rubric),
             (Status.NOT_RUN, Status.ERROR, Status.TRUNCATED),

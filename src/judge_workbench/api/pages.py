@@ -171,7 +171,7 @@ def _standings(source: Source, asked: list[Question], cases: list[Cases], is_sco
         if question is None or (assessment := question.stored) is None:
             found.append(Standing(record, {}, None, False, None))
             continue
-        here = {each.judge.name: each.judge for each in assessment.opinions}
+        here = {each.judge.name: each.judge for each in assessment.verdicts}
         stated = question.rubric.trust.stated if question.rubric else {}
         # A record on steps has their scale, and the folder has that of whole runs.
         of_runs = record | {"scale": record.get("run_scale", record["scale"])}

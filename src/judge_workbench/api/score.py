@@ -16,7 +16,7 @@ from judge_workbench.calls.runner import forecast_jobs
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.judging.panel import PANEL
 from judge_workbench.readers import Table
-from judge_workbench.records import Assessment, Opinions
+from judge_workbench.records import Assessment, Verdicts
 from judge_workbench.records.slices import slices
 from judge_workbench.scoring.combined import check_criteria
 from judge_workbench.scoring.measured import Measured
@@ -144,17 +144,17 @@ def recorded_results(source: Source, options: DataOptions) -> Results:
     return results_with(source, asked, [_assessment(source, each, each.ready) for each in plans], None)
 
 
-def _assessment(source: Source, planned: Plan, opinions: list[Opinions]) -> Assessment:
+def _assessment(source: Source, planned: Plan, verdicts: list[Verdicts]) -> Assessment:
     """The judges that the command brings make the headline number, as a panel if there are several.
 
     Among recorded judges that have been calibrated, the best one does.
     """
     question, names = planned.question, planned.newcomers
     if len(names) > 1 and PANEL not in names:
-        opinions = [*opinions, panel_for(question, [each for each in opinions if each.judge.name in names])]
+        verdicts = [*verdicts, panel_for(question, [each for each in verdicts if each.judge.name in names])]
     lead = PANEL if len(names) > 1 else next(iter(names), None)
-    found = assemble(source, question, opinions, lead, keep_others=bool(source.stored))
-    if len(names) < 2 or any(each.judge.kind == "live" for each in opinions):
+    found = assemble(source, question, verdicts, lead, keep_others=bool(source.stored))
+    if len(names) < 2 or any(each.judge.kind == "live" for each in verdicts):
         return found
     records = [each for each in source.named_calibrations or source.calibrations if speaks_for(each, found)]
-    return replace(found, lead=best_judge(replace(found, opinions=opinions), records, None))
+    return replace(found, lead=best_judge(replace(found, verdicts=verdicts), records, None))

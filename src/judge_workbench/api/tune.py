@@ -22,7 +22,7 @@ from judge_workbench.files import home, write_whole
 from judge_workbench.judging.material import sections
 from judge_workbench.judging.threshold import as_first_said
 from judge_workbench.readers import Table
-from judge_workbench.records import Opinions
+from judge_workbench.records import Verdicts
 from judge_workbench.records.estimate import plain
 from judge_workbench.rubrics import Rubric, parse_rubric
 from judge_workbench.rubrics.yaml_text import MAX_BYTES, file_text
@@ -43,7 +43,7 @@ def tune(data: Table, to: PathLike, **options: Unpack[TuneOptions]) -> dict[str,
     seen = _versions_seen(setup, ledgers)
     purse.confirm(_likely_jobs(setup))
 
-    old, dev, judge = setup.rubric, setup.dev, partial(setup.judge.opinions, purse)
+    old, dev, judge = setup.rubric, setup.dev, partial(setup.judge.verdicts, purse)
     try:
         at_first, search = _search(setup, purse)
     except SeveralSnapshots:
@@ -80,9 +80,9 @@ def tune(data: Table, to: PathLike, **options: Unpack[TuneOptions]) -> dict[str,
     }
 
 
-def _search(setup: Setup, purse: Purse) -> tuple[Opinions, Search]:
+def _search(setup: Setup, purse: Purse) -> tuple[Verdicts, Search]:
     """The verdicts on dev under the rubric as it is, and the search for a better wording."""
-    old, judge = setup.rubric, partial(setup.judge.opinions, purse)
+    old, judge = setup.rubric, partial(setup.judge.verdicts, purse)
     at_first = judge(old, setup.dev.runs)
     start = Candidate(old, as_first_said(at_first), example_tasks(old))
     search = Search(setup.dev, setup.yardstick, judge, setup.notes, start)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from judge_workbench.calibration.positions import positions_of
 from judge_workbench.calibration.ratings import Ratings
-from judge_workbench.records import Judge, Judgement, Opinions, Scale, Status
+from judge_workbench.records import JudgeInfo, Judgement, Scale, Status, Verdicts
 from judge_workbench.stats.arrays import Floats, as_codes
 
 _NO_UNIT = Judgement(Status.MISSING, problem="The judge gave no verdict for this unit.")
@@ -17,7 +17,7 @@ _NO_UNIT = Judgement(Status.MISSING, problem="The judge gave no verdict for this
 class Answers:
     """Each list and array has an entry for each item of the ratings."""
 
-    judge: Judge
+    judge: JudgeInfo
     scale: Scale
     """The ratings' scale; or binary, for a judge that gives no grades."""
     judgements: list[Judgement]
@@ -41,15 +41,15 @@ class Answers:
         return not self.judge.pass_fail_only or ratings.scale.kind == "binary"
 
 
-def line_up(opinions: Opinions, ratings: Ratings) -> Answers:
-    scale = opinions.judge.answers_on(ratings.scale)
+def line_up(verdicts: Verdicts, ratings: Ratings) -> Answers:
+    scale = verdicts.judge.answers_on(ratings.scale)
     items = zip(ratings.runs, ratings.units, strict=True)
     return answers_from(
-        opinions.judge, scale, [of_unit(opinions.judgements[run.id], unit) for run, unit in items]
+        verdicts.judge, scale, [of_unit(verdicts.judgements[run.id], unit) for run, unit in items]
     )
 
 
-def answers_from(judge: Judge, scale: Scale, judgements: list[Judgement]) -> Answers:
+def answers_from(judge: JudgeInfo, scale: Scale, judgements: list[Judgement]) -> Answers:
     return Answers(
         judge,
         scale,

@@ -41,8 +41,8 @@ def forecast(
     assessment: Assessment, runs: list[Run], trust: Trust, plan: Plan, *, is_stored: bool
 ) -> dict[str, Any]:
     """Once the last draw `is_stored` it can't be made larger, so more labels cost another look."""
-    opinions = assessment.leading
-    scale, said = opinions.judge.answers_on(assessment.scale), [opinions.judgements[run.id] for run in runs]
+    verdicts = assessment.leading
+    scale, said = verdicts.judge.answers_on(assessment.scale), [verdicts.judgements[run.id] for run in runs]
     judged = positions_of((each.verdict for each in said), scale)
     judgeable = np.array([each.status is not Status.NOT_APPLICABLE for each in said])
     minimums = minimums_for(scale, trust)

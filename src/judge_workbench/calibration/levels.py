@@ -12,7 +12,7 @@ from judge_workbench.calibration.answers import line_up
 from judge_workbench.calibration.ratings import Ratings, build_ratings, passing
 from judge_workbench.judging.steps import Steps, first_wrong_step, judges_steps
 from judge_workbench.judging.tally import account
-from judge_workbench.records import Estimate, Label, Opinions, Run, Scale
+from judge_workbench.records import Estimate, Label, Run, Scale, Verdicts
 from judge_workbench.records.slices import distinct_runs
 from judge_workbench.records.verdict import FirstWrongStep
 from judge_workbench.stats.proportion import proportion
@@ -65,12 +65,12 @@ class Levels:
             }
         return found
 
-    def agreement(self, opinions: Opinions) -> dict[str, Any]:
+    def agreement(self, verdicts: Verdicts) -> dict[str, Any]:
         """For each level that has labels."""
-        found = {name: _at_level(ratings, opinions) for name, ratings in self._labelled.items()}
+        found = {name: _at_level(ratings, verdicts) for name, ratings in self._labelled.items()}
         if self.step:
-            found["first_wrong_step"] = self._on_first_wrong(opinions)
-            if not judges_steps(opinions):
+            found["first_wrong_step"] = self._on_first_wrong(verdicts)
+            if not judges_steps(verdicts):
                 for name in ("step", "first_wrong_step"):
                     found[name]["accuracy_all"] = Estimate.undefined("this judge gives no verdicts on steps")
         return found
@@ -83,9 +83,9 @@ class Levels:
     def _settled(self) -> list[tuple[Run, FirstWrongStep]]:
         return [(run, step) for run, step in self.first_wrong if step != "uncertain"]
 
-    def _on_first_wrong(self, opinions: Opinions) -> dict[str, Any]:
+    def _on_first_wrong(self, verdicts: Verdicts) -> dict[str, Any]:
         """Naming the very step is a match, and so is "none" on both sides. Being unsure is unscored."""
-        every = [(run, step, opinions.judgements[run.id].first_wrong_step) for run, step in self._settled]
+        every = [(run, step, verdicts.judgements[run.id].first_wrong_step) for run, step in self._settled]
         scored = [(run, step, said) for run, step, said in every if said not in (None, "uncertain")]
         with_fault = [(run, step == said) for run, step, said in scored if step != "none"]
         faultless = [(run, step == said) for run, step, said in scored if step == "none"]
@@ -117,11 +117,11 @@ class Levels:
         return {run.id: at for at, run in enumerate(self.step.runs if self.step else [])}
 
 
-def _at_level(ratings: Ratings, opinions: Opinions) -> dict[str, Any]:
+def _at_level(ratings: Ratings, verdicts: Verdicts) -> dict[str, Any]:
     # It loads scipy.stats, and scoring needs only the rest of this module.
     from judge_workbench.calibration.agreement import accuracy_of_all, headline
 
-    answers = line_up(opinions, ratings)
+    answers = line_up(verdicts, ratings)
     return {
         "counts": account(answers.judge, answers.with_consensus(ratings))["counts"],
         **headline(ratings, answers),

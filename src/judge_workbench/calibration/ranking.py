@@ -40,7 +40,7 @@ def best_judge(assessment: Assessment, records: Sequence[dict[str, Any]], in_use
 
     If the judge `in_use` has no calibration, it gives way only to a trusted one.
     """
-    today = {each.judge.name: each.judge.fingerprint for each in assessment.opinions}
+    today = {each.judge.name: each.judge.fingerprint for each in assessment.verdicts}
     merits: dict[str, tuple[int, float]] = {}
     for record in records:
         scores = {each["name"]: each["score"]["value"] for each in record["ranking"]["judges"]}

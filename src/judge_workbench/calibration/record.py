@@ -22,7 +22,7 @@ from judge_workbench.calibration.trivial import over_trivial, trivial_judges
 from judge_workbench.calibration.verdict import PROBED, verdict
 from judge_workbench.errors import some
 from judge_workbench.judging.tally import account, count_shortened
-from judge_workbench.records import Estimate, Judge, Opinions
+from judge_workbench.records import Estimate, JudgeInfo, Verdicts
 from judge_workbench.records.estimate import plain
 from judge_workbench.records.slices import distinct_runs, slices
 from judge_workbench.rubrics.trust import BIAS_TESTS
@@ -32,12 +32,12 @@ from judge_workbench.store.calibrations import FORMAT
 
 def calibration_record(study: Study) -> dict[str, Any]:
     ratings, assessment = study.ratings, study.assessment
-    everyone = [line_up(opinions, ratings) for opinions in assessment.opinions]
+    everyone = [line_up(verdicts, ratings) for verdicts in assessment.verdicts]
     trivial = trivial_judges(ratings)
     humans = among_raters(ratings)
     judges: list[dict[str, Any]] = []
-    for opinions, answers in zip(assessment.opinions, everyone, strict=True):
-        judges.append(_judge(study, opinions, answers, everyone, trivial, humans["alpha"], earlier=judges))
+    for verdicts, answers in zip(assessment.verdicts, everyone, strict=True):
+        judges.append(_judge(study, verdicts, answers, everyone, trivial, humans["alpha"], earlier=judges))
     record: dict[str, Any] = plain(
         {
             "format": FORMAT,
@@ -60,7 +60,7 @@ def calibration_record(study: Study) -> dict[str, Any]:
 
 def _judge(
     study: Study,
-    opinions: Opinions,
+    verdicts: Verdicts,
     answers: Answers,
     everyone: list[Answers],
     trivial: list[Answers],
@@ -92,7 +92,7 @@ def _judge(
         ),
         *_unprobed_members([each for each in earlier if each["name"] in members]),
     ]
-    of_runs = [opinions.judgements[run.id] for run in distinct_runs(ratings.runs)]
+    of_runs = [verdicts.judgements[run.id] for run in distinct_runs(ratings.runs)]
     return {
         "name": judge.name,
         "kind": judge.kind,
@@ -109,8 +109,8 @@ def _judge(
         ),
         **account(judge, answers.with_consensus(ratings)),
         **count_shortened(of_runs),
-        "cost_per_1000": _cost_per_1000(ratings, opinions),
-        "agreement": agreed | (study.levels.agreement(opinions) if study.levels else {}),
+        "cost_per_1000": _cost_per_1000(ratings, verdicts),
+        "agreement": agreed | (study.levels.agreement(verdicts) if study.levels else {}),
         "error_rates": _error_rates(study, answers),
         "ceiling": ceiling,
         "over_trivial": leads,
@@ -134,15 +134,15 @@ def _error_rates(study: Study, answers: Answers) -> dict[str, Any] | None:
     return error_rates(both.truth, both.judged, design.clusters, design.weights, design.drawn).to_dict()
 
 
-def _cost_per_1000(ratings: Ratings, opinions: Opinions) -> float | None:
+def _cost_per_1000(ratings: Ratings, verdicts: Verdicts) -> float | None:
     weights = dict(zip((run.id for run in ratings.runs), ratings.design.each.tolist(), strict=True))
-    costs = [opinions.judgements[each].cost_usd for each in weights]
+    costs = [verdicts.judgements[each].cost_usd for each in weights]
     if None in costs:
         return None
     return round(1000 * float(np.average(np.array(costs), weights=list(weights.values()))), 6)
 
 
-def _mixed_snapshots(study: Study, judges: list[Judge]) -> list[Finding]:
+def _mixed_snapshots(study: Study, judges: list[JudgeInfo]) -> list[Finding]:
     """A calibration vouches for one model, and can't where several take turns under one name."""
     found = []
     for judge in judges:

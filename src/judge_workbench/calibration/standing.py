@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from judge_workbench.calibration.population import differences, far_from
-from judge_workbench.records import Assessment, Judge, Run, Scale
+from judge_workbench.records import Assessment, JudgeInfo, Run, Scale
 from judge_workbench.records.verdict import UNNAMED
 
 _CHANGES = {
@@ -26,7 +26,7 @@ _HASHES = ("rubric", "prompt", "members")
 
 def speaks_for(record: dict[str, Any], assessment: Assessment) -> bool:
     """Whether the record is about the same question, under this name or another."""
-    own = {each.judge.setup.get("rubric") for each in assessment.opinions} - {None}
+    own = {each.judge.setup.get("rubric") for each in assessment.verdicts} - {None}
     return record["rubric"] == assessment.name or any(
         judge["setup"].get("rubric") in own for judge in record["judges"]
     )
@@ -73,11 +73,11 @@ def standing(
 
 def _has_new_snapshot(record: dict[str, Any], assessment: Assessment) -> bool:
     then = {each["name"]: each["setup"].get("answered_by") for each in record["judges"]}
-    now = {each.judge.name: each.judge.setup.get("answered_by") for each in assessment.opinions}
+    now = {each.judge.name: each.judge.setup.get("answered_by") for each in assessment.verdicts}
     return any(models and then.get(name) not in (None, models) for name, models in now.items())
 
 
-def _precedence(changed: list[str], calibrated: dict[str, Any], judge: Judge) -> tuple[int, ...]:
+def _precedence(changed: list[str], calibrated: dict[str, Any], judge: JudgeInfo) -> tuple[int, ...]:
     severity = WORST_FIRST.index(calibrated["verdict"])
     return bool(changed), bool(changed) and calibrated["name"] != judge.name, len(changed), severity
 
@@ -86,7 +86,7 @@ def changes(
     record: dict[str, Any],
     calibrated: dict[str, Any],
     assessment: Assessment,
-    judge: Judge,
+    judge: JudgeInfo,
     stated_trust: dict[str, Any],
 ) -> list[str]:
     if calibrated["kind"] != judge.kind:

@@ -9,7 +9,7 @@ from judge_workbench.calibration.answers import Answers, answers_from
 from judge_workbench.calibration.compared import decided
 from judge_workbench.calibration.lead_score import CONSTANT_SCORES, lead_measure, lead_over, lead_score
 from judge_workbench.calibration.ratings import Ratings
-from judge_workbench.records import Estimate, Judge, Judgement, Status, Value, digest
+from judge_workbench.records import Estimate, JudgeInfo, Judgement, Status, Value, digest
 from judge_workbench.stats.arrays import Floats
 
 
@@ -82,6 +82,6 @@ def _median(values: Floats, weights: Floats | None) -> float:
 
 def _answers(ratings: Ratings, name: str, verdicts: list[Value], *, pass_fail_only: bool = False) -> Answers:
     setup = {"name": name}
-    judge = Judge(name, "recorded", digest(setup, 16), setup, pass_fail_only)
+    judge = JudgeInfo(name, "recorded", digest(setup, 16), setup, pass_fail_only)
     judgements = {value: Judgement(Status.SCORED, value) for value in set(verdicts)}
     return answers_from(judge, judge.answers_on(ratings.scale), [judgements[value] for value in verdicts])

@@ -17,14 +17,14 @@ from judge_workbench.judging.small_examiner import SmallExaminer
 from judge_workbench.judging.steps import Steps
 from judge_workbench.judging.tally import total_cost
 from judge_workbench.judging.threshold import as_first_said, threshold_for, under_threshold
-from judge_workbench.records import Judge, Judgement, Opinions, Run, Status, digest
+from judge_workbench.records import JudgeInfo, Judgement, Run, Status, Verdicts, digest
 from judge_workbench.records.verdict import Shortening
 from judge_workbench.rubrics import Rubric
 
 _OUTDATED = Judgement(Status.NOT_RUN, problem="The model that judged this run has been replaced.")
 
 
-class LiveJudge:
+class ModelJudge:
     """One model under one rubric, for a set of runs. Making one checks that it can do the job."""
 
     def __init__(
@@ -42,10 +42,10 @@ class LiveJudge:
         if model.local and isinstance(self._examiner, SmallExaminer):
             self._examiner.check_lengths(self._inquiries, model.local.context_tokens)
         self._steps = Steps.of(runs, rubric.steps.scale) if rubric.steps else None
-        self._earlier: Opinions | None = None
+        self._earlier: Verdicts | None = None
         self._held: dict[str, tuple[str, ...]] = {}
 
-    def resume(self, earlier: Opinions, retry: Callable[[Status], bool]) -> None:
+    def resume(self, earlier: Verdicts, retry: Callable[[Status], bool]) -> None:
         """If `earlier` came from this very judge, ask again only about runs with a status to `retry`.
 
         The other runs' jobs are `held`, so that they are run if the snapshot turns out to have changed.
@@ -76,7 +76,7 @@ class LiveJudge:
             for job in inquiry.jobs
         ]
 
-    def conclude(self, outcomes: Iterator[Outcome[Judgement]], today: Snapshots | None = None) -> Opinions:
+    def conclude(self, outcomes: Iterator[Outcome[Judgement]], today: Snapshots | None = None) -> Verdicts:
         """Takes this judge's outcomes, in the order of `jobs`, from the front of `outcomes`.
 
         Earlier verdicts stand only if they came from the snapshots that answer `today`.
@@ -95,7 +95,7 @@ class LiveJudge:
             seen.add(calls)
             judgement = _with_provenance(self._voted(repeats), calls, asked[0].shortened)
             judgements[run_id] = self._steps.locate_in(run_id, judgement) if self._steps else judgement
-        return under_threshold(Opinions(self._judge(seen), judgements), self.rubric)
+        return under_threshold(Verdicts(self._judge(seen), judgements), self.rubric)
 
     def _standing(self, today: Snapshots) -> tuple["_Seen", dict[str, Judgement]]:
         if self._earlier is None:
@@ -114,7 +114,7 @@ class LiveJudge:
         numbered = [replace(each, repeat=at) for at, each in enumerate(repeats)]
         return over_repeats(numbered, self._examiner.scale, self._steps.scale if self._steps else None)
 
-    def _judge(self, seen: "_Seen") -> Judge:
+    def _judge(self, seen: "_Seen") -> JudgeInfo:
         setup = {
             "rubric": self.rubric.fingerprint,
             "prompt": self._examiner.prompt_fingerprint,
@@ -126,7 +126,7 @@ class LiveJudge:
         pass_fail_only = self._examiner.scale != self.rubric.scale
         model = self.model
         call = {"endpoint": model.endpoint, "temperature": model.temperature, "max_tokens": model.max_tokens}
-        return Judge(model.name, "live", digest(setup, 16), setup, pass_fail_only, call)
+        return JudgeInfo(model.name, "live", digest(setup, 16), setup, pass_fail_only, call)
 
 
 @dataclass(slots=True)
@@ -152,7 +152,7 @@ class _Seen:
                 self.parameters[digest(sent)] = sent
 
 
-def _snapshots_of(judgement: Judgement, judge: Judge) -> tuple[str, ...]:
+def _snapshots_of(judgement: Judgement, judge: JudgeInfo) -> tuple[str, ...]:
     """Those behind a stored judgement. An unusable reply may name none of the judge's, and goes with all."""
     if not judgement.model:
         return ()

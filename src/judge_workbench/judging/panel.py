@@ -6,14 +6,14 @@ from dataclasses import replace
 from judge_workbench.judging.combine import seats_by_unit, vote
 from judge_workbench.judging.steps import Steps, judges_steps
 from judge_workbench.judging.tally import total_cost
-from judge_workbench.records import BINARY, Judge, Judgement, Opinions, Scale, digest
+from judge_workbench.records import BINARY, JudgeInfo, Judgement, Scale, Verdicts, digest
 
 PANEL = "panel"
 
 
 def panel_of(
-    members: Sequence[Opinions], scale: Scale, *, shared_units: bool, steps: Steps | None = None
-) -> Opinions:
+    members: Sequence[Verdicts], scale: Scale, *, shared_units: bool, steps: Steps | None = None
+) -> Verdicts:
     """The members' vote on each run. If one of them gives no grades, all vote on pass or fail.
 
     Passages are the same for every member, so with `shared_units` each gets a vote too. Claims are not.
@@ -21,7 +21,7 @@ def panel_of(
     """
     pass_fail_only = any(member.judge.pass_fail_only for member in members)
     setup = {"members": {member.judge.name: member.judge.fingerprint for member in members}}
-    judge = Judge(PANEL, "panel", digest(setup, 16), setup, pass_fail_only)
+    judge = JudgeInfo(PANEL, "panel", digest(setup, 16), setup, pass_fail_only)
 
     def decide(seats: list[Judgement]) -> Judgement:
         if pass_fail_only:
@@ -43,8 +43,8 @@ def panel_of(
             cost_usd=total_cost(seats),
             shortened=next((seat.shortened for seat in seats if seat.shortened), None),
         )
-    opinions = Opinions(judge, judgements)
-    return steps.locate(opinions) if steps else opinions
+    verdicts = Verdicts(judge, judgements)
+    return steps.locate(verdicts) if steps else verdicts
 
 
 def _pass_or_fail(seat: Judgement, scale: Scale) -> Judgement:

@@ -11,13 +11,13 @@ from judge_workbench.judging.steps import Steps
 from judge_workbench.judging.threshold import under_threshold
 from judge_workbench.records import (
     BINARY,
-    Judge,
+    JudgeInfo,
     Judgement,
-    Opinions,
     RecordedVerdict,
     Run,
     Scale,
     Status,
+    Verdicts,
     digest,
 )
 from judge_workbench.records.scale import as_number, says_pass_or_fail
@@ -29,7 +29,7 @@ YES_OR_NO = "yes_or_no"
 _ABSENT = Judgement(Status.MISSING, problem="No verdict was recorded.")
 
 
-def recorded_opinions(
+def recorded_verdicts(
     rows: Sequence[RecordedVerdict],
     runs: Sequence[Run],
     scale: Scale,
@@ -37,7 +37,7 @@ def recorded_opinions(
     version: str | None,
     steps: Steps | None = None,
     inverted: Collection[str] = (),
-) -> list[Opinions]:
+) -> list[Verdicts]:
     """Each judge's opinions of all the runs. A run that a judge has no row for is unscored, not left out.
 
     The values of the judges in `inverted` run against the scale, and are turned round.
@@ -58,8 +58,8 @@ def recorded_opinions(
         procedure = {"orders": 1 + in_both_orders, "repeats": repeats}
         if scale.is_pass_fail and _are_yes_or_no({row.verdict for row in own}):
             procedure[YES_OR_NO] = True
-        judge = Judge(name, "recorded", digest(setup, 16), setup | procedure)
-        found.append(under_threshold(Opinions(judge, judgements), rubric))
+        judge = JudgeInfo(name, "recorded", digest(setup, 16), setup | procedure)
+        found.append(under_threshold(Verdicts(judge, judgements), rubric))
     return list(map(steps.locate, found)) if steps else found
 
 

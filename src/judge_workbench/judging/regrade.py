@@ -6,19 +6,19 @@ from judge_workbench.errors import InputError
 from judge_workbench.judging.combine import over_repeats
 from judge_workbench.judging.recorded import YES_OR_NO
 from judge_workbench.judging.reply import target_probability
-from judge_workbench.records import Judgement, Opinions, Scale
+from judge_workbench.records import Judgement, Scale, Verdicts
 
 
-def regrade(opinions: Opinions, scale: Scale, step_scale: Scale | None = None) -> Opinions:
-    refuse_pass_fail_only(opinions.judge.name, opinions.judge.pass_fail_only)
-    return Opinions(
-        opinions.judge, {key: _regraded(each, scale, step_scale) for key, each in opinions.judgements.items()}
+def regrade(verdicts: Verdicts, scale: Scale, step_scale: Scale | None = None) -> Verdicts:
+    refuse_pass_fail_only(verdicts.judge.name, verdicts.judge.pass_fail_only)
+    return Verdicts(
+        verdicts.judge, {key: _regraded(each, scale, step_scale) for key, each in verdicts.judgements.items()}
     )
 
 
-def reread(opinions: Opinions, before: Scale, now: Scale) -> Opinions:
+def reread(verdicts: Verdicts, before: Scale, now: Scale) -> Verdicts:
     """Verdicts that were 1 or 0, on a scale that says otherwise which of them passes."""
-    judge = opinions.judge
+    judge = verdicts.judge
     meant = {before.parse(digit): now.parse(digit) for digit in "01"}
 
     def turned(each: Judgement) -> Judgement:
@@ -26,7 +26,7 @@ def reread(opinions: Opinions, before: Scale, now: Scale) -> Opinions:
         return replace(each, verdict=meant.get(each.verdict), units=units, repeats=repeats)
 
     judge = replace(judge, setup=judge.setup | {YES_OR_NO: True})
-    return Opinions(judge, {key: turned(each) for key, each in opinions.judgements.items()})
+    return Verdicts(judge, {key: turned(each) for key, each in verdicts.judgements.items()})
 
 
 def refuse_pass_fail_only(name: str, pass_fail_only: bool) -> None:

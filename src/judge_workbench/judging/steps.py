@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from judge_workbench.calls.local.catalog import is_local
-from judge_workbench.records import Judgement, Opinions, Run, Scale, Status
+from judge_workbench.records import Judgement, Run, Scale, Status, Verdicts
 from judge_workbench.records.transcript import agent_steps
 from judge_workbench.records.verdict import FirstWrongStep
 
@@ -26,9 +26,9 @@ class Steps:
             scale, {run.id: None if run.messages is None else agent_steps(run.messages) for run in runs}
         )
 
-    def locate(self, opinions: Opinions) -> Opinions:
-        located = {key: self.locate_in(key, each) for key, each in opinions.judgements.items()}
-        return Opinions(opinions.judge, located)
+    def locate(self, verdicts: Verdicts) -> Verdicts:
+        located = {key: self.locate_in(key, each) for key, each in verdicts.judgements.items()}
+        return Verdicts(verdicts.judge, located)
 
     def locate_in(self, run_id: str, judgement: Judgement) -> Judgement:
         """The judgement with a unit for every step, in order, and with the wrong ones named."""
@@ -67,21 +67,21 @@ def first_wrong_step(taken: Sequence[int] | None, is_wrong: Mapping[int, bool]) 
     return "none" if taken else "uncertain"
 
 
-def fits_steps(opinions: Opinions, steps: Steps | None) -> bool:
+def fits_steps(verdicts: Verdicts, steps: Steps | None) -> bool:
     """Whether stored verdicts on units still mean what they did, now that the question has these steps."""
     if steps is None:
-        return all(each.wrong_steps is None for each in opinions.judgements.values())
+        return all(each.wrong_steps is None for each in verdicts.judgements.values())
     return all(
         str(unit.unit).isdecimal()
         and (unit.verdict is None or steps.scale.parse(unit.verdict) == unit.verdict)
-        for each in opinions.judgements.values()
+        for each in verdicts.judgements.values()
         for unit in each.units
     )
 
 
-def judges_steps(opinions: Opinions) -> bool:
+def judges_steps(verdicts: Verdicts) -> bool:
     """Tells a judge whose calls failed from one that only ever judges whole runs."""
-    judge = opinions.judge
+    judge = verdicts.judge
     if judge.kind == "live":
         return not is_local(judge.name)
-    return any(each.units for each in opinions.judgements.values())
+    return any(each.units for each in verdicts.judgements.values())

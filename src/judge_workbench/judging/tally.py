@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from judge_workbench.calls.request import Outcome
-from judge_workbench.records import Judge, Judgement
+from judge_workbench.records import JudgeInfo, Judgement
 
 
-def account(judge: Judge, every: Sequence[Judgement]) -> dict[str, Any]:
+def account(judge: JudgeInfo, every: Sequence[Judgement]) -> dict[str, Any]:
     """The counts, why the unscored are unscored, and how the scored were read."""
     judgements = list(filter(judge.covers, every))
     others = len(every) - len(judgements)

@@ -7,7 +7,7 @@ import math
 from dataclasses import replace
 
 from judge_workbench.errors import InputError
-from judge_workbench.records import Judgement, Opinions, Scale, Status, Value, digest
+from judge_workbench.records import Judgement, Scale, Status, Value, Verdicts, digest
 from judge_workbench.rubrics import Rubric
 from judge_workbench.rubrics.tuned import Threshold
 
@@ -24,30 +24,30 @@ def threshold_for(rubric: Rubric | None, judge: str) -> Threshold | None:
     return threshold
 
 
-def under_threshold(opinions: Opinions, rubric: Rubric | None) -> Opinions:
+def under_threshold(verdicts: Verdicts, rubric: Rubric | None) -> Verdicts:
     """The opinions under the rubric's threshold for their judge, in place of any that they had before."""
-    opinions = as_first_said(opinions)
-    judge, threshold = opinions.judge, threshold_for(rubric, opinions.judge.name)
+    verdicts = as_first_said(verdicts)
+    judge, threshold = verdicts.judge, threshold_for(rubric, verdicts.judge.name)
     if rubric is None or threshold is None:
-        return opinions
+        return verdicts
     if judge.pass_fail_only and threshold.grade is not None:
         raise InputError(f"{judge.name} gives no grades, so its threshold must be a `probability`.")
     scale, stated = judge.answers_on(rubric.scale), threshold.to_dict()
     # Steps have a scale of their own.
     found = {
         key: remapped(each, threshold, scale, units=not rubric.steps)
-        for key, each in opinions.judgements.items()
+        for key, each in verdicts.judgements.items()
     }
     setup = judge.setup | {"threshold": stated, "without_threshold": judge.fingerprint}
-    return Opinions(replace(judge, fingerprint=digest([judge.fingerprint, stated], 16), setup=setup), found)
+    return Verdicts(replace(judge, fingerprint=digest([judge.fingerprint, stated], 16), setup=setup), found)
 
 
-def as_first_said(opinions: Opinions) -> Opinions:
-    setup = dict(opinions.judge.setup)
+def as_first_said(verdicts: Verdicts) -> Verdicts:
+    setup = dict(verdicts.judge.setup)
     if setup.pop("threshold", None) is None:
-        return opinions
-    judge = replace(opinions.judge, fingerprint=setup.pop("without_threshold"), setup=setup)
-    return Opinions(judge, {key: _restored(each) for key, each in opinions.judgements.items()})
+        return verdicts
+    judge = replace(verdicts.judge, fingerprint=setup.pop("without_threshold"), setup=setup)
+    return Verdicts(judge, {key: _restored(each) for key, each in verdicts.judgements.items()})
 
 
 def remapped(judgement: Judgement, threshold: Threshold, scale: Scale, *, units: bool = False) -> Judgement:

@@ -26,10 +26,10 @@ class Scores:
 
     @classmethod
     def of(cls, assessment: Assessment, runs: Sequence[Run]) -> "Scores":
-        opinions = assessment.leading
+        verdicts = assessment.leading
         scale, said = (
-            opinions.judge.answers_on(assessment.scale),
-            [opinions.judgements[run.id] for run in runs],
+            verdicts.judge.answers_on(assessment.scale),
+            [verdicts.judgements[run.id] for run in runs],
         )
         values = np.array([_score(each, scale) for each in said])
         chances = np.array([np.nan if each.probability is None else each.probability for each in said])

@@ -47,10 +47,10 @@ class Plan:
 
 
 def outlook(assessment: Assessment, draws: list[Draw], plan: Plan) -> dict[str, Any]:
-    opinions, latest = assessment.leading, set(draws[-1].ids)
-    scale, strata = opinions.judge.answers_on(assessment.scale), []
+    leading, latest = assessment.leading, set(draws[-1].ids)
+    scale, strata = leading.judge.answers_on(assessment.scale), []
     for stratum, count in zip(draws[0].strata, plan.counts.tolist(), strict=True):
-        said = {opinions.judgements[each].verdict for each in stratum.ids}
+        said = {leading.judgements[each].verdict for each in stratum.ids}
         verdicts = sorted((each for each in said if each is not None), key=scale.position)
         strata.append(
             {

@@ -7,7 +7,7 @@ from judge_workbench.records.estimate import Estimate
 from judge_workbench.records.label import Label, RecordedVerdict
 from judge_workbench.records.run import Run
 from judge_workbench.records.scale import BINARY, PAIRWISE, Scale, Value
-from judge_workbench.records.verdict import Assessment, Judge, Judgement, Opinions, Status
+from judge_workbench.records.verdict import Assessment, JudgeInfo, Judgement, Status, Verdicts
 
 __all__ = [
     "BINARY",
@@ -16,14 +16,14 @@ __all__ = [
     "Dataset",
     "Draw",
     "Estimate",
-    "Judge",
+    "JudgeInfo",
     "Judgement",
     "Label",
-    "Opinions",
     "RecordedVerdict",
     "Run",
     "Scale",
     "Status",
     "Value",
+    "Verdicts",
     "digest",
 ]

@@ -42,7 +42,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
-    """An opinion of a run or of a part of it. One that combines others keeps them inside."""
+    """What a judge said of a run or of a part of it. One that combines others keeps them inside."""
 
     status: Status
     verdict: Value | None = None
@@ -106,7 +106,7 @@ _OPTIONAL = tuple(each.name for each in fields(Judgement) if each.name not in ("
 
 
 @dataclass(frozen=True, slots=True)
-class Judge:
+class JudgeInfo:
     """An instrument: a model under a rubric, a judge that another tool ran, or a panel of either."""
 
     name: str
@@ -144,10 +144,10 @@ class Judge:
 
 
 @dataclass(frozen=True, slots=True)
-class Opinions:
+class Verdicts:
     """A judge, with its judgement of every run by id."""
 
-    judge: Judge
+    judge: JudgeInfo
     judgements: dict[str, Judgement]
 
     def unscored(self, ids: Iterable[str] | None = None) -> int:
@@ -158,15 +158,15 @@ class Opinions:
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
-    """Every judge's opinions on one question, which a rubric or a bare scale defines."""
+    """Every judge's verdicts on one question, which a rubric or a bare scale defines."""
 
     name: str
     scale: Scale
-    opinions: list[Opinions]
+    verdicts: list[Verdicts]
     lead: str
     """The judge whose verdicts make the headline number."""
     rubric_source: str | None = None
 
     @property
-    def leading(self) -> Opinions:
-        return next(each for each in self.opinions if each.judge.name == self.lead)
+    def leading(self) -> Verdicts:
+        return next(each for each in self.verdicts if each.judge.name == self.lead)

@@ -54,8 +54,8 @@ def check_criteria(readings: Readings, rubrics: Sequence[str]) -> None:
 
 
 def _judged(runs: Sequence[Run], assessment: Assessment) -> Column:
-    opinions = assessment.leading
-    scale, said = opinions.judge.answers_on(assessment.scale), [opinions.judgements[run.id] for run in runs]
+    verdicts = assessment.leading
+    scale, said = verdicts.judge.answers_on(assessment.scale), [verdicts.judgements[run.id] for run in runs]
     values = [np.nan if each.verdict is None else float(scale.passes(each.verdict)) for each in said]
     return Column(
         np.array(values), np.array([each.status is not Status.NOT_APPLICABLE for each in said], int)

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from judge_workbench.calibration.population import far_from
 from judge_workbench.calibration.standing import Calibrated
 from judge_workbench.labelling.sampling import Sampling
-from judge_workbench.records import Assessment, Judge, Judgement, Label, Opinions, Run, Scale, Status
+from judge_workbench.records import Assessment, JudgeInfo, Judgement, Label, Run, Scale, Status, Verdicts
 from judge_workbench.scoring.corrected import Carried, Correction, Refused
 from judge_workbench.scoring.estimators import correction
 from judge_workbench.scoring.people import People
@@ -114,8 +114,8 @@ def without_judge(
     name: str, scale: Scale, runs: Sequence[Run], labels: list[Label], sampling: Sampling
 ) -> tuple[Assessment, Evidence]:
     """A question that only labels answer. People's stand as its verdicts, and no run has another."""
-    nobody = Opinions(
-        Judge(_LABELS, "recorded", ""), {run.id: Judgement(Status.NOT_APPLICABLE) for run in runs}
+    nobody = Verdicts(
+        JudgeInfo(_LABELS, "recorded", ""), {run.id: Judgement(Status.NOT_APPLICABLE) for run in runs}
     )
     blank = Assessment(name, scale, [nobody], _LABELS)
     people = People.of(runs, blank, labels, sampling)

@@ -20,11 +20,11 @@ from judge_workbench.records import (
     Estimate,
     Judgement,
     Label,
-    Opinions,
     Run,
     Scale,
     Status,
     Value,
+    Verdicts,
 )
 from judge_workbench.records.estimate import rescaled
 from judge_workbench.records.slices import cluster_codes
@@ -323,7 +323,7 @@ class People:
         return replace(found, undrawn=self._labelled(sampling.undrawn, owners, own, judged, settled))
 
     def _with(self, judgements: dict[str, Judgement]) -> Assessment:
-        return replace(self.judged, opinions=[Opinions(self.judged.leading.judge, judgements)])
+        return replace(self.judged, verdicts=[Verdicts(self.judged.leading.judge, judgements)])
 
 
 def _consensus(ratings: Ratings | None, answers: Scale) -> dict[str, dict[str | None, Value]]:

@@ -42,7 +42,7 @@ def provenance(scored: Scored) -> dict[str, Any]:
         "judges": [
             {"rubric": each.name, "name": said.judge.name, "fingerprint": said.judge.fingerprint}
             for each in results.assessments
-            for said in each.opinions
+            for said in each.verdicts
         ],
         "labels": {
             each.name: _settlement(scored, each)

@@ -10,7 +10,7 @@ from judge_workbench.calibration.ratings import Ratings, build_ratings
 from judge_workbench.errors import InputError
 from judge_workbench.metrics.metric import Metric, declared_name
 from judge_workbench.metrics.readings import Column
-from judge_workbench.records import Assessment, Draw, Estimate, Opinions, Run
+from judge_workbench.records import Assessment, Draw, Estimate, Run, Verdicts
 from judge_workbench.scoring.corrected import SUFFIX, Carried, Correction, FromLabels
 from judge_workbench.scoring.evidence import Evidence
 from judge_workbench.scoring.judged import judged_metrics
@@ -189,6 +189,6 @@ class Scored:
             return None
 
 
-def metrics_of(runs: Sequence[Run], assessment: Assessment, opinions: Opinions) -> dict[str, Estimate]:
-    judgements = [opinions.judgements[run.id] for run in runs]
-    return judged_metrics(assessment.name, runs, judgements, opinions.judge.answers_on(assessment.scale))
+def metrics_of(runs: Sequence[Run], assessment: Assessment, verdicts: Verdicts) -> dict[str, Estimate]:
+    judgements = [verdicts.judgements[run.id] for run in runs]
+    return judged_metrics(assessment.name, runs, judgements, verdicts.judge.answers_on(assessment.scale))

@@ -10,7 +10,7 @@ from judge_workbench.calibration.label_checks import one_kind
 from judge_workbench.calibration.ratings import passing
 from judge_workbench.judging.tally import account, total_cost
 from judge_workbench.metrics.metric import declared_name
-from judge_workbench.records import Assessment, Opinions, Run
+from judge_workbench.records import Assessment, Run, Verdicts
 from judge_workbench.records.estimate import plain
 from judge_workbench.records.slices import slices
 from judge_workbench.scoring.corrected import FromLabels
@@ -70,7 +70,7 @@ def _rubric(scored: Scored, assessment: Assessment) -> dict[str, Any]:
         scored.evidence[assessment.name],
         scored.correction(assessment.name),
     )
-    judges = [_judge(runs, assessment, opinions) for opinions in assessment.opinions]
+    judges = [_judge(runs, assessment, verdicts) for verdicts in assessment.verdicts]
     lead = next(judge for judge in judges if judge["name"] == assessment.lead)
     return {
         **evidence.standing,
@@ -97,8 +97,8 @@ def _people(scored: Scored, assessment: Assessment) -> dict[str, Any]:
     }
 
 
-def _judge(runs: Sequence[Run], assessment: Assessment, opinions: Opinions) -> dict[str, Any]:
-    judge, judgements = opinions.judge, [opinions.judgements[run.id] for run in runs]
+def _judge(runs: Sequence[Run], assessment: Assessment, verdicts: Verdicts) -> dict[str, Any]:
+    judge, judgements = verdicts.judge, [verdicts.judgements[run.id] for run in runs]
     return {
         "name": judge.name,
         "kind": judge.kind,
@@ -107,7 +107,7 @@ def _judge(runs: Sequence[Run], assessment: Assessment, opinions: Opinions) -> d
         **account(judge, judgements),
         "bounds": bounds(list(filter(judge.covers, judgements)), judge.answers_on(assessment.scale)),
         "cost_usd": total_cost(judgements),
-        "metrics": metrics_of(runs, assessment, opinions),
+        "metrics": metrics_of(runs, assessment, verdicts),
     }
 
 

@@ -11,14 +11,14 @@ from typing import Any
 from judge_workbench.records import (
     Assessment,
     Dataset,
-    Judge,
+    JudgeInfo,
     Judgement,
     Label,
-    Opinions,
     RecordedVerdict,
     Run,
     Scale,
     Status,
+    Verdicts,
 )
 from judge_workbench.records.dataset import Reading
 from judge_workbench.records.label import Wording
@@ -84,7 +84,7 @@ def manifest_of(results: Results, hash_of_runs: str) -> dict[str, Any]:
                 "name": each.name,
                 "scale": each.scale.to_dict(),
                 "lead": each.lead,
-                "judges": [asdict(opinions.judge) for opinions in each.opinions],
+                "judges": [asdict(verdicts.judge) for verdicts in each.verdicts],
                 "source": each.rubric_source,
             }
             for each in results.assessments
@@ -101,7 +101,7 @@ def results_of(
         said[row["rubric"], row["judge"]][row["id"]] = Judgement.from_dict(row)
     absent = Judgement(Status.MISSING, problem="The results folder has no verdict for this run.")
 
-    def opinions(rubric: dict[str, Any], judge: Judge) -> Opinions:
+    def verdicts_of(rubric: dict[str, Any], judge: JudgeInfo) -> Verdicts:
         own, scale = said[rubric["name"], judge.name], judge.answers_on(Scale.from_dict(rubric["scale"]))
         for status, value in {(each.status, each.verdict) for each in own.values()}:
             if (
@@ -112,13 +112,13 @@ def results_of(
                 raise ValueError(
                     f"the verdict {value!r} doesn't go with the status {status} on the scale {scale}"
                 )
-        return Opinions(judge, {run.id: own.get(run.id, absent) for run in runs})
+        return Verdicts(judge, {run.id: own.get(run.id, absent) for run in runs})
 
     assessments = [
         Assessment(
             each["name"],
             Scale.from_dict(each["scale"]),
-            [opinions(each, Judge(**judge)) for judge in each["judges"]],
+            [verdicts_of(each, JudgeInfo(**judge)) for judge in each["judges"]],
             each["lead"],
             each["source"],
         )
@@ -153,9 +153,9 @@ def verdict_rows(results: Results) -> Iterator[dict[str, Any]]:
     """One row for each run, rubric and judge, in the order of the runs."""
     for run in results.dataset.runs:
         for assessment in results.assessments:
-            for opinions in assessment.opinions:
-                key = {"id": run.id, "rubric": assessment.name, "judge": opinions.judge.name}
-                yield key | opinions.judgements[run.id].to_dict()
+            for verdicts in assessment.verdicts:
+                key = {"id": run.id, "rubric": assessment.name, "judge": verdicts.judge.name}
+                yield key | verdicts.judgements[run.id].to_dict()
 
 
 def input_row(record: Label | RecordedVerdict) -> dict[str, Any]:

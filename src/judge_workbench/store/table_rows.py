@@ -53,9 +53,9 @@ class ResultRows:
             if label.unit is None:
                 self._label_column(label)
         self._judges = [
-            (self._column("judge", each.name, opinions.judge.name), opinions.judgements)
+            (self._column("judge", each.name, verdicts.judge.name), verdicts.judgements)
             for each in assessments
-            for opinions in each.opinions
+            for verdicts in each.verdicts
         ]
 
     def __iter__(self) -> Iterator[Cells]:

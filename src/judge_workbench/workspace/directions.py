@@ -62,17 +62,17 @@ def _meant(name: str) -> set[tuple[str, ...]]:
 
 def as_its_tool_defines(stored: Assessment) -> Assessment:
     """The migration of a folder that has no directions, where a tool's metric counts a fault."""
-    judges, before = [each.judge for each in stored.opinions], stored.scale
+    judges, before = [each.judge for each in stored.verdicts], stored.scale
     is_fault = all(any(tool.is_fault(e.name, stored.name) for tool in importers().values()) for e in judges)
     if stored.rubric_source or not is_fault or before.direction == "lower":
         return stored
     scale = before.directed("lower")
     scale = replace(scale, pass_at=None) if scale.pass_at == scale.ranked[0] else scale
     if scale.is_pass_fail:
-        opinions = [reread(each, before, scale) for each in stored.opinions]
+        verdicts = [reread(each, before, scale) for each in stored.verdicts]
     else:
-        opinions = [regrade(each, scale) for each in stored.opinions]
-    return replace(stored, scale=scale, opinions=opinions)
+        verdicts = [regrade(each, scale) for each in stored.verdicts]
+    return replace(stored, scale=scale, verdicts=verdicts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +96,7 @@ class Names:
             own = [of, f"{of}_{name}"]
             return [*own, *filter(None, map(dataset.read_columns.get, own))]
 
-        held = [e.judge.name for e in (stored.opinions if stored else ()) if e.judge.kind == "recorded"]
+        held = [e.judge.name for e in (stored.verdicts if stored else ()) if e.judge.kind == "recorded"]
         judges = dict.fromkeys([*held, *(row.judge for row in recorded)])
         # Ragas's column `harmfulness` is the rubric `ragas_harmfulness`.
         question = [name, *(name.removeprefix(f"{each}_") for each in judges)]

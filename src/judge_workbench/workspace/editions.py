@@ -67,7 +67,7 @@ def without_renamed(stored: list[Assessment], new: list[RecordedVerdict]) -> lis
         each
         for each in stored
         if each.name != UNNAMED
-        or any(e.judge.kind != "panel" and e.judge.name not in asking for e in each.opinions)
+        or any(e.judge.kind != "panel" and e.judge.name not in asking for e in each.verdicts)
     ]
 
 

@@ -10,7 +10,7 @@ from judge_workbench.calls.settings import require_at_least
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.readers import Table
 from judge_workbench.readers.data import paths_in
-from judge_workbench.records import Label, Opinions, digest
+from judge_workbench.records import Label, Verdicts, digest
 from judge_workbench.records.draw import Stated
 from judge_workbench.records.repeats import imply_tasks
 from judge_workbench.records.scale import with_definitions
@@ -207,9 +207,9 @@ def _sample(source: Source, limit: int, seed: int) -> Source:
     imply_tasks(runs)  # as they will be when the sample is read from its own folder
     log.info("Using a sample of %s of %s runs (seed %s).", f"{limit:,}", f"{len(dataset.runs):,}", seed)
 
-    def narrowed(opinions: Opinions) -> Opinions:
-        return Opinions(
-            opinions.judge, {key: each for key, each in opinions.judgements.items() if key in ids}
+    def narrowed(verdicts: Verdicts) -> Verdicts:
+        return Verdicts(
+            verdicts.judge, {key: each for key, each in verdicts.judgements.items() if key in ids}
         )
 
     return Source(
@@ -220,7 +220,7 @@ def _sample(source: Source, limit: int, seed: int) -> Source:
             verdicts=[each for each in dataset.verdicts if each.id in ids],
             samples=(*dataset.samples, (seed, len(dataset.runs))),
         ),
-        [replace(each, opinions=list(map(narrowed, each.opinions))) for each in source.stored],
+        [replace(each, verdicts=list(map(narrowed, each.verdicts))) for each in source.stored],
         earlier_labels=[each for each in source.earlier_labels if each.id in ids],
         log=[each for each in source.log if each.label.id in ids],
         calibrations=source.calibrations,

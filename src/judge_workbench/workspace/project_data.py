@@ -114,8 +114,8 @@ def _has(results: Source, read: Dataset) -> bool:
     for (rubric, judge), rows in said.items():
         asked = [e for e in assessments if e.name == rubric or (rubric is None and len(assessments) == 1)]
         for assessment in asked:
-            own = [as_first_said(each) for each in assessment.opinions if each.judge.name == judge]
-            held = {key: set(_verdicts(e)) for opinions in own for key, e in opinions.judgements.items()}
+            own = [as_first_said(each) for each in assessment.verdicts if each.judge.name == judge]
+            held = {key: set(_verdicts(e)) for verdicts in own for key, e in verdicts.judgements.items()}
             if not _agree(rows, held, [assessment.scale]):
                 return False
     return bool(assessments) or not said

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from judge_workbench.errors import InputError, quoted, some
-from judge_workbench.judging.recorded import recorded_opinions
+from judge_workbench.judging.recorded import recorded_verdicts
 from judge_workbench.judging.steps import Steps
 from judge_workbench.labelling.sampling import Sampling, best_source
 from judge_workbench.readers.aliases import field_for
@@ -16,11 +16,11 @@ from judge_workbench.records import (
     Dataset,
     Draw,
     Label,
-    Opinions,
     RecordedVerdict,
     Run,
     Scale,
     Status,
+    Verdicts,
     digest,
 )
 from judge_workbench.records.draw import one_sample
@@ -58,8 +58,8 @@ class Question:
     inverted: frozenset[str]
     """The recorded judges whose values run against the scale."""
 
-    def recorded_opinions(self, runs: Sequence[Run], version: str | None) -> list[Opinions]:
-        return recorded_opinions(
+    def recorded_verdicts(self, runs: Sequence[Run], version: str | None) -> list[Verdicts]:
+        return recorded_verdicts(
             self.recorded, runs, self.scale, self.rubric, version, self.steps, inverted=self.inverted
         )
 

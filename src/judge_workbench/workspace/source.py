@@ -12,7 +12,7 @@ from judge_workbench.readers import Table
 from judge_workbench.readers.apart import POOLED, name_key
 from judge_workbench.readers.data import paths_in
 from judge_workbench.readers.files import holds_results
-from judge_workbench.records import Assessment, Dataset, Draw, Judgement, Label, Opinions, Status
+from judge_workbench.records import Assessment, Dataset, Draw, Judgement, Label, Status, Verdicts
 from judge_workbench.records.draw import Stated
 from judge_workbench.records.label import Entry
 from judge_workbench.records.verdict import UNNAMED
@@ -161,12 +161,12 @@ def without_copies(source: Source) -> Source:
         return found
 
     def cleared(held: Assessment) -> Assessment:
-        opinions = []
-        for each in held.opinions:
+        verdicts = []
+        for each in held.verdicts:
             scored = (run_id for run_id, said in each.judgements.items() if said.scored)
             gaps = {run_id: _COPY for run_id in scored if is_copy(each.judge.name, run_id, held.name)}
-            opinions.append(Opinions(each.judge, each.judgements | gaps) if gaps else each)
-        return replace(held, opinions=opinions)
+            verdicts.append(Verdicts(each.judge, each.judgements | gaps) if gaps else each)
+        return replace(held, verdicts=verdicts)
 
     verdicts = [each for each in source.dataset.verdicts if not is_copy(each.judge, each.id, each.rubric)]
     stored, carried = list(map(cleared, source.stored)), list(map(cleared, source.carried))

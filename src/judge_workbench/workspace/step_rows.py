@@ -33,8 +33,8 @@ def unit_values(
     found += [UnitValue(each.id, each.unit, each.verdict) for each in recorded if each.unit is not None]
     return found + [
         UnitValue(run_id, unit.unit, str(unit.verdict))
-        for opinions in (stored.opinions if stored else ())
-        for run_id, judgement in opinions.judgements.items()
+        for verdicts in (stored.verdicts if stored else ())
+        for run_id, judgement in verdicts.judgements.items()
         for unit in judgement.units
         if unit.unit is not None and unit.scored
     ]

@@ -10,7 +10,7 @@ from judge_workbench.judging.recorded import YES_OR_NO
 from judge_workbench.judging.regrade import regrade, reread
 from judge_workbench.judging.steps import fits_steps
 from judge_workbench.judging.threshold import as_first_said, under_threshold
-from judge_workbench.records import Assessment, Judge, Opinions, Scale, Status
+from judge_workbench.records import Assessment, JudgeInfo, Scale, Status, Verdicts
 from judge_workbench.records.scale import ZERO_OR_ONE
 from judge_workbench.store import Results
 from judge_workbench.workspace.binding import bind
@@ -21,13 +21,13 @@ from judge_workbench.workspace.wordings import stored_rubric
 log = logging.getLogger("judge_workbench")
 
 
-def still_valid(question: Question) -> dict[str, Opinions]:
+def still_valid(question: Question) -> dict[str, Verdicts]:
     """By name, the stored judges' opinions that answer the question as it now stands. Panels are redone."""
     stored = question.stored
     if stored is None:
         return {}
     found, brought = _under(question, stored), {row.judge for row in question.recorded}
-    for judge in (each.judge for each in stored.opinions):
+    for judge in (each.judge for each in stored.verdicts):
         if judge.name in question.inverted - brought and not judge.setup.get("inverted"):
             raise InputError(
                 f"The verdicts of {judge.name} are stored on the scale of {question.name}. To turn them "
@@ -43,60 +43,60 @@ def still_valid(question: Question) -> dict[str, Opinions]:
     return found
 
 
-def added_to(earlier: Opinions | None, fresh: Opinions, question: Question) -> Opinions:
+def added_to(earlier: Verdicts | None, fresh: Verdicts, question: Question) -> Verdicts:
     """A recorded judge's verdicts add to the folder's: a run that it has no row for keeps the one it had."""
     if earlier is None or earlier.judge.fingerprint != fresh.judge.fingerprint:
         return fresh
     ids = {row.id for row in question.recorded if row.judge == fresh.judge.name}
-    return Opinions(fresh.judge, earlier.judgements | {each: fresh.judgements[each] for each in ids})
+    return Verdicts(fresh.judge, earlier.judgements | {each: fresh.judgements[each] for each in ids})
 
 
-def leading_judges(assessments: Sequence[Assessment]) -> list[Judge]:
+def leading_judges(assessments: Sequence[Assessment]) -> list[JudgeInfo]:
     """The judge that makes the last assessment's headline number, or the members of that panel."""
     if not assessments:
         return []
     last = assessments[-1]
     names = last.leading.judge.setup.get("members", [last.lead])
-    return [each.judge for each in last.opinions if each.judge.name in names]
+    return [each.judge for each in last.verdicts if each.judge.name in names]
 
 
-def panel_for(question: Question, members: Sequence[Opinions]) -> Opinions:
+def panel_for(question: Question, members: Sequence[Verdicts]) -> Verdicts:
     voters = [each for each in members if each.judge.name != PANEL]
     shared_units = not (question.rubric and question.rubric.unit == "claim")
     return panel_of(voters, question.scale, shared_units=shared_units, steps=question.steps)
 
 
 def assemble(
-    source: Source, question: Question, opinions: list[Opinions], lead: str | None, *, keep_others: bool
+    source: Source, question: Question, verdicts: list[Verdicts], lead: str | None, *, keep_others: bool
 ) -> Assessment:
     """`opinions`, among the folder's on the same question. With no `lead`, the folder's stays."""
     old = next((each for each in (*source.stored, *source.carried) if each.name == question.name), None)
     earlier = _under(question, old) if old else {}
     by_name = dict(earlier) if keep_others else {}
-    by_name |= {each.judge.name: _filled(each, earlier.get(each.judge.name)) for each in opinions}
+    by_name |= {each.judge.name: _filled(each, earlier.get(each.judge.name)) for each in verdicts}
     panels = [
-        each.judge.setup["members"] for each in (old.opinions if old else []) if each.judge.kind == "panel"
+        each.judge.setup["members"] for each in (old.verdicts if old else []) if each.judge.kind == "panel"
     ]
     if keep_others and panels and PANEL not in by_name and all(name in by_name for name in panels[0]):
         by_name[PANEL] = panel_for(question, [by_name[name] for name in panels[0]])
     if dropped := [
-        each.judge.name for each in (old.opinions if old else []) if each.judge.name not in by_name
+        each.judge.name for each in (old.verdicts if old else []) if each.judge.name not in by_name
     ]:
         log.info("The folder's %s verdicts from %s are replaced.", question.name, some(dropped))
-    lead = lead or (old.lead if old and old.lead in by_name else opinions[-1].judge.name)
+    lead = lead or (old.lead if old and old.lead in by_name else verdicts[-1].judge.name)
     yaml = question.rubric.source if question.rubric else None
     return Assessment(question.name, question.scale, list(by_name.values()), lead, yaml)
 
 
 def restated(source: Source, question: Question) -> Assessment:
     """The stored verdicts on a question, on its scale as it now stands."""
-    opinions = list(still_valid(question).values())
-    if not opinions:
+    verdicts = list(still_valid(question).values())
+    if not verdicts:
         raise InputError(
             f"{question.name}: under another direction, another part of each run is its worst. Give the flag "
             "to `judge score`."
         )
-    return assemble(source, question, opinions, None, keep_others=True)
+    return assemble(source, question, verdicts, None, keep_others=True)
 
 
 def results_with(
@@ -111,7 +111,7 @@ def results_with(
     return Results(dataset, list(by_name.values()), stopped, binding.history.wordings, source.absent_labels)
 
 
-def _under(question: Question, old: Assessment) -> dict[str, Opinions]:
+def _under(question: Question, old: Assessment) -> dict[str, Verdicts]:
     before, now, scale = stored_rubric(old), question.rubric, question.scale
     is_reread = (
         scale.is_pass_fail and old.scale != scale and (old.scale.is_pass_fail or old.scale == ZERO_OR_ONE)
@@ -123,7 +123,7 @@ def _under(question: Question, old: Assessment) -> dict[str, Opinions]:
     edited = before is not None and (now is None or before.fingerprint != now.fingerprint)
     valid = [
         each
-        for each in old.opinions
+        for each in old.verdicts
         if each.judge.kind == "recorded" or (each.judge.kind == "live" and not edited)
     ]
     steps = question.steps
@@ -136,13 +136,13 @@ def _under(question: Question, old: Assessment) -> dict[str, Opinions]:
     return {each.judge.name: steps.locate(each) if steps else each for each in valid}
 
 
-def _turned(opinions: Opinions, before: Scale, question: Question) -> Opinions | None:
+def _turned(verdicts: Verdicts, before: Scale, question: Question) -> Verdicts | None:
     """The words pass and fail keep their meaning. `None` where this command's verdicts replace them."""
-    judge = opinions.judge
+    judge = verdicts.judge
     if not before.is_pass_fail or YES_OR_NO in judge.setup:
-        return reread(opinions, before, question.scale)
+        return reread(verdicts, before, question.scale)
     if judge.kind == "live":
-        return opinions
+        return verdicts
     if question.stored is None or any(row.judge == judge.name for row in question.recorded):
         return None
     raise InputError(
@@ -151,7 +151,7 @@ def _turned(opinions: Opinions, before: Scale, question: Question) -> Opinions |
     )
 
 
-def _filled(fresh: Opinions, earlier: Opinions | None) -> Opinions:
+def _filled(fresh: Verdicts, earlier: Verdicts | None) -> Verdicts:
     """A run that wasn't judged now keeps the judgement that the same judge gave it before."""
     if earlier is None:
         return fresh
@@ -161,7 +161,7 @@ def _filled(fresh: Opinions, earlier: Opinions | None) -> Opinions:
         if each.status is Status.NOT_RUN and earlier.judgements[key].scored
     }
     if fresh.judge.fingerprint == earlier.judge.fingerprint:
-        return Opinions(fresh.judge, fresh.judgements | gaps)
+        return Verdicts(fresh.judge, fresh.judgements | gaps)
     if gaps:
         log.warning(
             "%s has changed, so its verdicts on %s other runs no longer hold. `judge score` on the "

@@ -12,7 +12,17 @@ from judge_workbench.calibration.bias import bias_tests
 from judge_workbench.calibration.bias.model_names import family_of, model_of
 from judge_workbench.calibration.ratings import build_ratings
 from judge_workbench.judging.combine import over_orders, over_repeats
-from judge_workbench.records import BINARY, PAIRWISE, Estimate, Judge, Judgement, Label, Run, Scale, Status
+from judge_workbench.records import (
+    BINARY,
+    PAIRWISE,
+    Estimate,
+    JudgeInfo,
+    Judgement,
+    Label,
+    Run,
+    Scale,
+    Status,
+)
 
 SYSTEMS = ("openai/gpt-4o-2024-08-06", "claude-3-haiku", "gpt-3.5-turbo")
 
@@ -92,7 +102,7 @@ def of_pairs(runs, labels, judgements):
     ratings = build_ratings(
         [Label(run.id, "r", x) for run, x in zip(runs, labels, strict=True)], runs, PAIRWISE
     )
-    answers = answers_from(Judge("gpt-4o", "recorded", ""), PAIRWISE, judgements)
+    answers = answers_from(JudgeInfo("gpt-4o", "recorded", ""), PAIRWISE, judgements)
     return bias_tests(ratings, answers, [], probes=None, tolerances={})
 
 
@@ -190,9 +200,9 @@ def test_any_data_gives_plain_results(text, seed):
             judge, own, [Judgement(Status.ERROR if x is None else Status.SCORED, x) for x in said]
         )
 
-    judge = Judge("gpt-4o", "recorded", "", pass_fail_only=only)
+    judge = JudgeInfo("gpt-4o", "recorded", "", pass_fail_only=only)
     judge = replace(judge, kind="panel", setup={"members": {"gpt-4o": ""}}) if rng.integers(2) else judge
-    others = [answers(Judge("other", "recorded", "")) for _ in range(rng.integers(3))]
+    others = [answers(JudgeInfo("other", "recorded", "")) for _ in range(rng.integers(3))]
     found = bias_tests(build_ratings(labels, runs, scale), answers(judge), others, probes=None, tolerances={})
     assert is_plain(found)
     assert "secret" not in json.dumps(found, default=Estimate.to_dict, allow_nan=False)

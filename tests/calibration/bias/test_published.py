@@ -9,8 +9,8 @@ from judge_workbench.calibration.answers import answers_from, line_up
 from judge_workbench.calibration.bias import bias_tests
 from judge_workbench.calibration.ratings import build_ratings
 from judge_workbench.datasets import load
-from judge_workbench.judging.recorded import recorded_opinions
-from judge_workbench.records import Judge, Judgement, Label, Run, Scale, Status
+from judge_workbench.judging.recorded import recorded_verdicts
+from judge_workbench.records import JudgeInfo, Judgement, Label, Run, Scale, Status
 
 
 def positions(name):
@@ -20,7 +20,7 @@ def positions(name):
         each.judge.name: bias_tests(ratings, line_up(each, ratings), [], probes=None, tolerances={})[
             "position"
         ]
-        for each in recorded_opinions(data.verdicts, data.runs, data.scale, None, None)
+        for each in recorded_verdicts(data.verdicts, data.runs, data.scale, None, None)
     }
 
 
@@ -64,7 +64,7 @@ def test_play_favorites(mirror, name, table, siblings):
         said = [
             Judgement(Status.MISSING) if pd.isna(x) else Judgement(Status.SCORED, x) for x in grades[judge]
         ]
-        return answers_from(Judge(judge, "recorded", ""), scale, said)
+        return answers_from(JudgeInfo(judge, "recorded", ""), scale, said)
 
     others = [answers(judge) for judge in grades if judge != name]
     found = bias_tests(ratings, answers(name), others, probes=None, tolerances={})["self_preference"]

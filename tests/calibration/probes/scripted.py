@@ -10,7 +10,7 @@ from judge_workbench.calibration.probes import ProbePlan, Probes
 from judge_workbench.calibration.ratings import build_ratings
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Outcome, Reply, Unusable
-from judge_workbench.judging.live import LiveJudge
+from judge_workbench.judging.live import ModelJudge
 from judge_workbench.records import Label, Run, Status
 from judge_workbench.rubrics import find_rubric
 
@@ -69,7 +69,7 @@ class Probed:
 def planned(data, rubric="faithfulness", size=120, seed=0, model=MODEL, repeats=1):
     runs, labels = data
     rubric = find_rubric(rubric) if isinstance(rubric, str) else rubric
-    judge, ratings = LiveJudge(rubric, model, runs, repeats), build_ratings(labels, runs, rubric.scale)
+    judge, ratings = ModelJudge(rubric, model, runs, repeats), build_ratings(labels, runs, rubric.scale)
     return judge, ratings, ProbePlan(judge, ratings, size, seed)
 
 

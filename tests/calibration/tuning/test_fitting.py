@@ -6,7 +6,7 @@ from judge_workbench.calibration.tuning.fitting import fits
 from judge_workbench.calibration.tuning.paired import compare
 from judge_workbench.calibration.tuning.sample import Sample
 from judge_workbench.calibration.tuning.yardstick import Yardstick
-from judge_workbench.records import BINARY, Judge, Judgement, Opinions, Run, Status
+from judge_workbench.records import BINARY, JudgeInfo, Judgement, Run, Status, Verdicts
 
 
 def sample_of(people, weights=None, runs_a_task=1):
@@ -17,7 +17,7 @@ def sample_of(people, weights=None, runs_a_task=1):
 
 def judged(chances):
     said = [Judgement(Status.SCORED, BINARY.levels[int(each >= 0.5)], float(each)) for each in chances]
-    return Opinions(Judge("j", "recorded", ""), {str(at): each for at, each in enumerate(said)})
+    return Verdicts(JudgeInfo("j", "recorded", ""), {str(at): each for at, each in enumerate(said)})
 
 
 @pytest.mark.parametrize(("goal", "combine"), [("balanced", np.mean), ("smaller", np.min)])

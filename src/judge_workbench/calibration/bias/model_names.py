@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from judge_workbench.records import Judge
+from judge_workbench.records import JudgeInfo
 
 # Only these words make a family, or `agent-1` and `agent-2` would be one. Exact matches need no entry.
 _FAMILIES = {
@@ -46,7 +46,7 @@ def family_of(name: str) -> str | None:
     return _FAMILIES.get(model_of(name)[0])
 
 
-def names_of(judge: Judge) -> list[str]:
+def names_of(judge: JudgeInfo) -> list[str]:
     """What it was called by, and what answered. A panel goes by the names of its members."""
     if judge.kind == "panel":
         return list(judge.setup.get("members", ()))

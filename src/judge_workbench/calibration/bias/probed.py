@@ -9,7 +9,7 @@ from judge_workbench.calibration.bias.shifts import Changes, churn, largest, shi
 from judge_workbench.calibration.probes import Probes
 from judge_workbench.calibration.probes.alterations import DRESSINGS, PADDINGS
 from judge_workbench.calibration.probes.results import Trials
-from judge_workbench.records import Estimate, Judge
+from judge_workbench.records import Estimate, JudgeInfo
 
 PADDING = tuple(PADDINGS)
 ORDER = ("contexts", "options")
@@ -39,7 +39,7 @@ _NEEDS = {
 _HIDDEN_SHARE = 0.1
 
 
-def probed_test(judge: Judge, probes: Probes | None, kinds: tuple[str, ...], tolerance: float) -> Result:
+def probed_test(judge: JudgeInfo, probes: Probes | None, kinds: tuple[str, ...], tolerance: float) -> Result:
     if probes is None:
         return not_testable(tolerance, "the judge was not probed", _NEEDS[judge.kind])
     if probes.obstacle:

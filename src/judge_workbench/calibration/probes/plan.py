@@ -14,7 +14,7 @@ from judge_workbench.calibration.probes.target import judged_field
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.calls.request import Job, Outcome
 from judge_workbench.errors import InputError
-from judge_workbench.judging.live import LiveJudge
+from judge_workbench.judging.live import ModelJudge
 from judge_workbench.records import BINARY, Judgement, Value
 from judge_workbench.stats.arrays import Floats
 
@@ -29,7 +29,7 @@ _TOO_LONG = "a judge that reads longer texts, since most of the altered ones are
 class ProbePlan:
     """Probes of at most `size` labelled runs. With the same seed, a larger plan contains a smaller one."""
 
-    def __init__(self, judge: LiveJudge, ratings: Ratings, size: int, seed: int) -> None:
+    def __init__(self, judge: ModelJudge, ratings: Ratings, size: int, seed: int) -> None:
         if size < 0:
             raise InputError("--probes is the number of runs to probe: give 0 for none, or more.")
         rubric, chat = judge.rubric, not judge.model.local
@@ -90,7 +90,7 @@ class ProbePlan:
         return replace(self._blank, items=len(trials["null"].first) if trials else 0, trials=trials)
 
 
-def _judges(judge: LiveJudge, variants: list[Variant]) -> list[LiveJudge]:
+def _judges(judge: ModelJudge, variants: list[Variant]) -> list[ModelJudge]:
     rubric = judge.rubric
     backwards = replace(rubric, descriptions=dict(reversed(rubric.descriptions.items())))
     if steps := rubric.steps:
@@ -104,7 +104,7 @@ def _judges(judge: LiveJudge, variants: list[Variant]) -> list[LiveJudge]:
             replace(each.run, id=_name(at, each)) for at, each in enumerate(variants) if each.asked == asked
         ]
         if runs:
-            found.append(LiveJudge(wording, judge.model, runs, judge.repeats, first_repeat))
+            found.append(ModelJudge(wording, judge.model, runs, judge.repeats, first_repeat))
     return found
 
 

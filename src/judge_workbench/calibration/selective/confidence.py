@@ -7,7 +7,7 @@ import numpy as np
 
 from judge_workbench.errors import InputError
 from judge_workbench.judging.threshold import remapped
-from judge_workbench.records import Assessment, Judgement, Opinions, Run, Scale, Status, Value
+from judge_workbench.records import Assessment, Judgement, Run, Scale, Status, Value, Verdicts
 from judge_workbench.rubrics.tuned import Threshold
 from judge_workbench.stats.arrays import Floats
 
@@ -25,15 +25,15 @@ def side(value: Value, scale: Scale) -> Value:
     return value if scale.pass_at is None else scale.passes(value)
 
 
-def is_complete(opinions: Opinions) -> bool:
+def is_complete(verdicts: Verdicts) -> bool:
     """A judge that saw only the labelled runs would make them unlike the rest."""
-    return all(each.status is not Status.NOT_RUN for each in opinions.judgements.values())
+    return all(each.status is not Status.NOT_RUN for each in verdicts.judgements.values())
 
 
-def is_peer(opinions: Opinions) -> bool:
+def is_peer(verdicts: Verdicts) -> bool:
     """Whether a judge saw enough of the runs for its agreement to count."""
-    scored = sum(each.scored for each in opinions.judgements.values())
-    return opinions.judge.kind != "panel" and is_complete(opinions) and 2 * scored > len(opinions.judgements)
+    scored = sum(each.scored for each in verdicts.judgements.values())
+    return verdicts.judge.kind != "panel" and is_complete(verdicts) and 2 * scored > len(verdicts.judgements)
 
 
 def confidence_of(assessment: Assessment, runs: Sequence[Run], threshold: Threshold | None) -> Confidence:
@@ -43,7 +43,7 @@ def confidence_of(assessment: Assessment, runs: Sequence[Run], threshold: Thresh
     members = lead.judge.setup.get("members")
     judges = [
         (each.judgements, each.judge.answers_on(assessment.scale))
-        for each in assessment.opinions
+        for each in assessment.verdicts
         if (each.judge.name in members if members else is_peer(each))
     ]
     sources = {

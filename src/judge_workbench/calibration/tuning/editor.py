@@ -14,7 +14,7 @@ from judge_workbench.errors import printable
 from judge_workbench.judging.material import Section, sections, shown_material
 from judge_workbench.judging.prompt import delimited
 from judge_workbench.judging.reply_json import answer_objects
-from judge_workbench.records import Opinions, digest
+from judge_workbench.records import Verdicts, digest
 from judge_workbench.rubrics import Rubric
 
 MOST_CASES = 12
@@ -51,10 +51,10 @@ class Edit:
 
 
 def cases(
-    sample: Sample, opinions: Opinions, rubric: Rubric, notes: Mapping[str, str], turn: int
+    sample: Sample, verdicts: Verdicts, rubric: Rubric, notes: Mapping[str, str], turn: int
 ) -> list[Section]:
     """Disagreements of each class in turn, whole or not at all. Each `turn` takes them in another order."""
-    wrong, group = disagreements(sample, opinions), classes(sample)
+    wrong, group = disagreements(sample, verdicts), classes(sample)
     queues = [
         sorted(np.flatnonzero(wrong & (group == name)), key=lambda at: digest([turn, sample.runs[at].id]))
         for name in np.unique(group)
@@ -63,7 +63,7 @@ def cases(
     room = MOST_CHARACTERS
     for at in (each for each in chain.from_iterable(zip_longest(*queues)) if each is not None):
         run = sample.runs[at]
-        said = opinions.judgements[run.id]
+        said = verdicts.judgements[run.id]
         case = [
             *sections(shown_material(run, rubric)),
             ("Judge verdict", str(said.verdict)),

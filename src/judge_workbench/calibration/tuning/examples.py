@@ -9,7 +9,7 @@ import numpy as np
 from judge_workbench.calibration.tuning.sample import Sample
 from judge_workbench.calibration.tuning.yardstick import classes, credit, disagreements
 from judge_workbench.judging.material import sections
-from judge_workbench.records import Opinions, Run, digest
+from judge_workbench.records import Run, Verdicts, digest
 from judge_workbench.rubrics import Example, Rubric
 from judge_workbench.stats.arrays import Flags
 
@@ -17,13 +17,13 @@ LONGEST_EXAMPLE = 3000
 
 
 def pick_examples(
-    sample: Sample, opinions: Opinions, rubric: Rubric, notes: Mapping[str, str], count: int
+    sample: Sample, verdicts: Verdicts, rubric: Rubric, notes: Mapping[str, str], count: int
 ) -> dict[str, Example]:
     """At most `count`, by task, taking the classes in turn. A reason is a rater's note, or there is none."""
-    wrong, tasks = disagreements(sample, opinions), sample.keys
+    wrong, tasks = disagreements(sample, verdicts), sample.keys
     # The examples' tasks can't show whether they help, so at least half of the mistakes are left to do so.
     room = min(count, len({tasks[at] for at in np.flatnonzero(wrong)}) // 2)
-    right = (credit(sample, opinions) == 1) & sample.undisputed
+    right = (credit(sample, verdicts) == 1) & sample.undisputed
     group = sample.people if rubric.scale.kind == "pairwise" else classes(sample)
 
     def usable(flags: Flags) -> list[int]:

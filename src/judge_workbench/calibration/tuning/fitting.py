@@ -7,7 +7,7 @@ import numpy as np
 
 from judge_workbench.calibration.tuning.sample import Sample
 from judge_workbench.calibration.tuning.yardstick import TIE, Yardstick, classes, positions
-from judge_workbench.records import Opinions
+from judge_workbench.records import Verdicts
 from judge_workbench.rubrics.tuned import Threshold
 from judge_workbench.stats.arrays import Flags, Floats
 
@@ -21,18 +21,18 @@ class Fit:
     """Cross-validated by task, since the best of many cuts always looks good where it was chosen."""
 
 
-def fits(sample: Sample, opinions: Opinions, yardstick: Yardstick) -> Iterator[Fit]:
+def fits(sample: Sample, verdicts: Verdicts, yardstick: Yardstick) -> Iterator[Fit]:
     """One on the grade and one on the probability, where the judge gives them. `opinions` are as said."""
     scale, mark = sample.scale, sample.scale.pass_at
     if mark is None:
         return
-    grades = positions(sample, opinions)
-    if opinions.judge.answers_on(scale).graded:
+    grades = positions(sample, verdicts)
+    if verdicts.judge.answers_on(scale).graded:
         usual = scale.position(mark)
         cuts = _between(grades, usual) if scale.kind == "interval" else np.arange(1.0, len(scale.levels))
         cut, score = _fit(sample, grades, cuts[cuts > scale.ends[0]], usual, yardstick)
         yield Fit(Threshold(mark, grade=scale.value_at(cut)), score)
-    chances = np.array([opinions.judgements[run.id].probability for run in sample.runs], dtype=np.float64)
+    chances = np.array([verdicts.judgements[run.id].probability for run in sample.runs], dtype=np.float64)
     chances[np.isnan(grades)] = np.nan
     if not np.isnan(chances).all():
         cuts = _between(chances, 0.5)

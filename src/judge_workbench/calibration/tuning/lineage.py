@@ -19,7 +19,7 @@ def tuned_file(
     old: Rubric, best: Candidate, threshold: Threshold | None, data: str, dev: set[str], tested: list[str]
 ) -> str:
     """The new rubric's YAML. It depends on no test label, and on no date, so a rerun writes the same."""
-    judge, changes = best.opinions.judge.name, list(best.changes)
+    judge, changes = best.verdicts.judge.name, list(best.changes)
     thresholds = {name: each for name, each in old.thresholds.items() if name != judge}
     if thresholds and best.rubric.fingerprint != old.fingerprint:
         changes.append(f"removed the thresholds of {', '.join(thresholds)}, which were for the old wording")

@@ -13,7 +13,7 @@ from judge_workbench.calibration.tuning.yardstick import TIE, Yardstick, classes
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Job, Outcome
 from judge_workbench.judging.threshold import as_first_said, under_threshold
-from judge_workbench.records import Opinions, Run
+from judge_workbench.records import Run, Verdicts
 from judge_workbench.rubrics import Rubric
 from judge_workbench.rubrics.rewrite import reworded
 from judge_workbench.rubrics.tuned import Threshold
@@ -26,27 +26,27 @@ class Candidate:
     """A wording, with its verdicts on dev as they were said."""
 
     rubric: Rubric
-    opinions: Opinions
+    verdicts: Verdicts
     example_tasks: frozenset[str]
     changes: tuple[str, ...] = ()
 
-    def under(self, threshold: Threshold | None) -> Opinions:
-        thresholds = {self.opinions.judge.name: threshold} if threshold else {}
-        return under_threshold(self.opinions, replace(self.rubric, thresholds=thresholds))
+    def under(self, threshold: Threshold | None) -> Verdicts:
+        thresholds = {self.verdicts.judge.name: threshold} if threshold else {}
+        return under_threshold(self.verdicts, replace(self.rubric, thresholds=thresholds))
 
 
 @dataclass
 class Search:
     dev: Sample
     yardstick: Yardstick
-    judge: Callable[[Rubric, list[Run]], Opinions]
+    judge: Callable[[Rubric, list[Run]], Verdicts]
     notes: Mapping[str, str]
     best: Candidate
     trials: list[dict[str, Any]] = field(default_factory=list)
 
     def try_examples(self, count: int) -> None:
         best = self.best
-        picked = pick_examples(self._fair_to(best), best.opinions, best.rubric, self.notes, count)
+        picked = pick_examples(self._fair_to(best), best.verdicts, best.rubric, self.notes, count)
         if not picked:
             return self._skip("examples", "too few clear disagreements are fit to be examples")
         change = f"added {len(picked)} example{'s' * (len(picked) > 1)} from dev"
@@ -57,7 +57,7 @@ class Search:
         unhelpful: list[str] = []
         for turn in range(rounds):
             best = self.best
-            shown = cases(self._fair_to(best), best.opinions, best.rubric, self.notes, turn)
+            shown = cases(self._fair_to(best), best.verdicts, best.rubric, self.notes, turn)
             if not shown:
                 self._skip("instructions", "no clear disagreement is left to show the editor")
                 break
@@ -80,7 +80,7 @@ class Search:
             change = f"passes at {threshold}" if threshold else "removed the threshold"
             self._note("threshold", change, sample, as_it_is, score)
             self.best = replace(best, changes=(*best.changes, change))
-        elif any(fits(sample, best.opinions, self.yardstick)):
+        elif any(fits(sample, best.verdicts, self.yardstick)):
             self._skip("threshold", f"no other beats its {as_it_is:.1%} on dev")
         else:
             has_mark = self.dev.scale.pass_at is not None
@@ -96,8 +96,8 @@ class Search:
         if set(classes(sample)) != set(classes(self._fair_to(self.best))):
             return self._skip(kind, "the examples' tasks hold all of one class, which leaves none to score")
         log.info("Trying other %s on dev.", kind)
-        opinions = as_first_said(self.judge(rubric, sample.runs))
-        rival = Candidate(rubric, opinions, example_tasks, (*self.best.changes, change))
+        verdicts = as_first_said(self.judge(rubric, sample.runs))
+        rival = Candidate(rubric, verdicts, example_tasks, (*self.best.changes, change))
         before, after = (_first_best(self._options(each, sample))[1] for each in (self.best, rival))
         if after > before + TIE:
             self.best = rival
@@ -105,14 +105,14 @@ class Search:
 
     def _options(self, candidate: Candidate, sample: Sample) -> list[tuple[Threshold | None, float]]:
         """Each threshold with its score: the present one first, then none, then those fitted now."""
-        present = candidate.rubric.thresholds.get(candidate.opinions.judge.name)
+        present = candidate.rubric.thresholds.get(candidate.verdicts.judge.name)
         fixed = {
             each: self.yardstick.score(sample, credit(sample, candidate.under(each)))
             for each in (present, None)
         }
         fitted = [
             (each.threshold, each.score)
-            for each in fits(sample, candidate.opinions, self.yardstick)
+            for each in fits(sample, candidate.verdicts, self.yardstick)
             if each.threshold.grade != each.threshold.pass_at
         ]
         return [*fixed.items(), *fitted]

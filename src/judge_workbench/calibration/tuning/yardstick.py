@@ -8,7 +8,7 @@ import numpy as np
 from judge_workbench.calibration.positions import positions_of
 from judge_workbench.calibration.ratings import passing, unit_range
 from judge_workbench.calibration.tuning.sample import Sample
-from judge_workbench.records import PAIRWISE, Opinions, Scale
+from judge_workbench.records import PAIRWISE, Scale, Verdicts
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 
 Goal = Literal["balanced", "smaller"]
@@ -30,16 +30,16 @@ def classes(sample: Sample) -> Ints:
     return (sample.people * (sample.scale.kind == "nominal")).astype(np.int64)
 
 
-def positions(sample: Sample, opinions: Opinions) -> Floats:
-    scale = opinions.judge.answers_on(sample.scale)
-    return positions_of((opinions.judgements[run.id].verdict for run in sample.runs), scale)
+def positions(sample: Sample, verdicts: Verdicts) -> Floats:
+    scale = verdicts.judge.answers_on(sample.scale)
+    return positions_of((verdicts.judgements[run.id].verdict for run in sample.runs), scale)
 
 
-def credit(sample: Sample, opinions: Opinions) -> Floats:
+def credit(sample: Sample, verdicts: Verdicts) -> Floats:
     """How right each verdict is, from 0 to 1. An unscored run earns nothing, so failing can't pay."""
-    scale, said = sample.scale, positions(sample, opinions)
+    scale, said = sample.scale, positions(sample, verdicts)
     if scale.pass_at is not None:
-        earned = passing(said, opinions.judge.answers_on(scale)) == classes(sample)
+        earned = passing(said, verdicts.judge.answers_on(scale)) == classes(sample)
     elif scale.graded:
         earned = np.nan_to_num(1 - np.abs(unit_range(said, scale) - unit_range(sample.people, scale)))
     else:
@@ -47,9 +47,9 @@ def credit(sample: Sample, opinions: Opinions) -> Floats:
     return np.asarray(earned, dtype=np.float64)
 
 
-def disagreements(sample: Sample, opinions: Opinions) -> Flags:
+def disagreements(sample: Sample, verdicts: Verdicts) -> Flags:
     """Where the judge gave a verdict, the raters are of one mind, and the two differ."""
-    return (credit(sample, opinions) < 1) & ~np.isnan(positions(sample, opinions)) & sample.undisputed
+    return (credit(sample, verdicts) < 1) & ~np.isnan(positions(sample, verdicts)) & sample.undisputed
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class Evidence:
             "verdicts": [
                 {"rubric": each.name, "judge": said.judge.name} | self._verdict(said.judgements[run.id])
                 for each in self.scored.results.assessments
-                for said in each.opinions
+                for said in each.verdicts
             ],
             "labels": list(map(self._shown, self.labels[run.id])),
             "run": whole if self.with_text else only(whole, _RUN_WITHOUT_TEXT),

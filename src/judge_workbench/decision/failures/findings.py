@@ -103,9 +103,9 @@ def _of_check(findings: Findings, scored: Scored, name: str) -> None:
 
 def _of_judge(findings: Findings, scored: Scored, assessment: Assessment, cleared: set[int]) -> None:
     """Where the labels pass a run that the judge fails, the run is only disputed."""
-    opinions = assessment.leading
-    scale = opinions.judge.answers_on(assessment.scale)
-    said = [opinions.judgements[run.id] for run in scored.runs]
+    verdicts = assessment.leading
+    scale = verdicts.judge.answers_on(assessment.scale)
+    said = [verdicts.judgements[run.id] for run in scored.runs]
     wrong = np.array([np.nan if each.verdict is None else 1 - scale.passes(each.verdict) for each in said])
     wrong[list(cleared)] = 0
     findings.add(("judge", assessment.name), range(len(said)), wrong, lambda at: {"why": said[at].reason})

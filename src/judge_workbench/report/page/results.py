@@ -57,7 +57,7 @@ def results_page(
             cards.append(stale_card(standing))
         origins += _origin(standing)
     cards = cards or [Card(Text("NOT CALIBRATED  No calibration here is about these judges", "warning"))]
-    judges = {said.judge.name for each in results.assessments for said in each.opinions}
+    judges = {said.judge.name for each in results.assessments for said in each.verdicts}
     subtitle = (
         extent(summary)
         if summary

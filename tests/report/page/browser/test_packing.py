@@ -72,8 +72,8 @@ def test_without_text_there_are_ids_and_labels_only():
 
 def test_with_nothing_to_list_it_says_why():
     assert disagreement_browser([]) is None
-    runs, opinions = runs_of(2), [says("fail"), Judgement(Status.ERROR)]
-    agreed = cases_of(runs, [(run.id, "rater-1", "fail") for run in runs], {"a": opinions.__getitem__})
+    runs, verdicts = runs_of(2), [says("fail"), Judgement(Status.ERROR)]
+    agreed = cases_of(runs, [(run.id, "rater-1", "fail") for run in runs], {"a": verdicts.__getitem__})
     html = disagreement_browser([agreed]).html
     assert ("No verdict differs" in html, "1 unscored" in html, "<script" in html) == (True, True, False)
     assert "leaves out 2<" in disagreement_browser([all_wrong(runs)], budget=0).html
