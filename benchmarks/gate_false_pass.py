@@ -16,7 +16,7 @@ from judge_workbench.decision.gates import decide
 from judge_workbench.decision.policy import read_policy
 from judge_workbench.metrics.readings import Column, Readings
 from judge_workbench.records import Dataset, Run
-from judge_workbench.scoring.measured import Measured
+from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.stats.arrays import Floats
 from judge_workbench.stats.corrected import LabelledRuns, corrected_mean

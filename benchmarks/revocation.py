@@ -30,8 +30,8 @@ from judge_workbench.records import (
     Verdicts,
 )
 from judge_workbench.records.estimate import plain
+from judge_workbench.scoring.evidence import drift
 from judge_workbench.scoring.people import People
-from judge_workbench.scoring.revocation import drift
 from judge_workbench.stats.arrays import Flags
 
 Rng = np.random.Generator

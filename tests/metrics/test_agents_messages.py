@@ -86,7 +86,7 @@ def test_diversity_without_a_value_says_why(talk, vectors, problem):
 def test_scikit_learn_waits_for_messages():
     code = (
         "import sys; from judge_workbench.metrics.agents import FAMILY;"
-        "import judge_workbench.scoring.ratings; from judge_workbench.records import Run;"
+        "import judge_workbench.scoring.rubric_metrics; from judge_workbench.records import Run;"
         "assert list(FAMILY.measure(Run('1', agents={'moves': {'a': ['defect']}}), None));"
         "print({'sklearn', 'pandas', 'scipy.stats', 'litellm'} & set(sys.modules))"
     )

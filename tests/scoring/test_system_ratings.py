@@ -5,7 +5,7 @@ import pytest
 
 from judge_workbench.datasets.loading import load
 from judge_workbench.records import Judgement, Run, Status
-from judge_workbench.scoring.ratings import ratings
+from judge_workbench.scoring.rubric_metrics import ratings
 
 
 def rated(pairs):

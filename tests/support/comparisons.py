@@ -7,7 +7,7 @@ from scipy.special import expit, ndtri
 
 from judge_workbench.metrics.readings import Column, Readings
 from judge_workbench.records import Dataset, Run
-from judge_workbench.scoring.measured import Measured
+from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.store import Results
 

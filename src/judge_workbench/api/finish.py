@@ -10,7 +10,7 @@ from judge_workbench.calls.runner import Finished, run_jobs
 from judge_workbench.calls.settings import CallSettings
 from judge_workbench.errors import RunStopped
 from judge_workbench.records import Judgement, Status
-from judge_workbench.scoring.measured import Measured
+from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.summary import summarise
 from judge_workbench.store import Results, ResultsFolder
 from judge_workbench.store.calibrations import supersedes

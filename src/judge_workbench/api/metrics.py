@@ -16,7 +16,7 @@ from judge_workbench.readers import Table
 from judge_workbench.records import Assessment
 from judge_workbench.report.checks import OWN
 from judge_workbench.rubrics import shipped_rubrics
-from judge_workbench.scoring.measured import Measured
+from judge_workbench.scoring.checks import Measured
 from judge_workbench.workspace.measuring import ScoringOptions, measure
 from judge_workbench.workspace.opening import open_source
 

@@ -18,8 +18,8 @@ from judge_workbench.report.page.comparison import comparison_page
 from judge_workbench.report.page.parts import Page
 from judge_workbench.report.page.results import results_page
 from judge_workbench.report.page.standing import Standing
+from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.comparison.summary import Contender
-from judge_workbench.scoring.measured import Measured
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.scoring.summary import summarise
 from judge_workbench.store import Results, ResultsFolder

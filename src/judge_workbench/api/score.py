@@ -18,8 +18,7 @@ from judge_workbench.judging.panel import PANEL
 from judge_workbench.readers import Table
 from judge_workbench.records import Assessment, Verdicts
 from judge_workbench.records.slices import slices
-from judge_workbench.scoring.combined import check_criteria
-from judge_workbench.scoring.measured import Measured
+from judge_workbench.scoring.checks import Measured, check_criteria
 from judge_workbench.scoring.summary import summarise
 from judge_workbench.store import Results
 from judge_workbench.store.calibrations import read_calibration

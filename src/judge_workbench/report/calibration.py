@@ -16,8 +16,8 @@ from judge_workbench.report.common import (
     named_raters,
 )
 from judge_workbench.report.evidence import evidence, main_statistics, shown
-from judge_workbench.report.judged import direction_notes
 from judge_workbench.report.origin import origin_blocks, still_useful
+from judge_workbench.report.rubric_scores import direction_notes
 from judge_workbench.report.steps import level_blocks
 from judge_workbench.report.tuning import tuned_on_blocks
 

@@ -5,7 +5,7 @@ from typing import Any
 from judge_workbench.report.blocks import Block, Text
 from judge_workbench.report.checks import FORMATS
 from judge_workbench.report.common import VERDICT_TONES, about_the_data
-from judge_workbench.report.corrected import whose
+from judge_workbench.report.rubric_scores import whose
 
 Record = dict[str, Any]
 

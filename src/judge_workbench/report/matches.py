@@ -5,7 +5,7 @@ from typing import Any
 from judge_workbench.errors import counted, some
 from judge_workbench.report.blocks import Block, Table, Text, caveats, number, percent, rate
 from judge_workbench.report.comparison_notes import labels_note, standing_note
-from judge_workbench.report.corrected import whose
+from judge_workbench.report.rubric_scores import whose
 
 Record = dict[str, Any]
 

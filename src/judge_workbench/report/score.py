@@ -6,11 +6,16 @@ from typing import Any
 from judge_workbench.errors import counted, quoted
 from judge_workbench.metrics.combined import FAMILY as COMBINED
 from judge_workbench.report.blocks import Block, Table, Text, caveats, number
-from judge_workbench.report.checks import Line, family_blocks, lines, sliced_tables
+from judge_workbench.report.checks import (
+    Line,
+    family_blocks,
+    lines,
+    shows_pass_rate,
+    sliced_tables,
+    together_blocks,
+)
 from judge_workbench.report.common import about_the_data, named_raters
-from judge_workbench.report.judged import figure_of, main_metric, rubric_blocks
-from judge_workbench.report.people import people_blocks
-from judge_workbench.report.together import shows_pass_rate, together_blocks
+from judge_workbench.report.rubric_scores import figure_of, main_metric, people_blocks, rubric_blocks
 
 Failures = Callable[[str], Iterator[tuple[str, str]]]
 """From a metric's name to the ids of the runs that fail it, each with the explanation."""

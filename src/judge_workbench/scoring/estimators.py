@@ -23,7 +23,7 @@ from judge_workbench.scoring.corrected import (
     Refused,
     Target,
 )
-from judge_workbench.scoring.judged import ends_of
+from judge_workbench.scoring.rubric_metrics import ends_of
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.corrected import LabelledRuns
 from judge_workbench.stats.error_rates import ErrorRates, error_rates

@@ -29,7 +29,7 @@ from judge_workbench.records import (
 from judge_workbench.records.estimate import rescaled
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.rubrics import Rubric
-from judge_workbench.scoring.judged import ends_of, items_of
+from judge_workbench.scoring.rubric_metrics import ends_of, items_of
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.corrected import LabelledRuns, corrected_difference, corrected_mean
 from judge_workbench.stats.error_rates import error_rates

@@ -11,12 +11,11 @@ from judge_workbench.errors import InputError
 from judge_workbench.metrics.metric import Metric, declared_name
 from judge_workbench.metrics.readings import Column
 from judge_workbench.records import Assessment, Draw, Estimate, Run, Verdicts
+from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.corrected import SUFFIX, Carried, Correction, FromLabels
 from judge_workbench.scoring.evidence import Evidence
-from judge_workbench.scoring.judged import judged_metrics
-from judge_workbench.scoring.measured import Measured
 from judge_workbench.scoring.people import Labelled, People, in_place_of
-from judge_workbench.scoring.ratings import ratings
+from judge_workbench.scoring.rubric_metrics import judged_metrics, ratings
 from judge_workbench.stats.arrays import Flags
 from judge_workbench.store import Results
 

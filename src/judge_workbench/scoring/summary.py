@@ -14,8 +14,8 @@ from judge_workbench.records import Assessment, Run, Verdicts
 from judge_workbench.records.estimate import plain
 from judge_workbench.records.slices import slices
 from judge_workbench.scoring.corrected import FromLabels
-from judge_workbench.scoring.judged import bounds
 from judge_workbench.scoring.provenance import provenance
+from judge_workbench.scoring.rubric_metrics import bounds
 from judge_workbench.scoring.scored import Scored, metrics_of
 
 FORMAT = 1

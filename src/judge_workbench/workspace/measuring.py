@@ -14,7 +14,7 @@ from judge_workbench.metrics.readings import Reading
 from judge_workbench.metrics.tools.forbidden import matches, tool_names
 from judge_workbench.records import Run
 from judge_workbench.records.rules import Rules
-from judge_workbench.scoring.measured import Measured
+from judge_workbench.scoring.checks import Measured
 from judge_workbench.store.measures import EMBEDDED, Remembered
 from judge_workbench.workspace.directions import Directions
 from judge_workbench.workspace.functions import Functions, named_functions

@@ -10,9 +10,9 @@ from judge_workbench.calibration.tuning.held_out import tuned_on
 from judge_workbench.errors import InputError
 from judge_workbench.labelling.sampling import Sampling, best_source
 from judge_workbench.records import Assessment, Dataset, Label, Run
+from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.estimators import correction
 from judge_workbench.scoring.evidence import Evidence, without_judge
-from judge_workbench.scoring.measured import Measured
 from judge_workbench.scoring.people import People
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.store import Results

@@ -13,7 +13,7 @@ from judge_workbench.calibration.ratings import Ratings, build_ratings, passing,
 from judge_workbench.errors import counted
 from judge_workbench.metrics.combined import CRITERIA
 from judge_workbench.records import Assessment, Scale, Status
-from judge_workbench.scoring.combined import faultless
+from judge_workbench.scoring.checks import faultless
 from judge_workbench.scoring.people import sound_labels
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.stats.arrays import Floats

@@ -11,8 +11,8 @@ from judge_workbench.decision.gates.tally import Tally
 from judge_workbench.metrics.readings import Readings
 from judge_workbench.records import Dataset, Estimate, Run
 from judge_workbench.records.estimate import rescaled
+from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.comparison import differences
-from judge_workbench.scoring.measured import Measured
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.store import Results
 

@@ -19,9 +19,8 @@ from judge_workbench.scoring.comparison.difference import sides_of
 from judge_workbench.scoring.comparison.labels import changes_by_people
 from judge_workbench.scoring.comparison.side import Side
 from judge_workbench.scoring.corrected import SUFFIX
-from judge_workbench.scoring.evidence import drift_between
+from judge_workbench.scoring.evidence import Drift, drift_between, shift_in
 from judge_workbench.scoring.people import Figure, excludes_zero
-from judge_workbench.scoring.revocation import Drift, shift_in
 from judge_workbench.stats.arrays import Flags
 
 

@@ -13,8 +13,7 @@ from judge_workbench.metrics.summaries import mean_score
 from judge_workbench.records import Assessment, Estimate
 from judge_workbench.scoring.comparison.comparable import Better, better
 from judge_workbench.scoring.corrected import SUFFIX, Correction, FromLabels
-from judge_workbench.scoring.judged import ends_of
-from judge_workbench.scoring.ratings import ratings
+from judge_workbench.scoring.rubric_metrics import ends_of, ratings
 from judge_workbench.scoring.scored import Origin, Scored, metrics_of
 from judge_workbench.stats.clusters import TAIL
 

@@ -14,7 +14,7 @@ from judge_workbench.metrics.summaries import mean_score, percentiles, share
 from judge_workbench.records import Assessment, Run, Status
 from judge_workbench.scoring.comparison.contributions import Contributor
 from judge_workbench.scoring.comparison.side import Side
-from judge_workbench.scoring.judged import why_undefined
+from judge_workbench.scoring.rubric_metrics import why_undefined
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 
 # The readings behind a metric that has none of its own. The metric rises with one (1), falls with it (-1),

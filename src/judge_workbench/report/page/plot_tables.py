@@ -10,8 +10,8 @@ from judge_workbench.analysis.plots.reliability import bins_of
 from judge_workbench.analysis.plots.scores import corrected_keys
 from judge_workbench.analysis.plots.tables import table_of
 from judge_workbench.report.blocks import Block, Table, number, percent, rate
-from judge_workbench.report.judged import figure_of
 from judge_workbench.report.page.parts import Record
+from judge_workbench.report.rubric_scores import figure_of
 from judge_workbench.scoring.corrected import SUFFIX
 from judge_workbench.stats.calibration_error import BINS
 

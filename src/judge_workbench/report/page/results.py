@@ -21,8 +21,7 @@ from judge_workbench.report.page.parts import (
     Section,
     without,
 )
-from judge_workbench.report.page.score import score_sections
-from judge_workbench.report.page.score_card import score_cards
+from judge_workbench.report.page.score import score_cards, score_sections
 from judge_workbench.report.page.standing import Standing
 from judge_workbench.report.score import Failures, extent
 from judge_workbench.store import Results

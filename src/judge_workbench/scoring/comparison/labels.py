@@ -6,9 +6,8 @@ import numpy as np
 
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.scoring.comparison.side import Side
-from judge_workbench.scoring.evidence import drift_between
+from judge_workbench.scoring.evidence import drift, drift_between
 from judge_workbench.scoring.people import Figure, Labelled
-from judge_workbench.scoring.revocation import drift
 from judge_workbench.stats.arrays import Ints
 
 _SIDES = ("first", "second")

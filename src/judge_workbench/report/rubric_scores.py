@@ -1,13 +1,14 @@
-"""What a judge found under one rubric, as part of the score summary."""
+"""One rubric in the score summary: the judge's figures, the corrected ones, and its calibration."""
 
 import shlex
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from judge_workbench.errors import counted
 from judge_workbench.records import Scale
 from judge_workbench.records.scale import ZERO_OR_ONE
-from judge_workbench.report.blocks import Block, Table, Text, caveats, number, percent, rate
+from judge_workbench.report.blocks import Block, Table, Text, caveats, number, percent, rate, sentence
 from judge_workbench.report.common import (
     VERDICT_TONES,
     changed_requirements,
@@ -15,9 +16,88 @@ from judge_workbench.report.common import (
     setup_warnings,
     why_unscored,
 )
-from judge_workbench.report.corrected import corrected_blocks, leads, whose
 from judge_workbench.report.steps import shortened_runs, unscored_steps
 from judge_workbench.scoring.corrected import SUFFIX
+
+Estimates = dict[str, dict[str, Any]]
+
+_CHOSEN = {
+    "stratified": "of a stratified draw",
+    "ppi++": "of a random sample (PPI++)",
+}
+
+
+def whose(about: dict[str, Any]) -> str:
+    """Who the corrected figure speaks for."""
+    others = [{"model": "model-made"}.get(each, each) for each in about["sources"] if each != "human"]
+    return f"by the {' and '.join(others)} labels" if others else "by people's labels"
+
+
+def leads(rubric: dict[str, Any], estimates: Estimates) -> bool:
+    """Whether labels of these runs give a figure, which then comes before the judge's."""
+    about = rubric.get("corrected")
+    return bool(about and estimates[about["metric"]]["value"] is not None and not about.get("what_if"))
+
+
+def corrected_blocks(
+    about: dict[str, Any], estimates: Estimates, show: Callable[..., str], *, has_judge: bool = True
+) -> list[Block]:
+    estimate = estimates[about["metric"]]
+    if estimate["value"] is None:
+        return [Text(f"No corrected figure: {estimate['reason'].rstrip('.')}.", "warning")]
+    blocks: list[Block] = (
+        _carried(about, estimate, show)
+        if about["estimator"] == "rogan-gladen"
+        else _from_labels(about, show, has_judge)
+    )
+    if about["assumptions"]:
+        blocks.append(Text(f"It assumes that {'; and that '.join(about['assumptions'])}.", "quiet"))
+    return blocks
+
+
+def _carried(about: dict[str, Any], estimate: dict[str, Any], show: Callable[..., str]) -> list[Block]:
+    rates = about["error_rates"]
+    lead = "Corrected by the judge's error rates (Rogan-Gladen):"
+    if about.get("what_if"):
+        lead = f"What if the judge errs here as in its calibration? Then {show(estimate)} pass. There"
+    return [
+        Text(
+            f"{lead} it passes "
+            f"{show(rates['sensitivity'])} of good runs, and fails {show(rates['specificity'])} of bad ones. "
+            "`judge label` on these runs gives an interval that doesn't rest on them."
+        )
+    ]
+
+
+def _from_labels(about: dict[str, Any], show: Callable[..., str], has_judge: bool) -> list[Block]:
+    sampling, labelled = about["sampling"], counted(about["labelled"], "labelled run")
+    if not has_judge:
+        chosen = "Every run has a label" if about["estimator"] == "census" else f"From a sample of {labelled}"
+        blocks: list[Block] = [Text(f"{chosen}, and no judge has scored them.")]
+    elif about["estimator"] == "census":
+        blocks = [Text("Every run has a label, so the judge plays no part in that figure.")]
+    else:
+        worth = f"; one label did the work of {about['worth']:.1f}" if about["worth"] else ""
+        pooled = " and a random sample" * ("pooled" in sampling)
+        line = f"Corrected by the {labelled} {_CHOSEN[about['estimator']]}{pooled}{worth}."
+        blocks = [Text(f"{line} For just these runs it is {show(about['these_runs'])}.")]
+    if left := sampling.get("not_reached"):
+        blocks.append(Text(f"{counted(left, 'drawn run')} still to label: `judge label` resumes.", "warning"))
+    if about["passed_over"]:
+        blocks.append(
+            Text(
+                f"{counted(about['passed_over'], 'run')} with no settled label (skipped, can't tell, or no "
+                "majority) could be anything, and the interval allows for that. If like the rest: "
+                f"{show(about['if_passed_over_are_alike'])}.",
+                "warning",
+            )
+        )
+    if outside := sampling.get("outside"):
+        blocks.append(
+            Text(sentence(f"left out: {counted(outside, 'labelled run')} outside the draw"), "quiet")
+        )
+    return blocks
+
 
 _TITLES = {
     "mean": "mean grade",
@@ -202,3 +282,35 @@ def _judges(name: str, judges: list[dict[str, Any]]) -> Table:
         for each in judges
     ]
     return Table(["judge", name, "unscored"], rows)
+
+
+Record = dict[str, Any]
+
+_UNDEFINED = {"value": None}
+
+
+def people_blocks(name: str, about: Record, estimates: Record) -> list[Block]:
+    """`estimates` are all those of the summary."""
+    basis, labelled = about["corrected"], counted(about["labelled"], "labelled run")
+    main = estimates[basis["metric"]]
+    if main["value"] is None:
+        passing = "" if about["passed"] is None else f", of which {about['passed']:,} pass"
+        return [
+            Text(f"{name}, {whose(about)}: {labelled}{passing}", "strong"),
+            Text(f"No figure for all the runs: {main['reason'].rstrip('.')}.", "warning"),
+        ]
+    own = {key.removesuffix(SUFFIX): estimates[key] for key in about["metrics"]}
+    headline = headline_of(name, {name: _UNDEFINED} | own, about["scale"])
+    rows = [
+        ["mean grade" if key == f"{name}.mean" else key.removeprefix(f"{name}="), figure(key, each)]
+        for key, each in own.items()
+        if key != name and (len(own) > 1 or about["scale"]["kind"] == "nominal")
+    ]
+    details = corrected_blocks(basis, estimates, partial(figure, basis["metric"]), has_judge=False)
+    return [
+        Text(f"{name}, {whose(about)}: {headline}", "strong"),
+        *direction_notes(name, about["scale"]),
+        *details,
+        *([Table(["", ""], rows)] if rows else []),
+        *caveats(own.items()),
+    ]
