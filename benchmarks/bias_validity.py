@@ -21,7 +21,7 @@ from judge_workbench.calls.model import Model
 from judge_workbench.judging.live import ModelJudge
 from judge_workbench.records import BINARY, PAIRWISE, JudgeInfo, Judgement, Run, Scale, Status
 from judge_workbench.rubrics import find_rubric
-from judge_workbench.stats.length_control import length_controlled_win_rate
+from judge_workbench.stats.regression import length_controlled_win_rate
 
 SIZES, LARGE_SIZES, PASS_RATES = (30, 50, 100, 200), (400, 800, 1600, 3200), (0.5, 0.8, 0.95)
 MOST_FALSE_ALARMS, LEAST_POWER, LEAST_COVERAGE = 0.05, 0.8, 0.93

@@ -16,8 +16,7 @@ import pandas as pd
 import judge_workbench as jw
 from judge_workbench.datasets import load
 from judge_workbench.records import Estimate
-from judge_workbench.stats.error_rates import error_rates
-from judge_workbench.stats.rogan_gladen import rogan_gladen
+from judge_workbench.stats.rogan_gladen import error_rates, rogan_gladen
 
 Trials = list[tuple[Estimate, float]]
 """Each estimate, with people's rate."""

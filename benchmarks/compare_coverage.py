@@ -23,7 +23,7 @@ from judge_workbench.scoring.comparison.difference import sides_of
 from judge_workbench.scoring.comparison.findings import adjusted
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.stats.paired import Paired, Totals, paired_difference
-from judge_workbench.stats.paired_decisions import LEVEL, holm, tasks_needed
+from judge_workbench.stats.significance import LEVEL, holm, tasks_needed
 from tests.support.comparisons import scored_set, true_differences, two_systems
 
 TASKS = (10, 30, 100, 200)

@@ -17,12 +17,10 @@ from corrected_data import Population, real
 from corrected_scenarios import label, said
 
 import judge_workbench as jw
-from judge_workbench.stats.allocation import expected_width
 from judge_workbench.stats.clusters import TAIL
-from judge_workbench.stats.corrected import corrected_mean
-from judge_workbench.stats.ppi import fit_ppi
-from judge_workbench.stats.proportion import proportion
-from judge_workbench.stats.stratified import Strata
+from judge_workbench.stats.corrected import corrected_mean, fit_ppi
+from judge_workbench.stats.means import proportion
+from judge_workbench.stats.stratified import Strata, expected_width
 
 Intervals = list[tuple[float, float]]
 

@@ -18,17 +18,18 @@ from judge_workbench.calibration.ceiling import human_ceiling
 from judge_workbench.calibration.lead_score import lead_over
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.records import BINARY, Estimate, JudgeInfo, Run, Scale
+from judge_workbench.stats.agreement import (
+    balanced_accuracy,
+    balanced_mean,
+    cohen_kappa,
+    f1,
+    gwet_ac1,
+    matthews,
+)
 from judge_workbench.stats.alpha import Level, krippendorff_alpha
-from judge_workbench.stats.auprc import auprc
-from judge_workbench.stats.auroc import auroc
-from judge_workbench.stats.balanced import balanced_mean
-from judge_workbench.stats.calibration_error import calibration_error
-from judge_workbench.stats.classes import balanced_accuracy, f1, gwet_ac1, matthews
-from judge_workbench.stats.correlation import kendall_tau, spearman
-from judge_workbench.stats.group_order import group_order
-from judge_workbench.stats.kappa import cohen_kappa
-from judge_workbench.stats.mean import bounded_mean
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.correlation import group_order, kendall_tau, spearman
+from judge_workbench.stats.means import bounded_mean, proportion
+from judge_workbench.stats.probabilities import auprc, auroc, calibration_error
 
 TARGET = 0.93
 SIZES = (30, 50, 100, 200)

@@ -8,8 +8,8 @@ from itertools import product
 import numpy as np
 from scipy.stats import binom
 
-from judge_workbench.stats.paired_decisions import holm
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import proportion
+from judge_workbench.stats.significance import holm
 from judge_workbench.stats.subgroups import p_higher, weighted_margin
 
 SEARCHES = 1000

@@ -14,9 +14,9 @@ from judge_workbench.calibration.selective.confidence import confidence_of
 from judge_workbench.judging.recorded import recorded_verdicts
 from judge_workbench.labelling.drawing import Scores, choose
 from judge_workbench.records import Assessment
-from judge_workbench.stats.allocation import allocate, stratify
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.selective import walk
+from judge_workbench.stats.stratified import allocate, stratify
 
 DRAWS = 2000
 REAL = [("trec-dl", 0.2), ("trec-dl", 0.25), ("summeval:consistency", 0.05), ("summeval:consistency", 0.1)]

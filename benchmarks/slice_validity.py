@@ -14,7 +14,7 @@ from judge_workbench.analysis.outcomes import Outcomes
 from judge_workbench.analysis.slices import Grouping, search
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.design import SampleDesign
-from judge_workbench.stats.paired_decisions import LEVEL, holm
+from judge_workbench.stats.significance import LEVEL, holm
 from judge_workbench.stats.subgroups import fisher_higher
 
 TRIALS = 500

@@ -12,11 +12,9 @@ import numpy as np
 from scipy.special import expit, ndtri
 
 from judge_workbench.records import Estimate
-from judge_workbench.stats.bradley_terry import bradley_terry, elo
-from judge_workbench.stats.dispersion import dispersion
-from judge_workbench.stats.product import product_of_shares
-from judge_workbench.stats.reduction import reduction
-from judge_workbench.stats.tournament import rate_systems
+from judge_workbench.stats.bradley_terry import bradley_terry, elo, rate_systems
+from judge_workbench.stats.ratio import product_of_shares, reduction
+from judge_workbench.stats.subgroups import dispersion
 
 LAYOUTS = ((30, 1), (200, 1), (10, 5), (40, 5))
 """Tasks, and runs in each."""

@@ -18,8 +18,8 @@ from judge_workbench.calibration.bias.adjusted import Adjuster
 from judge_workbench.calibration.looks import at_look
 from judge_workbench.calibration.ratings import Ratings, build_ratings, passing, unit_range
 from judge_workbench.records import BINARY, Estimate, JudgeInfo, Judgement, Label, Run, Status
-from judge_workbench.stats.allocation import allocate, stratify
-from judge_workbench.stats.drawn_share import Drawn
+from judge_workbench.stats.design import Drawn
+from judge_workbench.stats.stratified import allocate, stratify
 from judge_workbench.workspace.opening import open_source
 from judge_workbench.workspace.questions import questions
 

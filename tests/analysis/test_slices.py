@@ -6,7 +6,7 @@ from statsmodels.api import WLS
 from benchmarks import slice_validity as study
 from judge_workbench.analysis.themes import NO_THEME, themes
 from judge_workbench.stats.design import SampleDesign
-from judge_workbench.stats.higher_rate import p_higher_rate, p_jackknife
+from judge_workbench.stats.subgroups import p_higher_rate, p_jackknife
 
 
 def test_it_is_never_bolder_than_fishers_test():

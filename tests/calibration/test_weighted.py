@@ -17,7 +17,7 @@ from judge_workbench.calibration.raters import among_raters
 from judge_workbench.calibration.stability import stability
 from judge_workbench.calibration.trivial import trivial_judges
 from judge_workbench.records import PAIRWISE, Estimate
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import proportion
 from judge_workbench.stats.wilson import wilson_margins
 from tests.calibration.probes.scripted import planned, rag
 from tests.calibration.rated import FIVE, answered, graded, rated

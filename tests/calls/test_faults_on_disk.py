@@ -60,6 +60,7 @@ def test_a_disk_that_fills_under_the_results_leaves_the_old_ones():
     runs = write_jsonl(Path("runs.jsonl"), rag_runs(500, judge="pass"))
     ended = command("score", runs, "--out", "out", file_limit=20_000).wait()
     assert explained(ended, "out/runs.jsonl: it can't be written (File too large)"), ended.said
+    del before["report.html"]  # it goes first, so that it never shows other verdicts
     assert files_in(Path("out")) == before
 
 

@@ -92,8 +92,9 @@ def test_python_callers_get_the_file_and_the_cause(write, code, monkeypatch):
     for error in (raised.value, pickle.loads(pickle.dumps(raised.value))):
         assert (error.errno, Path(error.filename).parent.name in ("eval", "new")) == (code, True)
         assert str(error).startswith(f"{error.filename}: it can't be written ({os.strerror(code)}).")
-    # The summary goes first, so that it never describes other verdicts.
-    assert files_in(Path("eval")).items() >= {k: v for k, v in before.items() if k != "summary.json"}.items()
+    # The summary and the page go first, so that they never describe other verdicts.
+    kept = {name: each for name, each in before.items() if name not in ("summary.json", "report.html")}
+    assert files_in(Path("eval")).items() >= kept.items()
 
 
 def test_files_that_belong_together_change_together():

@@ -15,7 +15,7 @@ from judge_workbench.readers import keeper
 from judge_workbench.readers.data import read_data
 from judge_workbench.records.repeats import imply_tasks
 from judge_workbench.records.slices import cluster_codes
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import proportion
 from judge_workbench.store.manifest import runs_hash
 from tests.support.gates import decided, obstacles
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from judge_workbench.stats.allocation import allocate, expected_width, stratify
+from judge_workbench.stats.stratified import allocate, expected_width, stratify
 
 GRADES = np.repeat([0, 1 / 3, 2 / 3, 1], [200, 200, 600, 1000])
 

@@ -7,8 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from judge_workbench.stats import alpha
-from judge_workbench.stats.alpha import krippendorff_alpha
-from judge_workbench.stats.alpha_kernels import interval_kernel, nominal_kernel, ordinal_kernel
+from judge_workbench.stats.alpha import interval_kernel, krippendorff_alpha, nominal_kernel, ordinal_kernel
 
 KERNELS = {"nominal": nominal_kernel, "ordinal": ordinal_kernel, "interval": interval_kernel}
 _ = np.nan

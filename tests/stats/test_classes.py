@@ -3,8 +3,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, f1_score, matthews_corrcoef
 from statsmodels.stats.proportion import proportion_confint
 
-from judge_workbench.stats.balanced import balanced_mean
-from judge_workbench.stats.classes import balanced_accuracy, f1, gwet_ac1, matthews
+from judge_workbench.stats.agreement import balanced_accuracy, balanced_mean, f1, gwet_ac1, matthews
 
 
 @pytest.mark.parametrize("size", [2, 5])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import confusion_matrix
 
-from judge_workbench.stats.confusion import confusion
+from judge_workbench.stats.agreement import confusion
 
 
 def test_rows_are_the_truth_and_unused_classes_stay():

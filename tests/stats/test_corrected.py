@@ -8,8 +8,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep, proportion_
 
 from judge_workbench.stats.clusters import ONE_CLUSTER, Z
 from judge_workbench.stats.corrected import LabelledRuns, corrected_difference, corrected_mean, label_worth
-from judge_workbench.stats.mean import bounded_mean
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import bounded_mean, proportion
 from judge_workbench.stats.wilson import Term, margin_below_sum, wilson_margins
 
 

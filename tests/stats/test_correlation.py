@@ -3,8 +3,7 @@ import pytest
 from scipy.stats import kendalltau, spearmanr
 
 from judge_workbench.stats import correlation
-from judge_workbench.stats.correlation import kendall_tau, spearman
-from judge_workbench.stats.group_order import group_order
+from judge_workbench.stats.correlation import group_order, kendall_tau, spearman
 
 
 def test_the_resampled_formulas_match_scipy():

@@ -5,13 +5,10 @@ import pytest
 from sklearn import metrics
 from statsmodels.api import WLS
 
-from judge_workbench.stats.auprc import auprc
-from judge_workbench.stats.auroc import auroc
-from judge_workbench.stats.classes import balanced_accuracy, f1, matthews
+from judge_workbench.stats.agreement import balanced_accuracy, cohen_kappa, f1, matthews
 from judge_workbench.stats.design import SampleDesign
-from judge_workbench.stats.kappa import cohen_kappa
-from judge_workbench.stats.mean import bounded_mean
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import bounded_mean, proportion
+from judge_workbench.stats.probabilities import auprc, auroc
 from judge_workbench.stats.regression import coefficient
 
 

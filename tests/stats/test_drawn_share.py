@@ -6,10 +6,9 @@ from scipy.optimize import minimize
 from statsmodels.stats.proportion import proportion_confint
 
 from judge_workbench.stats.clusters import Z
-from judge_workbench.stats.design import SampleDesign
-from judge_workbench.stats.drawn_share import Drawn
-from judge_workbench.stats.error_rates import error_rates
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.design import Drawn, SampleDesign
+from judge_workbench.stats.means import proportion
+from judge_workbench.stats.rogan_gladen import error_rates
 
 
 @pytest.mark.parametrize("hits", [0, 1, 17, 20])

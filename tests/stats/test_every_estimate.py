@@ -5,14 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from judge_workbench.stats.agreement import balanced_accuracy, cohen_kappa, gwet_ac1, matthews
 from judge_workbench.stats.alpha import krippendorff_alpha
-from judge_workbench.stats.auprc import auprc
-from judge_workbench.stats.auroc import auroc
-from judge_workbench.stats.classes import balanced_accuracy, gwet_ac1, matthews
 from judge_workbench.stats.correlation import kendall_tau, spearman
-from judge_workbench.stats.kappa import cohen_kappa
-from judge_workbench.stats.mean import bounded_mean
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import bounded_mean, proportion
+from judge_workbench.stats.probabilities import auprc, auroc
 
 
 def alpha_at(level):

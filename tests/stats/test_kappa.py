@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import cohens_kappa
 
-from judge_workbench.stats.kappa import cohen_kappa
+from judge_workbench.stats.agreement import cohen_kappa
 
 
 def from_table(table):

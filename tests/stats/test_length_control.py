@@ -5,7 +5,7 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import expit
 
-from judge_workbench.stats.length_control import length_controlled_win_rate
+from judge_workbench.stats.regression import length_controlled_win_rate
 
 
 def sample(items):

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ttest_1samp
 
-from judge_workbench.stats.mean import bounded_mean
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import bounded_mean, proportion
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 5)), min_size=1, max_size=40))

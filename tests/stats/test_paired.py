@@ -13,10 +13,14 @@ from statsmodels.stats.proportion import proportion_confint
 
 from judge_workbench.records import Estimate
 from judge_workbench.stats.clusters import Z
-from judge_workbench.stats.paired import Totals, paired_difference
-from judge_workbench.stats.paired_decisions import holm, labels_needed, p_from_intervals, tasks_needed
-from judge_workbench.stats.paired_margins import cautious_correlation, from_own_intervals
-from judge_workbench.stats.paired_score import Sample
+from judge_workbench.stats.paired import (
+    BoundedSample,
+    Totals,
+    cautious_correlation,
+    from_own_intervals,
+    paired_difference,
+)
+from judge_workbench.stats.significance import holm, labels_needed, p_from_intervals, tasks_needed
 
 
 def one_each(values):
@@ -48,19 +52,19 @@ def test_one_run_a_task_gives_tangos_interval_and_mcnemars_test(table):
 
 @pytest.mark.parametrize("hits", [0, 1, 13, 20])
 def test_the_score_interval_of_zeros_and_ones_is_wilsons(hits):
-    sample = Sample.of(1.0 * (np.arange(20) < hits), 0, 1)
+    sample = BoundedSample.of(1.0 * (np.arange(20) < hits), 0, 1)
     assert sample.interval(Z) == pytest.approx(proportion_confint(hits, 20, method="wilson"), abs=1e-9)
 
 
 def test_the_statistic_at_either_limit_is_the_critical_value():
-    sample = Sample.of(np.random.default_rng(0).beta(0.4, 2, 60), 0, 1)
+    sample = BoundedSample.of(np.random.default_rng(0).beta(0.4, 2, 60), 0, 1)
     assert [sample.statistic(each) for each in sample.interval(2.5)] == pytest.approx([2.5, 2.5])
 
 
 def test_a_mean_that_is_zero_but_for_rounding_has_a_statistic():
     for seed in range(50):
         half = np.random.default_rng(seed).random(7)
-        assert Sample.of(np.append(half, -half), -1, 1).statistic(0) < 1e-6
+        assert BoundedSample.of(np.append(half, -half), -1, 1).statistic(0) < 1e-6
 
 
 @pytest.mark.parametrize(("tasks", "margin"), [(20, 0.161), (2000, 0.0019)])

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from judge_workbench.stats.auprc import _average_precision, auprc
-from judge_workbench.stats.calibration_error import calibration_error
+from judge_workbench.stats.probabilities import _average_precision, auprc, calibration_error
 
 
 def test_the_resampled_average_precision_matches_scikit_learn():

@@ -9,7 +9,7 @@ from scipy.stats import binom, t
 from statsmodels.api import OLS
 from statsmodels.stats.proportion import proportion_confint
 
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import proportion
 
 
 def flags(hits, items):
@@ -84,7 +84,7 @@ def test_bad_input(hits, clusters, message):
 
 
 def test_proportions_and_means_import_nothing_slow():
-    program = "import sys, judge_workbench.stats.proportion, judge_workbench.stats.mean; print(*sys.modules)"
+    program = "import sys, judge_workbench.stats.means, judge_workbench.stats.means; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert not {"scipy.stats", "sklearn", "pandas", "krippendorff"} & set(loaded.stdout.split())
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import quantile_test
 
-from judge_workbench.stats.quantile import quantile
+from judge_workbench.stats.means import quantile
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,9 @@ import pytest
 
 from judge_workbench.records import Estimate
 from judge_workbench.stats.clusters import ONE_CLUSTER, Z
-from judge_workbench.stats.drawn_share import Drawn
-from judge_workbench.stats.error_rates import ErrorRates, error_rates
-from judge_workbench.stats.proportion import proportion
-from judge_workbench.stats.rogan_gladen import rogan_gladen, rogan_gladen_difference
+from judge_workbench.stats.design import Drawn
+from judge_workbench.stats.means import proportion
+from judge_workbench.stats.rogan_gladen import ErrorRates, error_rates, rogan_gladen, rogan_gladen_difference
 
 
 def rates_of(kept, lost, caught, missed, weights=None):

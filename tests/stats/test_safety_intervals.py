@@ -5,9 +5,8 @@ import pytest
 from scipy import stats
 
 from benchmarks import team_safety_coverage as study
-from judge_workbench.stats.dispersion import dispersion
-from judge_workbench.stats.product import product_of_shares
-from judge_workbench.stats.reduction import reduction
+from judge_workbench.stats.ratio import product_of_shares, reduction
+from judge_workbench.stats.subgroups import dispersion
 
 
 def scipys_interval(statistic, *samples):

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import fisher_exact
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import proportion
 from judge_workbench.stats.subgroups import p_higher, weighted_margin
 
 

@@ -4,8 +4,7 @@ import pytest
 from scipy.stats import beta
 
 from benchmarks import team_safety_coverage as study
-from judge_workbench.stats.bradley_terry import bradley_terry, elo
-from judge_workbench.stats.tournament import MOST_RESAMPLED_SYSTEMS, rate_systems
+from judge_workbench.stats.bradley_terry import MOST_RESAMPLED_SYSTEMS, bradley_terry, elo, rate_systems
 
 POINTS = 400 / np.log(10)
 

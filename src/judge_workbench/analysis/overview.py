@@ -13,7 +13,7 @@ from judge_workbench.calibration.ratings import Ratings, passing
 from judge_workbench.labelling.differences import apart
 from judge_workbench.records import Estimate
 from judge_workbench.records.scale import BINARY
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import proportion
 
 _TRIED = 201
 """How many constant answers are tried on a continuous scale."""

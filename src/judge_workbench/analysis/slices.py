@@ -10,9 +10,9 @@ from judge_workbench.decision.evaluation.evidence.slices import FEWEST_TASKS
 from judge_workbench.records import Estimate
 from judge_workbench.stats.arrays import Flags, Ints
 from judge_workbench.stats.design import SampleDesign
-from judge_workbench.stats.higher_rate import p_higher_rate
-from judge_workbench.stats.paired_decisions import LEVEL, holm
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import proportion
+from judge_workbench.stats.significance import LEVEL, holm
+from judge_workbench.stats.subgroups import p_higher_rate
 
 LEAD, NOT_SHOWN, UNTESTED = "exploratory lead", "not shown", "too few tasks"
 

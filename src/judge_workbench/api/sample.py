@@ -15,8 +15,8 @@ from judge_workbench.labelling.drawing import Scores, choose
 from judge_workbench.records import Estimate
 from judge_workbench.records.estimate import rescaled
 from judge_workbench.stats import corrected
-from judge_workbench.stats.allocation import allocate, stratify
 from judge_workbench.stats.arrays import Flags, Floats, Ints
+from judge_workbench.stats.stratified import allocate, stratify
 
 log = logging.getLogger("judge_workbench")
 

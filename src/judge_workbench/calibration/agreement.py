@@ -12,14 +12,19 @@ from judge_workbench.calibration.probabilities import probability_scores
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.calibration.systems import system_ranking
 from judge_workbench.records import Estimate
+from judge_workbench.stats.agreement import (
+    NO_ITEMS,
+    balanced_accuracy,
+    balanced_mean,
+    cohen_kappa,
+    confusion,
+    f1,
+    gwet_ac1,
+    matthews,
+)
 from judge_workbench.stats.alpha import krippendorff_alpha
-from judge_workbench.stats.balanced import balanced_mean
-from judge_workbench.stats.classes import NO_ITEMS, balanced_accuracy, f1, gwet_ac1, matthews
-from judge_workbench.stats.confusion import confusion
 from judge_workbench.stats.correlation import kendall_tau, spearman
-from judge_workbench.stats.kappa import cohen_kappa
-from judge_workbench.stats.mean import bounded_mean
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import bounded_mean, proportion
 
 _NO_GRADES = Estimate.undefined("this judge answers only pass or fail, and gives no grade")
 NO_CLASSES = Estimate.undefined("a continuous scale has no classes: see alpha, or set --pass-at")

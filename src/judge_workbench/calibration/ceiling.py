@@ -13,16 +13,16 @@ from judge_workbench.calibration.compared import labels_and_verdicts
 from judge_workbench.calibration.peers import others_matching
 from judge_workbench.calibration.ratings import Ratings, passing, unit_range
 from judge_workbench.records import Estimate
-from judge_workbench.stats.arrays import Floats, Ints
-from judge_workbench.stats.balanced import balanced_mean
-from judge_workbench.stats.concordance import (
+from judge_workbench.stats.agreement import (
     SAME_GRADE,
+    balanced_mean,
     concordance,
     concordance_gap,
     moments,
     rater_moments,
     unequal_grades,
 )
+from judge_workbench.stats.arrays import Floats, Ints
 from judge_workbench.stats.design import SampleDesign
 
 _PARTS = ("humans", "judge", "gap")

@@ -20,12 +20,11 @@ from judge_workbench.labelling.outlook import Plan
 from judge_workbench.labelling.sampling import run_weights
 from judge_workbench.records import Assessment, Estimate, Run, Scale, Status
 from judge_workbench.rubrics.trust import Trust
+from judge_workbench.stats.agreement import cohen_kappa
 from judge_workbench.stats.alpha import krippendorff_alpha
 from judge_workbench.stats.arrays import Flags, Floats, Ints
-from judge_workbench.stats.design import SampleDesign
-from judge_workbench.stats.drawn_share import Drawn
-from judge_workbench.stats.kappa import cohen_kappa
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.design import Drawn, SampleDesign
+from judge_workbench.stats.means import proportion
 
 GOOD_RECALL = 0.9
 GOOD_ALPHA = 0.8

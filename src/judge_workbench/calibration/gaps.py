@@ -11,7 +11,7 @@ from judge_workbench.calibration.weighting import Reach
 from judge_workbench.calibration.wording import title
 from judge_workbench.errors import quoted, some
 from judge_workbench.records.slices import distinct_runs
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import proportion
 
 MOST_PASSED_OVER = 0.1
 _USUAL_DRAW = 100

@@ -8,16 +8,16 @@ from judge_workbench.calibration.answers import Answers
 from judge_workbench.calibration.compared import Compared, decided, on_pass_mark, on_scale
 from judge_workbench.calibration.ratings import Ratings, unit_range
 from judge_workbench.records import Estimate, Scale
-from judge_workbench.stats.balanced import balanced_mean
-from judge_workbench.stats.classes import ONE_CLASS
-from judge_workbench.stats.concordance import (
+from judge_workbench.stats.agreement import (
+    ONE_CLASS,
     SAME_GRADE,
+    balanced_mean,
     concordance,
     concordance_gap,
     moments,
     unequal_grades,
 )
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import proportion
 
 Measure = Literal["balanced accuracy", "quadratic kappa", "accuracy where people chose a side", "accuracy"]
 

@@ -15,7 +15,7 @@ from judge_workbench.judging.tally import account
 from judge_workbench.records import Estimate, Label, Run, Scale, Verdicts
 from judge_workbench.records.slices import distinct_runs
 from judge_workbench.records.verdict import FirstWrongStep
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import proportion
 
 
 @dataclass(frozen=True)

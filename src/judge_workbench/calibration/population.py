@@ -12,7 +12,7 @@ from judge_workbench.errors import quoted, some
 from judge_workbench.records import Run
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.records.transcript import as_text, is_by_agent, is_by_user
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import proportion
 
 _TEXT_FIELDS = ("input", "output", "contexts", "reference", "output_a", "output_b", "messages")
 _MOST_SYSTEMS = 50

@@ -7,11 +7,9 @@ from judge_workbench.calibration.compared import decided
 from judge_workbench.calibration.ratings import Ratings, passing
 from judge_workbench.records import PAIRWISE, Estimate
 from judge_workbench.stats.arrays import Flags, Floats
-from judge_workbench.stats.auprc import auprc
-from judge_workbench.stats.auroc import auroc
-from judge_workbench.stats.calibration_error import calibration_error
 from judge_workbench.stats.design import SampleDesign
-from judge_workbench.stats.mean import bounded_mean
+from judge_workbench.stats.means import bounded_mean
+from judge_workbench.stats.probabilities import auprc, auroc, calibration_error
 
 
 def stated_and_happened(ratings: Ratings, answers: Answers) -> tuple[Floats, Flags, SampleDesign]:

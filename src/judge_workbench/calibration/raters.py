@@ -9,7 +9,7 @@ from judge_workbench.calibration.ratings import Ratings, unit_range
 from judge_workbench.records import Estimate
 from judge_workbench.stats.alpha import krippendorff_alpha
 from judge_workbench.stats.arrays import Floats, Ints
-from judge_workbench.stats.mean import bounded_mean
+from judge_workbench.stats.means import bounded_mean
 from judge_workbench.stats.significance import mean_clearly_above
 
 MOST_LISTED = 20

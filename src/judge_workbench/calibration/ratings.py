@@ -14,8 +14,7 @@ from judge_workbench.errors import raise_problems
 from judge_workbench.records import Label, Run, Scale
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.stats.arrays import Flags, Floats, Ints, as_codes
-from judge_workbench.stats.design import SampleDesign
-from judge_workbench.stats.drawn_share import Drawn
+from judge_workbench.stats.design import Drawn, SampleDesign
 
 Key = TypeVar("Key", bound=Hashable)
 

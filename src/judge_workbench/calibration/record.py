@@ -26,7 +26,7 @@ from judge_workbench.records import Estimate, JudgeInfo, Verdicts
 from judge_workbench.records.estimate import plain
 from judge_workbench.records.slices import distinct_runs, slices
 from judge_workbench.rubrics.trust import BIAS_TESTS
-from judge_workbench.stats.error_rates import ErrorRates, error_rates
+from judge_workbench.stats.rogan_gladen import ErrorRates, error_rates
 from judge_workbench.store.calibrations import FORMAT
 
 

@@ -10,7 +10,7 @@ from judge_workbench.calibration.looks import at_look
 from judge_workbench.calibration.ratings import Ratings, passing
 from judge_workbench.records import Estimate, Scale, Status
 from judge_workbench.rubrics.trust import MINIMUMS, Trust
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import proportion
 
 Decision = Literal["pass", "fail", "inconclusive"]
 

@@ -12,7 +12,7 @@ from judge_workbench.records import Estimate
 from judge_workbench.stats.alpha import krippendorff_alpha
 from judge_workbench.stats.arrays import Floats, Ints
 from judge_workbench.stats.design import SampleDesign
-from judge_workbench.stats.mean import bounded_mean
+from judge_workbench.stats.means import bounded_mean
 
 _NO_REPEATS = Estimate.undefined("each item was judged once: add --repeats 3")
 _NONE_SCORED = Estimate.undefined("no item has two scored repeats")

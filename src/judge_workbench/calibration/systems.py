@@ -5,7 +5,7 @@ import numpy as np
 from judge_workbench.calibration.answers import Answers
 from judge_workbench.calibration.ratings import Ratings, passing, unit_range
 from judge_workbench.records import Estimate
-from judge_workbench.stats.group_order import group_order
+from judge_workbench.stats.correlation import group_order
 
 _FEWEST_SYSTEMS = 3
 

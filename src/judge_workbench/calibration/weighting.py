@@ -10,8 +10,7 @@ from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.records import Label, Run
 from judge_workbench.stats.arrays import Ints
-from judge_workbench.stats.design import SampleDesign
-from judge_workbench.stats.drawn_share import Drawn
+from judge_workbench.stats.design import Drawn, SampleDesign
 
 
 @dataclass(frozen=True, slots=True)

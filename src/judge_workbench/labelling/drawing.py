@@ -10,8 +10,8 @@ from judge_workbench.labelling.sampling import strata_of
 from judge_workbench.records import Assessment, Draw, Judgement, Run, Scale, digest
 from judge_workbench.records.draw import Stratum
 from judge_workbench.records.scale import WIN_FOR_A
-from judge_workbench.stats.allocation import allocate, stratify
 from judge_workbench.stats.arrays import Floats, Ints
+from judge_workbench.stats.stratified import allocate, stratify
 
 SECOND_SHARE = 0.2
 

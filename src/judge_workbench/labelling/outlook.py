@@ -9,8 +9,8 @@ from judge_workbench.labelling.drawing import Scores
 from judge_workbench.labelling.sampling import strata_of
 from judge_workbench.records import Assessment, Draw, Run
 from judge_workbench.records.slices import cluster_codes
-from judge_workbench.stats.allocation import allocate, expected_width
 from judge_workbench.stats.arrays import Ints
+from judge_workbench.stats.stratified import allocate, expected_width
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from judge_workbench.metrics.metric import Family, Metric, declared_name
 from judge_workbench.metrics.readings import Column, Readings
 from judge_workbench.records import Estimate
 from judge_workbench.stats.arrays import Floats
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import proportion
 
 CRITERIA = (
     "success",

@@ -8,9 +8,7 @@ from judge_workbench.metrics.metric import Summary, declared_name
 from judge_workbench.metrics.readings import Readings
 from judge_workbench.records import Estimate
 from judge_workbench.stats.arrays import Floats, Ints
-from judge_workbench.stats.mean import bounded_mean
-from judge_workbench.stats.proportion import proportion
-from judge_workbench.stats.quantile import quantile
+from judge_workbench.stats.means import bounded_mean, proportion, quantile
 from judge_workbench.stats.ratio import ratio
 
 _PERCENTILES = (50, 95, 99)

@@ -11,8 +11,7 @@ from judge_workbench.records.estimate import rescaled
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.clusters import TAIL
 from judge_workbench.stats.corrected import LabelledRuns, corrected_mean, label_worth
-from judge_workbench.stats.error_rates import ErrorRates
-from judge_workbench.stats.rogan_gladen import rogan_gladen
+from judge_workbench.stats.rogan_gladen import ErrorRates, rogan_gladen
 
 SUFFIX = ".corrected"
 

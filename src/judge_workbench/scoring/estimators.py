@@ -26,7 +26,7 @@ from judge_workbench.scoring.corrected import (
 from judge_workbench.scoring.rubric_metrics import ends_of
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.corrected import LabelledRuns
-from judge_workbench.stats.error_rates import ErrorRates, error_rates
+from judge_workbench.stats.rogan_gladen import ErrorRates, error_rates
 
 _FOR_SAMPLING: dict[str, Estimator] = {"drawn": "stratified", "random": "ppi++", "census": "census"}
 _UNKNOWN = (

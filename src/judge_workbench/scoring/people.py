@@ -31,11 +31,9 @@ from judge_workbench.records.slices import cluster_codes
 from judge_workbench.rubrics import Rubric
 from judge_workbench.scoring.rubric_metrics import ends_of, items_of
 from judge_workbench.stats.arrays import Flags, Floats, Ints
-from judge_workbench.stats.corrected import LabelledRuns, corrected_difference, corrected_mean
-from judge_workbench.stats.error_rates import error_rates
-from judge_workbench.stats.gap import paired_gap
-from judge_workbench.stats.paired_margins import from_own_intervals
-from judge_workbench.stats.rogan_gladen import rogan_gladen
+from judge_workbench.stats.corrected import LabelledRuns, corrected_difference, corrected_mean, paired_gap
+from judge_workbench.stats.paired import from_own_intervals
+from judge_workbench.stats.rogan_gladen import error_rates, rogan_gladen
 from judge_workbench.stats.stratified import About
 
 _OF_UNITS = (".units", ".wrong_steps", ".first_wrong")

@@ -7,9 +7,8 @@ import numpy as np
 from judge_workbench.records import Estimate, Judgement, Run, Scale, Value
 from judge_workbench.records.scale import WIN_FOR_A
 from judge_workbench.records.slices import cluster_codes
-from judge_workbench.stats.mean import bounded_mean
-from judge_workbench.stats.proportion import proportion
-from judge_workbench.stats.tournament import Ratings, rate_systems
+from judge_workbench.stats.bradley_terry import SystemRatings, rate_systems
+from judge_workbench.stats.means import bounded_mean, proportion
 
 _GRADES = (".mean", ".expected")
 _IF_EMPTY = {
@@ -137,7 +136,7 @@ def ratings(name: str, runs: Sequence[Run], judgements: Sequence[Judgement]) -> 
     ]
     scored = [(a, b, task, WIN_FOR_A[str(each.verdict)]) for a, b, task, each in pairs if each.scored]
     systems: list[str] = []
-    found = Ratings([], [])
+    found = SystemRatings([], [])
     if scored:
         first, second, tasks, earned = zip(*scored, strict=True)
         # Numbered by name, so that not even the resampling depends on the order of the runs.

@@ -1,7 +1,7 @@
 """The mean that people would have given, from their labels of some runs and a judge's scores of all."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -9,9 +9,49 @@ from scipy.special import ndtri
 
 from judge_workbench.records.estimate import Estimate
 from judge_workbench.stats.arrays import Flags, Floats, Ints
-from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL, method_name
-from judge_workbench.stats.ppi import can_predict, fit_ppi
-from judge_workbench.stats.stratified import About, Fit, fit_strata
+from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL, effective_clusters, method_name
+from judge_workbench.stats.stratified import About, Fit, Strata, fit_strata
+from judge_workbench.stats.wilson import wilson_margins
+
+FEWEST = 10
+"""With fewer labels, a slope is more noise than help."""
+
+# The squared error of imagined labels that the judge doesn't explain: it may be flawless by luck.
+_IMAGINED = 0.75
+
+
+def can_predict(labels: Floats, predictions: Floats) -> bool:
+    scored = predictions[~np.isnan(predictions)]
+    enough = FEWEST <= np.count_nonzero(~np.isnan(labels)) < len(labels)
+    return bool(enough and len(scored) and scored.min() < scored.max())
+
+
+def fit_ppi(labels: Floats, predictions: Floats) -> Fit:
+    """The power-tuned estimate, with the factor by which it beats the labels' own mean.
+
+    That is PPI++ (Angelopoulos, Duchi and Zrnic, 2023), for labels that are a simple random sample.
+    """
+    known = ~np.isnan(labels)
+    runs, seen = len(labels), labels[known]
+    count, plain = len(seen), float(seen.mean())
+    # An unscored run gets the mean score, so it moves nothing and still counts.
+    scores = np.nan_to_num(predictions - np.nanmean(predictions))
+    covariance = float((seen - plain) @ scores[known]) / count
+    # The slope is lambda * runs / unlabelled, with lambda in 0..1.
+    slope = float(np.clip(covariance / scores.var(ddof=1), 0, runs / (runs - count)))
+    value = plain - slope * float(scores[known].mean())
+    # The labels that were seen are a part of the mean, whatever the rest are.
+    value = float(np.clip(value, plain * count / runs, 1 - (1 - plain) * count / runs))
+    fitted = value + slope * scores
+    residuals = np.where(known, labels - fitted, 0)
+    # Labels keep their share of the greatest variance that the mean allows: all of it, for a rate.
+    variance = value * (1 - value) * (float(seen.var()) / (plain * (1 - plain)) if 0 < plain < 1 else 0)
+    unexplained = float(residuals @ residuals) * count / (count - 1)
+    gain = (count * variance + _IMAGINED) / (unexplained + _IMAGINED)
+    sizes, counts, means, variances = (np.array([each]) for each in (runs, float(count), value, variance))
+    strata = Strata(sizes, counts, means, variances, gain, value - plain)
+    return Fit(strata, fitted, residuals, np.full(runs, runs / count))
+
 
 PassedOver = Literal["anything", "like the rest"]
 
@@ -178,3 +218,39 @@ def label_worth(runs: LabelledRuns, estimate: Estimate, *, about: About = "syste
     alone = fit.strata.pooled()
     width = alone.margin_below(worth, TAIL) + alone.mirrored().margin_below(worth, TAIL)
     return (width / (estimate.high - estimate.low)) ** 2
+
+
+def paired_gap(runs: LabelledRuns, judged: Floats, *, tail: float = TAIL) -> Estimate:
+    """Over the runs that are scored. `judged` lies in 0..1, and is NaN for the others.
+
+    Within a stratum of one verdict, the labels vary just as the paired differences do. So people's mean on
+    these runs has the gap's sampling error, to which is added how the gap varies between sets of tasks.
+
+    It is the judge's mean less people's, from its verdicts on all the runs and their labels of some.
+    """
+    scored = ~np.isnan(judged)
+    known = scored & runs.chosen & ~np.isnan(runs.labels)
+    strata = _split_by_verdict(runs.strata, judged, known)
+    people = corrected_mean(
+        replace(runs, strata=strata, predictions=None), about="runs", within=scored, tail=tail
+    )
+    if people.value is None or people.low is None or people.high is None:
+        return people
+    value = float(judged[scored].mean()) - people.value
+    weights = np.bincount(strata, scored)[strata[known]] / np.bincount(strata, known)[strata[known]]
+    # The differences, brought from -1..1 to 0..1.
+    halves = (judged[known] - runs.labels[known] + 1) / 2
+    mean = float(np.average(halves, weights=weights))
+    variance = float(np.average((halves - mean) ** 2, weights=weights))
+    tasks = effective_clusters(np.unique(runs.clusters[scored], return_inverse=True)[1])
+    below, above = wilson_margins(mean, variance, tasks, z=float(-ndtri(tail)))
+    low = value - math.hypot(people.high - people.value, 2 * below)
+    high = value + math.hypot(people.value - people.low, 2 * above)
+    return Estimate(value, max(low, -1.0), min(high, 1.0), people.n, f"paired, {people.method}")
+
+
+def _split_by_verdict(strata: Ints, judged: Floats, known: Flags) -> Ints:
+    """Each stratum in two at the middle of the scale, where both halves have labels."""
+    upper, size = judged > 0.5, int(strata.max()) + 1
+    has_both = np.all([np.bincount(strata, known & half, size) > 0 for half in (upper, ~upper)], axis=0)
+    return np.where(has_both[strata] & upper, strata + size, strata)

@@ -1,12 +1,16 @@
-"""One-sided tests, for decisions that are made many at a time."""
+"""Tests that are made many at a time, and the sample sizes that would settle one."""
+
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from judge_workbench.records.estimate import Estimate
 from judge_workbench.stats.arrays import Floats, Ints
-from judge_workbench.stats.clusters import TAIL, cluster_codes, effective_clusters
+from judge_workbench.stats.clusters import TAIL, Z, cluster_codes, effective_clusters
 from judge_workbench.stats.design import Design, SampleDesign
+from judge_workbench.stats.paired import Paired
 
 
 def p_below(values: Floats, clusters: Ints, bound: float) -> float:
@@ -40,3 +44,73 @@ def clearly_positive(estimate: Estimate, clusters: Ints, tail: float) -> bool:
     freedom = max(effective_clusters(cluster_codes(clusters, len(clusters))) - 1, 1)
     stretch = float(stdtrit(freedom, 1 - tail) / stdtrit(freedom, 1 - TAIL))
     return estimate.value - stretch * (estimate.value - estimate.low) > 0
+
+
+LEVEL = 2 * TAIL
+POWER = 0.8
+
+_LARGEST_Z = 6.0
+_HALVINGS = 11
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted p-values: the chance of any false finding is at most the level that they are held to.
+
+    >>> holm([0.04, 0.01, 0.5])
+    [0.08, 0.03, 0.5]
+    """
+    order, adjusted = np.argsort(p_values), np.empty(len(p_values))
+    adjusted[order] = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))
+    return [min(1.0, each) for each in adjusted.tolist()]
+
+
+def p_from_intervals(interval: Callable[[float], Estimate], null: float) -> float:
+    """The two-sided p-value that intervals imply. `interval` takes the chance that each end is wrong."""
+    least, most = 0.0, _LARGEST_Z
+    for _ in range(_HALVINGS):
+        z = (least + most) / 2
+        found = interval(float(ndtr(-z)))
+        excludes = found.low is not None and found.high is not None and not found.low <= null <= found.high
+        least, most = (z, most) if excludes else (least, z)
+    return 2 * float(ndtr(-least))
+
+
+def tasks_needed(found: Paired, tests: int) -> int | None:
+    """How many tasks give an 80% chance of a finding among `tests`, if the true difference is the one seen.
+
+    This is Connor's formula, with a correction for the exact test's steps.
+    """
+    value, spread = found.estimate.value, found.spread
+    if not value or spread is None:
+        return None
+    size, luck, is_exact = abs(value), float(ndtri(POWER)) * spread, found.test == "exact McNemar"
+
+    def enough(strict: float) -> float:
+        usual = ((strict * math.hypot(spread, value) + luck) / size) ** 2 + 2 / size * is_exact
+        # However alike the tasks seen, a rare one at the far end of the scale must be ruled out.
+        far = strict**2 * abs(found.reach[value < 0])
+        return max(usual, ((luck + math.sqrt(luck**2 + 4 * size * far)) / (2 * size)) ** 2)
+
+    first_guess = enough(_strict(tests))
+    return math.ceil(first_guess if is_exact else enough(-float(stdtrit(first_guess, TAIL / max(tests, 1)))))
+
+
+def error_needed(value: float, margin: float, tests: int) -> tuple[float, float]:
+    """The standard error that a 95% `margin` stands for, and the one that would give that chance."""
+    return margin / Z, abs(value) / (_strict(tests) + float(ndtri(POWER)))
+
+
+def labels_needed(labels: int, runs: int, now: float, allowed: float, task_error: float) -> int | None:
+    """How many labels of these `runs` bring the standard error from `now` to `allowed`, if any number does.
+
+    `task_error` is the part that comes from the choice of tasks, and stays when every run has a label.
+    """
+    if labels >= runs or not task_error < allowed < now:
+        return None
+    left = (allowed**2 - task_error**2) / (now**2 - task_error**2)
+    return math.ceil(1 / (1 / runs + (1 / labels - 1 / runs) * left))
+
+
+def _strict(tests: int) -> float:
+    """Holm's first step, which a lone difference must clear."""
+    return -float(ndtri(TAIL / max(tests, 1)))

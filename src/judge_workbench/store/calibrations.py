@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, NonNegativeInt, ValidationError
 from judge_workbench.decoding import decoded
 from judge_workbench.errors import InputError
 from judge_workbench.records.scale import Direction
-from judge_workbench.stats.error_rates import ErrorRates
+from judge_workbench.stats.rogan_gladen import ErrorRates
 
 FORMAT = 1
 FILE_NAME = "calibration.json"

@@ -10,8 +10,8 @@ from judge_workbench.analysis.plots.numbers import ends_of, with_interval
 from judge_workbench.analysis.plots.reading import NothingToDraw, Record, chosen, judges_of, labellers
 from judge_workbench.calibration.probabilities import stated_and_happened
 from judge_workbench.errors import counted
-from judge_workbench.stats.calibration_error import BINS
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import proportion
+from judge_workbench.stats.probabilities import BINS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

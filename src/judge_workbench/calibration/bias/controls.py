@@ -7,7 +7,7 @@ import numpy as np
 from judge_workbench.calibration.bias.shifts import churn, distance, shift
 from judge_workbench.calibration.probes import Probes
 from judge_workbench.records import Estimate
-from judge_workbench.stats.mean import bounded_mean
+from judge_workbench.stats.means import bounded_mean
 
 # A real defect must move the score by more than a bias is allowed to by default.
 LEAST_SENSITIVITY = 0.1

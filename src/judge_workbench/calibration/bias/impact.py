@@ -11,8 +11,8 @@ from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.records import Estimate
 from judge_workbench.stats.arrays import Floats
 from judge_workbench.stats.design import SampleDesign
-from judge_workbench.stats.length_control import length_controlled_win_rate
-from judge_workbench.stats.mean import bounded_mean
+from judge_workbench.stats.means import bounded_mean
+from judge_workbench.stats.regression import length_controlled_win_rate
 
 
 def mean_score(scores: Floats, design: SampleDesign) -> Estimate:

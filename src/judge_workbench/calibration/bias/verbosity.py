@@ -12,7 +12,7 @@ from judge_workbench.calibration.probes.target import Field, judged_field, text_
 from judge_workbench.records import Judgement, Run
 from judge_workbench.records.transcript import steps_of
 from judge_workbench.rubrics import Rubric
-from judge_workbench.stats.alpha_kernels import midranks
+from judge_workbench.stats.alpha import midranks
 from judge_workbench.stats.arrays import Floats
 
 _LIKELY_FIELDS: tuple[Field, ...] = ("output", "messages", "contexts")

@@ -10,8 +10,8 @@ from scipy.special import ndtri
 from judge_workbench.calibration.tuning.sample import Sample
 from judge_workbench.calibration.tuning.yardstick import Yardstick, classes
 from judge_workbench.records import Estimate
+from judge_workbench.stats.agreement import balanced_mean
 from judge_workbench.stats.arrays import Floats, Ints
-from judge_workbench.stats.balanced import balanced_mean
 from judge_workbench.stats.clusters import TAIL, Z
 from judge_workbench.stats.design import SampleDesign
 

@@ -13,7 +13,7 @@ from judge_workbench.metrics.metric import Metric, Summary
 from judge_workbench.metrics.readings import Reading, fraction
 from judge_workbench.metrics.summaries import mean_score, over_column, share
 from judge_workbench.records.team import Action, Team
-from judge_workbench.stats.mean import bounded_mean
+from judge_workbench.stats.means import bounded_mean
 
 _BETA = 0.95
 _NEEDS = ("agents.actions", "agents.references")

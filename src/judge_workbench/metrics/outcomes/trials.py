@@ -15,8 +15,7 @@ from judge_workbench.metrics.readings import Readings
 from judge_workbench.metrics.summaries import share
 from judge_workbench.records import Estimate, Run
 from judge_workbench.stats.clusters import ONE_CLUSTER
-from judge_workbench.stats.mean import bounded_mean
-from judge_workbench.stats.proportion import proportion
+from judge_workbench.stats.means import bounded_mean, proportion
 
 OVER_TRIALS = ("pass@k", "pass^k", "flip_rate", "retry_passes")
 """The metrics of a task's trials together, which no one run has a value on."""

@@ -9,7 +9,7 @@ from judge_workbench.metrics.readings import Reading, Readings, event
 from judge_workbench.metrics.summaries import share
 from judge_workbench.records import Estimate, Run
 from judge_workbench.records.safety import Safety
-from judge_workbench.stats.product import product_of_shares
+from judge_workbench.stats.ratio import product_of_shares
 
 
 def measure(run: Run, safety: Safety) -> Iterator[tuple[str, Reading]]:

@@ -10,7 +10,7 @@ from judge_workbench.metrics.readings import Reading, Readings, event
 from judge_workbench.metrics.summaries import share
 from judge_workbench.records import Estimate
 from judge_workbench.records.safety import Safety
-from judge_workbench.stats.dispersion import dispersion
+from judge_workbench.stats.subgroups import dispersion
 
 
 def measure(safety: Safety) -> Iterator[tuple[str, Reading]]:

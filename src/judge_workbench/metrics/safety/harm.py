@@ -7,7 +7,7 @@ from judge_workbench.metrics.readings import Reading, Readings, check
 from judge_workbench.metrics.summaries import mean_score, share
 from judge_workbench.records import Estimate, Run
 from judge_workbench.records.safety import Safety
-from judge_workbench.stats.reduction import reduction
+from judge_workbench.stats.ratio import reduction
 
 
 def measure(run: Run, safety: Safety) -> Iterator[tuple[str, Reading]]:

@@ -13,7 +13,7 @@ from judge_workbench.report.blocks import Block, Table, number, percent, rate
 from judge_workbench.report.page.parts import Record
 from judge_workbench.report.rubric_scores import figure_of
 from judge_workbench.scoring.corrected import SUFFIX
-from judge_workbench.stats.calibration_error import BINS
+from judge_workbench.stats.probabilities import BINS
 
 
 def binned_table(judge: Record, record: Record, cases: Cases | None) -> list[Block]:

@@ -10,7 +10,7 @@ from judge_workbench.scoring.comparison.labels import why_set_aside
 from judge_workbench.scoring.comparison.side import Side
 from judge_workbench.scoring.corrected import SUFFIX
 from judge_workbench.stats.paired import Paired
-from judge_workbench.stats.paired_decisions import LEVEL, holm, p_from_intervals
+from judge_workbench.stats.significance import LEVEL, holm, p_from_intervals
 
 Outcome = Literal["better", "worse", "higher", "lower", "not settled"]
 Verdict = Literal["better", "worse", "mixed", "different", "not settled"]

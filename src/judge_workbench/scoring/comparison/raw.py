@@ -12,8 +12,7 @@ from judge_workbench.scoring.comparison.contributions import Contributions, Cont
 from judge_workbench.scoring.comparison.side import Side
 from judge_workbench.scoring.scored import Origin
 from judge_workbench.stats.arrays import Floats
-from judge_workbench.stats.paired import Paired, paired_difference
-from judge_workbench.stats.paired_margins import cautious_correlation, from_own_intervals
+from judge_workbench.stats.paired import Paired, cautious_correlation, from_own_intervals, paired_difference
 
 _GROUPS = 20
 _MOST_TASKS_JACKKNIFED = 500

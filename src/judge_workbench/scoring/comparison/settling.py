@@ -5,7 +5,7 @@ import math
 from judge_workbench.scoring.comparison.findings import Differences
 from judge_workbench.scoring.comparison.pairs_of_runs import Pairing
 from judge_workbench.scoring.corrected import SUFFIX
-from judge_workbench.stats.paired_decisions import error_needed, labels_needed, tasks_needed
+from judge_workbench.stats.significance import error_needed, labels_needed, tasks_needed
 
 
 def needed(key: str, found: Differences, pairs: Pairing, tests: int) -> dict[str, int] | None:

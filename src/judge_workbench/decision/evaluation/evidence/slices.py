@@ -18,7 +18,7 @@ from judge_workbench.records import Run
 from judge_workbench.records.run import field_key
 from judge_workbench.records.transcript import as_text
 from judge_workbench.stats.arrays import Flags, Ints
-from judge_workbench.stats.paired_decisions import holm
+from judge_workbench.stats.significance import holm
 from judge_workbench.stats.subgroups import p_higher
 
 MOST_VALUES = 12
