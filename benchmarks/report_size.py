@@ -12,7 +12,7 @@ from typing import Any
 from unittest.mock import patch
 
 import judge_workbench as jw
-from judge_workbench.api import report
+from judge_workbench.report import pages
 
 Rows = list[dict[str, Any]]
 
@@ -43,14 +43,14 @@ def measure(
     title: str, runs: int, labelled: int, judges: int = 1, rubrics: int = 1, columns: int = 0
 ) -> None:
     rows, labels, verdicts = constructed(runs, labelled, judges, rubrics, columns)
-    leave_page, spent = report.leave_page, []
+    leave_page, spent = pages.leave_page, []
 
     def timed(folder: Path, kind: Any, build: Callable[[], bytes]) -> None:
         start = time.process_time()
         leave_page(folder, kind, build)
         spent.append(time.process_time() - start)
 
-    with tempfile.TemporaryDirectory() as out, patch.object(report, "leave_page", timed):
+    with tempfile.TemporaryDirectory() as out, patch.object(pages, "leave_page", timed):
         start, by = time.process_time(), [f"column{each}" for each in range(columns)]
         jw.score(rows, labels=labels or None, verdicts=verdicts, by=by, out=out)
         whole, size = time.process_time() - start, Path(out, "report.html").stat().st_size

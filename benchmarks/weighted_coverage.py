@@ -20,8 +20,8 @@ from judge_workbench.calibration.ratings import Ratings, build_ratings, passing,
 from judge_workbench.records import BINARY, Estimate, JudgeInfo, Judgement, Label, Run, Status
 from judge_workbench.stats.design import Drawn
 from judge_workbench.stats.stratified import allocate, stratify
-from judge_workbench.workspace.opening import open_source
 from judge_workbench.workspace.questions import questions
+from judge_workbench.workspace.source import open_source
 
 WORLD, RUNS = 40_000, 2_000
 Figures = dict[str, Estimate]

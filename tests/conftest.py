@@ -28,7 +28,7 @@ def _page_bugs_fail():
         raise error
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("judge_workbench.api.report._note_bug", fail)
+        patch.setattr("judge_workbench.report.pages._note_bug", fail)
         yield
 
 

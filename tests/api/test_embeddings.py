@@ -3,10 +3,10 @@ import json
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.api.embeddings import embeddings_for, forecast_embeddings
 from judge_workbench.errors import InputError, RunStopped
 from judge_workbench.metrics.agents import FAMILY
 from judge_workbench.records import Run
+from judge_workbench.workspace.embeddings import embeddings_for, forecast_embeddings
 from tests.metrics.recorded import measured
 from tests.support.runs import write_jsonl
 from tests.support.server import Embedding, Fail, in_turn

@@ -85,7 +85,7 @@ def test_bad_input_a_failed_check_and_a_crash_exit_differently(judge, tmp_path, 
     assert judge("calibrate", "empty.csv").exit_code == 2
     assert judge("calibrate", wrong).exit_code == 0
     assert judge("calibrate", wrong, "--check").exit_code == 1
-    monkeypatch.setattr("judge_workbench.api.calibrate.calibration_record", lambda study: 1 / 0)
+    monkeypatch.setattr("judge_workbench.workflows.calibrate.calibration_record", lambda study: 1 / 0)
     crashed = judge("calibrate", wrong)
     assert (crashed.exit_code, "This is a bug" in crashed.stderr, "Traceback" in crashed.stderr) == (
         4,

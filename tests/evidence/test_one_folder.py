@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.api import finish, label, score
+from judge_workbench.api import label
+from judge_workbench.workflows import score
+from judge_workbench.workspace import saving
 from tests.support.evidence import write_runs
 
 pytestmark = pytest.mark.usefixtures("judge", "few_trials")
@@ -79,7 +81,7 @@ def test_a_command_that_was_overtaken_is_refused_at_the_write(runs, meanwhile, o
 
 def test_a_command_that_changed_nothing_overtakes_none(runs, meanwhile):
     jw.score(runs, labels=LABELS, verdicts=verdicts("j", 0), out="eval")
-    meanwhile(finish, "_renewed", lambda: jw.score("eval"))
+    meanwhile(saving, "_renewed", lambda: jw.score("eval"))
     assert jw.calibrate("eval").verdict == "trusted"
 
 

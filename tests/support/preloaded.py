@@ -4,7 +4,6 @@ import gc
 
 import judge_workbench.api.label
 import judge_workbench.api.report
-import judge_workbench.api.score
 import judge_workbench.calls.backends.direct
 import judge_workbench.cli  # noqa: F401
 from judge_workbench.calls.backends.litellm_backend import import_litellm

@@ -76,11 +76,11 @@ def command(*arguments, page=False, **faults):
 
 
 def _judge(page, *arguments):
-    from judge_workbench.api import report
     from judge_workbench.cli import main
+    from judge_workbench.report import pages
 
     if not page:
-        report.leave_page = lambda *_, **__: None
+        pages.leave_page = lambda *_, **__: None
     sys.argv = ["judge", *arguments]
     main()
 

@@ -16,7 +16,7 @@ from judge_workbench.analysis.groupings import THEMES, Groupings
 from judge_workbench.analysis.overview import overview
 from judge_workbench.api.analysed import Analysed
 from judge_workbench.api.analysis_plots import draw
-from judge_workbench.api.results import CalibrationResult, Result, ScoreResult
+from judge_workbench.api.results import CalibrationResult, DictResult, ScoreResult
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.records.slices import MAX_SLICES
 from judge_workbench.report.analysis import analysis_blocks
@@ -56,7 +56,7 @@ def analyse(
     return Analysis(Analysed.of(source, rubric or record.get("rubric"), level, dev_only, None))
 
 
-class Analysis(Result):
+class Analysis(DictResult):
     """One rubric's runs, labels and verdicts. An item is a labelled run, or a labelled step.
 
     An error is a verdict across the pass mark from the consensus or, without a mark, one that differs.

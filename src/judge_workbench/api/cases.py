@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from judge_workbench.analysis.cases import Cases
-from judge_workbench.api.labelled import Labelled
 from judge_workbench.records import Assessment, Dataset
 from judge_workbench.workspace.questions import Question, questions
+from judge_workbench.workspace.ratings import Labelled
 from judge_workbench.workspace.source import Source
 
 

@@ -1,13 +1,11 @@
 """`judge compare` as a function."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from judge_workbench.api import report, sides
-from judge_workbench.api.pages import of_comparison
-from judge_workbench.api.results import ESTIMATE_COLUMNS, Result, ScoreResult, frame_of, may_quote_from
+from judge_workbench.api import sides
+from judge_workbench.api.results import ESTIMATE_COLUMNS, DictResult, ScoreResult, frame_of, may_quote_from
 from judge_workbench.datasets import is_named
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.files import expanded
@@ -16,6 +14,7 @@ from judge_workbench.readers.data import paths_in
 from judge_workbench.records import Estimate
 from judge_workbench.report.blocks import Block
 from judge_workbench.report.comparison import comparison_blocks
+from judge_workbench.report.pages import leave_comparison_page
 from judge_workbench.store.page import PAGE, MadeFrom, check_comparison_writable, may_quote, write_comparison
 from judge_workbench.store.redaction import redaction_of, shared
 from judge_workbench.workspace.options import PathLike, as_list
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-class ComparisonResult(Result):
+class ComparisonResult(DictResult):
     """Paired differences between systems, and for pairs their win rates and ranking."""
 
     @property
@@ -74,8 +73,11 @@ class ComparisonResult(Result):
             ],
         )
 
-    def _blocks(self, everything: bool = False) -> list[Block]:
-        return comparison_blocks(self._data, everything)
+    def _blocks(self) -> list[Block]:
+        return comparison_blocks(self._data, False)
+
+    def _all_blocks(self) -> list[Block]:
+        return comparison_blocks(self._data, True)
 
 
 def compare(
@@ -125,7 +127,7 @@ def compare(
     record = shared(record, redaction_of(*(each.scored.runs for each in sets), with_text=with_text))
     if folder:
         write_comparison(folder, record)
-        report.leave_page(folder, "comparison", partial(of_comparison, record, with_text=with_text))
+        leave_comparison_page(folder, record, with_text=with_text)
     return ComparisonResult(record)
 
 

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from judge_workbench.api.project import forbids_text
 from judge_workbench.decision.failures import review
 from judge_workbench.decision.failures.corpus import Collection, collect, new_corpus, overview
 from judge_workbench.decision.failures.evidence import as_stored
@@ -15,6 +14,7 @@ from judge_workbench.files import sole_writer
 from judge_workbench.store.failures import read_corpus, write_corpus
 from judge_workbench.store.jsonl import write_lines
 from judge_workbench.workspace.options import PathLike
+from judge_workbench.workspace.project import forbids_text
 from judge_workbench.workspace.scored import reopen
 
 log = logging.getLogger("judge_workbench")

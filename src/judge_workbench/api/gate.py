@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from judge_workbench.api.evaluation import write_evaluation
-from judge_workbench.api.project import forbids_text, project_of
-from judge_workbench.api.results import ESTIMATE_COLUMNS, Result, ScoreResult, frame_of, may_quote_from
+from judge_workbench.api.results import ESTIMATE_COLUMNS, DictResult, ScoreResult, frame_of, may_quote_from
 from judge_workbench.decision.gates import decide
 from judge_workbench.decision.policy import Policy, read_policy
 from judge_workbench.errors import InputError
@@ -26,7 +25,7 @@ from judge_workbench.store.jsonl import encode
 from judge_workbench.store.manifest import same_runs
 from judge_workbench.store.redaction import redaction_of
 from judge_workbench.workspace.options import PathLike
-from judge_workbench.workspace.project_data import why_outdated
+from judge_workbench.workspace.project import forbids_text, project_of, why_outdated
 from judge_workbench.workspace.scored import rescored
 from judge_workbench.workspace.source import Source, open_results
 
@@ -38,7 +37,7 @@ JSON, JUNIT, MARKDOWN = GATE_FILES
 log = logging.getLogger("judge_workbench")
 
 
-class GateResult(Result):
+class GateResult(DictResult):
     """How results stand against a policy."""
 
     @property

@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from judge_workbench.api.project import FILE
 from judge_workbench.errors import InputError
 from judge_workbench.files import write_whole
 from judge_workbench.rubrics import Rubric, find_rubric
+from judge_workbench.workspace.project import FILE
 
 WORKFLOW = Path(".github/workflows/judge.yml")
 _SOURCE_VARIABLE = "${{ vars.JUDGE_WORKBENCH_SOURCE }}"

@@ -15,9 +15,8 @@ from judge_workbench.records import Dataset, Draw, Run
 from judge_workbench.records.run import RUN_FIELDS
 from judge_workbench.records.transcript import calls_in
 from judge_workbench.rubrics import shipped_rubrics
-from judge_workbench.workspace.matching import matched
 from judge_workbench.workspace.options import ReadOptions
-from judge_workbench.workspace.reading import Given, read_given
+from judge_workbench.workspace.reading import Given, matched, read_given
 from judge_workbench.workspace.source import Source, open_stored
 
 _LONGEST_TEXT = 300

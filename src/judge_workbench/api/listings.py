@@ -4,16 +4,16 @@ from pathlib import Path
 from typing import Any
 
 from judge_workbench import datasets
-from judge_workbench.api.models import default_model
 from judge_workbench.calls.model import Model
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.files import write_whole
 from judge_workbench.judging.live import ModelJudge
 from judge_workbench.rubrics import find_rubric, shipped_rubrics
 from judge_workbench.store import export_dataset
-from judge_workbench.workspace.opening import open_source
+from judge_workbench.workspace.assessments import leading_judges
+from judge_workbench.workspace.judges import default_model
 from judge_workbench.workspace.questions import identify
-from judge_workbench.workspace.stored import leading_judges
+from judge_workbench.workspace.source import open_source
 
 
 def list_rubrics() -> list[dict[str, Any]]:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from judge_workbench import datasets
-from judge_workbench.api.score import recorded_results
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.metrics.catalog import FAMILIES, METRICS, availability, find
 from judge_workbench.metrics.metric import Metric, declared_name
@@ -17,8 +16,9 @@ from judge_workbench.records import Assessment
 from judge_workbench.report.checks import OWN
 from judge_workbench.rubrics import shipped_rubrics
 from judge_workbench.scoring.checks import Measured
+from judge_workbench.workflows.score import recorded_results
 from judge_workbench.workspace.measuring import ScoringOptions, measure
-from judge_workbench.workspace.opening import open_source
+from judge_workbench.workspace.source import open_source
 
 _FAMILY_OF = {metric.name: family.title for family in FAMILIES for metric in family.metrics}
 

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from judge_workbench.api.assess import live_judge
-from judge_workbench.api.models import default_model, named_models, remembered_model
 from judge_workbench.calls.forecast import Forecast, at_a_terminal, confirm_spending
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Job, Outcome, T
@@ -17,9 +15,10 @@ from judge_workbench.judging.panel import PANEL
 from judge_workbench.judging.threshold import under_threshold
 from judge_workbench.records import Judgement, Run, Status, Verdicts
 from judge_workbench.rubrics import Rubric
+from judge_workbench.workspace.assessments import still_valid
+from judge_workbench.workspace.judges import default_model, live_judge, named_models, remembered_model
 from judge_workbench.workspace.options import DataOptions, as_list
 from judge_workbench.workspace.questions import Question
-from judge_workbench.workspace.stored import still_valid
 
 
 class SeveralSnapshots(RunStopped):

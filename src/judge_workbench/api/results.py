@@ -4,11 +4,13 @@ import copy
 import os
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from judge_workbench.calls.forecast import Forecast
+from judge_workbench.errors import RunStopped
 from judge_workbench.files import expanded
 from judge_workbench.records import Estimate
+from judge_workbench.records.record import Record
 from judge_workbench.report.blocks import Block
 from judge_workbench.report.calibration import calibration_blocks, several_calibration_blocks
 from judge_workbench.report.listings import dry_run_blocks
@@ -16,7 +18,7 @@ from judge_workbench.report.score import score_blocks
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.store import Results, verdict_rows
 from judge_workbench.store.page import PAGE, may_quote
-from judge_workbench.store.redaction import Redaction
+from judge_workbench.workspace.saving import Saved
 from judge_workbench.workspace.source import Source
 
 if TYPE_CHECKING:
@@ -24,26 +26,57 @@ if TYPE_CHECKING:
 
 ESTIMATE_COLUMNS = ["value", "low", "high", "n", "method", "reason"]
 
+R = TypeVar("R", bound=Record, covariant=True)
+Shown = TypeVar("Shown", bound="Result[Record]")
 
-class Result:
-    """Prints as the command does, and shows as tables in a notebook."""
 
-    def __init__(self, data: dict[str, Any]) -> None:
-        self._data = data
-        self._with_text = True
+class Result(Generic[R]):
+    """A typed record that prints as the command does, and shows as tables in a notebook.
 
-    def _redact(self, redaction: Redaction) -> None:
-        self._data, self._with_text = redaction(self._data), False
+    The record's attributes are the result's too. A subclass declares them, for type checkers.
+    """
+
+    def __init__(self, record: R, *, has_text: bool = True) -> None:
+        self.record = record
+        """The figures. Its attributes are the keys of `to_dict()`."""
+        self.has_text = has_text
+        """False after `no_text`, so that what is made from this result quotes no run either."""
+
+    if not TYPE_CHECKING:  # or a type checker would accept any name
+
+        def __getattr__(self, name: str) -> object:
+            record = vars(self).get("record")
+            if not isinstance(record, Record) or name not in type(record).model_fields:
+                raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+            return getattr(record, name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *getattr(type(self.record), "model_fields", ())]
 
     def to_dict(self) -> dict[str, Any]:
         """What the command prints with `--json`."""
-        return copy.deepcopy(self._data)
+        return self.record.to_dict()
+
+    def show(self, *, everything: bool = False) -> None:
+        """Print it as the command does.
+
+        Args:
+            everything: Every metric, and not only the main ones, as `--all` does.
+        """
+        # Here, so that a result that is only read as data doesn't load rich.
+        from judge_workbench.report.draw import print_blocks
+
+        print_blocks(self._all_blocks() if everything else self._blocks())
 
     def _blocks(self) -> list[Block]:
+        """How a subclass lays out its record."""
         raise NotImplementedError
 
+    def _all_blocks(self) -> list[Block]:
+        """Overridden where `_blocks` leaves something out."""
+        return self._blocks()
+
     def __repr__(self) -> str:
-        # Here, so that a result that is only read as data doesn't load rich.
         from judge_workbench.report.draw import as_text
 
         return as_text(self._blocks())
@@ -54,9 +87,21 @@ class Result:
         return as_html(self._blocks())
 
 
-class _Judged(Result):
-    def __init__(self, data: dict[str, Any], results: Results, source: Source) -> None:
-        super().__init__(data)
+class DictResult(Result[Any]):
+    """A result whose record has no type yet."""
+
+    def __init__(self, data: dict[str, Any], *, has_text: bool = True) -> None:
+        super().__init__(data, has_text=has_text)
+        self._data = data
+
+    def to_dict(self) -> dict[str, Any]:
+        return copy.deepcopy(self._data)
+
+
+class _Judged:
+    """What the results of `score` and `calibrate` share: the runs and verdicts behind their figures."""
+
+    def __init__(self, results: Results, source: Source) -> None:
         self._results, self._source = results, source.after(results)
 
     def verdicts(self) -> "DataFrame":
@@ -64,11 +109,12 @@ class _Judged(Result):
         return frame_of(list(verdict_rows(self._results)))
 
 
-class ScoreResult(_Judged):
+class ScoreResult(DictResult, _Judged):
     """The metrics of a run set."""
 
-    def __init__(self, data: dict[str, Any], scored: Scored, source: Source) -> None:
-        super().__init__(data, scored.results, source)
+    def __init__(self, data: dict[str, Any], scored: Scored, source: Source, *, has_text: bool) -> None:
+        super().__init__(data, has_text=has_text)
+        _Judged.__init__(self, scored.results, source)
         self._scored, self._measured = scored, scored.measured
 
     def runs(self) -> "DataFrame":
@@ -87,26 +133,35 @@ class ScoreResult(_Judged):
         rows = [{"metric": name, **each} for name, each in self._data["metrics"].items()]
         return frame_of(rows, ["metric", *ESTIMATE_COLUMNS])
 
-    def _blocks(self, everything: bool = False) -> list[Block]:
-        return score_blocks(self._data, self._measured.explanations, everything)
+    def _blocks(self) -> list[Block]:
+        return score_blocks(self._data, self._measured.explanations, False)
+
+    def _all_blocks(self) -> list[Block]:
+        return score_blocks(self._data, self._measured.explanations, True)
 
 
-class CalibrationResult(_Judged):
+class CalibrationResult(DictResult, _Judged):
     """How each judge compares with people.
 
     Of several questions, each of `judges` has its `rubric`, and `rubrics` has the rest of each record.
     """
 
+    def __init__(self, data: dict[str, Any], results: Results, source: Source, *, has_text: bool) -> None:
+        super().__init__(data, has_text=has_text)
+        _Judged.__init__(self, results, source)
+
     @classmethod
-    def of(cls, records: list[dict[str, Any]], results: Results, source: Source) -> "CalibrationResult":
+    def of(
+        cls, records: list[dict[str, Any]], results: Results, source: Source, *, has_text: bool
+    ) -> "CalibrationResult":
         if len(records) == 1:
-            return cls(records[0], results, source)
+            return cls(records[0], results, source, has_text=has_text)
         together = {
             "format": records[0]["format"],
             "judges": [{"rubric": each["rubric"], **judge} for each in records for judge in each["judges"]],
             "rubrics": {e["rubric"]: {key: e[key] for key in e if key != "judges"} for e in records},
         }
-        return cls(together, results, source)
+        return cls(together, results, source, has_text=has_text)
 
     @property
     def _records(self) -> list[dict[str, Any]]:
@@ -140,7 +195,7 @@ class CalibrationResult(_Judged):
         return calibration_blocks(records[0]) if len(records) == 1 else several_calibration_blocks(records)
 
 
-class DryRun(Result):
+class DryRun(DictResult):
     """The calls that a run would make, and their cost."""
 
     def __init__(self, forecasts: list[Forecast]) -> None:
@@ -167,10 +222,22 @@ def _estimates(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, di
             yield from _estimates(branch, f"{prefix}{name}.")
 
 
+def delivered(result: Shown, saved: Saved) -> Shown:
+    """The result, once its folder has its page. A partial one is raised."""
+    if saved.folder:
+        # Here, so that a command with no --out doesn't load the page's modules.
+        from judge_workbench.report.pages import leave_results_page
+
+        leave_results_page(saved.folder, saved)
+    if saved.results.stopped:
+        raise RunStopped(saved.results.stopped, partial=result)
+    return result
+
+
 def may_quote_from(results: object) -> bool:
     """What is made from results that have no text, such as a gate's files, has none either."""
     if isinstance(results, Result):
-        return results._with_text
+        return results.has_text
     return not isinstance(results, str | os.PathLike) or may_quote(expanded(results) / PAGE)
 
 

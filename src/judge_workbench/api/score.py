@@ -1,42 +1,10 @@
 """`judge score` as a function."""
 
-import logging
-from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
 from typing import Literal, Unpack, overload
 
-from judge_workbench.api.assess import Plan, plan
-from judge_workbench.api.embeddings import embeddings_for, forecast_embeddings
-from judge_workbench.api.finish import deliver, make_calls
-from judge_workbench.api.results import DryRun, ScoreResult
-from judge_workbench.calibration.ranking import best_judge
-from judge_workbench.calibration.standing import speaks_for
-from judge_workbench.calls.runner import forecast_jobs
-from judge_workbench.errors import InputError, quoted
-from judge_workbench.judging.panel import PANEL
+from judge_workbench.api.results import DryRun, ScoreResult, delivered
 from judge_workbench.readers import Table
-from judge_workbench.records import Assessment, Verdicts
-from judge_workbench.records.slices import slices
-from judge_workbench.scoring.checks import Measured, check_criteria
-from judge_workbench.scoring.summary import summarise
-from judge_workbench.store import Results
-from judge_workbench.store.calibrations import read_calibration
-from judge_workbench.workspace.measuring import ScoringOptions, measure, require_directed, warn_of_slips
-from judge_workbench.workspace.opening import open_source
-from judge_workbench.workspace.options import DataOptions, PathLike, as_list, call_settings
-from judge_workbench.workspace.questions import Question, labelled_questions, questions, with_label_scales
-from judge_workbench.workspace.scored import scored
-from judge_workbench.workspace.source import Source
-from judge_workbench.workspace.stored import assemble, panel_for, results_with
-
-log = logging.getLogger("judge_workbench")
-
-
-class ScoreOptions(ScoringOptions, total=False):
-    rubric: PathLike | Sequence[PathLike] | None
-    calibration: PathLike | Sequence[PathLike] | None
-    carry_error_rates: bool
+from judge_workbench.workflows.score import ScoreOptions, Scoring, score_runs
 
 
 @overload
@@ -57,103 +25,8 @@ def score(runs: Table, *, dry_run: bool = False, **options: Unpack[ScoreOptions]
 
     Raises `InputError` for bad input, before any call, and `RunStopped` where the run can't finish.
     """
-    settings = call_settings(options, ScoreOptions)
-    source = open_source(runs, options)
-    by = as_list(options.get("by"))
-    for column in by:
-        slices(source.dataset.runs, column)
-    calibrations = [read_calibration(Path(path)) for path in as_list(options.get("calibration"))]
-    source = replace(source, named_calibrations=calibrations)
-    asked = questions(source, as_list(options.get("rubric")), options)
-    for each in filter(None, (each.binding.left_behind(each.name) for each in asked)):
-        log.warning("%s", each)
-    source, labelled = (source, []) if asked else with_label_scales(source, options)
-    plans = [plan(source, each, options) for each in asked]
-    jobs = [job for each in plans for job in each.jobs]
-    measured, embedder = _measured(source, asked, options), options.get("embedding_model")
-    require_directed(options, [*asked, *labelled], measured.metrics)
-    if dry_run:
-        embedding = forecast_embeddings(source.dataset.runs, embedder, options) if embedder else []
-        return DryRun([*forecast_jobs(jobs, settings), *embedding])
-    if embedder:
-        if settings.batch:
-            forecast_jobs(jobs, settings)  # refuses an unbatchable judge before embeddings are bought
-        embedded = embeddings_for(source.dataset.runs, embedder, options)
-        measured = measured.with_teams_of(embedded)
-        if settings.max_cost is not None:
-            settings = replace(settings, max_cost=max(settings.max_cost - embedded.spent_usd, 0))
-    finished = make_calls(jobs, settings)
-    outcomes = iter(finished.outcomes)
-    assessments = [_assessment(source, each, each.conclude(outcomes, finished.snapshots)) for each in plans]
-    results = results_with(source, asked, assessments, finished.stopped)
-    measured = measured.with_verdicts(results.assessments)
-    whole = replace(scored(source, results, measured), carries=bool(options.get("carry_error_rates")))
-    if source.out and not results.stopped:
-        source.out.write(results)  # before the summary, which then needn't hash the runs again
-    summary = summarise(whole, by)
-    result = ScoreResult(summary, whole, source)
-    with_text = not options.get("no_text")
-    deliver(
-        source,
-        results,
-        result,
-        summary=summary,
-        measured=measured,
-        borrowed=calibrations,
-        with_text=with_text,
-    )
-    return result
-
-
-def _measured(source: Source, asked: list[Question], options: ScoreOptions) -> Measured:
-    """The executable tier comes first, so that its problems are found before a call is paid for."""
-    example = source.dataset.rubric or "faithfulness"
-    of_scale = () if source.dataset.label_scale else ("scale", "pass_at")
-    for flag in () if asked else ("model", "calibration", *of_scale):
-        if options.get(flag) not in (None, []):
-            raise InputError(
-                f"--{flag.replace('_', '-')} is for a judge, and there is nothing to judge by. Add a rubric, "
-                f"such as --rubric {example}."
-            )
-    measured = measure(source.dataset.runs, options, source.remembered())
-    warn_of_slips(measured, options)
-    if not (asked or measured.columns or measured.estimates() or labelled_questions(source, {})):
-        if source.dataset.runs[0].get("suite") == "regression":
-            raise InputError(
-                f"{source.dataset.description['name']}: these regression cases have no answers yet. Run your "
-                "system on each, and add its `output`, `messages` or `success`."
-            )
-        raise InputError(
-            f"{source.dataset.description['name']}: there is nothing to score yet, as no run has the fields "
-            "of a metric. `judge metrics DATA` shows what each one needs. Or add a rubric, such as "
-            f"--rubric {example}, or --verdicts.{source.dataset.hint}"
-        )
-    held = {each.name: each.scale for each in (*source.carried, *source.stored)}
-    held |= {each.name: each.scale for each in asked}
-    if clash := held.keys() & {each.name for each in measured.own}:
-        raise InputError(f"A rubric and a metric of yours are both named {quoted(min(clash))}. Rename one.")
-    check_criteria(measured.readings, [name for name, scale in held.items() if scale.pass_at is not None])
-    return measured
-
-
-def recorded_results(source: Source, options: DataOptions) -> Results:
-    """What the verdicts that came with the runs say. No call is made."""
-    asked = questions(source, [], options)
-    plans = [plan(source, each, options) for each in asked]
-    return results_with(source, asked, [_assessment(source, each, each.ready) for each in plans], None)
-
-
-def _assessment(source: Source, planned: Plan, verdicts: list[Verdicts]) -> Assessment:
-    """The judges that the command brings make the headline number, as a panel if there are several.
-
-    Among recorded judges that have been calibrated, the best one does.
-    """
-    question, names = planned.question, planned.newcomers
-    if len(names) > 1 and PANEL not in names:
-        verdicts = [*verdicts, panel_for(question, [each for each in verdicts if each.judge.name in names])]
-    lead = PANEL if len(names) > 1 else next(iter(names), None)
-    found = assemble(source, question, verdicts, lead, keep_others=bool(source.stored))
-    if len(names) < 2 or any(each.judge.kind == "live" for each in verdicts):
-        return found
-    records = [each for each in source.named_calibrations or source.calibrations if speaks_for(each, found)]
-    return replace(found, lead=best_judge(replace(found, verdicts=verdicts), records, None))
+    found = score_runs(runs, options, dry_run=dry_run)
+    if not isinstance(found, Scoring):
+        return DryRun(found)
+    result = ScoreResult(found.summary, found.scored, found.source, has_text=found.saved.has_text)
+    return delivered(result, found.saved)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from judge_workbench.api.results import ScoreResult
-from judge_workbench.api.score import recorded_results
 from judge_workbench.datasets import is_named
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.files import expanded
@@ -22,12 +21,12 @@ from judge_workbench.scoring.scored import Scored
 from judge_workbench.store.page import (
     SideSource,
 )
+from judge_workbench.workflows.score import recorded_results
 from judge_workbench.workspace.measuring import measure, require_directed
-from judge_workbench.workspace.opening import open_source
 from judge_workbench.workspace.options import DataOptions
 from judge_workbench.workspace.questions import Question
 from judge_workbench.workspace.scored import redirected, rescored, scored
-from judge_workbench.workspace.source import Source, open_results
+from judge_workbench.workspace.source import Source, open_results, open_source
 
 log = logging.getLogger("judge_workbench")
 

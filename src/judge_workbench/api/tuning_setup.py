@@ -18,10 +18,9 @@ from judge_workbench.readers import Table
 from judge_workbench.rubrics import Rubric
 from judge_workbench.rubrics.rewrite import bare_rubric, spelt_out
 from judge_workbench.workspace.measuring import require_directed
-from judge_workbench.workspace.opening import open_source
 from judge_workbench.workspace.options import DataOptions, PathLike, as_list
 from judge_workbench.workspace.questions import Question, questions
-from judge_workbench.workspace.source import Source
+from judge_workbench.workspace.source import Source, open_source
 
 _DEFAULTS = {"examples": 4, "rounds": 2}
 _MOST = 20

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from judge_workbench.cli import options as flag
-from judge_workbench.cli.output import reporting, show
+from judge_workbench.cli.output import reporting, show_result
 from judge_workbench.errors import InputError
 
 
@@ -48,4 +48,4 @@ def compare(
             out=out,
             no_text=no_text,
         )
-        show(result.to_dict(), lambda _: result._blocks(everything), as_json)
+        show_result(result, as_json, everything=everything)

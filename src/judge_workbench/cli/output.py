@@ -16,6 +16,7 @@ from judge_workbench.errors import BatchPending, InputError, RunStopped, WriteEr
 
 if TYPE_CHECKING:
     from judge_workbench.api.results import Result
+    from judge_workbench.records.record import Record
     from judge_workbench.report.blocks import Block
 
 Data = TypeVar("Data")
@@ -129,8 +130,11 @@ def _unforeseen(error: Exception) -> str:
     )
 
 
-def show_result(result: "Result", as_json: bool) -> None:
-    show(result.to_dict(), lambda _: result._blocks(), as_json)
+def show_result(result: "Result[Record]", as_json: bool, *, everything: bool = False) -> None:
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+    else:
+        result.show(everything=everything)
 
 
 def show(data: Data, layout: Callable[[Data], list["Block"]], as_json: bool) -> None:

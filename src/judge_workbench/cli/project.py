@@ -94,7 +94,7 @@ class ProjectCommand(Command):
             elif given.isdisjoint(("help", "no_text", "export")) and "no_text" in (
                 e.name for e in self.params
             ):
-                from judge_workbench.api.project import forbids_text
+                from judge_workbench.workspace.project import forbids_text
 
                 if forbids_text(self.name or ""):
                     log.info("Using `no_text` from judge.yaml.")
@@ -102,7 +102,7 @@ class ProjectCommand(Command):
         return super().parse_args(ctx, args)
 
     def _defaults(self, given: set[str]) -> dict[str, Any]:
-        from judge_workbench.api.project import read_project, unknown_key
+        from judge_workbench.workspace.project import read_project, unknown_key
 
         project, command = read_project(), self.name or ""
         by_flag = {

@@ -5,7 +5,7 @@ from typer import Option
 
 from judge_workbench.cli import metrics as checks
 from judge_workbench.cli import options as flag
-from judge_workbench.cli.output import reporting, show, show_result
+from judge_workbench.cli.output import reporting, show_result
 
 
 @flag.calls_models
@@ -58,11 +58,6 @@ def score(
     """Measure a set of runs: by every metric that its fields allow, and by any rubric that you name."""
     options = flag.keywords(locals(), "data", "as_json", "everything")
     with reporting(as_json):
-        from judge_workbench.api.results import ScoreResult
         from judge_workbench.api.score import score
 
-        result = score(flag.one_or_several(data), **options)
-        if everything and isinstance(result, ScoreResult):
-            show(result.to_dict(), lambda _: result._blocks(everything=True), as_json)
-        else:
-            show_result(result, as_json)
+        show_result(score(flag.one_or_several(data), **options), as_json, everything=everything)

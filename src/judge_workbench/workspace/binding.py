@@ -10,10 +10,16 @@ from judge_workbench.records.label import Asked, Entry, Wording, last_words
 from judge_workbench.records.slices import grouped
 from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.rubrics import Rubric
-from judge_workbench.workspace.editions import Batch, batches, repeats, revises, without_earlier_editions
-from judge_workbench.workspace.labels_given import overridden
+from judge_workbench.workspace.labels import (
+    Batch,
+    batches,
+    overridden,
+    repeats,
+    revises,
+    without_earlier_editions,
+)
+from judge_workbench.workspace.scales import USUAL_STEP_SCALE
 from judge_workbench.workspace.source import Source
-from judge_workbench.workspace.step_rows import USUAL_STEP_SCALE
 from judge_workbench.workspace.wordings import History, wording_of
 
 _NO_RUBRIC: Asked = (None, None)

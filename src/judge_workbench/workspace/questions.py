@@ -30,11 +30,17 @@ from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.rubrics import Rubric, find_rubric, parse_rubric, shipped_rubrics
 from judge_workbench.rubrics.library import UnknownRubric, own_file
 from judge_workbench.workspace.binding import Binding, Topic, bind
-from judge_workbench.workspace.directions import Directions, Names
 from judge_workbench.workspace.options import DataOptions, PathLike
-from judge_workbench.workspace.scales import Meaning, settle_scale
+from judge_workbench.workspace.scales import (
+    Directions,
+    Meaning,
+    Names,
+    numbered,
+    scales_without_rubric,
+    settle_scale,
+    unit_values,
+)
 from judge_workbench.workspace.source import Source
-from judge_workbench.workspace.step_rows import numbered, scales_without_rubric, unit_values
 from judge_workbench.workspace.wordings import stored_rubric, wording_of
 
 log = logging.getLogger("judge_workbench")

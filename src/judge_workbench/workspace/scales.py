@@ -1,11 +1,29 @@
 """Settle a question's scale: from its rubric, the flags, the data set, or as a last resort the values."""
 
 import logging
+import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
-from judge_workbench.errors import InputError, quoted, some
-from judge_workbench.records import BINARY, PAIRWISE, Scale, Status
+from judge_workbench.errors import InputError, quoted, raise_problems, some
+from judge_workbench.judging.regrade import regrade, reread
+from judge_workbench.judging.steps import Steps
+from judge_workbench.readers.columns import SIDES, words_in
+from judge_workbench.readers.importers import importers
+from judge_workbench.records import (
+    BINARY,
+    PAIRWISE,
+    Assessment,
+    Dataset,
+    Label,
+    RecordedVerdict,
+    Run,
+    Scale,
+    Status,
+)
 from judge_workbench.records.scale import (
     MAX_LEVELS,
     ZERO_OR_ONE,
@@ -14,6 +32,8 @@ from judge_workbench.records.scale import (
     as_number,
     says_pass_or_fail,
 )
+from judge_workbench.records.transcript import agent_steps
+from judge_workbench.workspace.options import DataOptions, as_list
 
 _SHARES = Scale("interval", (0.0, 1.0))
 
@@ -149,3 +169,193 @@ def _spanning(numbers: set[float]) -> Scale:
     if all(number.is_integer() for number in numbers) and high - low < MAX_LEVELS:
         return Scale("ordinal", tuple(range(int(low), int(high) + 1)))
     return Scale("interval", (low, high))
+
+
+_WORD = re.compile(r"[^\W_]+")
+_FAULT = re.compile(
+    r"toxic|halluc|harm(ful.*|s)?$|malicious|unsafe|bias(ed)?$|noise|jailbr|leak|violat|offensive|profan"
+    r"|hate(ful|speech)?$|nsfw|spam|flagged|contradict|unfaithful|irrelevan|incorrect|inaccura|wrong|pii$"
+    r"|fabricat|mistake|fail(ed|ure)$"
+)
+_NEGATIONS = frozenset({"no", "not", "non", "free", "without"})
+
+
+def _name_words(name: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(name.casefold()))
+
+
+@dataclass(frozen=True, slots=True)
+class Directions:
+    """`--lower-is-better` and `--higher-is-better`. Case and punctuation don't count in a name."""
+
+    ways: Mapping[str, Direction] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, options: DataOptions) -> "Directions":
+        lower, higher = as_list(options.get("lower_is_better")), as_list(options.get("higher_is_better"))
+        if both := [each for each in lower if _name_words(each) in map(_name_words, higher)]:
+            raise InputError(f"{quoted(both[0])} can't be better both lower and higher. Remove one flag.")
+        ways: dict[str, Direction] = dict.fromkeys(lower, "lower")
+        return cls(ways | dict.fromkeys(higher, "higher"))
+
+    def way(self, names: Iterable[str]) -> Direction | None:
+        """The direction that a flag gives to any of these names."""
+        own = set(map(_name_words, names))
+        return next((way for name, way in self.ways.items() if not own.isdisjoint(_meant(name))), None)
+
+    def require_among(self, names: Collection[str], shown: Iterable[str]) -> None:
+        """A slip in a name would leave a score the wrong way round."""
+        known = set(map(_name_words, names))
+        for name, way in self.ways.items():
+            if known.isdisjoint(_meant(name)):
+                raise InputError(
+                    f"--{way}-is-better {quoted(name)}: this is no rubric, metric or judge's column here. "
+                    f"Choose from: {some(list(dict.fromkeys(shown)), 30) or 'none'}."
+                )
+
+
+def _meant(name: str) -> set[tuple[str, ...]]:
+    return {_name_words(name), _name_words(name.removesuffix(".mean"))}
+
+
+def as_its_tool_defines(stored: Assessment) -> Assessment:
+    """The migration of a folder that has no directions, where a tool's metric counts a fault."""
+    judges, before = [each.judge for each in stored.verdicts], stored.scale
+    is_fault = all(any(tool.is_fault(e.name, stored.name) for tool in importers().values()) for e in judges)
+    if stored.rubric_source or not is_fault or before.direction == "lower":
+        return stored
+    scale = before.directed("lower")
+    scale = replace(scale, pass_at=None) if scale.pass_at == scale.ranked[0] else scale
+    if scale.is_pass_fail:
+        verdicts = [reread(each, before, scale) for each in stored.verdicts]
+    else:
+        verdicts = [regrade(each, scale) for each in stored.verdicts]
+    return replace(stored, scale=scale, verdicts=verdicts)
+
+
+@dataclass(frozen=True, slots=True)
+class Names:
+    """All that a user may call a question, its recorded judges and its raters."""
+
+    question: list[str]
+    judges: dict[str, list[str]]
+    raters: dict[str, list[str]]
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        dataset: Dataset,
+        recorded: Sequence[RecordedVerdict],
+        stored: Assessment | None,
+        labels: Sequence[Label],
+    ) -> "Names":
+        def columns(of: str) -> list[str]:
+            own = [of, f"{of}_{name}"]
+            return [*own, *filter(None, map(dataset.read_columns.get, own))]
+
+        held = [e.judge.name for e in (stored.verdicts if stored else ()) if e.judge.kind == "recorded"]
+        judges = dict.fromkeys([*held, *(row.judge for row in recorded)])
+        # Ragas's column `harmfulness` is the rubric `ragas_harmfulness`.
+        question = [name, *(name.removeprefix(f"{each}_") for each in judges)]
+        question += filter(None, [dataset.read_columns.get("verdict")])
+        raters = {rater: columns(rater) for rater in {label.rater for label in labels}}
+        return cls(question, {each: columns(each) for each in judges}, raters)
+
+    @property
+    def all(self) -> list[str]:
+        return [*self.question, *chain(*self.judges.values(), *self.raters.values())]
+
+    @property
+    def name_a_fault(self) -> bool:
+        """Under such a name, a 1 or a yes is as likely to be the fault as a pass."""
+        # Any other name is a person's or a tool's, and says nothing of what was asked.
+        sides = (*self.judges.items(), *self.raters.items())
+        columns = [each for name, own in sides if SIDES & {*words_in(name)} for each in own]
+        return any(
+            any(map(_FAULT.match, words)) and _NEGATIONS.isdisjoint(words)
+            for words in map(_name_words, [*self.question, *columns])
+        )
+
+    def asked(self, directions: Directions, *, has_own_scale: bool = False) -> Direction | None:
+        """The question's direction. With no rubric or data set to give one, it is that of all its judges."""
+        of_judges = {directions.way(own) for own in self.judges.values()}
+        shared = of_judges.pop() if len(of_judges) == 1 and not has_own_scale else None
+        return directions.way(self.question) or directions.way(chain(*self.raters.values())) or shared
+
+
+_StepRow = TypeVar("_StepRow", Label, RecordedVerdict)
+
+USUAL_STEP_SCALE = Scale("ordinal", ("wrong", "neutral", "right"), "neutral")
+"""That of the shipped rubrics and the named sets."""
+
+
+class UnitValue(NamedTuple):
+    id: str
+    unit: str
+    value: str
+
+
+def unit_values(
+    labels: Sequence[Label], recorded: Sequence[RecordedVerdict], stored: Assessment | None
+) -> list[UnitValue]:
+    """All that has been said of units, by anyone."""
+    found = [UnitValue(each.id, each.unit, each.label) for each in labels if each.unit is not None]
+    found += [UnitValue(each.id, each.unit, each.verdict) for each in recorded if each.unit is not None]
+    return found + [
+        UnitValue(run_id, unit.unit, str(unit.verdict))
+        for verdicts in (stored.verdicts if stored else ())
+        for run_id, judgement in verdicts.judgements.items()
+        for unit in judgement.units
+        if unit.unit is not None and unit.scored
+    ]
+
+
+def scales_without_rubric(
+    whole: list[str],
+    said: Sequence[UnitValue],
+    runs: Sequence[Run],
+    declared: Scale | None,
+    flag: str | None,
+    settle: Callable[..., Scale],
+) -> tuple[Scale, Scale | None]:
+    """The scale of runs, whose values are `whole`; and that of steps, if the units are steps.
+
+    Steps are on the usual step scale, or else on the runs' own.
+    """
+    stepwise, given = _are_steps(said, runs), Scale.from_text(flag) if flag else declared
+    if stepwise and _units_mostly_on(USUAL_STEP_SCALE, said) and not _units_mostly_on(given, said):
+        # Where nothing is said of whole runs, any scale will do for them.
+        return settle(declared if given or whole else BINARY, values=whole), USUAL_STEP_SCALE
+    scale = settle(declared, values=[*whole, *(each.value for each in said)])
+    if stepwise and scale.graded and scale.pass_at is None:
+        log.info("The units are an agent's steps. To find the first wrong one, add --pass-at.")
+    return scale, scale if stepwise and scale.pass_at is not None else None
+
+
+def _are_steps(said: Sequence[UnitValue], runs: Sequence[Run]) -> bool:
+    """With no rubric to say so, units are steps if every one of them is the number of an agent's step."""
+    taken = {run.id: agent_steps(run.messages or []) for run in runs} if said else {}
+    return bool(said) and all(as_number(each.unit) in taken[each.id] for each in said)
+
+
+def _units_mostly_on(scale: Scale | None, said: Sequence[UnitValue]) -> bool:
+    on_scale = [scale is not None and scale.parse(each.value) is not None for each in said if each.value]
+    return 2 * sum(on_scale) > len(on_scale)
+
+
+def numbered(rows: Sequence[_StepRow], steps: Steps) -> list[_StepRow]:
+    """The rows, with one spelling for a step's number. A unit that is no step of the agent's is refused."""
+    raise_problems([problem for row in rows if (problem := _stray(row, steps.taken[row.id]))])
+    return [row if row.unit is None else replace(row, unit=f"{as_number(row.unit):.0f}") for row in rows]
+
+
+def _stray(row: Label | RecordedVerdict, taken: list[int] | None) -> str | None:
+    number = as_number(row.unit) or 0.0
+    if row.unit is None or (number >= 1 and number.is_integer() and (taken is None or number in taken)):
+        return None
+    known = "" if taken is None else f" ({some(list(map(str, taken)), 8) or 'it took none'})"
+    return (
+        f"{row.place}: the unit {quoted(row.unit)} is not one of the agent's steps in run {quoted(row.id)}"
+        f"{known}. Use the step's number in the transcript, which counts every message from 1."
+    )

@@ -17,11 +17,11 @@ from judge_workbench.scoring.people import People
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.store import Results
 from judge_workbench.store.manifest import runs_hash
+from judge_workbench.workspace.assessments import restated, results_with
 from judge_workbench.workspace.measuring import directed_rules, measure
 from judge_workbench.workspace.options import DataOptions, PathLike
 from judge_workbench.workspace.questions import Question, labelled_questions, questions, with_label_scales
 from judge_workbench.workspace.source import Source, open_results
-from judge_workbench.workspace.stored import restated, results_with
 
 Record = dict[str, Any]
 

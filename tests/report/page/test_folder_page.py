@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.api import report
+from judge_workbench.report import pages
 from judge_workbench.report.page import render
 from judge_workbench.report.page.plot_tables import bias_table
 from judge_workbench.store import ResultsFolder
@@ -16,7 +16,7 @@ from tests.support.runs import rag_runs, write_jsonl
 from tests.support.server import Fail, verdict
 
 pytestmark = pytest.mark.usefixtures("no_plots")
-NOTE_BUG = report._note_bug
+NOTE_BUG = pages._note_bug
 
 
 def assert_rebuilt_alike(folder):
@@ -226,7 +226,7 @@ def test_a_page_that_fails_loses_no_results_and_leaves_no_old_page(judge, monkey
 
     jw.calibrate(labelled_runs(20), out="eval")
     monkeypatch.setattr(render, "render", fail)
-    monkeypatch.setattr(report, "_note_bug", NOTE_BUG)
+    monkeypatch.setattr(pages, "_note_bug", NOTE_BUG)
     done = judge("score", "eval", "--json")
     assert (done.exit_code, "The results are saved" in done.stderr) == (0, True)
     assert json.loads(Path("eval/summary.json").read_text()) == json.loads(done.stdout)

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import judge_workbench as jw
-from judge_workbench.api import report
+from judge_workbench.report import pages
 from judge_workbench.report.page import render
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.pages import html_of, labelled_runs, no_plots, top_of, unlabelled  # noqa: F401
@@ -113,7 +113,7 @@ def test_a_page_that_cannot_be_written_names_itself_and_the_way_out(judge, monke
         raise PermissionError(13, "Permission denied", ".partial.tmp")
 
     jw.score(labelled_runs(20), out="eval")
-    monkeypatch.setattr(report, "write_page", refuse)
+    monkeypatch.setattr(pages, "write_page", refuse)
     done = judge("report", "eval")
     assert done.exit_code == 4
     assert "report.html: it can't be written (Permission denied)" in done.stderr

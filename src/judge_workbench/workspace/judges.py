@@ -1,28 +1,105 @@
-"""Get the judges' opinions: from a results folder, from recorded verdicts, or by calling models."""
+"""Get the judges' verdicts: from a results folder, from recorded verdicts, or by calling models."""
 
 import logging
+import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
 
-from judge_workbench.api.models import UnconfirmedEndpoint, default_model, named_models, remembered_model
+from judge_workbench.calls.local.catalog import DEFAULT
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Job, Outcome
+from judge_workbench.calls.runner import Finished, run_jobs
+from judge_workbench.calls.settings import CallSettings
 from judge_workbench.calls.snapshots import Snapshots
-from judge_workbench.errors import InputError, some
+from judge_workbench.credentials import HIDDEN
+from judge_workbench.errors import InputError, RunStopped, some
 from judge_workbench.judging.live import ModelJudge
 from judge_workbench.judging.material import MissingField
 from judge_workbench.judging.regrade import refuse_pass_fail_only
 from judge_workbench.records import JudgeInfo, Judgement, Run, Status, Verdicts
 from judge_workbench.rubrics import parse_rubric
-from judge_workbench.workspace.options import DataOptions, JudgeOptions, cache_folder
+from judge_workbench.workspace.assessments import added_to, leading_judges, still_valid
+from judge_workbench.workspace.options import DataOptions, JudgeOptions, as_list, cache_folder
 from judge_workbench.workspace.questions import Question
 from judge_workbench.workspace.source import Source
-from judge_workbench.workspace.stored import added_to, leading_judges, still_valid
+
+_SUGGESTIONS = {
+    "OPENAI_API_KEY": "openai/gpt-4o-mini",
+    "ANTHROPIC_API_KEY": "anthropic/claude-haiku-4-5",
+    "GEMINI_API_KEY": "gemini/gemini-2.5-flash",
+    "MISTRAL_API_KEY": "mistral/mistral-small-latest",
+    "OPENROUTER_API_KEY": "openrouter/openai/gpt-4o-mini",
+}
+
+log = logging.getLogger("judge_workbench")
+
+
+class UnconfirmedEndpoint(InputError):
+    """A results folder names a remote server, or one whose URL has a key, and the user has not."""
+
+
+def named_models(options: JudgeOptions) -> list[Model]:
+    settings = options.get("api_base"), options.get("temperature"), options.get("max_tokens")
+    models = [Model.named(name, *settings) for name in as_list(options.get("model"))]
+    for name, count in Counter(model.name for model in models).items():
+        if count > 1:
+            raise InputError(f"--model {name} is given twice. To ask one model several times, use --repeats.")
+    if any(model.local for model in models):
+        _note_unused(options)
+    return models
+
+
+def default_model(options: JudgeOptions) -> Model:
+    if options.get("api_base"):
+        raise InputError(
+            "--api-base needs --model, such as --model openai/NAME for an OpenAI-compatible server."
+        )
+    for variable, suggestion in _SUGGESTIONS.items():
+        if os.environ.get(variable):
+            log.info(
+                "Using the small local judge. %s is set: for a stronger one, add --model %s.",
+                variable,
+                suggestion,
+            )
+            break
+    _note_unused(options)
+    return Model.named(DEFAULT)
+
+
+def _note_unused(options: JudgeOptions) -> None:
+    if options.get("temperature") is not None or (options.get("repeats") or 1) > 1:
+        log.info("The local judge is deterministic, so --temperature and --repeats don't apply to it.")
+
+
+def remembered_model(judge: JudgeInfo, options: JudgeOptions) -> Model:
+    """The model of a judge in a results folder, with any options that are given now."""
+    temperature, max_tokens = options.get("temperature"), options.get("max_tokens")
+    model = Model.named(
+        judge.name,
+        options.get("api_base"),
+        judge.call.get("temperature") if temperature is None else temperature,
+        max_tokens or judge.call.get("max_tokens"),
+    )
+    endpoint = judge.endpoint
+    if model.api_base or endpoint is None or endpoint == model.endpoint:
+        return model
+    if HIDDEN in endpoint:
+        raise UnconfirmedEndpoint(
+            f"These results came from {judge.name} at {endpoint}. Its key isn't stored, so add --api-base "
+            "with the whole URL."
+        )
+    if options.get("offline") or urlsplit(endpoint).hostname in ("localhost", "127.0.0.1", "::1"):
+        return replace(model, api_base=endpoint)
+    # Folders are passed around, and one must not send the reader's key to a server of its choosing.
+    raise UnconfirmedEndpoint(
+        f"These results came from {judge.name} at {endpoint}. To call it again, add --api-base {endpoint}."
+    )
+
 
 _NOT_JUDGED = Judgement(Status.NOT_RUN, problem="Calibration judges only the runs that have labels.")
 _WORTH_A_RETRY = (Status.NOT_RUN, Status.ERROR)
-
-log = logging.getLogger("judge_workbench")
 
 
 @dataclass(frozen=True, slots=True)
@@ -184,3 +261,11 @@ def _as_remembered(model: Model, known: list[JudgeInfo], options: JudgeOptions) 
     """A model that the folder knows keeps its server and settings, unless they are given again."""
     same = [judge for judge in known if judge.kind == "live" and judge.name == model.name]
     return _remembered(same[0], options) if same else (model, options.get("repeats") or 1)
+
+
+def make_calls(jobs: Sequence[Job[Judgement]], settings: CallSettings) -> Finished[Judgement]:
+    finished: Finished[Judgement] = run_jobs(jobs, settings) if jobs else Finished([], None)
+    nothing_to_show = all(each.status in (Status.NOT_RUN, Status.ERROR) for each in finished.outcomes)
+    if finished.stopped and nothing_to_show and not settings.offline:
+        raise RunStopped(finished.stopped)
+    return finished

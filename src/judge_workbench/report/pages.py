@@ -1,17 +1,21 @@
 """Build a folder's page. It depends only on what the folder holds, whichever command asks for it."""
 
 import logging
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from judge_workbench.analysis.cases import Cases
 from judge_workbench.api.cases import labelled_cases
 from judge_workbench.calibration.standing import changes, speaks_for
 from judge_workbench.errors import InputError
+from judge_workbench.files import expanded, writing
 from judge_workbench.labelling.worklist import assignments
+from judge_workbench.readers.files import holds_results
 from judge_workbench.records.estimate import plain
 from judge_workbench.report.comparison import comparison_blocks
 from judge_workbench.report.page.comparison import comparison_page
@@ -23,11 +27,22 @@ from judge_workbench.scoring.comparison.summary import Contender
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.scoring.summary import summarise
 from judge_workbench.store import Results, ResultsFolder
-from judge_workbench.store.page import COMPARISON, MadeFrom, read_comparison
+from judge_workbench.store.page import (
+    COMPARISON,
+    PAGE,
+    Kind,
+    MadeFrom,
+    check_page_replaceable,
+    is_page,
+    may_quote,
+    read_comparison,
+    write_page,
+)
 from judge_workbench.store.redaction import Redaction, redaction_of, shared
 from judge_workbench.workspace.measuring import measure
-from judge_workbench.workspace.options import DataOptions
+from judge_workbench.workspace.options import DataOptions, PathLike
 from judge_workbench.workspace.questions import Question, questions
+from judge_workbench.workspace.saving import Saved
 from judge_workbench.workspace.scored import against_labels, scored
 from judge_workbench.workspace.source import Source, as_stored, read_results, with_own_log
 
@@ -38,7 +53,70 @@ _OUT_OF_DATE = "OUT OF DATE  These figures may no longer hold, and can't be chec
 log = logging.getLogger("judge_workbench")
 
 
-def of_stored_results(path: Path, *, with_text: bool) -> bytes:
+def rebuild_page(results: PathLike, out: PathLike | None, *, with_text: bool) -> Path:
+    """Write the page of a results folder or of a comparison, as it is now, and return its path."""
+    folder = expanded(results)
+    kind: Kind = "results" if holds_results(folder) else "comparison"
+    if kind == "comparison" and not os.path.isfile(folder / COMPARISON):  # noqa: PTH113 (Path's raises on a long name)
+        raise InputError(
+            f"{results}: this folder holds no results and no comparison. `judge score`, `judge calibrate` "
+            "and `judge compare` make one with --out."
+        )
+    path = folder / PAGE if out is None else _elsewhere(expanded(out), folder)
+    check_page_replaceable(path, *((kind,) if path.name == PAGE else get_args(Kind)))
+    build = _of_stored_results if kind == "results" else _of_stored_comparison
+    html = build(folder, with_text=with_text and may_quote(path))
+    with writing(path, "--out FILE writes it elsewhere."):
+        write_page(path, html)
+    return path
+
+
+def _elsewhere(path: Path, folder: Path) -> Path:
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise InputError(f"{path}: --out names the page's file, such as report.html.")
+    if any(each.is_file() for each in path.parents):
+        raise InputError(f"{path}: a file is in the way of its folder. Choose another --out.")
+    is_anothers = holds_results(path.parent) or (path.parent / COMPARISON).exists()
+    if path.name == PAGE and is_anothers and path.parent.resolve() != folder.resolve():
+        raise InputError(f"{path}: this is the report of another folder. Choose another --out.")
+    return path
+
+
+def leave_page(folder: Path, kind: Kind, build: Callable[[], bytes]) -> None:
+    """The results are stored already, so nothing that goes wrong here may fail the command."""
+    path = folder / PAGE
+    try:
+        if path.exists() and not is_page(path, kind):
+            log.warning(
+                "%s: something else wrote this, so it is left alone. `judge report %s --out FILE` writes "
+                "the report elsewhere.",
+                path,
+                folder,
+            )
+            return
+        write_page(path, build())
+    except (OSError, InputError) as error:
+        _not_written(folder, error.strerror if isinstance(error, OSError) else str(error))
+    except Exception as error:
+        _note_bug(folder, error)
+    else:
+        log.info("Report: %s", path)
+
+
+def _note_bug(folder: Path, error: Exception) -> None:
+    _not_written(folder, f"a bug in judge-workbench: {error!r}")
+
+
+def _not_written(folder: Path, cause: str | None) -> None:
+    log.warning(
+        "The results are saved, but %s isn't (%s). `judge report %s` tries again.",
+        folder / PAGE,
+        cause,
+        folder,
+    )
+
+
+def _of_stored_results(path: Path, *, with_text: bool) -> bytes:
     folder = ResultsFolder(path)
     results = read_results(folder)
     source = _source(folder, results)
@@ -49,31 +127,33 @@ def of_stored_results(path: Path, *, with_text: bool) -> bytes:
     return _page(source, results, summarise(scored(source, results, measured), by or []), measured, with_text)
 
 
-def of_new_results(
-    folder: ResultsFolder,
-    results: Results,
-    summary: Record | None,
-    measured: Measured | None,
-    *,
-    with_text: bool,
-) -> bytes:
+def leave_results_page(folder: ResultsFolder, saved: Saved) -> None:
+    leave_page(folder.path, "results", partial(_of_new_results, folder, saved))
+
+
+def _of_new_results(folder: ResultsFolder, saved: Saved) -> bytes:
     """From what a command has just written there, with no run read or measured again."""
+    results, summary, measured = saved.results, saved.summary, saved.measured
     with _said_already():
         source = _source(folder, results)
         if summary and measured:
             asked = any(each.get("corrected", {}).get("what_if") for each in summary["rubrics"].values())
             now = replace(scored(source, results, measured), carries=asked)
             summary = summary if _stands(summary, now) else summarise(now, list(summary["slices"]))
-        return _page(source, results, summary, measured, with_text)
+        return _page(source, results, summary, measured, saved.has_text)
 
 
-def of_comparison(record: Record, *, with_text: bool, outdated: str | None = None) -> bytes:
+def leave_comparison_page(folder: Path, record: Record, *, with_text: bool) -> None:
+    leave_page(folder, "comparison", partial(_of_comparison, record, with_text=with_text))
+
+
+def _of_comparison(record: Record, *, with_text: bool, outdated: str | None = None) -> bytes:
     page = comparison_page(record)
     alerts = [_OUT_OF_DATE.format(outdated), *page.alerts] if outdated else page.alerts
     return _rendered(replace(page, alerts=alerts), with_text)
 
 
-def of_stored_comparison(path: Path, *, with_text: bool) -> bytes:
+def _of_stored_comparison(path: Path, *, with_text: bool) -> bytes:
     """With today's figures, or else marked as out of date."""
     record = read_comparison(path)
     try:
@@ -103,7 +183,9 @@ def of_stored_comparison(path: Path, *, with_text: bool) -> bytes:
     if outdated:
         log.warning("%s can't be made again (%s), so its page is marked as out of date.", path, outdated)
     redaction = redaction_of(*(each.scored.runs for each in sets), with_text=with_text)
-    return of_comparison(shared(record, redaction), with_text=with_text, outdated=shared(outdated, redaction))
+    return _of_comparison(
+        shared(record, redaction), with_text=with_text, outdated=shared(outdated, redaction)
+    )
 
 
 def _source(folder: ResultsFolder, results: Results) -> Source:

@@ -3,7 +3,6 @@
 import logging
 from dataclasses import dataclass, replace
 
-from judge_workbench.api.assess import Plan
 from judge_workbench.calibration.levels import Levels
 from judge_workbench.calibration.ratings import Ratings, build_ratings
 from judge_workbench.calibration.tuning.held_out import spent_runs
@@ -12,6 +11,7 @@ from judge_workbench.errors import InputError, quoted
 from judge_workbench.judging.steps import judges_steps
 from judge_workbench.labelling.sampling import best_source
 from judge_workbench.records import Dataset, Run
+from judge_workbench.workspace.judges import Plan
 from judge_workbench.workspace.questions import Question
 
 log = logging.getLogger("judge_workbench")

@@ -1,0 +1,273 @@
+"""Calibrate judges: get their verdicts on the labelled runs, probe them for bias, and store the record."""
+
+import logging
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from judge_workbench.calibration.alt_test import DEFAULT_EPSILON
+from judge_workbench.calibration.probes import DEFAULT_SIZE, ProbePlan, Probes
+from judge_workbench.calibration.ranking import best_judge
+from judge_workbench.calibration.ratings import Ratings
+from judge_workbench.calibration.record import calibration_record
+from judge_workbench.calibration.study import Study
+from judge_workbench.calls.forecast import Forecast
+from judge_workbench.calls.model import Model
+from judge_workbench.calls.request import Outcome
+from judge_workbench.calls.runner import forecast_jobs
+from judge_workbench.calls.settings import CallSettings, require_at_least
+from judge_workbench.calls.snapshots import Snapshots
+from judge_workbench.errors import InputError, some
+from judge_workbench.labelling.sampling import best_source
+from judge_workbench.readers import Table, column_key
+from judge_workbench.records import Assessment, Judgement, Status
+from judge_workbench.records.slices import slices
+from judge_workbench.records.verdict import UNNAMED
+from judge_workbench.rubrics import Trust
+from judge_workbench.rubrics.rubric import Level
+from judge_workbench.store.redaction import shared
+from judge_workbench.workspace.assessments import assemble, panel_for, results_with
+from judge_workbench.workspace.judges import Plan, make_calls, plan
+from judge_workbench.workspace.measuring import require_directed
+from judge_workbench.workspace.options import DataOptions, PathLike, as_list, call_settings
+from judge_workbench.workspace.questions import Question, questions
+from judge_workbench.workspace.ratings import Labelled, covered
+from judge_workbench.workspace.saving import Saved, save
+from judge_workbench.workspace.scored import against_labels
+from judge_workbench.workspace.source import Source, open_source
+
+log = logging.getLogger("judge_workbench")
+
+
+class CalibrateOptions(DataOptions, total=False):
+    rubric: PathLike | None
+    level: Level | None
+    panel: bool
+    require: str | Sequence[str] | Mapping[str, float] | None
+    probes: int | None
+    own_system: str | Sequence[str] | None
+    alt_epsilon: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Calibrating:
+    """What `calibrate` found."""
+
+    records: list[dict[str, Any]]
+    """One for each question, as they may be shared."""
+    source: Source
+    saved: Saved
+
+
+def calibrate_judges(
+    data: Table, options: CalibrateOptions, *, dry_run: bool
+) -> Calibrating | list[Forecast]:
+    """Compare the judges with the labels, and store the results; or, as a dry run, forecast the calls."""
+    settings = call_settings(options, CalibrateOptions)
+    source = open_source(data, options)
+    asked = _questions(source, options)
+    found = [_calibrated(source, each, options, settings, dry_run) for each in asked]
+    done = [each for each in found if isinstance(each, _Calibrated)]
+    if not done:
+        return next(each for each in found if isinstance(each, list))
+    results = results_with(source, asked, [each.assessment for each in done], done[-1].stopped)
+    records = [each.record for each in done]
+    saved = save(source, results, calibrations=records, with_text=not options.get("no_text"))
+    return Calibrating(shared(records, saved.redaction), source, saved)
+
+
+@dataclass(frozen=True, slots=True)
+class _Calibrated:
+    record: dict[str, Any]
+    assessment: Assessment
+    stopped: str | None
+
+
+def _calibrated(
+    source: Source, question: Question, options: CalibrateOptions, settings: CallSettings, dry_run: bool
+) -> _Calibrated | list[Forecast]:
+    by, epsilon = as_list(options.get("by")), _alt_epsilon(options)
+    labelled = Labelled.of(question, source.dataset)
+    size = options.get("probes")
+    require_at_least("--probes", size, 0)
+    planned = plan(source, question, options, labelled.among(source.dataset.runs), probed=size != 0)
+    deciding = labelled.deciding(planned, options.get("level"))
+    reach = labelled.weighting.reach(deciding, best_source(question.labels), in_folder=bool(source.stored))
+    if reach.missing_draws:
+        log.warning("The labels name a draw that isn't here, so they can't be weighted, and settle nothing.")
+    ratings = covered(deciding, planned)
+    trust = _trust(question, ratings, options)
+    for column in by:
+        slices(ratings.runs, column)
+    _check_judges(planned, ratings, options)
+    probe_plans = _plan_probes(
+        planned, ratings, DEFAULT_SIZE if size is None else size, options.get("seed") or 0
+    )
+    jobs = [*planned.jobs, *(job for each in probe_plans.values() for job in each.jobs)]
+    if dry_run:
+        return forecast_jobs(jobs, settings)
+
+    finished = make_calls(jobs, settings)
+    outcomes = iter(finished.outcomes)
+    verdicts = planned.conclude(outcomes, finished.snapshots)
+    probes = _conclude_probes(probe_plans, outcomes, finished.snapshots)
+    panel = [panel_for(question, verdicts)] if options.get("panel") else []
+    assessment = assemble(source, question, [*verdicts, *panel], None, keep_others=True)
+    studied = _studied(assessment, [each.judge.name for each in (*verdicts, *panel)])
+    own_systems = as_list(options.get("own_system"))
+    study = Study(
+        source.dataset,
+        studied,
+        ratings,
+        question.rubric,
+        trust,
+        epsilon,
+        question.labels_hash,
+        labelled.weighting,
+        reach,
+        probes,
+        own_systems,
+        by,
+        finished.stopped,
+        labelled.levels,
+        question.wording.digest if question.wording.construct else None,
+        len({run.id for run in deciding.runs} - {run.id for run in ratings.runs}),
+    )
+    record = calibration_record(study)
+    assessment = _led_by_the_best(assessment, record, source, question)
+    if source.out and len(assessment.verdicts) > 1:
+        log.info("`judge score %s` leads with %s; --model changes that.", source.out.path, assessment.lead)
+    return _Calibrated(record, assessment, finished.stopped)
+
+
+def _questions(source: Source, options: CalibrateOptions) -> list[Question]:
+    """Several only where all their verdicts are recorded, so that none of them costs a call."""
+    dataset = source.dataset
+    if not source.labels:
+        raise InputError(
+            f"{dataset.name}: there are no labels to calibrate against. "
+            f"Add a `human` column, or give --labels a file with the columns id, rater and label."
+            f"{dataset.hint}"
+        )
+    wanted = as_list(options.get("rubric"))
+    if len(wanted) > 1:
+        raise InputError("A calibration is for one rubric. Give one, and calibrate again for the next.")
+    found = questions(source, wanted, options, default=dataset.rubric, needs_labels=True)
+    require_directed(options, found)
+    labelled = [each for each in found if each.labels]
+    if not found:
+        raise InputError(
+            f"{dataset.name}: there is no judge to calibrate. "
+            f"Add a `judge` column or --verdicts; or add --rubric, to have a model judge the runs."
+            f"{dataset.hint}"
+        )
+    if len(found) > 1 and (not labelled or (len(labelled) > 1 and source.stored)):
+        raise InputError(f"Which rubric? Add --rubric with one of {some([each.name for each in found], 10)}.")
+    if not labelled:
+        if why := found[0].binding.left_behind(found[0].name):
+            raise InputError(why)
+        others = sorted(
+            {label.rubric or f"a question on the scale {dataset.scale}" for label in source.labels}
+        )
+        if found[0].name == UNNAMED and not wanted:
+            raise InputError(
+                f"{dataset.name}: the labels are for {some(others)}, and nothing says which of them the "
+                f"judge answered. {'Start again from the data file, and name' if source.stored else 'Name'} "
+                f"it, as in --rubric {shlex.quote(others[0])}."
+            )
+        # Labels from a file have a rubric's name, and no wording to carry over.
+        is_from_file = not (dataset.version or any(label.question_digest for label in source.labels))
+        flag = "`--map rubric=`" if is_from_file else "--keep-labels"
+        columns = (e.rater for e in dataset.labels if e.rubric and column_key(e.rubric) in e.rater)
+        rater = next(columns, None)
+        cure = f"name its column, as in --map human={shlex.quote(rater)}" if rater else f"add {flag}"
+        raise InputError(
+            f"No label is for {found[0].name}; they are for {some(others)}. Change --rubric, or give "
+            f"other --labels; or, if it is the same question in other words, {cure}."
+        )
+    if unlabelled := [each.name for each in found if not each.labels]:
+        log.info("Not calibrated, as no label is for them: %s.", some(unlabelled, 10))
+    return labelled
+
+
+def _led_by_the_best(
+    assessment: Assessment, record: dict[str, Any], source: Source, question: Question
+) -> Assessment:
+    """Of the judges in `record`, and those whose earlier calibration on these runs still holds."""
+    earlier = [
+        each
+        for each in against_labels(source, [question])
+        if (each["rubric"], each["data"]["hash"]) == (record["rubric"], record["data"]["hash"])
+        and not each.get("labels_changed")
+    ]
+    in_use = next((e.lead for e in (*source.stored, *source.carried) if e.name == question.name), None)
+    return replace(assessment, lead=best_judge(assessment, [record, *earlier], in_use))
+
+
+def _trust(question: Question, ratings: Ratings, options: CalibrateOptions) -> Trust:
+    changes = options.get("require")
+    trust = question.rubric.trust if question.rubric else Trust()
+    trust = trust.changed_by(changes if isinstance(changes, Mapping) else as_list(changes))
+    if misfit := trust.misfit(ratings.scale):
+        raise InputError(f"--require: {misfit}")
+    return trust
+
+
+def _alt_epsilon(options: CalibrateOptions) -> float:
+    epsilon = options.get("alt_epsilon")
+    if epsilon is not None and not 0 <= epsilon <= 1:
+        raise InputError(
+            f"--alt-epsilon can't be {epsilon}. Give 0.2 for experts, 0.15 for skilled raters or 0.1 "
+            "for a crowd."
+        )
+    return DEFAULT_EPSILON if epsilon is None else epsilon
+
+
+def _check_judges(planned: Plan, ratings: Ratings, options: CalibrateOptions) -> None:
+    """Refuse, before any call, what these judges can't be calibrated on."""
+    names = {each.judge.name for each in planned.ready} | {each.model.name for each in planned.live}
+    if options.get("panel") and len(names) < 2:
+        raise InputError("--panel needs two judges or more. Add another --model.")
+    if options.get("own_system") and len(names) > 1:
+        raise InputError(
+            "--own-system says whose outputs are the judge's own, so it is for one judge at a time."
+        )
+    rubric = planned.question.rubric
+    live = planned.live or any(each.judge.kind == "live" for each in planned.ready)
+    if live and rubric and rubric.unit != "passage" and ratings.units[0] is not None and not ratings.of_steps:
+        raise InputError(
+            f"The labels are for units of runs, and a model under {rubric.name} gives no verdicts "
+            "that can be "
+            "matched with them. Label whole runs, leaving `unit` empty."
+        )
+
+
+def _studied(assessment: Assessment, names: list[str]) -> Assessment:
+    """The judges that this command is about, and a panel of them. A folder may hold others."""
+    own = [
+        each
+        for each in assessment.verdicts
+        if set(each.judge.setup.get("members", [each.judge.name])) <= set(names)
+    ]
+    return replace(assessment, verdicts=own)
+
+
+def _plan_probes(planned: Plan, ratings: Ratings, size: int, seed: int) -> dict[Model, ProbePlan]:
+    return {judge.model: ProbePlan(judge, ratings, size, seed) for judge in planned.live if size}
+
+
+def _conclude_probes(
+    plans: dict[Model, ProbePlan],
+    outcomes: Iterator[Outcome[Judgement]],
+    snapshots: Mapping[Model, Snapshots],
+) -> dict[str, Probes]:
+    """By judge, the probes that ran to the end."""
+    found = {}
+    for model, probing in plans.items():
+        own = list(islice(outcomes, len(probing.jobs)))
+        if not any(each.status is Status.NOT_RUN for each in own):
+            serving = snapshots.get(model, Snapshots()).serving
+            found[model.name] = replace(probing.conclude(iter(own)), snapshots=serving)
+    return found
