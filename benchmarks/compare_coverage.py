@@ -19,8 +19,8 @@ from judge_workbench.metrics.catalog import find
 from judge_workbench.records.slices import slices
 from judge_workbench.scoring.comparison import compared, differences, pairing
 from judge_workbench.scoring.comparison.contributions import Contributor
-from judge_workbench.scoring.comparison.difference import sides_of
 from judge_workbench.scoring.comparison.findings import adjusted
+from judge_workbench.scoring.comparison.sides import sides_of
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.stats.paired import Paired, Totals, paired_difference
 from judge_workbench.stats.significance import LEVEL, holm, tasks_needed

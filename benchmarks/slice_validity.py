@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judge_workbench.analysis.outcomes import Outcomes
+from judge_workbench.analysis.disagreements import Outcomes
 from judge_workbench.analysis.slices import Grouping, search
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.design import SampleDesign

@@ -6,20 +6,20 @@ import pandas
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.analysis import columns
+from judge_workbench.analysis import tables
 from judge_workbench.analysis.plots import PLOTS, as_svg
 from tests.support.notebooks import contents
 from tests.support.trajectories import agent_run
 from tests.support.tuning import lenient_grades, on_dev
 
 TABLES = {
-    "labels": columns.LABELS,
-    "verdicts": columns.VERDICTS,
-    "items": columns.ITEMS,
-    "disagreements": columns.ITEMS,
-    "label_errors": columns.LABEL_ERRORS,
-    "slices": columns.SLICES,
-    "to_frame": columns.JUDGES,
+    "labels": tables.LABELS,
+    "verdicts": tables.VERDICTS,
+    "items": tables.ITEMS,
+    "disagreements": tables.ITEMS,
+    "label_errors": tables.LABEL_ERRORS,
+    "slices": tables.SLICES,
+    "to_frame": tables.JUDGES,
 }
 
 
@@ -48,7 +48,7 @@ def test_a_folder_and_a_result_give_the_same_tables_and_nothing_is_written(calib
     for name, expected in TABLES.items():
         pandas.testing.assert_frame_equal(getattr(stored, name)(), getattr(held, name)())
         assert list(getattr(stored, name)()) == list(expected)
-    assert list(stored.runs()) == [*columns.RUNS, "desk"]
+    assert list(stored.runs()) == [*tables.RUNS, "desk"]
     assert stored.calibration() == held.calibration() == result.to_dict()
     assert stored.plot("confusion").axes
     assert stored.plot("score_slices", column="desk").axes
@@ -265,5 +265,5 @@ def test_bad_input_names_the_cure(calibrated, use, message):
 
 def test_every_column_and_plot_is_documented():
     page = (Path(__file__).parents[2] / "docs" / "analysis.md").read_text(encoding="utf-8")
-    names = {name for table in (columns.RUNS, *TABLES.values(), PLOTS, ["error_slices"]) for name in table}
+    names = {name for table in (tables.RUNS, *TABLES.values(), PLOTS, ["error_slices"]) for name in table}
     assert names - set(re.findall(r"`(\w+)`", page)) == set()

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from judge_workbench.analysis.cases import Cases
-from judge_workbench.analysis.disagreements import KINDS, kinds
-from judge_workbench.analysis.outcomes import outcomes
+from judge_workbench.analysis.disagreements import KINDS, kinds, outcomes
 from judge_workbench.analysis.slices import error_rate
 from judge_workbench.calibration.ratings import Ratings, passing
 from judge_workbench.labelling.differences import apart

@@ -1,27 +1,36 @@
 """Runs, labels and verdicts as tidy tables, each alone and all lined up."""
 
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from pandas import DataFrame, Series
+from pandas import Categorical, DataFrame, RangeIndex, Series
 
-from judge_workbench.analysis import columns
 from judge_workbench.analysis.cases import Cases
-from judge_workbench.analysis.confidence import confidence
-from judge_workbench.analysis.disagreements import kinds, labels_by_item, listed, reason_for
-from judge_workbench.analysis.outcomes import outcomes, values_at
+from judge_workbench.analysis.disagreements import (
+    confidence,
+    kinds,
+    labels_by_item,
+    listed,
+    outcomes,
+    reason_for,
+    values_at,
+)
+from judge_workbench.analysis.slices import Grouping, Groupings, search
 from judge_workbench.calibration.answers import of_unit
 from judge_workbench.calibration.ratings import Ratings, passing
+from judge_workbench.errors import InputError, quoted
 from judge_workbench.records import Assessment, Label, Run, Scale
 from judge_workbench.records.run import RUN_FIELDS
+from judge_workbench.records.slices import MAX_SLICES
 from judge_workbench.stats.arrays import Flags, Floats
 
 
 def runs_table(runs: Sequence[Run]) -> DataFrame:
     """The usual fields, then the others that some run has, then the user's own columns."""
-    found = columns.table(([getattr(run, name) for name in columns.RUNS] for run in runs), columns.RUNS)
-    more = {name: [getattr(run, name) for run in runs] for name in RUN_FIELDS if name not in columns.RUNS}
+    found = table(([getattr(run, name) for name in RUNS] for run in runs), RUNS)
+    more = {name: [getattr(run, name) for run in runs] for name in RUN_FIELDS if name not in RUNS}
     more = {name: values for name, values in more.items() if any(each is not None for each in values)}
     for name in dict.fromkeys(name for run in runs for name in run.metadata):
         more[f"metadata.{name}" if name in RUN_FIELDS else name] = [run.metadata.get(name) for run in runs]
@@ -47,7 +56,7 @@ def labels_table(labels: Sequence[Label], scale: Scale, ratings: Ratings | None)
         )
         for each in labels
     )
-    return columns.table(rows, columns.LABELS)
+    return table(rows, LABELS)
 
 
 def verdicts_table(assessment: Assessment | None, runs: Sequence[Run], *, of_units: bool) -> DataFrame:
@@ -61,7 +70,7 @@ def verdicts_table(assessment: Assessment | None, runs: Sequence[Run], *, of_uni
                     said = (each.verdict, each.probability, reason_for(each), each.problem)
                     yield (run.id, each.unit, verdicts.judge.name, each.status.value, *said)
 
-    return columns.table(rows(), columns.VERDICTS)
+    return table(rows(), VERDICTS)
 
 
 def items_table(cases: Cases, texts: Sequence[str]) -> DataFrame:
@@ -90,7 +99,7 @@ def items_table(cases: Cases, texts: Sequence[str]) -> DataFrame:
                     *(weights[at], reason_for(said), texts[at]),
                 )
 
-    return columns.table(rows(), columns.ITEMS).rename_axis(columns.ROW)
+    return table(rows(), ITEMS).rename_axis(ROW)
 
 
 def _passes(positions: Floats, scale: Scale) -> list[bool | None]:
@@ -101,3 +110,176 @@ def _passes(positions: Floats, scale: Scale) -> list[bool | None]:
 
 def _where(known: Flags, values: Flags | Floats) -> list[Any]:
     return [each if has else None for each, has in zip(values.tolist(), known.tolist(), strict=True)]
+
+
+Columns = Mapping[str, str]
+
+ROW = "row"
+"""The name of the items' index. Without one, a column of another table would line up with the wrong rows."""
+
+# Text is `object`: pandas' own string type differs between releases, and refuses some of what JSON allows.
+_TEXT, _COUNT, _NUMBER, _FLAG = "object", "int64", "float64", "boolean"
+_VALUE = "value"
+"""On the scale: nullable numbers where they all are numbers, and otherwise `object`."""
+
+
+def _all(kind: str, names: str) -> dict[str, str]:
+    return dict.fromkeys(names.split(), kind)
+
+
+RUNS = {
+    **_all(_TEXT, "id task"),
+    "trial": "Int64",
+    **_all(_TEXT, "system input output contexts reference output_a output_b system_a system_b messages"),
+    "success": _FLAG,
+}
+LABELS = {
+    **_all(_TEXT, "id unit rater"),
+    "label": _VALUE,
+    **_all(_TEXT, "source draw"),
+    **_all(_FLAG, "adjudicated counted"),
+}
+VERDICTS = {
+    **_all(_TEXT, "id unit judge status"),
+    "verdict": _VALUE,
+    "probability": _NUMBER,
+    **_all(_TEXT, "reason problem"),
+}
+ITEMS = {
+    **_all(_TEXT, "id unit task judge status labels"),
+    **_all(_VALUE, "consensus verdict"),
+    **_all(_FLAG, "consensus_passes verdict_passes differs error"),
+    "kind": _TEXT,
+    **_all(_NUMBER, "distance confidence"),
+    "confidence_from": _TEXT,
+    "weight": _NUMBER,
+    **_all(_TEXT, "reason text"),
+}
+LABEL_ERRORS = {
+    **_all(_TEXT, "id unit task rater"),
+    "label": _VALUE,
+    "suggested": _TEXT,
+    "doubt": _NUMBER,
+    **_all(_COUNT, "judges_against judges raters_against other_raters"),
+    "text": _TEXT,
+}
+_RATE = {**_all(_COUNT, "items unscored no_majority errors"), **_all(_NUMBER, "rate low high")}
+SLICES = {
+    **_all(_TEXT, "judge column value finding"),
+    **_RATE,
+    **_all(_NUMBER, "rest_rate rest_low rest_high p_value adjusted_p_value"),
+    "tasks": _COUNT,
+    **_all(_TEXT, "method note"),
+}
+JUDGES = {
+    "judge": _TEXT,
+    **_RATE,
+    **_all(_COUNT, "judge_alone one_rater people_disagree"),
+    **_all(_TEXT, "method note"),
+}
+
+
+def table(rows: Iterable[Sequence[Any]], columns: Columns) -> DataFrame:
+    """Each row has its values in the order of the columns."""
+    values = list(zip(*rows, strict=True)) or [()] * len(columns)
+    named = zip(columns.items(), values, strict=True)
+    return DataFrame({name: _series(list(each), kind) for (name, kind), each in named})
+
+
+def _series(values: list[Any], kind: str) -> "Series[Any]":
+    if kind == _VALUE:
+        types = set(map(type, values)) - {type(None)}
+        kind = _TEXT if not types or str in types else "Float64" if float in types else "Int64"
+    return Series(values, dtype=kind)
+
+
+log = logging.getLogger("judge_workbench")
+
+_OUTCOMES = ("error", "differs", "kind", "distance")
+
+
+def slices_table(
+    cases: Cases, groupings: Groupings, by: "Sequence[str | Series[Any]] | None", judges: Sequence[str]
+) -> DataFrame:
+    given = (
+        groupings.usual()
+        if by is None
+        else [groupings.named(each) if isinstance(each, str) else each for each in by]
+    )
+    met = {judge: outcomes(cases.ratings, cases.answers[judge]) for judge in judges}
+    searches = [
+        (judge, met[judge], each if isinstance(each, Grouping) else _of_series(each, cases, judge))
+        for judge in judges
+        for each in given
+    ]
+    rows = (
+        (
+            *(each.judge, each.column, each.value, each.finding),
+            *(each.items, each.unscored, each.no_majority, each.errors),
+            *(part for rate in (each.rate, each.rest) for part in (rate.value, rate.low, rate.high)),
+            *(each.p_value, each.adjusted_p_value, each.tasks, each.rate.method or None, each.rate.reason),
+        )
+        for each in search(searches, cases.ratings.design)
+    )
+    return table(rows, SLICES)
+
+
+def _of_series(series: "Series[Any]", cases: Cases, judge: str) -> Grouping:
+    """One judge's part of a Series that is indexed as the table of items is."""
+    if not isinstance(series, Series):
+        raise InputError(f"by can't be {quoted(series)}. Give a column's name, a Series, or a list of those.")
+    name, size = "group" if series.name is None else str(series.name), len(cases.ratings.runs)
+    index, rows = series.index, RangeIndex(size * len(cases.answers))
+    if not (index.name == ROW and index.is_unique and index.isin(rows).all()):
+        raise InputError(
+            f"by={quoted(name)}: its index isn't that of items(). Compute it from that table; "
+            'items["id"].map(values_by_id) brings in a value for each run.'
+        )
+    if name in _OUTCOMES:
+        raise InputError(
+            f"by={quoted(name)}: it is computed from the errors, so it would always stand out. Slice by "
+            "something that is known before a verdict is compared with its labels."
+        )
+    try:
+        groups = Categorical(series)
+    except TypeError:
+        raise InputError(f"by={quoted(name)}: its values must be names or numbers, not lists.") from None
+    if len(groups.categories) > MAX_SLICES:
+        raise InputError(
+            f"by={quoted(name)}: it has {len(groups.categories):,} values, and the most is {MAX_SLICES}. "
+            "Group them, as pandas.qcut does."
+        )
+    start = list(cases.answers).index(judge) * size
+    codes = Series(groups.codes, series.index).reindex(RangeIndex(start, start + size), fill_value=-1)
+    return Grouping(name, list(map(str, groups.categories)), codes.to_numpy(np.int64))
+
+
+def label_errors_table(cases: Cases, texts: Sequence[str]) -> DataFrame:
+    # scikit-learn is slow to load
+    from judge_workbench.analysis.label_errors import CannotTell, suspects, unchecked
+
+    ratings, rows = cases.ratings, []
+    values = values_at(ratings.position, ratings.scale)
+    try:
+        found = suspects(cases)
+    except CannotTell as reason:
+        log.warning("The labels were not checked: %s.", reason)
+        found = []
+    else:
+        if lonely := unchecked(cases):
+            share = f"{lonely:,} of {len(values):,}"
+            log.warning("%s labels were not checked: they have under two other opinions.", share)
+    for each in found:
+        item, rater = ratings.item[each.label], ratings.raters[ratings.rater[each.label]]
+        run, votes = (
+            ratings.runs[item],
+            (each.judges_against, each.judges, each.raters_against, each.other_raters),
+        )
+        said = (rater, values[each.label], each.suggested, each.doubt)
+        rows.append((run.id, ratings.units[item], run.task, *said, *votes, texts[item]))
+    if rows:
+        log.warning(
+            "These labels are candidates for a second look, not corrections. Relabelling only where judges "
+            "disagree flatters them: mix in random runs, and label blind."
+        )
+    return table(rows, LABEL_ERRORS)

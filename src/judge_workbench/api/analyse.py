@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from pandas import DataFrame, Series
 
-from judge_workbench.analysis import columns, findings, tables
+from judge_workbench.analysis import tables
 from judge_workbench.analysis.cases import Cases
 from judge_workbench.analysis.disagreements import disagreements
-from judge_workbench.analysis.groupings import THEMES, Groupings
 from judge_workbench.analysis.overview import overview
+from judge_workbench.analysis.slices import THEMES, Groupings
 from judge_workbench.api.analysed import Analysed
 from judge_workbench.api.analysis_plots import draw
 from judge_workbench.api.results import CalibrationResult, DictResult, ScoreResult
@@ -91,7 +91,7 @@ class Analysis(DictResult):
             )
             for each in overview(self._cases)["judges"]
         )
-        return columns.table(rows, columns.JUDGES)
+        return tables.table(rows, tables.JUDGES)
 
     def runs(self) -> DataFrame:
         """One row for each run, labelled or not, with your own columns."""
@@ -124,14 +124,14 @@ class Analysis(DictResult):
 
         They are candidates for a second look, never corrections. Relabelling only these flatters the judges.
         """
-        return findings.label_errors_table(self._cases, self._groupings.texts)
+        return tables.label_errors_table(self._cases, self._groupings.texts)
 
     def themes(self, count: int = THEMES) -> "Series[str]":
         """A theme for each row of `items`, from the words of its text alone. `slices` takes it as `by`."""
         if not isinstance(count, int) or not 2 <= count < MAX_SLICES:
             raise InputError(f"count can't be {quoted(count)}. Give a number from 2 to {MAX_SLICES - 1}.")
         themes = self._groupings.themes(count) * len(self._cases.answers)
-        return Series(themes, name="theme", dtype=object).rename_axis(columns.ROW)
+        return Series(themes, name="theme", dtype=object).rename_axis(tables.ROW)
 
     def slices(
         self, by: "str | Series[Any] | Sequence[str | Series[Any]] | None" = None, *, judge: str | None = None
@@ -143,7 +143,7 @@ class Analysis(DictResult):
         few values. Holm's correction covers the rows of one call.
         """
         named = by if by is None or (isinstance(by, Sequence) and not isinstance(by, str)) else [by]
-        return findings.slices_table(self._cases, self._groupings, named, self._judges(judge))
+        return tables.slices_table(self._cases, self._groupings, named, self._judges(judge))
 
     def calibration(self) -> dict[str, Any] | None:
         """The rubric's latest calibration, as `judge calibrate --json` printed it, if there is one."""

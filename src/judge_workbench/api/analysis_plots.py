@@ -4,7 +4,7 @@ import logging
 from typing import TYPE_CHECKING, Any
 
 from judge_workbench.analysis.plots import PLOTS
-from judge_workbench.analysis.slice_plot import error_slices
+from judge_workbench.analysis.plots.slices import error_slices
 from judge_workbench.api.analysed import Analysed
 from judge_workbench.api.compare import ComparisonResult
 from judge_workbench.errors import InputError, quoted

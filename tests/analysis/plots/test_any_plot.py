@@ -11,7 +11,7 @@ import pytest
 import judge_workbench as jw
 from judge_workbench.analysis import plots
 from judge_workbench.analysis.plots import PLOTS, NothingToDraw, as_svg
-from judge_workbench.analysis.plots.numbers import with_interval
+from judge_workbench.analysis.plots.canvas import with_interval
 from tests.support.plots import HOSTILE, assert_legible, calibrated, pairs, prose, trials, two_judges
 
 

@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 from judge_workbench import InputError
 from judge_workbench.analysis import plots
 from judge_workbench.analysis.plots import NothingToDraw
-from judge_workbench.analysis.plots.tables import table_of
+from judge_workbench.analysis.plots.confusion import table_of
 from tests.support.plots import assert_legible, calibrated, drawn, ends, prose, rows, texts, two_judges
 
 

@@ -12,14 +12,10 @@ from dataclasses import dataclass
 from inspect import signature
 from typing import TYPE_CHECKING, Any, Literal
 
-from judge_workbench.analysis.plots.agreement import ceiling, recall
-from judge_workbench.analysis.plots.bias import bias
-from judge_workbench.analysis.plots.comparison import differences
+from judge_workbench.analysis.plots.calibration import bias, ceiling, cost, recall, reliability
+from judge_workbench.analysis.plots.canvas import NothingToDraw, Record
+from judge_workbench.analysis.plots.comparison import differences, ranking, win_rates
 from judge_workbench.analysis.plots.confusion import confusion
-from judge_workbench.analysis.plots.cost import cost
-from judge_workbench.analysis.plots.pairs import ranking, win_rates
-from judge_workbench.analysis.plots.reading import NothingToDraw, Record
-from judge_workbench.analysis.plots.reliability import reliability
 from judge_workbench.analysis.plots.scores import corrected, pass_k
 from judge_workbench.analysis.plots.slices import agreement_slices, score_slices
 from judge_workbench.analysis.plots.svg import as_svg

@@ -5,11 +5,21 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
-from judge_workbench.analysis.plots import sheet as ink
-from judge_workbench.analysis.plots.lettering import fitted, width
-from judge_workbench.analysis.plots.numbers import ends_of, with_interval
-from judge_workbench.analysis.plots.reading import Record
-from judge_workbench.analysis.plots.sheet import GREY, INK, MARGIN, SIZE, SMALL, WIDTH, Sheet
+from judge_workbench.analysis.plots import canvas
+from judge_workbench.analysis.plots.canvas import (
+    GREY,
+    INK,
+    MARGIN,
+    SIZE,
+    SMALL,
+    WIDTH,
+    Record,
+    Sheet,
+    ends_of,
+    fitted,
+    width,
+    with_interval,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,10 +30,10 @@ _ROW, _GAP = 16.0, 14.0
 WIDEST_NAME, _NARROWEST_NAME, _NARROWEST_PLOT, _WIDEST_REMARK = 200.0, 60.0, 150.0, 165.0
 # Colour, shape, and whether it is filled.
 _LOOKS = {
-    "plain": (ink.BLUE, "o", True),
-    "pass": (ink.GREEN, "o", True),
-    "fail": (ink.VERMILION, "X", True),
-    "inconclusive": (ink.ORANGE, "D", False),
+    "plain": (canvas.BLUE, "o", True),
+    "pass": (canvas.GREEN, "o", True),
+    "fail": (canvas.VERMILION, "X", True),
+    "inconclusive": (canvas.ORANGE, "D", False),
     "aside": (GREY, "s", False),
     "reference": (INK, "s", True),
 }
@@ -66,7 +76,7 @@ class _Columns(NamedTuple):
 
 def forest(title: str, subtitle: str, panels: Sequence[Panel], notes: Iterable[str] = ()) -> "Figure":
     """A panel with no rows is only its heading. One with too many shows those at its start and its end."""
-    with ink.titled(title, subtitle, ["Lines are 95% intervals.", *notes]) as sheet:
+    with canvas.titled(title, subtitle, ["Lines are 95% intervals.", *notes]) as sheet:
         columns = _columns(panels)
         for panel in panels:
             sheet.paragraph(panel.heading, SIZE, INK, bold=bool(panel.rows))
@@ -100,15 +110,15 @@ def _draw(sheet: Sheet, panel: Panel, columns: _Columns) -> None:
     sheet.y += 2
     marks = [end for row in rows for end in (*ends_of(row.estimate), *(row.zone or ()))]
     marks = [each for each in (*marks, panel.line) if each is not None and abs(each) < float("inf")]
-    limits = ink.padded(marks or [0.0], panel.within)
+    limits = canvas.padded(marks or [0.0], panel.within)
     axes = sheet.axes(columns.plot, columns.figures - _GAP - columns.plot, _ROW * len(rows))
     axes.set(xlim=limits, ylim=(len(rows) - 0.5, -0.5))
     # No line crosses a row that has a reason in place of an estimate.
     spans = _filled(rows)
-    sheet.x_ticks(axes, ink.round_ticks(limits, panel.unit, signed=panel.signed), spans)
+    sheet.x_ticks(axes, canvas.round_ticks(limits, panel.unit, signed=panel.signed), spans)
     _shade(axes, rows)
     if panel.line is not None:
-        ink.lines(axes, [[(panel.line, end) for end in span] for span in spans], INK, 0.8, gid="line")
+        canvas.lines(axes, [[(panel.line, end) for end in span] for span in spans], INK, 0.8, gid="line")
     _mark(axes, rows)
     for at, row in enumerate(rows):
         _write(sheet, sheet.y + _ROW * (at + 0.5), row, panel.figures(row), columns)
@@ -145,8 +155,8 @@ def _shade(axes: "Axes", rows: Sequence[Row]) -> None:
             )
             edges += [[(end, top), (end, bottom)] for end in row.zone if least <= end <= most]
     if boxes:
-        axes.add_artist(PathPatch(Path.make_compound_path(*boxes), color=ink.ZONE, linewidth=0, zorder=0))
-        ink.lines(axes, edges, GREY, 0.8, linestyle=(0, (2.5, 2.5)), gid="limits")
+        axes.add_artist(PathPatch(Path.make_compound_path(*boxes), color=canvas.ZONE, linewidth=0, zorder=0))
+        canvas.lines(axes, edges, GREY, 0.8, linestyle=(0, (2.5, 2.5)), gid="limits")
 
 
 def _mark(axes: "Axes", rows: Sequence[Row]) -> None:
@@ -156,7 +166,7 @@ def _mark(axes: "Axes", rows: Sequence[Row]) -> None:
         ]
         if own:
             spans = [[(end, at) for end in ends[1:]] for at, ends in own if ends[1:]]
-            ink.lines(axes, spans, color, 1.8, zorder=3, gid="intervals")
+            canvas.lines(axes, spans, color, 1.8, zorder=3, gid="intervals")
             style = {"markersize": 7.5, "markeredgewidth": 0.3} if shape == "X" else {"markersize": 5}
             points = [(ends[0], at) for at, ends in own]
-            ink.dots(axes, points, color, shape, markerfacecolor=color if filled else "white", **style)
+            canvas.dots(axes, points, color, shape, markerfacecolor=color if filled else "white", **style)

@@ -4,10 +4,16 @@ import math
 import re
 from typing import TYPE_CHECKING
 
-from judge_workbench.analysis.plots import sheet as ink
+from judge_workbench.analysis.plots import canvas
+from judge_workbench.analysis.plots.canvas import (
+    NothingToDraw,
+    Record,
+    ends_of,
+    labellers,
+    why_undefined,
+    with_interval,
+)
 from judge_workbench.analysis.plots.forest import Panel, Row, forest
-from judge_workbench.analysis.plots.numbers import ends_of, with_interval
-from judge_workbench.analysis.plots.reading import NothingToDraw, Record, labellers, why_undefined
 from judge_workbench.errors import counted
 from judge_workbench.scoring.corrected import SUFFIX
 
@@ -15,8 +21,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _CURVES = {
-    "@": ("at least one of k trials succeeds", ink.BLUE, "o", "solid", -1),
-    "^": ("all k trials succeed", ink.VERMILION, "s", "dashed", 1),
+    "@": ("at least one of k trials succeeds", canvas.BLUE, "o", "solid", -1),
+    "^": ("all k trials succeed", canvas.VERMILION, "s", "dashed", 1),
 }
 _MOST_TICKS = 12
 
@@ -80,25 +86,29 @@ def pass_k(summary: Record) -> "Figure":
     subtitle = (
         f"On {counted(summary['counts']['tasks'], 'task')}. The gap is success that can't be relied on."
     )
-    with ink.titled("Success over k trials of a task", subtitle, notes) as sheet:
+    with canvas.titled("Success over k trials of a task", subtitle, notes) as sheet:
         places = {k: math.log(k) if logarithmic else k for k in ks}
         axes = sheet.axes(62, 390, 200)
-        axes.set(xlim=ink.padded(places.values()), ylim=(0, 1))
+        axes.set(xlim=canvas.padded(places.values()), ylim=(0, 1))
         sheet.x_ticks(axes, _spaced(places))
-        sheet.y_ticks(axes, ink.round_ticks((0, 1), "share"), "share of tasks")
+        sheet.y_ticks(axes, canvas.round_ticks((0, 1), "share"), "share of tasks")
         levels = [sheet.level(axes, curves[sign][ks[-1]]["value"]) for sign in _CURVES]
         push = max(0, 30 - (levels[1] - levels[0])) / 2
         for (sign, (meaning, color, shape, dashes, side)), y in zip(_CURVES.items(), levels, strict=True):
             own = [(places[k], ends_of(curves[sign][k])) for k in ks]
             points = [(x, ends[0]) for x, ends in own]
-            ink.lines(axes, [points], color, 1.4, linestyle=dashes)
-            ink.lines(axes, [[(x, end) for end in ends[1:]] for x, ends in own], color, 1.2, gid="intervals")
-            ink.dots(axes, points, color, shape, markersize=5, markerfacecolor="white" if side > 0 else color)
+            canvas.lines(axes, [points], color, 1.4, linestyle=dashes)
+            canvas.lines(
+                axes, [[(x, end) for end in ends[1:]] for x, ends in own], color, 1.2, gid="intervals"
+            )
+            canvas.dots(
+                axes, points, color, shape, markersize=5, markerfacecolor="white" if side > 0 else color
+            )
             last = f"pass{sign}{ks[-1]}: {with_interval(curves[sign][ks[-1]], 'share')}"
             sheet.write(458, y + side * push - 6, last)
-            sheet.write(458, y + side * push + 6, meaning, ink.SMALL, ink.GREY)
+            sheet.write(458, y + side * push + 6, meaning, canvas.SMALL, canvas.GREY)
         sheet.write(
-            257, sheet.y + 223, "k" + ", on a log scale" * logarithmic, ink.SMALL, ink.GREY, ha="center"
+            257, sheet.y + 223, "k" + ", on a log scale" * logarithmic, canvas.SMALL, canvas.GREY, ha="center"
         )
         sheet.y += 234
     return sheet.figure

@@ -5,7 +5,7 @@ from io import BytesIO
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 
-from judge_workbench.analysis.plots.library import any_glyph
+from judge_workbench.analysis.plots.canvas import any_glyph
 from judge_workbench.analysis.plots.svg import as_svg
 
 

@@ -1,11 +1,12 @@
 """A calibration's agreement and a summary's metrics, slice by slice."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from judge_workbench.analysis.plots.agreement import unit_of
+from judge_workbench.analysis.plots.calibration import unit_of
+from judge_workbench.analysis.plots.canvas import NothingToDraw, Record, chosen, judges_of, why_undefined
 from judge_workbench.analysis.plots.forest import Panel, Row, forest
-from judge_workbench.analysis.plots.reading import NothingToDraw, Record, chosen, judges_of, why_undefined
-from judge_workbench.errors import counted
+from judge_workbench.analysis.slices import LEAD, NOT_SHOWN, UNTESTED
+from judge_workbench.errors import InputError, counted
 from judge_workbench.metrics.catalog import METRICS
 from judge_workbench.metrics.metric import declared_name
 from judge_workbench.scoring.corrected import SUFFIX
@@ -124,3 +125,49 @@ def _drawn(title: str, panels: list[Panel], note: str = "") -> "Figure":
     if why_undefined(row.estimate for panel in panels for row in panel.rows):
         raise NothingToDraw(panels[0].heading if panels else "No metric is defined.")
     return forest(title, _SUBTITLE, panels, [_CHANCE, note])
+
+
+_MOST_ERROR_PANELS = 12
+_NEEDED = ("judge", "column", "value", "finding", "items", "unscored", "rate", "low", "high", "note")
+_LOOKS = {LEAD: ("fail", "a lead; "), NOT_SHOWN: ("plain", ""), UNTESTED: ("aside", "untested; ")}
+_NOTE = (
+    "A lead is above the same judge's rate in the rest, after Holm's correction. It is exploratory, and the "
+    "intervals don't allow for the search."
+)
+
+
+def error_slices(slices: object) -> "Figure":
+    """A panel for each slice, with a row for each judge; or, for one judge, a panel for each column."""
+    from pandas import DataFrame  # here, as the report needs no pandas
+
+    if not (isinstance(slices, DataFrame) and set(_NEEDED) <= set(slices.columns)):
+        raise InputError("The plot error_slices needs slices=analysis.slices(), or some rows of it.")
+    if slices["rate"].isna().all():
+        raise NothingToDraw("No slice in this table has an error rate.")
+    judges = slices["judge"].unique()
+    alone = len(judges) == 1
+    panels: dict[str, list[Row]] = {}
+    for each in slices.to_dict("records"):
+        heading = each["column"] if alone else f"{each['column']}: {each['value']}"
+        panels.setdefault(heading, []).append(_error_row(each["value" if alone else "judge"], each))
+    if len(panels) > _MOST_ERROR_PANELS:
+        raise InputError(
+            f"That would be {len(panels)} panels, and the most is {_MOST_ERROR_PANELS}. "
+            "Give one judge's rows, or fewer columns."
+        )
+    return forest(
+        f"Where {judges[0]} errs" if alone else "Where the judges err",
+        "Errors, as a share of the slice's items that have a verdict and a consensus.",
+        [Panel(heading, rows, "share", within=(0, 1)) for heading, rows in panels.items()],
+        [_NOTE],
+    )
+
+
+def _error_row(name: str, found: dict[Any, Any]) -> Row:
+    from pandas import isna
+
+    ends = {"value": found["rate"], "low": found["low"], "high": found["high"]}
+    estimate = {key: None if isna(end) else end for key, end in ends.items()} | {"reason": found["note"]}
+    unscored = f", {found['unscored']:,} unscored" * bool(found["unscored"])
+    look, remark = _LOOKS[found["finding"]]
+    return Row(name, estimate, look, remark + counted(found["items"], "item") + unscored)

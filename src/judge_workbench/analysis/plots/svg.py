@@ -5,7 +5,7 @@ from io import StringIO
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, fromstring, tostring
 
-from judge_workbench.analysis.plots.library import own_settings
+from judge_workbench.analysis.plots.canvas import own_settings
 from judge_workbench.records import digest
 
 if TYPE_CHECKING:

@@ -15,9 +15,8 @@ from judge_workbench.decision.gates.level import Measure
 from judge_workbench.decision.gates.limits import Limits
 from judge_workbench.decision.policy import Gate
 from judge_workbench.scoring.comparison import Places, pairing
-from judge_workbench.scoring.comparison.difference import sides_of
-from judge_workbench.scoring.comparison.labels import changes_by_people
-from judge_workbench.scoring.comparison.side import Side
+from judge_workbench.scoring.comparison.findings import changes_by_people
+from judge_workbench.scoring.comparison.sides import Side, sides_of
 from judge_workbench.scoring.corrected import SUFFIX
 from judge_workbench.scoring.evidence import Drift, drift_between, shift_in
 from judge_workbench.scoring.people import Figure, excludes_zero

@@ -11,7 +11,7 @@ from judge_workbench.metrics.metric import Metric, declared_name
 from judge_workbench.metrics.readings import Readings
 from judge_workbench.metrics.summaries import mean_score
 from judge_workbench.records import Assessment, Estimate
-from judge_workbench.scoring.comparison.comparable import Better, better
+from judge_workbench.scoring.comparison.difference import Better, better
 from judge_workbench.scoring.corrected import SUFFIX, Correction, FromLabels
 from judge_workbench.scoring.rubric_metrics import ends_of, ratings
 from judge_workbench.scoring.scored import Origin, Scored, metrics_of

@@ -13,7 +13,7 @@ from judge_workbench.metrics.readings import Column, Readings
 from judge_workbench.metrics.summaries import mean_score, percentiles, share
 from judge_workbench.records import Assessment, Run, Status
 from judge_workbench.scoring.comparison.contributions import Contributor
-from judge_workbench.scoring.comparison.side import Side
+from judge_workbench.scoring.comparison.sides import Side
 from judge_workbench.scoring.rubric_metrics import why_undefined
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 

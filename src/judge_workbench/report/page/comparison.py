@@ -3,9 +3,15 @@
 from judge_workbench.errors import counted, some
 from judge_workbench.report.blocks import Block, Table, Text, rate
 from judge_workbench.report.common import about_the_data
-from judge_workbench.report.comparison import comparison_blocks, deciding
-from judge_workbench.report.comparison_notes import change, judge_notes
-from judge_workbench.report.matches import as_listed, basis_notes, tournament_blocks
+from judge_workbench.report.comparison import (
+    as_listed,
+    basis_notes,
+    change,
+    comparison_blocks,
+    deciding,
+    judge_notes,
+    tournament_blocks,
+)
 from judge_workbench.report.page.credits import credit, left_out, not_people, stopped
 from judge_workbench.report.page.parts import (
     Card,

@@ -5,10 +5,9 @@ from typing import Any
 
 from judge_workbench.analysis.cases import Cases
 from judge_workbench.analysis.plots import NothingToDraw
-from judge_workbench.analysis.plots.bias import bias_tests
-from judge_workbench.analysis.plots.reliability import bins_of
+from judge_workbench.analysis.plots.calibration import bias_tests, bins_of
+from judge_workbench.analysis.plots.confusion import table_of
 from judge_workbench.analysis.plots.scores import corrected_keys
-from judge_workbench.analysis.plots.tables import table_of
 from judge_workbench.report.blocks import Block, Table, number, percent, rate
 from judge_workbench.report.page.parts import Record
 from judge_workbench.report.rubric_scores import figure_of

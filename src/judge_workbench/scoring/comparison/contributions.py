@@ -14,7 +14,7 @@ from judge_workbench.metrics.metric import Metric
 from judge_workbench.metrics.outcomes.trials import OVER_TRIALS, at_least_one, every_one, series_of
 from judge_workbench.metrics.summaries import mean_amount, mean_score, percentiles
 from judge_workbench.records import Assessment, Status
-from judge_workbench.scoring.comparison.side import Side
+from judge_workbench.scoring.comparison.sides import Side
 from judge_workbench.scoring.rubric_metrics import ends_of, items_of
 from judge_workbench.scoring.scored import Origin
 from judge_workbench.stats.arrays import Floats, Ints

@@ -1,24 +1,312 @@
 """Every metric that two scored sets share, as a paired difference."""
 
+import math
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from judge_workbench.metrics.combined import combined_share
-from judge_workbench.metrics.metric import Metric
-from judge_workbench.records import Estimate
-from judge_workbench.scoring.comparison.comparable import obstacle
-from judge_workbench.scoring.comparison.contributions import Contributions, Contributor
-from judge_workbench.scoring.comparison.corrected import Corrector
-from judge_workbench.scoring.comparison.pairs_of_runs import NOTHING_SHARED, Pairing, Places, pairing
-from judge_workbench.scoring.comparison.raw import Own, raw_difference
-from judge_workbench.scoring.comparison.side import Side
-from judge_workbench.scoring.corrected import SUFFIX
-from judge_workbench.scoring.scored import Origin, Scored
-from judge_workbench.stats.clusters import TAIL
-from judge_workbench.stats.paired import Paired
+import numpy as np
 
-_NAMES = ("first", "second")
+from judge_workbench.metrics.combined import combined_share
+from judge_workbench.metrics.cost import JUDGE_COST
+from judge_workbench.metrics.metric import Metric
+from judge_workbench.metrics.summaries import percentiles
+from judge_workbench.metrics.tools import expected
+from judge_workbench.records import Assessment, Estimate
+from judge_workbench.records.scale import Direction
+from judge_workbench.scoring.comparison.contributions import Contributions, Contributor
+from judge_workbench.scoring.comparison.sides import (
+    NOTHING_SHARED,
+    SIDES,
+    Pairing,
+    Places,
+    Side,
+    common_clusters,
+    pairing,
+    sides_of,
+)
+from judge_workbench.scoring.corrected import SUFFIX, Carried, Correction, FromLabels, Refused
+from judge_workbench.scoring.scored import Origin, Scored
+from judge_workbench.stats.arrays import Floats
+from judge_workbench.stats.clusters import TAIL
+from judge_workbench.stats.corrected import LabelledRuns, corrected_difference
+from judge_workbench.stats.paired import Paired, cautious_correlation, from_own_intervals, paired_difference
+from judge_workbench.stats.rogan_gladen import rogan_gladen_difference
+
+Better = Direction | None
+
+_RULES = {
+    "forbidden_calls": "forbid",
+    "information_diversity": "embedding_model",
+    **dict.fromkeys((each.name for each in expected.METRICS), "extra_arguments"),
+}
+_BETTER_BY_SUFFIX: dict[str, Better] = {".gap": None, ".handled": None, ".flawed": "lower"}
+
+
+def obstacle(key: str, origins: tuple[Origin, Origin], first: Side, second: Side) -> str | None:
+    """Why a difference would show a change in the measuring, and not in the system."""
+    one, other = origins
+    if isinstance(one, Assessment) and isinstance(other, Assessment):
+        return other_scale(one, other) or other_judge(one, other)
+    if not (isinstance(one, Metric) and isinstance(other, Metric)):
+        return "it is a rubric on one side and a check on the other: rename one"
+    if (one.rule, one.unit) != (other.rule, other.unit):
+        return (
+            "your function has another docstring, or returns another type, on each side: score both with one"
+        )
+    if key == "cost_per_success" and _paid_judges(first) != _paid_judges(second):
+        return "it includes what the judges cost, and each side has other judges"
+    parts = _parts(key, first), _parts(key, second)
+    if parts[0] != parts[1]:
+        differing = ", ".join(sorted(parts[0] ^ parts[1]))
+        return f"it rests on {differing} on one side only: score both alike, or choose with --pass-if"
+    for part in sorted(parts[0] - {key}):
+        found = [side.scored.origin(part) for side in (first, second)]
+        if found[0] and found[1] and (why := obstacle(part, (found[0], found[1]), first, second)):
+            return f"it rests on {part}, and {why}"
+    rule = _RULES.get(one.name)
+    if rule and _setting(first, rule) != _setting(second, rule):
+        return f"the sides were scored with different --{rule.replace('_', '-')}: score both with the same"
+    return None
+
+
+def other_scale(one: Assessment, other: Assessment) -> str | None:
+    scales = one.scale, other.scale
+    # A judge that answers 8.5 on one side only has still graded both from 1 to 10.
+    has_fractions = {each.kind for each in scales} == {"ordinal", "interval"}
+    ranges = {
+        (each.levels[0], each.levels[-1]) if has_fractions else (each.kind, each.levels) for each in scales
+    }
+    if len(ranges) > 1:
+        return f"the scales differ ({one.scale}; {other.scale}): score both sides on one"
+    if {one.scale.direction, other.scale.direction} == {"higher", "lower"}:
+        return f"higher is better on one side, and lower on the other: add --lower-is-better {one.name}"
+    if one.scale.pass_at != other.scale.pass_at:
+        marks = "; ".join(
+            str("none" if each is None else each) for each in (one.scale.pass_at, other.scale.pass_at)
+        )
+        return f"the pass marks differ ({marks}): score both sides with one --pass-at"
+    return None
+
+
+def other_judge(one: Assessment, other: Assessment) -> str | None:
+    judges = one.leading.judge, other.leading.judge
+    if judges[0].fingerprint == judges[1].fingerprint:
+        return None
+    names = " and ".join(dict.fromkeys(each.name for each in judges))
+    how = (
+        "under another rubric, version or settings"
+        if judges[0].name == judges[1].name
+        else "one for each side"
+    )
+    return f"the judges differ ({names}, {how}): score both sides with the same judge"
+
+
+def better(key: str, origin: Origin) -> Better:
+    suffix = key.removeprefix(origin.name).removesuffix(".corrected")
+    if isinstance(origin, Metric):
+        return next((way for end, way in _BETTER_BY_SUFFIX.items() if key.endswith(end)), origin.better)
+    if suffix == ".wrong_steps":
+        return "lower"
+    if suffix in (".mean", ".expected"):
+        return origin.scale.direction
+    # Neither a class, a place, nor the slot `a` of a pair is good in itself.
+    is_neutral = origin.scale.kind == "pairwise" or ("=" in suffix and suffix != ".first_wrong=none")
+    return None if is_neutral else "higher"
+
+
+def _parts(key: str, side: Side) -> set[str]:
+    """The checks and rubrics that a combined metric is made from."""
+    name, _, layer = key.partition(".")
+    about = side.scored.measured.combined.get(name, {})
+    if name == "layers":
+        sources = about.get("sources", {})
+        return {sources[layer]} if layer in sources else set(sources.values())
+    return {*about.get("failed", ()), *about.get("rubrics", ())}
+
+
+def _setting(side: Side, rule: str) -> object:
+    value = getattr(side.readings.rules, rule)
+    return set(value) if isinstance(value, tuple) else value
+
+
+def _paid_judges(side: Side) -> set[str]:
+    cost = side.readings.known(JUDGE_COST)
+    paid = cost is not None and cost.values.any()
+    return {each.leading.judge.fingerprint for each in side.scored.results.assessments if paid}
+
+
+_GROUPS = 20
+_MOST_TASKS_JACKKNIFED = 500
+
+
+@dataclass(frozen=True)
+class Own:
+    """What one side has of a metric."""
+
+    contributor: Contributor
+    origin: Origin
+    estimate: Estimate
+
+    def contributions(self, key: str) -> Contributions | None:
+        """Only if they add up to the side's own estimate, so a metric of a new form can't be misread."""
+        found, value = self.contributor.of(key, self.origin), self.estimate.value
+        if found is None or value is None or not found.totals.counts.any():
+            return None
+        return found if math.isclose(found.totals.value, value, rel_tol=1e-9, abs_tol=1e-12) else None
+
+
+def raw_difference(
+    key: str, first: Own, second: Own
+) -> tuple[Paired, tuple[Contributions, Contributions] | None]:
+    """Both sides have a value."""
+    one, other = first.contributions(key), second.contributions(key)
+    if one and other:
+        ends = one.ends if one.ends == other.ends else None
+        found = paired_difference(one.totals, other.totals, ends)
+        return _with_caveats(found, first, second), (one, other)
+    tasks, among = first.contributor.side.shared, None
+    if first.estimate.low is None or second.estimate.low is None:
+        correlation = 0.0
+    elif isinstance(first.origin, Metric) and first.origin.summary is percentiles:
+        correlation = cautious_correlation(_pulls_on_quantile(first), _pulls_on_quantile(second))
+        among = _values(first), _values(second)
+    else:
+        correlation = _jackknifed_correlation(key, first, second)
+    return _with_caveats(
+        from_own_intervals(first.estimate, second.estimate, correlation, tasks, among), first, second
+    ), None
+
+
+def _with_caveats(found: Paired, *sides: Own) -> Paired:
+    """A side's remark on an estimate that has an interval, such as what it leaves out, holds here too."""
+    remarks = [each.estimate.reason for each in sides if each.estimate.low is not None]
+    reason = "; ".join(dict.fromkeys(filter(None, [found.estimate.reason, *remarks])))
+    return replace(found, estimate=replace(found.estimate, reason=reason or None))
+
+
+def _values(own: Own) -> Floats:
+    column = own.contributor.side.readings.columns[own.origin.name]
+    return column.values[column.known]
+
+
+def _pulls_on_quantile(own: Own) -> Floats:
+    """A quantile moves with the share of the values that lie above it."""
+    side = own.contributor.side
+    column = side.readings.columns[own.origin.name]
+    above = column.values[column.known] > (own.estimate.value or 0)
+    return np.bincount(side.tasks[column.known], above - above.mean(), side.shared).astype(float)
+
+
+def _jackknifed_correlation(key: str, first: Own, second: Own) -> float:
+    """From the metric without each group of tasks. A sample of a large set shows a correlation as well."""
+    shared = first.contributor.side.shared
+    order = np.random.default_rng(0).permutation(shared)
+    used, groups = order < _MOST_TASKS_JACKKNIFED, min(shared, _GROUPS)
+
+    def value(side: Side, origin: Origin) -> float | None:
+        found = side.estimates_of(origin).get(key)
+        return found.value if found else None
+
+    values = [
+        [
+            value(own.contributor.side.among(used & (order % groups != group)), own.origin)
+            for group in range(groups)
+        ]
+        for own in (first, second)
+    ]
+    if None in values[0] or None in values[1]:
+        # With nothing known of it, the margins add up.
+        return -1.0
+    return cautious_correlation(np.array(values[0]), np.array(values[1]), int(used.sum()))
+
+
+_SAME_ERRORS = (
+    "it is a what-if, which assumes that the judge errs on both systems as it did on the labelled runs"
+)
+
+
+@dataclass(frozen=True)
+class Corrector:
+    """One rubric, on both sides."""
+
+    sides: tuple[Side, Side]
+    assessments: tuple[Assessment, Assessment]
+
+    @property
+    def corrections(self) -> list[Correction | None]:
+        return [side.scored.correction(self.assessments[0].name) for side in self.sides]
+
+    @property
+    def keys(self) -> list[str]:
+        own = (
+            each.targets if isinstance(each, FromLabels) else [each.key] for each in self.corrections if each
+        )
+        return list(dict.fromkeys(key for keys in own for key in keys))
+
+    @property
+    def uses_labels(self) -> bool:
+        return all(isinstance(each, FromLabels) for each in self.corrections)
+
+    def own_estimates(self) -> list[dict[str, Estimate]]:
+        pairs = zip(self.sides, self.corrections, strict=True)
+        return [each.estimates(side.flags) if each else {} for side, each in pairs]
+
+    def labels(self, key: str) -> tuple[int, int]:
+        """How many of each side's runs of the shared tasks have a label."""
+        one, other = (
+            int((side.flags & ~np.isnan(each.targets[key].runs.labels)).sum())
+            if isinstance(each, FromLabels) and key in each.targets
+            else 0
+            for side, each in zip(self.sides, self.corrections, strict=True)
+        )
+        return one, other
+
+    def difference(self, key: str, judged: Estimate | None, unscored: float, tail: float) -> Estimate:
+        """`judged` is the raw difference, and `unscored` the sum of the sides' unscored shares."""
+        if why := other_scale(*self.assessments):
+            return Estimate.undefined(why)
+        one, other = self.corrections
+        if isinstance(one, FromLabels) and isinstance(other, FromLabels):
+            within = self.sides[0].flags, self.sides[1].flags
+            runs = self._with_common_clusters(one.targets[key].runs, other.targets[key].runs)
+            found = corrected_difference(*runs, within=within, tail=tail)
+            return one.targets[key].on_scale(found, is_difference=True)
+        carried = [each for each in self.corrections if isinstance(each, Carried) and each.key == key]
+        if not carried or judged is None:
+            return Estimate.undefined(self._lack())
+        if why := other_judge(*self.assessments):
+            return Estimate.undefined(why)
+        # The calibration with more labels, whichever side it is on.
+        rates = max(
+            (each.rates for each in carried),
+            key=lambda each: (each.sensitivity.n + each.specificity.n, repr(each)),
+        )
+        found = rogan_gladen_difference(judged, rates) if judged.value is not None else judged
+        if found.low is None or found.high is None:
+            return found
+        # Error rates say nothing of the unscored, which may go either way.
+        low, high = max(found.low - unscored, -1.0), min(found.high + unscored, 1.0)
+        return replace(found, low=low, high=high, reason=found.reason or _SAME_ERRORS)
+
+    def _with_common_clusters(
+        self, one: LabelledRuns, other: LabelledRuns
+    ) -> tuple[LabelledRuns, LabelledRuns]:
+        codes = common_clusters(self.sides)
+        renumbered, is_one_sample = (
+            replace(one, clusters=codes[0]),
+            self.sides[0].scored is self.sides[1].scored,
+        )
+        return renumbered, renumbered if is_one_sample else replace(other, clusters=codes[1])
+
+    def _lack(self) -> str:
+        if refused := next((each for each in self.corrections if isinstance(each, Refused)), None):
+            return refused.reason
+        pairs = zip(SIDES, self.corrections, strict=True)
+        name = next(name for name, each in pairs if not isinstance(each, FromLabels))
+        return f"the {name} side has no labels: draw some of its runs with `judge label`"
+
+
 _NOT_MEASURED = Estimate.undefined("it is not measured on this side")
 
 
@@ -102,18 +390,11 @@ def compared(
     return found | dict(_corrected(sides, found, metrics, tail))
 
 
-def sides_of(first: Scored, second: Scored, pairs: Pairing) -> tuple[Side, Side]:
-    one, other = (
-        Side(*each, pairs.shared) for each in zip((first, second), pairs.places, pairs.tasks, strict=True)
-    )
-    return one, other
-
-
 def _raw(key: str, first: Own | None, second: Own | None) -> Difference:
     if first is None or second is None:
         only = first or second
         assert only is not None
-        reason = f"only the {_NAMES[first is None]} side has it"
+        reason = f"only the {SIDES[first is None]} side has it"
         one, other = (each.estimate if each else _NOT_MEASURED for each in (first, second))
         return Difference(only.origin, one, other, Paired(Estimate.undefined(reason)), is_shared=False)
     own = first.estimate, second.estimate
@@ -136,7 +417,7 @@ def _over_the_bounds(found: Difference) -> Difference:
 
 
 def _without_value(*own: Estimate) -> str | None:
-    reasons = {name: each.reason for name, each in zip(_NAMES, own, strict=True) if each.value is None}
+    reasons = {name: each.reason for name, each in zip(SIDES, own, strict=True) if each.value is None}
     if len(reasons) == 2 and reasons["first"] == reasons["second"]:
         return reasons["first"]
     return "; ".join(f"on the {name} side, {reason}" for name, reason in reasons.items()) or None

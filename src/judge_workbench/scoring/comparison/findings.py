@@ -1,16 +1,65 @@
 """Which differences are settled, once all the tests of a comparison are allowed for."""
 
+import math
+import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
-from typing import Literal
+from itertools import product
+from typing import Any, Literal
 
-from judge_workbench.scoring.comparison.comparable import better
-from judge_workbench.scoring.comparison.difference import Difference
-from judge_workbench.scoring.comparison.labels import why_set_aside
-from judge_workbench.scoring.comparison.side import Side
+import numpy as np
+
+from judge_workbench.scoring.comparison.contributions import Contributions
+from judge_workbench.scoring.comparison.difference import Difference, better
+from judge_workbench.scoring.comparison.sides import SIDES, Pairing, Side, common_clusters
 from judge_workbench.scoring.corrected import SUFFIX
+from judge_workbench.scoring.evidence import drift, drift_between
+from judge_workbench.scoring.people import Figure, Labelled
 from judge_workbench.stats.paired import Paired
-from judge_workbench.stats.significance import LEVEL, holm, p_from_intervals
+from judge_workbench.stats.significance import (
+    LEVEL,
+    error_needed,
+    holm,
+    labels_needed,
+    p_from_intervals,
+    tasks_needed,
+)
+
+_CURE = "`judge label` on both sides settles it"
+
+
+def changes_by_people(sides: tuple[Side, Side], first: Labelled, second: Labelled) -> list[Figure]:
+    """One for each pair of the two sides' samples that gives an interval."""
+    if first.ends != second.ends:
+        return []
+    runs, tasks = (sides[0].flags, sides[1].flags), common_clusters(sides)
+    pairs = product(first.samples(runs[0]), second.samples(runs[1]))
+    return [figure for old, new in pairs if (figure := new.change_from(old, runs, tasks))]
+
+
+def why_set_aside(
+    sides: tuple[Side, Side], key: str, rubric: str, judged: float, is_better: bool
+) -> str | None:
+    """Why labels that can't correct a settled difference still keep it from deciding."""
+    first, second = (side.scored.evidence[rubric] for side in sides)
+    if moved := drift_between(first, second):
+        return f"on the {SIDES[moved[0]]} side, {moved[1]}: {_CURE}"
+    one, other = (side.scored.by_people(key).get(rubric) for side in sides)
+    figures = changes_by_people(sides, one, other) if one and other else []
+    figures = [each for each in figures if each.estimate.low is not None]
+    for figure in figures:
+        nearest = (figure.estimate.low if judged > 0 else figure.estimate.high) or 0
+        is_smaller = ((figure.estimate.value or 0) - judged) * judged < 0
+        if figure.contradicts(judged) and is_smaller and nearest * judged <= 0:
+            return f"people's labels of both sides contradict the judge's difference in {key}: {_CURE}"
+    if figures or not is_better or first.calibrated or second.calibrated:
+        return None
+    # With no calibration to go by, an error on the labelled side may be all that there is to a gain.
+    for name, own, flattering in zip(SIDES, (first, second), (-1, 1), strict=True):
+        if own.people and (off := drift(own.people, None)) and (off.gap.value or 0) * flattering > 0:
+            return f"on the {name} side, {off}: {_CURE}"
+    return None
+
 
 Outcome = Literal["better", "worse", "higher", "lower", "not settled"]
 Verdict = Literal["better", "worse", "mixed", "different", "not settled"]
@@ -93,3 +142,63 @@ def verdict(outcomes: Iterable[str]) -> Verdict:
     if "better" in seen:
         return "mixed" if "worse" in seen else "better"
     return "worse" if "worse" in seen else "different" if seen else "not settled"
+
+
+def needed(key: str, found: Differences, pairs: Pairing, tests: int) -> dict[str, int] | None:
+    """`None` where no difference is seen, or where unscored runs hide it, which more tasks can't cure."""
+    each = found[key]
+    value, low, high = each.estimate.value, each.estimate.low, each.estimate.high
+    if not value or low is None or high is None or (each.bounds and each.bounds[0] <= 0 <= each.bounds[1]):
+        return None
+    if each.labels is None:
+        count = tasks_needed(each.paired, tests)
+        # A metric may apply to only some of the tasks.
+        return None if count is None else {"tasks": _grown(pairs.shared, count / each.estimate.n)}
+    labels, runs = sum(each.labels), sum(map(len, pairs.places))
+    now, allowed = error_needed(value, value - low if value > 0 else high - value, tests)
+    judged = found.get(key.removesuffix(SUFFIX))
+    if judged and judged.paired.spread is not None:
+        task_error = judged.paired.spread / math.sqrt(judged.estimate.n)
+        if enough := labels_needed(labels, runs, now, allowed, task_error):
+            return {"labels": enough}
+    growth = (now / allowed) ** 2
+    return {"tasks": _grown(pairs.shared, growth), "labels": _grown(labels, growth)}
+
+
+def _grown(count: int, factor: float) -> int:
+    return max(math.ceil(round(count * factor, 6)), count + 1)
+
+
+MOST_LISTED = 20
+LIKE_AN_ID = re.compile(r"[\w.:/@#-]{1,80}", re.ASCII)
+
+
+def flips(parts: tuple[Contributions, Contributions], sides: tuple[Side, Side]) -> dict[str, Any]:
+    """The counts, and the tasks that moved most. One that is unscored on either side is not among them."""
+    with np.errstate(invalid="ignore"):
+        known = (each.certain[0] if each.certain else each.totals for each in parts)
+        before, after = (each.amounts / each.counts for each in known)
+    moves = np.nan_to_num(after - before).round(12)
+    found: dict[str, Any] = {"unchanged": int(((moves == 0) & ~np.isnan(after - before)).sum())}
+    for name, own in (("up", moves), ("down", -moves)):
+        count = int((own > 0).sum())
+        listed = np.argsort(-own, kind="stable")[: min(count, MOST_LISTED)].tolist()
+        tasks = [
+            _named(task, sides) | {"first": float(before[task]), "second": float(after[task])}
+            for task in listed
+        ]
+        found[name] = {"count": count, "tasks": tasks}
+    return found
+
+
+def _named(task: int, sides: tuple[Side, Side]) -> dict[str, Any]:
+    """A task may go by its question's text, which a result must not hold. A run of each side finds it."""
+    runs = [
+        min((side.runs[at] for at in np.flatnonzero(side.tasks == task)), key=lambda run: run.id)
+        for side in sides
+    ]
+    name = runs[0].task or runs[1].task or ""
+    return {
+        "task": name if LIKE_AN_ID.fullmatch(name) else None,
+        "runs": [run.id for run in runs],
+    }

@@ -8,23 +8,21 @@ from judge_workbench.errors import InputError
 from judge_workbench.metrics.metric import Metric
 from judge_workbench.records import Assessment
 from judge_workbench.records.estimate import plain
-from judge_workbench.scoring.comparison.comparable import better
-from judge_workbench.scoring.comparison.difference import Difference, compared, sides_of
+from judge_workbench.scoring.comparison.difference import Difference, better, compared
 from judge_workbench.scoring.comparison.findings import (
     Differences,
     adjusted,
     doubted,
+    flips,
     identity,
+    needed,
     outcome,
     overruled,
     tested,
     verdict,
 )
-from judge_workbench.scoring.comparison.flips import flips
 from judge_workbench.scoring.comparison.matches import pairwise_rubrics, tournament
-from judge_workbench.scoring.comparison.pairs_of_runs import NOTHING_SHARED, Pairing, pairing
-from judge_workbench.scoring.comparison.settling import needed
-from judge_workbench.scoring.comparison.side import Side
+from judge_workbench.scoring.comparison.sides import NOTHING_SHARED, Pairing, Side, pairing, sides_of
 from judge_workbench.scoring.corrected import SUFFIX
 from judge_workbench.scoring.scored import Scored
 

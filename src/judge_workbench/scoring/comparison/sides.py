@@ -1,23 +1,28 @@
-"""Decide which runs of two sets are attempts at the same task."""
+"""The two sides of a comparison: which of their runs attempt the same task, and their estimates on those."""
 
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from judge_workbench.records import Run, digest
-from judge_workbench.scoring.scored import Scored
-from judge_workbench.stats.arrays import Ints
+from judge_workbench.metrics.metric import Metric, declared_name
+from judge_workbench.metrics.readings import Readings
+from judge_workbench.records import Assessment, Estimate, Judgement, Run, digest
+from judge_workbench.records.slices import cluster_codes
+from judge_workbench.scoring.scored import Origin, Scored, metrics_of
+from judge_workbench.stats.arrays import Flags, Ints
 
 Places = tuple[Sequence[int], Sequence[int]]
 By = Literal["task", "id", "input"]
 Keys = list[list[str | None]]
 """For each side, what each of its runs is matched on."""
 
+SIDES = ("first", "second")
 NOTHING_SHARED = (
     "the two sides share no task, id or input, so there is nothing to pair: run both systems on the same "
     "problems, and name each in a `task` column"
@@ -138,3 +143,75 @@ def _with_repeats(sides: list[list[Run]], keys: Keys, tasks: dict[Hashable, str]
     groups = connected_components(graph, directed=False)[1]
     least = np.unique(groups, return_index=True)[1]
     return {key: names[least[groups[numbers[name]]]] for key, name in tasks.items()}
+
+
+@dataclass(frozen=True)
+class Side:
+    scored: Scored
+    places: Ints
+    tasks: Ints
+    """The number of each run's task."""
+    shared: int
+
+    @cached_property
+    def readings(self) -> Readings:
+        whole = self.scored.measured.readings
+        return whole if len(self.places) == len(whole.runs) else whole.subset(self.places.tolist())
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        return list(self.readings.runs)
+
+    @cached_property
+    def flags(self) -> Flags:
+        return self.scored.flags(self.places.tolist())
+
+    def judgements(self, assessment: Assessment) -> list[Judgement]:
+        said = assessment.leading.judgements
+        return [said[run.id] for run in self.runs]
+
+    def assessment(self, name: str) -> Assessment | None:
+        return next((each for each in self.scored.rubrics if each.name == name), None)
+
+    def among(self, kept: Flags) -> "Side":
+        """With only the tasks that are `kept`."""
+        own = kept[self.tasks]
+        return Side(self.scored, self.places[own], self.tasks[own], self.shared)
+
+    def estimates_of(self, origin: Origin) -> dict[str, Estimate]:
+        if isinstance(origin, Metric):
+            return origin.summary(self.readings, origin.name)
+        return metrics_of(self.runs, origin, origin.leading)
+
+    def estimates(self, wanted: Collection[str] | None) -> dict[str, tuple[Origin, Estimate]]:
+        """The judged and the executable metrics, each with what gives it."""
+        origins: list[Origin] = [*self.scored.results.assessments, *self.scored.measured.metrics]
+        return {
+            key: (origin, estimate)
+            for origin in filter(_may_give(wanted), origins)
+            for key, estimate in self.estimates_of(origin).items()
+        }
+
+
+def _may_give(wanted: Collection[str] | None) -> Callable[[Origin], bool]:
+    return lambda origin: (
+        wanted is None
+        or any(key.startswith(origin.name) or declared_name(key) == origin.name for key in wanted)
+    )
+
+
+def sides_of(first: Scored, second: Scored, pairs: Pairing) -> tuple[Side, Side]:
+    one, other = (
+        Side(*each, pairs.shared) for each in zip((first, second), pairs.places, pairs.tasks, strict=True)
+    )
+    return one, other
+
+
+def common_clusters(sides: tuple[Side, Side]) -> tuple[Ints, Ints]:
+    """Each run's task. Shared tasks keep their numbers, and the runs that are left out get others."""
+    first, second = sides
+    codes = [np.array(cluster_codes(side.scored.runs)) + first.shared for side in sides]
+    codes[1] = codes[0] if first.scored is second.scored else codes[1] + len(codes[0])
+    for side, own in zip(sides, codes, strict=True):
+        own[side.places] = side.tasks
+    return codes[0], codes[1]
