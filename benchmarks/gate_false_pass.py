@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from judge_workbench.calibration.looks import tail_at
-from judge_workbench.decision.gates import decide
+from judge_workbench.decision.gates.decide import apply_policy
 from judge_workbench.decision.policy import read_policy
 from judge_workbench.metrics.readings import Column, Readings
 from judge_workbench.records import Dataset, Run
@@ -35,7 +35,7 @@ def results(success: Floats, trials: int = 1) -> Scored:
 
 def passes(scored: Scored, baseline: Scored | None = None, **limit: Any) -> bool:
     policy = read_policy({"gates": [{"metric": "success", **limit}]})
-    return decide(policy, scored, baseline, date.today())["status"] == "pass"
+    return apply_policy(policy, scored, baseline, date.today())["status"] == "pass"
 
 
 def independent(rng: Rng, size: int, rate: float) -> bool:

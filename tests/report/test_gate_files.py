@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from junitparser import Error, Failure, JUnitXml, Skipped
 
 import judge_workbench as jw
-from judge_workbench.report.junit import junit_xml
-from judge_workbench.report.markdown import gate_markdown
+from judge_workbench.report.gate import gate_markdown, junit_xml
 from tests.support.gates import outcomes
 
 MARK = "PLACEHOLDER"

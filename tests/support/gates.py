@@ -3,7 +3,7 @@
 from datetime import date
 
 import judge_workbench as jw
-from judge_workbench.decision.gates import decide
+from judge_workbench.decision.gates.decide import apply_policy
 from judge_workbench.decision.policy import read_policy
 
 TODAY = date(2030, 1, 15)
@@ -35,7 +35,7 @@ def scored(runs, **options):
 def decided(runs, baseline=None, today=TODAY, defaults=None, **gate):
     """The one gate of a policy, which is on `success` unless it says otherwise."""
     policy = read_policy({"defaults": defaults or {}, "gates": [{"metric": "success", **gate}]})
-    outcome = decide(policy, scored(runs), baseline and scored(baseline), today)
+    outcome = apply_policy(policy, scored(runs), baseline and scored(baseline), today)
     (found,) = outcome["gates"]
     assert outcome["status"] == (found["status"] if found["hard"] else "pass")
     return found

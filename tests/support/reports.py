@@ -4,8 +4,8 @@ from datetime import date
 
 import judge_workbench as jw
 from judge_workbench.decision.evaluation.document import decision_digest, digest_of
-from judge_workbench.decision.evaluation.rules.node import Node
-from judge_workbench.decision.gates import decide
+from judge_workbench.decision.evaluation.node import Node
+from judge_workbench.decision.gates.decide import apply_policy
 from judge_workbench.decision.policy import read_policy
 
 DAY = date(2025, 3, 1)
@@ -43,7 +43,7 @@ def gated(data=None, day=DAY, gates=GATES, score=None, **policy):
     """The arguments of `evidence_of`. The runs are their own baseline."""
     scored = jw.score(data or runs(), **(score or {}))._scored
     rules = read_policy({"gates": gates, **policy})
-    return scored, scored, rules, decide(rules, scored, scored, day)
+    return scored, scored, rules, apply_policy(rules, scored, scored, day)
 
 
 def signed(report):

@@ -8,7 +8,7 @@ import numpy as np
 
 from judge_workbench.analysis.disagreements import Outcomes
 from judge_workbench.calibration.ratings import Ratings, unit_range
-from judge_workbench.decision.evaluation.evidence.slices import FEWEST_TASKS, few_valued_columns
+from judge_workbench.decision.evaluation.evidence import FEWEST_TASKS, few_valued_columns
 from judge_workbench.errors import InputError
 from judge_workbench.records import Estimate, Run
 from judge_workbench.records.slices import distinct_runs, slices

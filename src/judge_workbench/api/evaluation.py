@@ -8,15 +8,14 @@ from typing import Any
 
 from judge_workbench.decision.evaluation.document import Report, digest_of, is_edited, with_evidence
 from judge_workbench.decision.evaluation.evidence import evidence_of
-from judge_workbench.decision.evaluation.rules.people import STALE
 from judge_workbench.decision.evaluation.schema import SCHEMA
-from judge_workbench.decision.evaluation.validation import validate
+from judge_workbench.decision.evaluation.validation import STALE, validate
 from judge_workbench.decision.policy import Policy
 from judge_workbench.errors import InputError
 from judge_workbench.files import write_whole
-from judge_workbench.report.evaluation_page import page
+from judge_workbench.report.evaluation import page
 from judge_workbench.scoring.scored import Scored
-from judge_workbench.store import evaluation as files
+from judge_workbench.store import edited
 from judge_workbench.store.jsonl import write_json
 from judge_workbench.store.redaction import Redaction, shared
 
@@ -32,13 +31,13 @@ def write_evaluation(
     redaction: Redaction | None = None,
 ) -> list[Path]:
     """The report and its page. All that people wrote in an earlier one stays."""
-    path = out / files.REPORT_FILE
-    page_path, schema_path = files.page_of(path), out / files.SCHEMA_FILE
+    path = out / edited.REPORT_FILE
+    page_path, schema_path = edited.page_of(path), out / edited.SCHEMA_FILE
     evidence = shared(json.loads(json.dumps(evidence_of(scored, baseline, policy, outcome))), redaction)
     # Read last, so that an edit which was saved meanwhile is kept.
     before = _earlier(path)
     for each in (page_path, schema_path):
-        files.check_replaceable(each)
+        edited.check_replaceable(each)
     if is_edited(before):
         copy = path.with_name(f"evaluation-edited-{digest_of(before)[:8]}.json")
         write_whole(copy, [path.read_bytes()])
@@ -47,7 +46,7 @@ def write_evaluation(
     found = validate(report, date.fromisoformat(outcome["date"]))
     # The page goes first: after a crash, an old one could show an approval that has lapsed.
     write_page(page_path, report, found)
-    files.write_report(path, report)
+    edited.write_report(path, report)
     write_json(schema_path, SCHEMA)
     if any(each["rule"] == STALE for each in found["violations"]):
         log.warning(
@@ -68,7 +67,7 @@ def _earlier(path: Path) -> Report:
     if not path.exists():
         return {}
     try:
-        before = files.read_report(path)
+        before = edited.read_report(path)
     except InputError as error:
         raise InputError(f"{error} It may hold a decision, so the report was not renewed.") from None
     if not before.keys() & {"decision", "evidence_digest"}:

@@ -5,13 +5,20 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from judge_workbench.decision.failures import review
-from judge_workbench.decision.failures.corpus import Collection, collect, new_corpus, overview
-from judge_workbench.decision.failures.evidence import as_stored
-from judge_workbench.decision.failures.regression import is_dismissed, regression_cases
+from judge_workbench.decision.failures.corpus import (
+    ENDINGS,
+    Collection,
+    as_stored,
+    collect,
+    is_dismissed,
+    new_corpus,
+    overview,
+    regression_cases,
+    resolution,
+)
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.files import sole_writer
-from judge_workbench.store.failures import read_corpus, write_corpus
+from judge_workbench.store.edited import read_corpus, write_corpus
 from judge_workbench.store.jsonl import write_lines
 from judge_workbench.workspace.options import PathLike
 from judge_workbench.workspace.project import forbids_text
@@ -42,12 +49,10 @@ def failures(results: PathLike, path: Path, export: Path | None, no_text: bool) 
                 "another metric."
             )
         write_corpus(path, corpus)
-    if odd := sorted(
-        {each for each in map(review.resolution, corpus["failures"]) if each} - {*review.ENDINGS}
-    ):
+    if odd := sorted({each for each in map(resolution, corpus["failures"]) if each} - {*ENDINGS}):
         log.warning(
             "These resolutions count as closed, but are none of %s: %s.",
-            ", ".join(review.ENDINGS),
+            ", ".join(ENDINGS),
             some(list(map(quoted, odd))),
         )
     about = {"format": 1, "corpus": str(path), "text": corpus["text"]}

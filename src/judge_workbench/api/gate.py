@@ -11,16 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 from judge_workbench.api.evaluation import write_evaluation
 from judge_workbench.api.results import ESTIMATE_COLUMNS, DictResult, ScoreResult, frame_of, may_quote_from
-from judge_workbench.decision.gates import decide
+from judge_workbench.decision.gates.decide import apply_policy
 from judge_workbench.decision.policy import Policy, read_policy
 from judge_workbench.errors import InputError
 from judge_workbench.files import expanded, is_same, write_together
 from judge_workbench.report.blocks import Block
-from judge_workbench.report.gate import gate_blocks
-from judge_workbench.report.junit import junit_xml
-from judge_workbench.report.markdown import gate_markdown
+from judge_workbench.report.gate import gate_blocks, gate_markdown, junit_xml
 from judge_workbench.scoring.scored import Scored
-from judge_workbench.store.evaluation import GATE_FILES
+from judge_workbench.store.edited import GATE_FILES
 from judge_workbench.store.jsonl import encode
 from judge_workbench.store.manifest import same_runs
 from judge_workbench.store.redaction import redaction_of
@@ -81,7 +79,7 @@ def gate(
     folder = None if out is None else _writable(expanded(out), rules)
     scored, source = _opened(results)
     earlier = None if baseline is None else _opened(baseline)[0]
-    outcome = decide(
+    outcome = apply_policy(
         rules,
         scored,
         earlier,

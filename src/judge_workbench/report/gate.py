@@ -1,10 +1,12 @@
 """A gate's outcome in a terminal, and the sentences that its other forms share."""
 
+import re
 from typing import Any
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from judge_workbench.decision.gates.findings import WORST_FIRST, is_change
+from judge_workbench.decision.gates.result import WORST_FIRST, is_change
 from judge_workbench.decision.gates.wording import shown
-from judge_workbench.errors import counted, some
+from judge_workbench.errors import counted, cut, printable, some
 from judge_workbench.records import Estimate
 from judge_workbench.report.blocks import Block, Table, Text, Tone
 from judge_workbench.report.common import about_the_data
@@ -113,3 +115,120 @@ def _slices(gate: Gate) -> list[Block]:
         [slice_row(gate, each) for each in listed],
     )
     return [table, *[Text(f"  --json has {more:,} more.", "quiet")] * bool(more)] if listed else []
+
+
+# XML has no way to write these, even escaped.
+_FORBIDDEN = re.compile("[\ud800-\udfff\ufffe\uffff]")
+_COUNTED_AS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
+
+
+def junit_xml(outcome: Outcome) -> bytes:
+    """A failed hard gate is a failure, an inconclusive one an error. A target not met is skipped."""
+    marks = [_mark(each) for each in outcome["gates"]]
+    totals = {"tests": str(len(marks))} | {name: str(marks.count(mark)) for mark, name in _COUNTED_AS.items()}
+    root = Element("testsuites", {key: totals[key] for key in ("tests", "failures", "errors")})
+    suite = SubElement(root, "testsuite", {"name": "judge gate", **totals, "time": "0"})
+    seen: list[str] = []
+    for gate, mark in zip(outcome["gates"], marks, strict=True):
+        name = gate["policy"]["name"] or f"{gate['name']}: {gate['rule']}"
+        seen.append(name)
+        # CI systems keep only one of the tests that share a name.
+        name += f" ({seen.count(name)})" * (seen.count(name) > 1)
+        group = "gates.hard" if gate["hard"] else "gates.targets"
+        case = SubElement(suite, "testcase", name=_xml_text(name), classname=group, time="0")
+        if mark:
+            message = _xml_text(f"{status_word(gate)}: {gate['reason']}")
+            kind = {"type": gate["status"]} if gate["hard"] else {}
+            SubElement(case, mark, {"message": message, **kind}).text = _junit_details(gate)
+        else:
+            SubElement(case, "system-out").text = _junit_details(gate)
+    SubElement(suite, "system-out").text = _xml_text(about_the_runs(outcome))
+    indent(root)
+    return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
+
+
+def _mark(gate: Gate) -> str | None:
+    if gate["status"] == "pass":
+        return None
+    return "skipped" if not gate["hard"] else "failure" if gate["status"] == "fail" else "error"
+
+
+def _junit_details(gate: Gate) -> str:
+    lines = [gate["reason"], f"Sample: {sample(gate)}"]
+    lines += [f"{each['value']}: {each['status']}. {each['reason']}" for each in gate["slices"]]
+    lines += [*gate["notes"], *(f"{title}: {said}" for title, said in recorded(gate))]
+    # Jenkins and GitLab read "[[ATTACHMENT|path]]" as a file to attach.
+    return _xml_text("\n".join(lines)).replace("[[", "[ [")
+
+
+def _xml_text(text: str) -> str:
+    return _FORBIDDEN.sub("\ufffd", printable(text))
+
+
+# A GitHub comment holds 65,536 characters.
+_LONGEST = 60_000
+_LONGEST_TEXT = 1200
+
+_PLAIN = re.compile(r"""[("]*[+-]?(?:[^\W_]|[-.,'])*%?[)".,;:?]*""")
+_LINKED = re.compile(r"www\.|gh-\d|cve-\d|[0-9a-f]{7}|%\w", re.IGNORECASE)
+_COMMAND = re.compile(r"(?<!\S)`([a-z][\w: @.-]*\w)`([.,;:]?)(?!\S)")
+
+
+def gate_markdown(outcome: Outcome) -> str:
+    lines = [f"## Gate: {outcome['status'].upper()}", "", inert(headline(outcome)), ""]
+    remarks = [each.text for each in about_the_data(outcome) if isinstance(each, Text)]
+    lines += [f"Results of {_prose(' '.join([about_the_runs(outcome), *remarks]))}", ""]
+    gates = most_urgent_first(outcome)
+    lines += ["| Status | Gate | Rule | Sample |", "|---|---|---|---|", *map(_row, gates)]
+    lines += [line for gate in gates for line in _markdown_details(gate)]
+    text = "\n".join(lines) + "\n"
+    if len(text) > _LONGEST:
+        text = text[: text.rindex("\n", 0, _LONGEST)] + "\n\nThe rest is in `gate.json`.\n"
+    return text
+
+
+def inert(text: str) -> str:
+    """On one line, with each word that could mean more than it says in a code span.
+
+    A backslash would not do: GitHub finds mentions, references and emoji after it has read the escapes.
+    """
+    return " ".join(map(_word, printable(cut(text, _LONGEST_TEXT)).split()))
+
+
+def _word(word: str) -> str:
+    if _PLAIN.fullmatch(word) and not _LINKED.search(word):
+        return word
+    core = word.rstrip(".,;:") or word
+    fence = "`" * (max(map(len, re.findall("`+", core)), default=0) + 1)
+    padding = " " * ("`" in core)
+    return f"{fence}{padding}{core}{padding}{fence}{word[len(core) :]}"
+
+
+def _prose(text: str) -> str:
+    """Our own sentences, in which a command is already a code span."""
+    parts = _COMMAND.split(text)
+    commands = [f"`{each}`{stop}" for each, stop in zip(parts[1::3], parts[2::3], strict=True)]
+    pieces = (each for pair in zip(map(inert, parts[::3]), [*commands, ""], strict=True) for each in pair)
+    return " ".join(filter(None, pieces))
+
+
+def _row(gate: Gate) -> str:
+    cells = [_status(gate), inert(gate["name"]), inert(gate["rule"]), sample(gate)]
+    # A bar ends a cell even inside a code span, so a broken one stands in.
+    return f"| {' | '.join(cell.replace('|', chr(0xA6)) for cell in cells)} |"
+
+
+def _status(gate: Gate) -> str:
+    return f"**{status_word(gate)}**" if gate["hard"] and gate["status"] != "pass" else status_word(gate)
+
+
+def _markdown_details(gate: Gate) -> list[str]:
+    """Each line starts with a word of ours, so that no text of the user's can open a block."""
+    slices, more = worst_slices(gate)
+    rows = [slice_row(gate, each) for each in slices]
+    points = [f"Slice {inert(value)}: {inert(', '.join(rest))}" for value, *rest in rows]
+    points += [f"And {more:,} more slices."] * bool(more)
+    points += [f"Note: {_prose(each)}" for each in gate["notes"]]
+    points += [f"{title}: {inert(said)}" for title, said in recorded(gate)]
+    lead = f"**{status_word(gate)}** {inert(gate['name'])}. {_prose(gate['reason'])}"
+    return ["", lead, *[""] * bool(points), *(f"- {each}" for each in points)]

@@ -2,12 +2,15 @@
 
 import json
 import math
+from codecs import BOM_UTF8
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
 from judge_workbench.decoding import decoded
-from judge_workbench.errors import InputError, quoted
+from judge_workbench.errors import InputError, quoted, raise_problems
+from judge_workbench.files import write_whole
 
 FORMAT = 1
 # Room for a run at the readers' limit, inside a corpus.
@@ -95,3 +98,120 @@ def _text(data: Any, levels: int, margin: str) -> str:
         return f"[{','.join(inner + _text(each, levels - 1, inner) for each in data)}{margin}]"
     items = (f"{inner}{_text(key, 0, '')}: {_text(each, levels - 1, inner)}" for key, each in data.items())
     return f"{{{','.join(items)}{margin}}}"
+
+
+REPORT_FILE = "evaluation.json"
+SCHEMA_FILE = "evaluation.schema.json"
+GATE_FILES = ("gate.json", "junit.xml", "gate.md")
+MAX_REPORT_BYTES = 50_000_000
+
+# The page and the schema both start with this, so that another tool's file is never taken for ours.
+_MARK = b"judge-workbench evaluation report"
+_HEAD_BYTES = 1000
+
+
+def report_path(given: Path) -> Path:
+    """From the report, its folder or its page."""
+    if given.name in (*GATE_FILES, SCHEMA_FILE) and given.with_name(REPORT_FILE).is_file():
+        raise InputError(f"{given}: this is not the report. Give {given.with_name(REPORT_FILE)}.")
+    path = (
+        given / REPORT_FILE
+        if given.is_dir()
+        else given.with_suffix(".json")
+        if given.suffix == ".html"
+        else given
+    )
+    if not path.is_file():
+        raise InputError(
+            f"{path}: there is no such report. `judge gate POLICY RESULTS --out DIR` writes one."
+        )
+    return path
+
+
+def read_report(path: Path) -> dict[str, Any]:
+    return read_edited(path, "evaluation report", MAX_REPORT_BYTES)
+
+
+def write_report(path: Path, report: dict[str, Any]) -> None:
+    write_whole(path.resolve(), [laid_out(report, levels=4)])
+
+
+def page_of(report: Path) -> Path:
+    return report.with_suffix(".html")
+
+
+def head_of(path: Path) -> bytes:
+    """A file's start as we wrote it, though git has changed its line endings or an editor added a BOM."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(_HEAD_BYTES).removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
+
+
+def is_ours(path: Path) -> bool:
+    return _MARK in head_of(path)
+
+
+def check_replaceable(path: Path) -> None:
+    if path.exists() and not is_ours(path):
+        raise InputError(f"{path}: something else wrote this, and the report would replace it. Move it away.")
+
+
+MAX_CORPUS_BYTES = 256_000_000
+
+# What collecting relies on. A review, and any key of the user's own, may hold anything.
+# A key that ends in ? may be absent.
+_FINDING = {"kind": str, "on": str}
+_FIELDS = {
+    "id": str,
+    "messages?": [dict],
+    "safety?": {"rating?": dict},
+    "progress?": {"checkpoints?": dict},
+    **dict.fromkeys(("metadata?", "citations?", "agents?"), dict),
+}
+_RUN = {"digest": str, "run": _FIELDS, "findings": [_FINDING], "verdicts": list, "labels": list}
+_ENTRY = {"key": str, "state": str, "history": [{"collection": str, "state": str}], "runs": [_RUN]}
+_CORPUS = {"text": bool, "collections": [{"id": str, "runs_hash": str}], "failures": [_ENTRY]}
+_NAMES: dict[type, str] = {str: "text", bool: "true or false", list: "a list", dict: "an object"}
+
+
+def read_corpus(path: Path) -> dict[str, Any]:
+    corpus = read_edited(path, "failure corpus", MAX_CORPUS_BYTES)
+    if not {"collections", "failures"} <= corpus.keys():
+        raise InputError(f"{path}: this is no failure corpus, so it is left alone. Choose another --corpus.")
+    problems = list(_misshapen(corpus, _CORPUS, "$")) or list(_repeated(corpus["failures"]))
+    raise_problems(
+        [f"{path}: {each} Undo that edit: only the reviews are yours to fill." for each in problems]
+    )
+    return corpus
+
+
+def _misshapen(value: Any, shape: Any, place: str) -> Iterator[str]:
+    kind: Any = shape if isinstance(shape, type) else type(shape)
+    if not isinstance(value, kind):
+        yield f"{place} must be {_NAMES[kind]}."
+    elif isinstance(shape, list):
+        for at, each in enumerate(value):
+            yield from _misshapen(each, shape[0], f"{place}[{at}]")
+    elif isinstance(shape, dict):
+        for name, inner in shape.items():
+            if (key := name.removesuffix("?")) == name or key in value:
+                yield from _misshapen(value.get(key), inner, f"{place}.{key}")
+
+
+def _repeated(entries: list[dict[str, Any]]) -> Iterator[str]:
+    first: dict[str, int] = {}
+    for at, entry in enumerate(entries):
+        if first.setdefault(entry["key"], at) != at:
+            yield f"$.failures[{at}] has the key {quoted(entry['key'])} of an earlier entry."
+
+
+def write_corpus(path: Path, corpus: dict[str, Any]) -> None:
+    content = laid_out(corpus, levels=6)
+    if len(content) > MAX_CORPUS_BYTES:
+        raise InputError(
+            f"{path}: the corpus would be over {MAX_CORPUS_BYTES // 10**6} MB, so nothing was added. "
+            "Start another with --corpus, and add --no-text or score a sample with --limit."
+        )
+    # Through a link, so that a corpus which several projects share stays shared.
+    write_whole(path.resolve(), [content])

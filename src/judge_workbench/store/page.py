@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from judge_workbench.errors import InputError
 from judge_workbench.files import write_whole, writing
 from judge_workbench.readers.files import holds_results
-from judge_workbench.store.evaluation import head_of
+from judge_workbench.store.edited import head_of
 from judge_workbench.store.jsonl import write_json
 
 PAGE = "report.html"

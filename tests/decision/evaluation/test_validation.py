@@ -13,9 +13,9 @@ from jsonschema import Draft202012Validator
 from judge_workbench.decision.evaluation import schema
 from judge_workbench.decision.evaluation.document import digest_of, with_evidence
 from judge_workbench.decision.evaluation.evidence import evidence_of
-from judge_workbench.decision.evaluation.rules.node import Node
+from judge_workbench.decision.evaluation.node import Node
 from judge_workbench.decision.evaluation.validation import validate
-from judge_workbench.report.evaluation_page import page
+from judge_workbench.report.evaluation import page
 from judge_workbench.report.web import templates_of
 from tests.support.reports import DAY, GATES, gated, runs, signed, signed_again
 
@@ -173,7 +173,7 @@ def paths_in(part):
 
 
 # Compiling the templates takes longer than an example does.
-@patch("judge_workbench.report.evaluation_page.templates_of", cache(templates_of))
+@patch("judge_workbench.report.evaluation.templates_of", cache(templates_of))
 @settings(max_examples=50)
 @given(st.data(), st.sampled_from([None, True, -1, 10**400, 0.5, "", "<script>", [], [None], {}, [{}]]))
 def test_whatever_is_typed_anywhere_is_judged_and_shown_as_text(data, value):

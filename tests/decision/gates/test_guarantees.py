@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binom
 
-from judge_workbench.decision.gates import decide
+from judge_workbench.decision.gates.decide import apply_policy
 from judge_workbench.decision.policy import read_policy
 from judge_workbench.metrics.readings import Column, Readings
 from judge_workbench.records import Dataset, Run
@@ -85,7 +85,7 @@ def test_nothing_else_turns_a_failed_hard_gate_into_a_pass(failing, own, default
         runs, data.draw(stopped), success=success, safe=data.draw(anything), errors=data.draw(anything)
     )
     baseline = data.draw(st.none() | st.builds(results, st.just(runs), stopped, success=anything))
-    outcome = decide(read_policy({"defaults": defaults, "gates": gates}), scored, baseline, TODAY)
+    outcome = apply_policy(read_policy({"defaults": defaults, "gates": gates}), scored, baseline, TODAY)
     assert (
         outcome["status"]
         == next(each for each in outcome["gates"] if each["name"] == "it")["status"]
@@ -94,7 +94,7 @@ def test_nothing_else_turns_a_failed_hard_gate_into_a_pass(failing, own, default
 
 
 def passes(gate, scored, baseline=None):
-    return decide(read_policy({"gates": [gate]}), scored, baseline, TODAY)["status"] == "pass"
+    return apply_policy(read_policy({"gates": [gate]}), scored, baseline, TODAY)["status"] == "pass"
 
 
 @pytest.mark.parametrize(("size", "rate"), [(30, 0.5), (50, 0.8), (100, 0.95), (100, 0.3)])

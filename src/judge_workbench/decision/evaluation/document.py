@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from judge_workbench.decision.evaluation.decision import empty_decision, guide
-from judge_workbench.decision.evaluation.rules.node import Node
+from judge_workbench.decision.evaluation.node import Node
+from judge_workbench.decision.evaluation.schema import empty_decision, guide
 from judge_workbench.records import digest
-from judge_workbench.store.evaluation import SCHEMA_FILE
+from judge_workbench.store.edited import SCHEMA_FILE
 
 Report = dict[str, Any]
 

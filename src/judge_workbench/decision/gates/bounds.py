@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from judge_workbench.decision.gates.subject import Ends, Subject
-from judge_workbench.decision.gates.tally import Tally
+from judge_workbench.decision.gates.metric import Ends, Subject, Tally
 from judge_workbench.metrics.readings import Readings
 from judge_workbench.records import Dataset, Estimate, Run
 from judge_workbench.records.estimate import rescaled

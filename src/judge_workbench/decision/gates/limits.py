@@ -9,8 +9,8 @@ from scipy.special import ndtri
 from judge_workbench.calibration.looks import tail_at
 from judge_workbench.decision.gates import wording
 from judge_workbench.decision.gates.bounds import Bounds
-from judge_workbench.decision.gates.findings import Check, Status
-from judge_workbench.decision.gates.subject import SHARE, Ends, Subject
+from judge_workbench.decision.gates.metric import SHARE, Ends, Subject
+from judge_workbench.decision.gates.result import Check, Status
 from judge_workbench.decision.policy import Gate
 from judge_workbench.errors import InputError, counted
 from judge_workbench.records import Estimate
@@ -66,7 +66,9 @@ class Sample:
     """For labels, how many draws there have been."""
 
 
-def check(limits: Limits, estimate: Estimate, bounds: Bounds | None, sample: Sample, lead: str) -> Check:
+def check_limits(
+    limits: Limits, estimate: Estimate, bounds: Bounds | None, sample: Sample, lead: str
+) -> Check:
     """`lead` says what the estimate is."""
     kind: Literal["change", "level"] = "change" if limits.of_change else "level"
     # Without an estimate of its own, the bounds may still show a failure.

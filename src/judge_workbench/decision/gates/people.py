@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from judge_workbench.decision.gates import limits, never, wording
+from judge_workbench.decision.gates import wording
 from judge_workbench.decision.gates.bounds import Bounds
-from judge_workbench.decision.gates.findings import Check, Finding, Obstacle
-from judge_workbench.decision.gates.level import Measure
-from judge_workbench.decision.gates.limits import Limits
+from judge_workbench.decision.gates.checks import Measure, check_never
+from judge_workbench.decision.gates.limits import Limits, Sample, check_limits
+from judge_workbench.decision.gates.result import Check, Finding, Obstacle
 from judge_workbench.decision.policy import Gate
 from judge_workbench.scoring.comparison import Places, pairing
 from judge_workbench.scoring.comparison.findings import changes_by_people
@@ -31,7 +31,7 @@ def on_event(gate: Gate, measure: Measure, happened: Flags, places: Sequence[int
             seen[labelled.owners[labelled.by_people]] = True
     if measure.support.refusals and (happened & seen)[list(places)].any():
         own = measure.overruled
-        found = never.check(gate, own.subject, happened & seen, places, own.counts(places))
+        found = check_never(gate, own.subject, happened & seen, places, own.counts(places))
         finding.checks.insert(0, replace(found, reason=f"By people's labels: {found.reason}"))
 
 
@@ -158,7 +158,7 @@ def _weigh(allowed: Limits, figure: Figure, measure: Measure, rubric: str, findi
     shown = wording.shown(estimate, allowed.unit, change=allowed.of_change)
     lead = f"By people's labels it {'changed by' if allowed.of_change else 'is'} {shown}"
     if status == "fail" and figure.is_sample and _stands_alone(measure, rubric):
-        found = limits.check(allowed, estimate, bounds, limits.Sample(estimate.n, "label"), lead)
+        found = check_limits(allowed, estimate, bounds, Sample(estimate.n, "label"), lead)
         if not any((e.kind, e.details.get("labels_of")) == (kind, rubric) for e in finding.checks):
             finding.checks.insert(0, replace(found, details={"labels_of": rubric}))
         return

@@ -1,0 +1,518 @@
+"""All that the tool can say for a decision. It quotes no run and has no clock, so its digest is stable."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from judge_workbench.decision import suites
+from judge_workbench.decision.gates import wording
+from judge_workbench.decision.gates.bounds import Bounds
+from judge_workbench.decision.gates.checks import Measure
+from judge_workbench.decision.gates.limits import Limits
+from judge_workbench.decision.gates.metric import SHARE, Subject, Support, support_for
+from judge_workbench.decision.gates.result import Check, is_change
+from judge_workbench.decision.gates.scope import Population
+from judge_workbench.decision.policy import Policy
+from judge_workbench.decision.suites import SUITES
+from judge_workbench.errors import counted, some
+from judge_workbench.metrics.metric import Metric
+from judge_workbench.records import Assessment, Estimate, Run
+from judge_workbench.records.estimate import plain
+from judge_workbench.records.run import field_key
+from judge_workbench.records.transcript import as_text
+from judge_workbench.rubrics import parse_rubric
+from judge_workbench.scoring.evidence import Evidence
+from judge_workbench.scoring.provenance import NOT_RECORDED, provenance
+from judge_workbench.scoring.scored import Scored
+from judge_workbench.stats.arrays import Flags, Ints
+from judge_workbench.stats.significance import holm
+from judge_workbench.stats.subgroups import p_higher, weighted_margin
+
+
+def evidence_of(
+    scored: Scored, baseline: Scored | None, policy: Policy, outcome: dict[str, Any]
+) -> dict[str, Any]:
+    population = Population.of(scored)
+    names = dict.fromkeys([*(each.metric for each in policy.gates), "pass_rate"])
+    subjects = {name: found for name in names if (found := Subject.find(scored, name))}
+    gates = [
+        {"id": f"gate-{number}", **each, "better": (own := subjects.get(each["metric"])) and own.better}
+        for number, each in enumerate(outcome["gates"], start=1)
+    ]
+    evidence: dict[str, Any] = plain(
+        {
+            "status": outcome["status"],
+            "policy": policy.describe(),
+            "population": population_of(population, policy),
+            "gate_counts": outcome["counts"],
+            "gates": gates,
+            "none_failed": none_failed(gates, subjects),
+            "rates": rates(population, policy, subjects),
+            "slices": {
+                "confirmatory": confirmatory(gates),
+                "exploratory": search(population, policy, subjects),
+            },
+            "judges": [judge_of(scored, each) for each in scored.results.assessments],
+            **metrics_of(scored, subjects),
+            "provenance": provenance(scored),
+            "baseline": baseline and provenance(baseline),
+        }
+    )
+    return evidence | {"gaps": list(gaps_in(evidence))}
+
+
+def population_of(population: Population, policy: Policy) -> dict[str, Any]:
+    scored, suites = population.scored, population.suites
+    clusters = scored.measured.readings.clusters
+    return {
+        **scored.results.dataset.description,
+        "runs": len(scored.runs),
+        "tasks": len(np.unique(clusters)),
+        "assumed_everyday": suites.assumed,
+        "suites": [
+            {
+                "suite": name,
+                "runs": len(places := suites.places([name])),
+                "tasks": len(np.unique(clusters[places])),
+                "traffic": policy.traffic.get(name, 0.0),
+            }
+            for name in dict.fromkeys([*SUITES, *suites.counts(), *policy.traffic])
+        ],
+    }
+
+
+def rates(population: Population, policy: Policy, subjects: dict[str, Subject]) -> list[dict[str, Any]]:
+    """Each rate in each suite. Every interval allows for the unscored runs."""
+    places = {name: population.suites.places([name]) for name in population.suites.counts()}
+    found = []
+    for subject in (each for each in subjects.values() if each.unit == "share"):
+        measure = Measure(subject, Support())
+        by_people = {name: check for name, own in places.items() if (check := _by_people(measure, own))}
+        checks = {name: by_people.get(name) or _by_judge(measure, own) for name, own in places.items()}
+        carry = any(each.carry_error_rates for each in policy.gates if each.metric == subject.key)
+        needs_judge = len(subject.rubrics) > 1 or by_people.keys() != places.keys()
+        found.append(
+            {
+                "metric": subject.key,
+                "by_suite": {name: _widened(each) for name, each in checks.items()},
+                "production": _in_production(measure, checks, places, policy.traffic),
+                "from_labels": list(by_people),
+                "caveat": next(iter(support_for(subject, carry).refusals), None) if needs_judge else None,
+            }
+        )
+    return found
+
+
+def _by_people(measure: Measure, places: list[int]) -> Check | None:
+    """People outrank the judge, where their labels are a sample of these runs. Of two rubrics', the worse."""
+    subject, runs = measure.subject, measure.subject.scored.flags(places)
+    labelled = () if subject.is_corrected else measure.by_people.values()
+    estimates = [found.estimate for each in labelled if (found := each.figure(runs)) and found.is_sample]
+    if not estimates:
+        return None
+    estimate = (max if subject.better == "lower" else min)(estimates, key=lambda each: each.value or 0)
+    bounds, lost = Bounds.around(estimate), measure.skipped / (measure.skipped + len(places))
+    estimate = replace(estimate, method=f"{estimate.method}, from people's labels")
+    return Check("level", "inconclusive", estimate, "", bounds.widened(lost, SHARE) if bounds else None)
+
+
+def _by_judge(measure: Measure, places: list[int]) -> Check:
+    """With a person's label in the place of the verdict, wherever a run has one."""
+    own = measure.overruled
+    return own.check(Limits(None, None, "share"), places, own.counts(places))
+
+
+def _widened(check: Check) -> Estimate:
+    estimate, bounds = check.estimate, check.bounds
+    if estimate.low is None or bounds is None or (bounds.low, bounds.high) == (estimate.low, estimate.high):
+        return estimate
+    return replace(estimate, low=bounds.low, high=bounds.high, method=f"{estimate.method}, with the unscored")
+
+
+def _in_production(
+    measure: Measure, checks: dict[str, Check], places: dict[str, list[int]], traffic: dict[str, float]
+) -> Estimate:
+    wanted = [name for name, share in traffic.items() if share]
+    if absent := [name for name in wanted if name not in places]:
+        return Estimate.undefined(
+            f"production has {' and '.join(absent)} traffic, and these results have none"
+        )
+    # A suite counts by its share of the rate's denominator: of the calls, say, or of the attacks.
+    sizes = measure.tally.sizes
+    weights = {name: traffic[name] * per_run for name in wanted if (per_run := sizes[places[name]].mean())}
+    if len(weights) < 2:
+        return _widened(checks[next(iter(weights), wanted[0])])
+    parts = [checks[name] for name in weights]
+    bounds = [each.bounds for each in parts if each.bounds and each.estimate.low is not None]
+    if len(bounds) < len(parts):
+        return Estimate.undefined("a suite with a share of the traffic has no interval for it")
+    shares = np.array(list(weights.values())) / sum(weights.values())
+    least, most, low, high = np.array([(e.least, e.most, e.low, e.high) for e in bounds]).T
+    tasks = [
+        set(measure.subject.scored.measured.readings.clusters[places[name]].tolist()) for name in weights
+    ]
+    # Shared tasks, or a shared correction, make the suites' errors move together.
+    is_corrected = measure.subject.is_corrected or bool(measure.by_people)
+    apart = not is_corrected and sum(map(len, tasks)) == len(set().union(*tasks))
+    return Estimate(
+        float(shares @ np.array([each.estimate.value for each in parts], float)),
+        max(float(shares @ least) - weighted_margin(shares, least - low, independent=apart), 0.0),
+        min(float(shares @ most) + weighted_margin(shares, high - most, independent=apart), 1.0),
+        sum(each.estimate.n for each in parts),
+        f"weighted by traffic, {'MOVER' if apart else 'margins added'}",
+    )
+
+
+def none_failed(gates: list[dict[str, Any]], subjects: dict[str, Subject]) -> list[dict[str, Any]]:
+    """Each never-event that didn't happen, and each gated rate that is at its best."""
+    found: list[dict[str, Any]] = []
+    for gate in gates:
+        named = {f"{gate['name']} ({each['value']})": each for each in gate["slices"]} or {gate["name"]: gate}
+        is_clean = gate["metric"] not in subjects or not _people_found_one(subjects[gate["metric"]])
+        found += [each for name, own in named.items() for each in _spotless(gate, name, own, is_clean)]
+    return found
+
+
+def _people_found_one(subject: Subject) -> bool:
+    """Whether people failed any run on this rate. A never-event's check has counted those already."""
+    best = float(subject.better == "higher")
+    labelled = subject.scored.by_people(subject.key).values()
+    return any((each.items.labels[each.by_people] != best).any() for each in labelled)
+
+
+def _spotless(
+    gate: dict[str, Any], name: str, finding: dict[str, Any], is_clean: bool
+) -> Iterator[dict[str, Any]]:
+    # A judge that nobody has checked may have missed them all.
+    for check in [] if any(each["kind"] == "evidence" for each in gate["obstacles"]) else finding["checks"]:
+        estimate, ends = check["estimate"], check["decided_on"]
+        if "upper_bound" in check:
+            chances, bound = check["chances"], check["upper_bound"]
+        elif (
+            is_clean
+            and check["kind"] == "level"
+            and gate["unit"] == "share"
+            and ends
+            and _is_best(estimate, gate)
+        ):
+            chances, bound = estimate["n"], ends[1] if gate["better"] == "lower" else 1 - ends[0]
+        else:
+            continue
+        tasks = counted(finding["counts"]["tasks"], "task")
+        statement = (
+            f"{name}: none failed in {counted(chances, 'chance')}, over {tasks}. That leaves open a "
+            f"rate of up to {wording.figure(bound, 'share')} on tasks like these, and all they don't try."
+        )
+        yield {"gate": gate["id"], "chances": chances, "upper_bound": bound, "statement": statement}
+
+
+def _is_best(estimate: dict[str, Any], gate: dict[str, Any]) -> bool:
+    return (gate["better"], estimate["value"]) in (("higher", 1), ("lower", 0))
+
+
+MOST_VALUES = 12
+MOST_COLUMNS = 30
+FEWEST_TASKS = 5
+_LEVEL = 0.05
+# A longer value is no category.
+_LONGEST_VALUE = 40
+
+Columns = dict[str, tuple[list[str], Ints]]
+"""By column: its values, and each run's place among them."""
+
+
+def confirmatory(gates: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    found = []
+    for gate in gates:
+        fixed, each = gate["policy"]["slice"], gate["policy"]["each"]
+        named = [(fixed | {each: own["value"]}, own) for own in gate["slices"]] or [(fixed, gate)] * bool(
+            fixed
+        )
+        found += [
+            {
+                "gate": gate["id"],
+                "metric": gate["metric"],
+                "where": wording.where(columns),
+                "runs": own["counts"]["runs"],
+                "estimate": own["estimate"],
+                "unit": gate["unit"],
+                "is_change": is_change(own),
+                "status": own["status"],
+            }
+            for columns, own in named
+        ]
+    return found
+
+
+def search(population: Population, policy: Policy, subjects: dict[str, Subject]) -> dict[str, Any]:
+    """Each gated rate, on each value of each column with few values, against the gate's other runs."""
+    columns, tried, too_small = few_valued_columns(population.scored.runs), [], 0
+    for (metric, _), gate in {(each.metric, each.suite): each for each in policy.gates}.items():
+        subject = subjects.get(metric)
+        if not subject or subject.is_corrected or subject.unit != "share" or not subject.better:
+            continue
+        measure = Measure(subject, Support()).overruled
+        subject, tally = measure.subject, measure.tally
+        if tally.values is None:
+            continue
+        known = population.scored.flags(population.in_suites(gate)) & ~np.isnan(tally.values)
+        bad = tally.values if subject.better == "lower" else 1 - tally.values
+        clusters = population.scored.measured.readings.clusters
+        named = {field_key(each.each) for each in policy.gates if each.metric == metric and each.each}
+        for column, value, inside in _slices(columns, known, named):
+            sides = (known & inside, known & ~inside)
+            if min(len(np.unique(clusters[each])) for each in sides) < FEWEST_TASKS:
+                too_small += 1
+                continue
+            where = wording.where({column: value}) + f", in {' and '.join(gate.suite)} runs" * bool(
+                gate.suite
+            )
+            p_value = p_higher(bad[known], tally.sizes[known], clusters[known], inside[known])
+            tried.append((p_value, subject, column, where, sides))
+    adjusted = holm([each[0] for each in tried]) if tried else []
+    found = [
+        {
+            "metric": subject.key,
+            "where": where,
+            "runs": int(sides[0].sum()),
+            "estimate": subject.estimate(np.flatnonzero(sides[0]).tolist()),
+            "others": subject.estimate(np.flatnonzero(sides[1]).tolist()),
+            "p_value": p_value,
+            "adjusted_p_value": corrected,
+        }
+        for (p_value, subject, _, where, sides), corrected in zip(tried, adjusted, strict=True)
+        if corrected <= _LEVEL
+    ]
+    return {
+        "searched": len(tried),
+        "too_small": too_small,
+        "columns": sorted({each[2] for each in tried}),
+        "correction": "Holm at 5%, on one-sided Fisher tests that count each task once",
+        "found": sorted(found, key=lambda each: each["p_value"]),
+    }
+
+
+def _slices(columns: Columns, known: Flags, named: set[str]) -> Iterator[tuple[str, str, Flags]]:
+    for column, (values, codes) in columns.items():
+        present = np.unique(codes[known]).tolist()
+        if field_key(column) not in named and len(present) > 1:
+            yield from ((column, values[code], codes == code) for code in present)
+
+
+def few_valued_columns(runs: Sequence[Run]) -> Columns:
+    """In one pass, as a large set's columns are on disk. Code 0 is for a run that has no value."""
+    values: dict[str, dict[str, int]] = defaultdict(lambda: {"(none)": 0})
+    codes: dict[str, dict[int, int]] = defaultdict(dict)
+    dropped = {suites.COLUMN}
+    for at, run in enumerate(runs):
+        versions = {f"versions.{part}": each for part, each in (run.versions or {}).items()}
+        for name, value in {"system": run.system, **versions, **run.metadata}.items():
+            if value is None or (key := field_key(name)) in dropped:
+                continue
+            text = as_text(value).strip()
+            codes[key][at] = values[key].setdefault(text.casefold(), len(values[key]))
+            if len(values[key]) > MOST_VALUES + 1 or not _is_name(value, text):
+                dropped.add(key)
+                del codes[key]
+    return {
+        key: (list(values[key]), np.array([codes[key].get(at, 0) for at in range(len(runs))]))
+        for key in sorted(codes)[:MOST_COLUMNS]
+    }
+
+
+def _is_name(value: object, text: str) -> bool:
+    return not isinstance(value, dict | list) and len(text) <= _LONGEST_VALUE and "\n" not in text
+
+
+_JUDGED = (
+    "The share of runs that pass, or for pairs that `a` wins; `.mean` is the mean grade. `.corrected` is "
+    "what the raters would have said."
+)
+
+
+def judge_of(scored: Scored, assessment: Assessment) -> dict[str, Any]:
+    judge, scale, evidence = assessment.leading.judge, assessment.scale, scored.evidence[assessment.name]
+    done = sum(each.scored for each in assessment.leading.judgements.values())
+    lost = assessment.leading.unscored()
+    correction = found.describe() if (found := scored.correction(assessment.name)) else {}
+    return {
+        "rubric": assessment.name,
+        "judge": judge.name,
+        "kind": judge.kind,
+        "fingerprint": judge.fingerprint,
+        "counts": {"items": done + lost, "scored": done, "unscored": lost},
+        "scale": scale.with_its_mark(),
+        "calibration": _calibration(evidence),
+        "correction": {
+            "estimator": correction["estimator"],
+            "labelled_by": correction["sources"],
+            "assumptions": correction["assumptions"],
+        }
+        if correction.get("estimator")
+        else None,
+    }
+
+
+def _calibration(evidence: Evidence) -> dict[str, Any]:
+    about = evidence.standing.get("calibrated", {})
+    record, judge = evidence.calibrated or ({}, {})
+    agreement = judge.get("agreement", {})
+    figures = {name: agreement.get(name) for name in ("accuracy", "kappa")}
+    figures |= {name: (agreement.get("pass_fail") or {}).get(name) for name in ("pass_recall", "fail_recall")}
+    lists = {
+        "Changed since": about.get("changed"),
+        "Revoked": [str(evidence.drift)] if evidence.drift else None,
+        "Far from the calibrated runs": evidence.far,
+        "Biases suspected": about.get("suspected"),
+        "Biases untested": about.get("untested"),
+        "Unlike the calibrated runs": about.get("unlike"),
+        "Requirements changed": [f"{key}={each}" for key, each in about.get("overrides", {}).items()],
+    }
+    return {
+        "status": evidence.trust,
+        "date": about.get("date"),
+        "data": about.get("data"),
+        "labelled_by": record.get("humans", {}).get("sources", {}),
+        "agreement": {name: each for name, each in figures.items() if each},
+        "remarks": [
+            *about.get("reasons", ()),
+            *(f"{lead}: {'; '.join(own)}." for lead, own in lists.items() if own),
+        ],
+    }
+
+
+def metrics_of(scored: Scored, subjects: dict[str, Subject]) -> dict[str, Any]:
+    """Every estimate over all the runs, whatever their suite."""
+    estimates, coverage = scored.estimates(), scored.measured.coverage()
+    estimates |= {
+        key: each.estimate(range(len(scored.runs))) for key, each in subjects.items() if key not in estimates
+    }
+    metrics, definitions = [], {}
+    for key, estimate in estimates.items():
+        origin = scored.origin(key)
+        assert origin is not None
+        subject = Subject(key, scored, origin)
+        if origin.name not in definitions:
+            definitions[origin.name] = (
+                _of_metric(origin) if isinstance(origin, Metric) else _of_rubric(origin)
+            ) | ({"evaluator": "labels, with no judge"} if scored.is_unjudged(origin) else {})
+        if isinstance(origin, Metric):
+            unscored = (coverage.get(key) or coverage.get(origin.name, {})).get("unscored", 0)
+        else:
+            unscored = 0 if subject.is_corrected or scored.is_unjudged(origin) else origin.leading.unscored()
+        metrics.append(
+            {
+                "name": key,
+                "unit": subject.unit,
+                "definition": origin.name,
+                "unscored": unscored,
+                "estimate": estimate,
+            }
+        )
+    if "pass_rate" in scored.measured.combined:
+        criteria = ", ".join(f"`{each}`" for each in scored.measured.combined["pass_rate"]["failed"])
+        definitions["pass_rate"]["rule"] = f"The run is faultless on each of these that applies: {criteria}."
+    options = asdict(scored.measured.readings.rules)
+    return {"metrics": metrics, "definitions": list(definitions.values()), "check_options": options}
+
+
+def _of_metric(metric: Metric) -> dict[str, str]:
+    return {
+        key: getattr(metric, key)
+        for key in ("name", "construct", "rule", "denominator", "evaluator", "caveat")
+    }
+
+
+def _of_rubric(assessment: Assessment) -> dict[str, str]:
+    source = assessment.rubric_source
+    rubric = parse_rubric(source, f"{assessment.name}.yaml") if source else None
+    levels = [f"{level}: {text.strip()}" for level, text in rubric.descriptions.items()] if rubric else []
+    return {
+        "name": assessment.name,
+        "construct": rubric.construct.strip()
+        if rubric
+        else "Not recorded: the verdicts came without a rubric.",
+        "rule": "\n".join([_JUDGED, *levels]),
+        "denominator": "Scored runs. A corrected figure is for all the runs.",
+        "evaluator": f"a judge: {assessment.lead}" + (f", rubric version {rubric.version}" if rubric else ""),
+        "caveat": "Unless it is corrected, it inherits the judge's errors, which its interval leaves out.",
+    }
+
+
+_STANDINGS = {
+    "none": "has no calibration",
+    "stale": "has a stale calibration",
+    "revoked": "has a calibration that people's labels of these runs revoke",
+    "out-of-range": "was calibrated on runs far from these",
+    "untrusted": "is untrusted",
+    "inconclusive": "has an inconclusive calibration",
+}
+
+
+def gaps_in(evidence: dict[str, Any]) -> Iterator[str]:
+    for part in (_of_runs, _of_losses, _of_judges, _of_gates):
+        yield from part(evidence)
+
+
+def _of_runs(evidence: dict[str, Any]) -> Iterator[str]:
+    population, origin = evidence["population"], evidence["provenance"]
+    if population["constructed"]:
+        yield "The runs were written as examples. No real system made them."
+    if absent := [each["suite"] for each in population["suites"] if not each["runs"]]:
+        yield f"These suites have no runs: {', '.join(absent)}."
+    if assumed := population["assumed_everyday"]:
+        yield f"No suite is named for {counted(assumed, 'run')}, so everyday traffic is assumed."
+    if origin["attempts"]["most"] == 1:
+        yield "Each task was tried once, so how often a retry ends otherwise is unknown."
+    versions = origin["system"] | {"data": {origin["data"]["version"]}}
+    if unknown := [part for part, own in versions.items() if NOT_RECORDED in own]:
+        yield f"Versions that some or all runs don't record: {', '.join(unknown)}."
+    if mixed := [part for part, own in origin["system"].items() if len(own.keys() - {NOT_RECORDED}) > 1]:
+        yield f"The runs mix several versions of: {', '.join(mixed)}."
+
+
+def _of_losses(evidence: dict[str, Any]) -> Iterator[str]:
+    missing = evidence["provenance"]["missing"]
+    if missing["stopped_early"]:
+        yield "The scoring stopped early, so these results are partial."
+    if samples := evidence["provenance"]["seeds"]["samples"]:
+        whole = max(each["from_runs"] for each in samples)
+        yield f"These runs are a sample of {whole:,}, and no gate saw the others."
+    if missing["skipped_rows"]:
+        yield f"The results leave out {counted(missing['skipped_rows'], 'row')} that couldn't be read."
+    if short := missing["tasks_short_of_trials"]:
+        yield f"Tasks with fewer trials than others have: {short:,}."
+    unscored: dict[str, int] = {}
+    for each in (each for each in evidence["metrics"] if each["unscored"]):
+        unscored.setdefault(each["definition"], each["unscored"])
+    if unscored:
+        yield f"Unscored runs: {some([f'{count:,} on {name}' for name, count in unscored.items()], 8)}."
+
+
+def _of_judges(evidence: dict[str, Any]) -> Iterator[str]:
+    for judge in evidence["judges"]:
+        name, calibration = judge["rubric"], judge["calibration"]
+        if standing := _STANDINGS.get(calibration["status"]):
+            yield f"The judge of {name} {standing}."
+        sources = {*calibration["labelled_by"], *(judge["correction"] or {}).get("labelled_by", ())}
+        if others := sorted(sources - {"human"}):
+            yield f"The judge of {name} is held to {' and '.join(others)} labels, which are not people's."
+    for name, labels in evidence["provenance"]["labels"].items():
+        if labels.get("left_open"):
+            yield f"Disputes on {name} leave {counted(labels['left_open'], 'item')} with no label."
+
+
+def _of_gates(evidence: dict[str, Any]) -> Iterator[str]:
+    gates = evidence["gates"]
+    if not any(each["hard"] for each in gates):
+        yield "The policy has no hard gate, so nothing that was measured can stop a release."
+    held = [each["suite"] for each in evidence["population"]["suites"] if each["runs"]]
+    if ungated := [name for name in held if not any(name in each["suites"] for each in gates)]:
+        yield f"No gate looks at these suites: {', '.join(ungated)}."
+    if not any(check["kind"] == "change" for each in gates for check in each["checks"]):
+        yield "Nothing is compared with a baseline."
+    if unowned := [each["id"] for each in gates if not each["policy"]["owner"]]:
+        yield f"Thresholds with no owner: {some(unowned, 8)}."

@@ -1,0 +1,388 @@
+"""The metric that a gate is about: where it comes from, its range, and its estimate over any runs."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from judge_workbench.errors import counted, quoted, some
+from judge_workbench.metrics import catalog, retrieval
+from judge_workbench.metrics.cost import JUDGE_COST
+from judge_workbench.metrics.metric import Metric, declared_name
+from judge_workbench.metrics.readings import Column, Readings
+from judge_workbench.metrics.summaries import mean_score, percentiles, share
+from judge_workbench.records import Assessment, Estimate, Run, Status
+from judge_workbench.scoring.comparison.contributions import Contributor
+from judge_workbench.scoring.comparison.difference import Better, better
+from judge_workbench.scoring.comparison.sides import Side
+from judge_workbench.scoring.corrected import SUFFIX, Carried, Correction, FromLabels, Refused
+from judge_workbench.scoring.evidence import Evidence, not_human
+from judge_workbench.scoring.rubric_metrics import ends_of, ratings, why_undefined
+from judge_workbench.scoring.scored import Origin, Scored, metrics_of
+from judge_workbench.stats.arrays import Flags, Floats, Ints
+from judge_workbench.stats.clusters import TAIL
+
+Ends = tuple[float, float]
+
+SHARE = (0.0, 1.0)
+_AT_K = re.compile(r"[a-z_]+[@^]([1-9][0-9]{0,6})(\.gap)?")
+_RATINGS = (".elo=", ".bradley_terry=")
+_NOT_HERE = Estimate.undefined("it applies to none of these runs")
+
+
+@dataclass(frozen=True)
+class Subject:
+    key: str
+    scored: Scored
+    origin: Origin
+
+    @classmethod
+    def find(cls, scored: Scored, key: str, *, run_by_run: bool = False) -> "Subject | None":
+        """With no judge, a rubric's figure is the one that labels give, unless single runs decide."""
+        if (origin := scored.origin(key)) is None:
+            return None
+        if scored.is_unjudged(origin) and not run_by_run:
+            key = key.removesuffix(SUFFIX) + SUFFIX
+        if isinstance(origin, Assessment):
+            found = cls(key, scored, origin)
+            return found if found.raw_key in found._raw_estimates(range(len(scored.runs))) else None
+        scored = _with_k(scored, key)
+        has_it = key in origin.summary(scored.measured.readings, origin.name)
+        return cls(key, scored, origin) if has_it else None
+
+    @property
+    def is_corrected(self) -> bool:
+        return isinstance(self.origin, Assessment) and self.key.removeprefix(self.origin.name).endswith(
+            SUFFIX
+        )
+
+    @property
+    def raw_key(self) -> str:
+        return self.key.removesuffix(SUFFIX) if self.is_corrected else self.key
+
+    @property
+    def suffix(self) -> str:
+        """What follows a rubric's name, such as `.mean`."""
+        return self.raw_key.removeprefix(self.origin.name)
+
+    @property
+    def correction(self) -> Correction | None:
+        return self.scored.evidence[self.origin.name].correction if self.is_corrected else None
+
+    @property
+    def is_own(self) -> bool:
+        return any(each is self.origin for each in self.scored.measured.own)
+
+    @property
+    def unit(self) -> str:
+        if isinstance(self.origin, Metric):
+            return self.origin.unit
+        if self.suffix.startswith(_RATINGS):
+            return "points"
+        return "grade" if self.suffix in (".mean", ".expected") else "share"
+
+    @property
+    def ends(self) -> Ends | None:
+        """The least and the most that it can be, where it has both."""
+        if isinstance(self.origin, Assessment) and self.unit == "grade":
+            scale = self.origin.scale
+            scale = scale if self.is_corrected else self.origin.leading.judge.answers_on(scale)
+            return ends_of(self.suffix, scale)
+        if self.unit == "share" or (isinstance(self.origin, Metric) and self.origin.summary is mean_score):
+            return SHARE
+        return None
+
+    @property
+    def better(self) -> Better:
+        return "higher" if self.unit == "points" else better(self.key, self.origin)
+
+    @property
+    def rubrics(self) -> list[str]:
+        """Those whose judge it rests on."""
+        return self.scored.rubrics_behind(self.key, self.origin)
+
+    def estimate(self, places: Sequence[int], tail: float = TAIL) -> Estimate:
+        """`tail` applies to a correction by labels, which is the only one that is looked at repeatedly."""
+        if not len(places):
+            return _NOT_HERE
+        if not self.is_corrected:
+            return self._raw_estimates(places).get(self.key, _NOT_HERE)
+        correction, within = self.correction, self.scored.flags(places)
+        if isinstance(correction, FromLabels):
+            found = correction.estimates(within, tail)
+        else:
+            found = correction.estimates(within) if correction else {}
+        return found.get(self.key, Estimate.undefined("no labels of these runs correct it"))
+
+    def _raw_estimates(self, places: Sequence[int]) -> dict[str, Estimate]:
+        if isinstance(self.origin, Metric):
+            return self.origin.summary(self.scored.measured.readings.subset(places), self.origin.name)
+        runs, rubric = [self.scored.runs[at] for at in places], self.origin
+        if self.suffix.startswith(_RATINGS) and rubric.scale.kind == "pairwise":
+            return ratings(rubric.name, runs, [rubric.leading.judgements[run.id] for run in runs])
+        return metrics_of(runs, rubric, rubric.leading)
+
+
+def why_missing(scored: Scored, key: str) -> str:
+    """With the likeliest cure."""
+    present = list(scored.estimates())
+    longer = [each for each in present if each.startswith((f"{key}.", f"{key}@"))]
+    by_spelling = {each.casefold(): each for each in present}
+    close = longer or [
+        by_spelling[each] for each in get_close_matches(key.casefold(), by_spelling, cutoff=0.7)
+    ]
+    metric = catalog.find(key)
+    if metric and not any(declared_name(each) == metric.name for each in present):
+        cure = f"It needs {' and '.join(metric.needs)}: see `judge metrics {metric.name}`."
+    elif close:
+        cure = f"Did you mean {' or '.join(close[:3])}?"
+    else:
+        cure = f"They have {some(present, 8)}." if present else "Score the runs first."
+    return f"These results have no metric {quoted(key)}. {cure}"
+
+
+def _with_k(scored: Scored, key: str) -> Scored:
+    """Measured at the `k` that a gate names, whatever `--k` was."""
+    readings, named = scored.measured.readings, _AT_K.fullmatch(key)
+    if not named or key in readings.columns:
+        return scored
+    rules = replace(readings.rules, k=(int(named[1]),))
+    ranked = Readings(readings.runs, rules)
+    if not key.startswith("pass") and "mrr" in readings.columns:
+        for at, run in enumerate(readings.runs):
+            ranked.add(at, retrieval.FAMILY.measure(run, rules))
+    again = Readings(readings.runs, rules, ranked.columns | readings.columns)
+    return replace(scored, measured=replace(scored.measured, readings=again))
+
+
+# The readings behind a metric that has none of its own. The metric rises with one (1), falls with it (-1),
+# or may do either (0), and then no outcome of the unscored runs is known to be the worst.
+_SOURCES = {
+    "pass@k": {"success": 1},
+    "pass^k": {"success": 1},
+    "flip_rate": {"success": 0},
+    "retry_passes": {"success": 0},
+    "cost_per_success": {"cost": 1, "success": -1},
+    "effective_robustness": {"success": 0, "attack_success": 0},
+    "exposure_dispersion": {"over_exposure": 0},
+    "harm_reduction": {"_harm": 0},
+}
+# Every run has these amounts, so one that records none is unscored: it may be the one that timed out.
+_OF_EVERY_RUN = ("latency", "first_token", "tokens", "input_tokens", "output_tokens", "cost")
+_SETTLED = (Status.SCORED, Status.NOT_APPLICABLE)
+_JUDGED = "judged"
+_JUDGED_METRIC = Metric(
+    name=_JUDGED, title="", construct="", rule="", denominator="", caveat="", needs=(), summary=share
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """One reading of every run."""
+
+    column: Column
+    sign: int
+    ends: Ends
+    """What an unscored run is taken for, at the least and at the most."""
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Each array has an entry for every run of the results."""
+
+    metric: Metric
+    key: str
+    sources: dict[str, Source]
+    values: Floats | None = None
+    """Where the metric is a mean of the runs' own values."""
+    scale: Ends = SHARE
+    """What 0 and 1 stand for, as a judge's grades are held from 0 to 1."""
+    uses_extremes: bool = False
+    """Whether the readings have no ends, so that the least and the greatest seen stand in."""
+
+    @classmethod
+    def of(cls, subject: Subject) -> "Tally":
+        if isinstance(subject.origin, Assessment):
+            return _judged(subject, subject.origin)
+        return _measured(subject, subject.origin)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """How many items each run has."""
+        return np.asarray(np.max([each.column.sizes for each in self.sources.values()], axis=0))
+
+    @cached_property
+    def applies(self) -> Flags:
+        return self.sizes > 0
+
+    @cached_property
+    def unscored(self) -> Flags:
+        return np.asarray(np.any([each.column.unscored for each in self.sources.values()], axis=0))
+
+    @property
+    def has_bounds(self) -> bool:
+        return all(each.sign for each in self.sources.values())
+
+    def filled(self, runs: Sequence[Run], places: Ints, *, upward: bool) -> Readings:
+        """The readings at `places`, then of more `runs` that are unscored, with every gap at one end."""
+        absent, columns = len(runs) - len(places), {}
+        for name, source in self.sources.items():
+            values, sizes = source.column.values[places], source.column.sizes[places]
+            typical = int(np.ceil(sizes[sizes > 0].mean())) if sizes.any() else 1
+            column = Column(
+                np.append(values, [np.nan] * absent), np.append(sizes, np.full(absent, typical)), False
+            )
+            column.values[column.unscored] = source.ends[upward == (source.sign > 0)]
+            columns[name] = column
+        return Readings(runs, columns=columns)
+
+
+def _measured(subject: Subject, metric: Metric) -> Tally:
+    key, readings = subject.key, subject.scored.measured.readings
+    signs = _SOURCES.get(metric.name) or {key if key in readings.columns else metric.name: 1}
+    if metric.name == "cost_per_success":
+        signs = signs | {JUDGE_COST: 1}
+    sources = {}
+    for name, sign in signs.items():
+        if column := readings.columns.get(name):
+            if name in _OF_EVERY_RUN:
+                column = replace(column, sizes=np.maximum(column.sizes, 1))
+            is_share = name == "success" or subject.ends == SHARE
+            ends = SHARE if is_share else _extremes(column.values[column.known])
+            sources[name] = Source(column, 0 if key.endswith(".gap") else sign, ends)
+    if not sources:
+        nothing = np.zeros(len(readings.runs))
+        sources[key] = Source(Column(nothing, nothing.astype(np.int64)), 0, SHARE)
+    is_mean = key in readings.columns and metric.summary is not percentiles
+    values = readings.columns[key].values if is_mean else None
+    return Tally(metric, key, sources, values, uses_extremes=subject.ends is None)
+
+
+def _extremes(values: Floats) -> Ends:
+    return (float(values.min()), float(values.max())) if len(values) else SHARE
+
+
+def _judged(subject: Subject, rubric: Assessment) -> Tally:
+    """As a reading like any other. The run's items are its verdict, or its claims, passages or steps."""
+    scored, count = subject.scored, len(subject.scored.runs)
+    said = [rubric.leading.judgements[run.id] for run in scored.runs]
+    covered = np.array([rubric.leading.judge.covers(each) for each in said], np.int64)
+    is_mean = subject.unit == "grade" or rubric.scale.kind == "pairwise"
+    metric = replace(_JUDGED_METRIC, summary=mean_score if is_mean else share)
+    scale = rubric.leading.judge.answers_on(rubric.scale)
+    if subject.ends is None or why_undefined(subject.suffix, said, scale):
+        column = Column(np.array([0 if each.scored else np.nan for each in said]), covered)
+        return Tally(metric, _JUDGED, {_JUDGED: Source(column, 0, SHARE)})
+    each_alone = Side(scored, np.arange(count), np.arange(count), count)
+    parts = Contributor(each_alone).of(subject.raw_key, rubric)
+    assert parts is not None
+    assert parts.ends is not None
+    (low, high), sizes = parts.ends, parts.totals.counts.astype(np.int64)
+    values = np.where(sizes > 0, (parts.totals.amounts / np.maximum(sizes, 1) - low) / (high - low), np.nan)
+    if subject.suffix in (".units", ".wrong_steps"):
+        # A run counts as unscored if any of its units is.
+        gaps = np.array([any(own.status not in _SETTLED for own in (each, *each.units)) for each in said])
+        typical = int(np.ceil(sizes.sum() / max(np.count_nonzero(sizes), 1))) or 1
+        sizes = np.where(gaps, [len(each.units) or typical for each in said], sizes)
+        column = Column(np.where(gaps, np.nan, values), sizes)
+    else:
+        column = Column(values, covered)
+    return Tally(metric, _JUDGED, {_JUDGED: Source(column, 1, SHARE)}, values, parts.ends)
+
+
+_LABEL = "label some of these runs with `judge label`"
+
+
+@dataclass
+class Support:
+    refusals: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    rubrics: list[dict[str, Any]] = field(default_factory=list)
+    looks: int = 1
+    unfinished: str | None = None
+    """Why the labels so far can't give a pass."""
+
+
+def support_for(subject: Subject, carry: bool) -> Support:
+    """`carry` is whether the policy accepts error rates that were measured on other runs."""
+    found = Support()
+    for name in subject.rubrics:
+        evidence = subject.scored.evidence[name]
+        if subject.is_corrected:
+            basis = "labels" if isinstance(evidence.correction, FromLabels) else "error rates"
+            refusal = _corrected(subject, evidence, carry, found)
+        elif subject.scored.is_unjudged(subject.origin):
+            basis, refusal = "labels", None if evidence.people else f"No person has labelled {name}."
+        else:
+            basis, refusal = "calibration", _raw(subject, name, evidence)
+        if refusal:
+            found.refusals.append(refusal)
+        elif basis != "labels":
+            found.notes += _doubts(name, evidence)
+        found.rubrics.append(
+            {"rubric": name, "calibration": evidence.trust, "basis": None if refusal else basis}
+        )
+    return found
+
+
+def _raw(subject: Subject, name: str, evidence: Evidence) -> str | None:
+    if (why := evidence.objection) is None:
+        return None
+    if subject.origin.name != name:
+        other = ", or leave the rubric out with --pass-if" * (subject.key == "pass_rate")
+        return f"It rests on the judge of {name}, which {why}{other}."
+    correction, corrected = evidence.correction, f"{subject.key}.corrected"
+    if (
+        isinstance(correction, FromLabels)
+        and corrected in correction.targets
+        and not not_human(correction.sources)
+    ):
+        why += f". Or gate on {corrected}, which the labels already support"
+    return f"The judge of {name} {why}."
+
+
+def _corrected(subject: Subject, evidence: Evidence, carry: bool, found: Support) -> str | None:
+    correction = evidence.correction
+    if correction is None:
+        stale = ", and its calibration is stale" * (evidence.trust == "stale")
+        return f"There are no human labels for {subject.origin.name}{stale}: {_LABEL}."
+    if isinstance(correction, Refused):
+        return f"It can't be corrected: {correction.reason}."
+    if others := not_human(correction.sources):
+        return f"Its correction rests on {others} labels, not on people's: {_LABEL}."
+    if isinstance(correction, Carried):
+        if correction.unless_asked and evidence.far:
+            far = "; ".join(evidence.far)
+            return f"Error rates don't carry over to runs far from the calibrated ones ({far}): {_LABEL}."
+        if carry:
+            found.notes.append("It assumes that the judge errs on these runs as it did on the labelled ones.")
+            return None
+        return (
+            "Its correction carries the judge's error rates over from other labels. Accept that with "
+            f"`carry_error_rates: true`, or {_LABEL}."
+        )
+    sampling = correction.sampling
+    found.looks = sampling.looks
+    place = {run.id: at for at, run in enumerate(subject.scored.runs)}
+    reached = [[bool(sampling.chosen[place[each]]) for each in draw.ids] for draw in sampling.draws]
+    # Stopping inside a draw is a look that nothing counts.
+    if left := sum(each.count(False) for each in reached if any(each)):
+        found.unfinished = (
+            f"A draw has {counted(left, 'run')} left to label. Finish it with `judge label`: stopping when "
+            "the result looks good would flatter it."
+        )
+    return None
+
+
+def _doubts(name: str, evidence: Evidence) -> list[str]:
+    about, notes = evidence.standing.get("calibrated", {}), []
+    if unlike := about.get("unlike"):
+        notes.append(f"These runs look unlike those that {name} was calibrated on: {'; '.join(unlike)}.")
+    if overrides := about.get("overrides"):
+        changed = ", ".join(f"{key}={value}" for key, value in overrides.items())
+        notes.append(f"The calibration of {name} changed its requirements with --require: {changed}.")
+    return notes
