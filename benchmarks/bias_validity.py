@@ -18,7 +18,7 @@ from judge_workbench.calibration.probes import ProbePlan
 from judge_workbench.calibration.probes.alterations import PADDINGS
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.calls.model import Model
-from judge_workbench.judging.live import ModelJudge
+from judge_workbench.judging.model import ModelJudge
 from judge_workbench.records import BINARY, PAIRWISE, JudgeInfo, Judgement, Run, Scale, Status
 from judge_workbench.rubrics import find_rubric
 from judge_workbench.stats.regression import length_controlled_win_rate

@@ -22,8 +22,7 @@ from judge_workbench import datasets
 from judge_workbench.calls.local import catalog
 from judge_workbench.calls.local.install import installed
 from judge_workbench.calls.model import Model
-from judge_workbench.judging.inquiry import inquiries
-from judge_workbench.judging.small_examiner import SmallExaminer
+from judge_workbench.judging.prompters import YesNoPrompter, plan_calls
 from judge_workbench.records import Run, digest
 from judge_workbench.rubrics import find_rubric
 
@@ -78,8 +77,8 @@ def sample(name: str, size: int) -> list[Run]:
 
 def prompts_of(runs: list[Run], rubric_name: str, model: str) -> list[str]:
     rubric = find_rubric(rubric_name)
-    examiner = SmallExaminer(rubric, Model.named(model))
-    asked = (inquiries(examiner, rubric, run, range(1))[0] for run in runs)
+    prompter = YesNoPrompter(rubric, Model.named(model))
+    asked = (plan_calls(prompter, rubric, run, range(1))[0] for run in runs)
     return list(dict.fromkeys(job.request.user for inquiry in asked for job in inquiry.jobs))
 
 

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from judge_workbench.decoding import decoded, encoding_of
+from judge_workbench.documents import file_text
 from judge_workbench.errors import InputError
 from judge_workbench.readers import read_data
-from judge_workbench.rubrics.yaml_text import file_text
 from judge_workbench.store.edited import read_edited
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]

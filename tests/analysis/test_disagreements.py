@@ -6,7 +6,7 @@ import pytest
 from judge_workbench.analysis.disagreements import Tally, disagreements, tallies
 from judge_workbench.records import PAIRWISE, Label, Scale
 from judge_workbench.records.scale import BINARY
-from judge_workbench.rubrics.tuned import Threshold
+from judge_workbench.rubrics.rubric import Threshold
 from tests.support.cases import cases_of, said
 
 GRADES = Scale.from_text("0..3")

@@ -17,8 +17,8 @@ from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Job, Request
 from judge_workbench.calls.runner import run_jobs
 from judge_workbench.calls.settings import CallSettings
-from judge_workbench.judging.prompt import system_prompt
-from judge_workbench.rubrics.library import find_rubric
+from judge_workbench.judging.prompts import system_prompt
+from judge_workbench.rubrics.rubric import find_rubric
 from tests.support.runs import rag_runs
 
 BINARY, WEIGHTS = os.environ.get("JUDGE_LLAMA_SERVER"), os.environ.get("JUDGE_LLAMA_MODEL")

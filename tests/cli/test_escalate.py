@@ -8,7 +8,7 @@ from judge_workbench.calibration.selective.confidence import confidence_of
 from judge_workbench.judging.combine import over_orders, over_repeats
 from judge_workbench.labelling.drawing import new_draw
 from judge_workbench.records import BINARY, PAIRWISE, Assessment, JudgeInfo, Judgement, Run, Status, Verdicts
-from judge_workbench.rubrics.tuned import Threshold
+from judge_workbench.rubrics.rubric import Threshold
 from tests.support.runs import rag_runs, read_jsonl, write_jsonl
 from tests.support.server import verdict
 from tests.support.tuning import as_json

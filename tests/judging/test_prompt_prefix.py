@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.rubrics.library import shipped_rubrics
+from judge_workbench.rubrics.rubric import shipped_rubrics
 from tests.support.calls import call, conversation, tool
 from tests.support.server import Say
 

@@ -1,4 +1,4 @@
-from judge_workbench.judging.short_prompt import short_prompt, support_prompt
+from judge_workbench.judging.prompts import short_prompt, support_prompt
 
 
 def test_sections_come_in_order_and_the_question_last():

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import judge_workbench as jw
-from judge_workbench.judging.shorten import CannotShorten, shorten
+from judge_workbench.judging.material import CannotShorten, shorten
 from judge_workbench.records.transcript import transcript
 from tests.support.runs import judged
 from tests.support.server import verdict

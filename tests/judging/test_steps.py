@@ -8,7 +8,7 @@ import pytest
 
 import judge_workbench as jw
 from judge_workbench.calls.request import Reply, Token, Unusable
-from judge_workbench.judging.reply import read_steps
+from judge_workbench.judging.replies import read_steps
 from judge_workbench.records import BINARY
 from judge_workbench.records.transcript import transcript
 from judge_workbench.rubrics import find_rubric

@@ -1,10 +1,10 @@
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.judging.threshold import as_first_said, remapped, under_threshold
+from judge_workbench.judging.regrade import remapped, under_threshold, without_threshold
 from judge_workbench.records import JudgeInfo, Judgement, Scale, Status, Verdicts
 from judge_workbench.rubrics import find_rubric, parse_rubric
-from judge_workbench.rubrics.tuned import Threshold
+from judge_workbench.rubrics.rubric import Threshold
 from tests.support.runs import rag_runs
 from tests.support.server import verdict
 from tests.support.tuning import chance_tokens
@@ -29,7 +29,7 @@ def test_only_grades_that_change_side_move_and_they_can_be_restored(grade, wante
     assert [each.verdict for each in after.judgements.values()] == wanted
     assert after.judge.fingerprint != before.judge.fingerprint
     assert under_threshold(after, rubric) == after
-    assert as_first_said(after) == before
+    assert without_threshold(after) == before
     assert rubric.fingerprint == find_rubric("relevance").fingerprint
     assert under_threshold(verdicts([3], name="other"), rubric) == verdicts([3], name="other")
 
@@ -43,7 +43,7 @@ def test_a_verdict_without_a_probability_is_unscored_and_kept():
         ("scored", "fail", "pass"),
         ("no_probability", None, "pass"),
     ]
-    assert as_first_said(after) == before
+    assert without_threshold(after) == before
 
 
 def test_continuous_scores_keep_their_order():

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from judge_workbench.documents import read_yaml
 from judge_workbench.errors import InputError
 from judge_workbench.records import BINARY, Scale
 from judge_workbench.rubrics import Example, find_rubric, parse_rubric, shipped_rubrics
 from judge_workbench.rubrics.rewrite import bare_rubric, next_version, reworded, rewritten
-from judge_workbench.rubrics.yaml_text import read_yaml
 
 FAITHFULNESS = find_rubric("faithfulness")
 

@@ -2,7 +2,7 @@ import pytest
 
 from judge_workbench import InputError
 from judge_workbench.calls.model import Model
-from judge_workbench.judging.chat_examiner import ChatExaminer
+from judge_workbench.judging.prompters import ChatPrompter
 from judge_workbench.rubrics import find_rubric, parse_rubric
 
 PLAIN = "version: 1\nconstruct: Care.\nfields: [messages]\nscale:\n  type: binary\n"
@@ -40,6 +40,6 @@ def test_the_steps_and_the_limit_are_in_the_fingerprint():
 
 def test_a_rubric_that_uses_neither_keeps_the_fingerprints_that_users_have_stored():
     rubric = find_rubric("faithfulness")
-    prompt = ChatExaminer(rubric, Model("openai/gpt-4o")).prompt_fingerprint
+    prompt = ChatPrompter(rubric, Model("openai/gpt-4o")).prompt_fingerprint
     assert (rubric.fingerprint, prompt) == ("b577ca8416e26722", "a55c6f7fdc1f2d89")
     assert parse_rubric(PLAIN, "care.yaml").transcript_limit == 100_000

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from judge_workbench.calibration.answers import Answers, line_up
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.records import Assessment
-from judge_workbench.rubrics.tuned import Threshold
+from judge_workbench.rubrics.rubric import Threshold
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from judge_workbench.calibration.ratings import Ratings, passing, unit_range
 from judge_workbench.calibration.selective.confidence import own_backing, verdict_probability
 from judge_workbench.labelling.differences import apart
 from judge_workbench.records import Judgement, Run, Scale, Value
-from judge_workbench.rubrics.tuned import Threshold
+from judge_workbench.rubrics.rubric import Threshold
 from judge_workbench.stats.arrays import Flags, Floats
 
 

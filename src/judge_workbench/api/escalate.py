@@ -14,7 +14,7 @@ from judge_workbench.calibration.selective.sheet import EscalationSheet
 from judge_workbench.calls.forecast import Forecast
 from judge_workbench.errors import InputError, some
 from judge_workbench.files import write_together
-from judge_workbench.judging.threshold import nearest_grade
+from judge_workbench.judging.regrade import nearest_grade
 from judge_workbench.labelling.sampling import best_source
 from judge_workbench.labelling.sheets.export import check_paths, encoded
 from judge_workbench.labelling.sheets.reading import read_rows

@@ -7,7 +7,7 @@ from judge_workbench import datasets
 from judge_workbench.calls.model import Model
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.files import write_whole
-from judge_workbench.judging.live import ModelJudge
+from judge_workbench.judging.model import ModelJudge
 from judge_workbench.rubrics import find_rubric, shipped_rubrics
 from judge_workbench.store import export_dataset
 from judge_workbench.workspace.assessments import leading_judges

@@ -10,9 +10,9 @@ from judge_workbench.calls.runner import forecast_jobs, run_jobs
 from judge_workbench.calls.settings import CallSettings
 from judge_workbench.calls.snapshots import Snapshots
 from judge_workbench.errors import InputError, RunStopped, some
-from judge_workbench.judging.live import ModelJudge
+from judge_workbench.judging.model import ModelJudge
 from judge_workbench.judging.panel import PANEL
-from judge_workbench.judging.threshold import under_threshold
+from judge_workbench.judging.regrade import under_threshold
 from judge_workbench.records import Judgement, Run, Status, Verdicts
 from judge_workbench.rubrics import Rubric
 from judge_workbench.workspace.assessments import still_valid

@@ -17,15 +17,15 @@ from judge_workbench.calibration.tuning.search import Candidate, Search
 from judge_workbench.calibration.tuning.yardstick import credit
 from judge_workbench.calls.forecast import Forecast
 from judge_workbench.calls.request import Job
+from judge_workbench.documents import MAX_BYTES, file_text
 from judge_workbench.errors import InputError
 from judge_workbench.files import home, write_whole
 from judge_workbench.judging.material import sections
-from judge_workbench.judging.threshold import as_first_said
+from judge_workbench.judging.regrade import without_threshold
 from judge_workbench.readers import Table
 from judge_workbench.records import Verdicts
 from judge_workbench.records.estimate import plain
 from judge_workbench.rubrics import Rubric, parse_rubric
-from judge_workbench.rubrics.yaml_text import MAX_BYTES, file_text
 from judge_workbench.store.tuning import Ledger
 from judge_workbench.workspace.options import PathLike, call_settings
 
@@ -84,7 +84,7 @@ def _search(setup: Setup, purse: Purse) -> tuple[Verdicts, Search]:
     """The verdicts on dev under the rubric as it is, and the search for a better wording."""
     old, judge = setup.rubric, partial(setup.judge.verdicts, purse)
     at_first = judge(old, setup.dev.runs)
-    start = Candidate(old, as_first_said(at_first), example_tasks(old))
+    start = Candidate(old, without_threshold(at_first), example_tasks(old))
     search = Search(setup.dev, setup.yardstick, judge, setup.notes, start)
     if setup.examples:
         search.try_examples(setup.examples)

@@ -10,9 +10,9 @@ from typing import Any
 from judge_workbench.decision import policy_keys as keys
 from judge_workbench.decision import policy_values as value
 from judge_workbench.decision.suites import EVERYDAY
+from judge_workbench.documents import Document, KeyPath, file_text, read_yaml
 from judge_workbench.errors import InputError, quoted, raise_problems
 from judge_workbench.records import digest
-from judge_workbench.rubrics.yaml_text import Document, KeyPath, file_text, read_yaml
 
 FORMAT = 1
 MAX_GATES = 200

@@ -7,9 +7,9 @@ from datetime import date, datetime
 from typing import Any
 
 from judge_workbench.decision.suites import COLUMN, suite_named
+from judge_workbench.documents import MAX_DEPTH
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.records.run import field_key
-from judge_workbench.rubrics.yaml_text import MAX_DEPTH
 
 _NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?)\s*(%?)", re.ASCII | re.IGNORECASE)
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}

@@ -1,13 +1,110 @@
-"""The parts of a run that a judge is shown, as titled text."""
+"""The parts of a run that a judge is shown, as titled text.
 
+A long transcript is brought within the rubric's limit. The task and the ending stay, and every cut is marked.
+First tool results are clipped, the longest first. If that isn't enough, steps go from the middle.
+"""
+
+from bisect import bisect_right
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from judge_workbench.errors import InputError, quoted, some
-from judge_workbench.judging.shorten import Shown, shorten
 from judge_workbench.records import Run
-from judge_workbench.records.transcript import as_text, transcript
+from judge_workbench.records.transcript import Step, as_text, indented, steps_of, transcript
+from judge_workbench.records.verdict import Shortening
 from judge_workbench.rubrics import Rubric
+
+SHORTEST_RESULT = 500
+
+# Marks aren't indented, so no message can forge one.
+_CLIP = "[{:,} characters of this result are left out for length. The agent saw them.]"
+_GAP = "[Steps {} to {} are left out for length. Don't assume that they were right, or wrong.]"
+
+
+@dataclass(frozen=True, slots=True)
+class ShownTranscript:
+    """A transcript as a judge sees it."""
+
+    text: str
+    agent_steps: list[int]
+    shortened: Shortening | None = None
+
+
+class CannotShorten(Exception):
+    """The task and the ending alone are over the limit."""
+
+
+def shorten(messages: list[dict[str, Any]], limit: int) -> ShownTranscript:
+    """At most `limit` characters. Steps keep their numbers."""
+    steps = steps_of(messages)
+    whole = "\n".join(map(str, steps))
+    if len(whole) <= limit:
+        return ShownTranscript(whole, [step.number for step in steps if step.by_agent])
+    room = _room_for_a_result(steps, limit)
+    texts = [_clipped(step, room) for step in steps]
+    gap = range(0) if _length(texts) <= limit else _gap(steps, texts, limit)
+    kept = [at for at in range(len(steps)) if at not in gap]
+    mark = [_GAP.format(gap.start + 1, gap.stop)] if gap else []
+    return ShownTranscript(
+        "\n".join([*texts[: gap.start], *mark, *texts[gap.stop :]]),
+        [steps[at].number for at in kept if steps[at].by_agent],
+        Shortening(
+            limit=limit,
+            characters=len(whole),
+            clipped_steps=[steps[at].number for at in kept if texts[at] != str(steps[at])],
+            omitted_steps=[steps[at].number for at in gap],
+        ),
+    )
+
+
+def _length(texts: Sequence[str]) -> int:
+    return sum(map(len, texts)) + len(texts) - 1
+
+
+def _room_for_a_result(steps: list[Step], limit: int) -> int:
+    """The most characters that each result can keep if all the steps are to fit."""
+    sizes = range(SHORTEST_RESULT, limit)
+    fitting = bisect_right(sizes, limit, key=lambda room: _length([_clipped(step, room) for step in steps]))
+    return sizes[max(fitting - 1, 0)]
+
+
+def _clipped(step: Step, room: int) -> str:
+    """A result keeps its start and its end, where totals and errors tend to be."""
+    left_out = len(step.body) - room
+    mark = _CLIP.format(left_out)
+    if not step.by_tool or left_out <= 2 * len(mark):
+        return str(step)
+    head = room * 3 // 4
+    return "\n".join(
+        [step.heading, *indented(step.body[:head]), mark, *indented(step.body[head + left_out :])]
+    )
+
+
+def _gap(steps: list[Step], texts: list[str], limit: int) -> range:
+    """The places to omit. What is kept grows from both ends in turn, and no call loses its results."""
+    task_end = next((at + 1 for at, step in enumerate(steps) if step.by_user), 1)
+    ending = max((at for at, step in enumerate(steps) if step.by_agent), default=len(steps) - 1)
+    ending = max(ending, task_end)
+    spare = limit - _length([*texts[:task_end], _GAP.format(len(steps), len(steps)), *texts[ending:]])
+    if spare < 0:
+        raise CannotShorten(
+            f"The task and the ending alone take {limit - spare:,} characters, and the rubric's "
+            f"`transcript_limit` is {limit:,}. Raise it."
+        )
+    cuts = [task_end, *(at for at in range(task_end + 1, ending) if not steps[at].by_tool), ending]
+    costs = [_length(texts[start:stop]) + 1 for start, stop in pairwise(cuts)]
+    first, last = 0, len(costs)
+    while first < last and min(costs[first], costs[last - 1]) <= spare:
+        if costs[last - 1] <= spare:
+            last -= 1
+            spare -= costs[last]
+        if first < last and costs[first] <= spare:
+            spare -= costs[first]
+            first += 1
+    return range(cuts[first], cuts[last])
+
 
 Section = tuple[str, str]
 
@@ -42,7 +139,7 @@ def sections(material: dict[str, Any]) -> list[Section]:
             passages = value if isinstance(value, list) else [value]
             found += [(title, as_text(passage)) for passage in passages] or [(title, "")]
         elif name == "messages":
-            found.append((title, value.text if isinstance(value, Shown) else transcript(value)))
+            found.append((title, value.text if isinstance(value, ShownTranscript) else transcript(value)))
         elif name == "tools" and isinstance(value, list):
             found.append((title, "\n".join(map(as_text, value))))
         else:

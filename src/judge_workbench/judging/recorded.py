@@ -7,8 +7,8 @@ from typing import Any
 
 from judge_workbench.errors import InputError, quoted, raise_problems
 from judge_workbench.judging.combine import over_orders, over_repeats, over_units
+from judge_workbench.judging.regrade import under_threshold
 from judge_workbench.judging.steps import Steps
-from judge_workbench.judging.threshold import under_threshold
 from judge_workbench.records import (
     BINARY,
     JudgeInfo,
@@ -24,8 +24,6 @@ from judge_workbench.records.scale import as_number, says_pass_or_fail
 from judge_workbench.records.slices import grouped
 from judge_workbench.rubrics import Rubric
 
-YES_OR_NO = "yes_or_no"
-"""In a judge's setup: its passes and failures were read from 1 and 0, yes and no, or true and false."""
 _ABSENT = Judgement(Status.MISSING, problem="No verdict was recorded.")
 
 
@@ -57,7 +55,7 @@ def recorded_verdicts(
         repeats = median_low(len(judgements[run_id].repeats) or 1 for run_id in by_run)
         procedure = {"orders": 1 + in_both_orders, "repeats": repeats}
         if scale.is_pass_fail and _are_yes_or_no({row.verdict for row in own}):
-            procedure[YES_OR_NO] = True
+            procedure["yes_or_no"] = True
         judge = JudgeInfo(name, "recorded", digest(setup, 16), setup | procedure)
         found.append(under_threshold(Verdicts(judge, judgements), rubric))
     return list(map(steps.locate, found)) if steps else found

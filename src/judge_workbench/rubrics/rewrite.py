@@ -7,11 +7,10 @@ from typing import Any
 
 import yaml
 
+from judge_workbench.documents import read_yaml
 from judge_workbench.errors import InputError
 from judge_workbench.records import Scale
-from judge_workbench.rubrics.parse import parse_rubric
-from judge_workbench.rubrics.rubric import Example, Rubric
-from judge_workbench.rubrics.yaml_text import read_yaml
+from judge_workbench.rubrics.rubric import Example, Rubric, parse_rubric
 
 UNKNOWN_CONSTRUCT = "Whatever the recorded judge was asked. Describe it before a model judges by this file."
 _COMMENTS = {

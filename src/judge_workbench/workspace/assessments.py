@@ -6,10 +6,8 @@ from dataclasses import replace
 
 from judge_workbench.errors import InputError, some
 from judge_workbench.judging.panel import PANEL, panel_of
-from judge_workbench.judging.recorded import YES_OR_NO
-from judge_workbench.judging.regrade import regrade, reread
+from judge_workbench.judging.regrade import regrade, reread, under_threshold, without_threshold
 from judge_workbench.judging.steps import fits_steps
-from judge_workbench.judging.threshold import as_first_said, under_threshold
 from judge_workbench.records import Assessment, JudgeInfo, Scale, Status, Verdicts
 from judge_workbench.records.scale import ZERO_OR_ONE
 from judge_workbench.store import Results
@@ -127,7 +125,7 @@ def _under(question: Question, old: Assessment) -> dict[str, Verdicts]:
         if each.judge.kind == "recorded" or (each.judge.kind == "live" and not edited)
     ]
     steps = question.steps
-    valid = [as_first_said(each) for each in valid if fits_steps(each, steps)]
+    valid = [without_threshold(each) for each in valid if fits_steps(each, steps)]
     if is_reread:
         valid = [found for each in valid if (found := _turned(each, old.scale, question))]
     elif old.scale != scale:
@@ -139,7 +137,7 @@ def _under(question: Question, old: Assessment) -> dict[str, Verdicts]:
 def _turned(verdicts: Verdicts, before: Scale, question: Question) -> Verdicts | None:
     """The words pass and fail keep their meaning. `None` where this command's verdicts replace them."""
     judge = verdicts.judge
-    if not before.is_pass_fail or YES_OR_NO in judge.setup:
+    if not before.is_pass_fail or "yes_or_no" in judge.setup:
         return reread(verdicts, before, question.scale)
     if judge.kind == "live":
         return verdicts

@@ -15,8 +15,8 @@ from judge_workbench.calls.settings import CallSettings
 from judge_workbench.calls.snapshots import Snapshots
 from judge_workbench.credentials import HIDDEN
 from judge_workbench.errors import InputError, RunStopped, some
-from judge_workbench.judging.live import ModelJudge
 from judge_workbench.judging.material import MissingField
+from judge_workbench.judging.model import ModelJudge
 from judge_workbench.judging.regrade import refuse_pass_fail_only
 from judge_workbench.records import JudgeInfo, Judgement, Run, Status, Verdicts
 from judge_workbench.rubrics import parse_rubric

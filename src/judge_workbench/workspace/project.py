@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from judge_workbench import datasets
+from judge_workbench.documents import Document, file_text, read_yaml
 from judge_workbench.errors import InputError, quoted, raise_problems
 from judge_workbench.files import expanded, is_same
-from judge_workbench.judging.threshold import as_first_said
+from judge_workbench.judging.regrade import without_threshold
 from judge_workbench.readers import Choices
 from judge_workbench.readers.choices import spelling
 from judge_workbench.readers.data import Kind, examine, name_of
 from judge_workbench.readers.files import STANDARD_INPUT
 from judge_workbench.records import Dataset, Judgement, Scale
 from judge_workbench.records.dataset import Reading
-from judge_workbench.rubrics.yaml_text import Document, file_text, read_yaml
 from judge_workbench.store import ResultsFolder
 from judge_workbench.store.manifest import same_runs
 from judge_workbench.workspace.options import as_list
@@ -123,7 +123,7 @@ def _has(results: Source, read: Dataset) -> bool:
     for (rubric, judge), rows in said.items():
         asked = [e for e in assessments if e.name == rubric or (rubric is None and len(assessments) == 1)]
         for assessment in asked:
-            own = [as_first_said(each) for each in assessment.verdicts if each.judge.name == judge]
+            own = [without_threshold(each) for each in assessment.verdicts if each.judge.name == judge]
             held = {key: set(_verdicts(e)) for verdicts in own for key, e in verdicts.judgements.items()}
             if not _agree(rows, held, [assessment.scale]):
                 return False

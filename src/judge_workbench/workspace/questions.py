@@ -28,7 +28,7 @@ from judge_workbench.records.label import Wording
 from judge_workbench.records.scale import Definition, Direction, as_number, with_definitions
 from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.rubrics import Rubric, find_rubric, parse_rubric, shipped_rubrics
-from judge_workbench.rubrics.library import UnknownRubric, own_file
+from judge_workbench.rubrics.rubric import UnknownRubric, own_file
 from judge_workbench.workspace.binding import Binding, Topic, bind
 from judge_workbench.workspace.options import DataOptions, PathLike
 from judge_workbench.workspace.scales import (

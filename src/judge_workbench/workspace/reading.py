@@ -27,7 +27,7 @@ from judge_workbench.records.dataset import Reading
 from judge_workbench.records.run import folded
 from judge_workbench.records.scale import as_number, with_definitions
 from judge_workbench.records.transcript import as_text
-from judge_workbench.rubrics.library import find_rubric, own_file
+from judge_workbench.rubrics.rubric import find_rubric, own_file
 from judge_workbench.store.folder import GIVEN_LABELS, LABEL_LOG, RUNS
 from judge_workbench.store.paired import VERDICTS
 from judge_workbench.workspace.options import ReadOptions, as_list

@@ -10,7 +10,7 @@ from judge_workbench.calibration.probes import ProbePlan, Probes
 from judge_workbench.calibration.ratings import build_ratings
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Outcome, Reply, Unusable
-from judge_workbench.judging.live import ModelJudge
+from judge_workbench.judging.model import ModelJudge
 from judge_workbench.records import Label, Run, Status
 from judge_workbench.rubrics import find_rubric
 

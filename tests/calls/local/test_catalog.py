@@ -65,7 +65,7 @@ def test_a_config_that_is_not_t5_is_refused(folder, config, problem):
 
 def test_what_a_cached_run_needs_loads_nothing_heavy():
     code = (
-        "import sys, judge_workbench.judging.windows, judge_workbench.judging.short_prompt\n"
+        "import sys, judge_workbench.judging.windows, judge_workbench.judging.prompts\n"
         "from judge_workbench.calls.local.catalog import resolve\n"
         "resolve('local')\n"
         "print(*sys.modules)"

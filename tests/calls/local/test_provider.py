@@ -9,7 +9,7 @@ import pytest
 from judge_workbench.calls.local import catalog, loaded, provider
 from judge_workbench.calls.local.catalog import resolve
 from judge_workbench.calls.local.engine import Engine
-from judge_workbench.judging.short_prompt import support_prompt
+from judge_workbench.judging.prompts import support_prompt
 from judge_workbench.judging.windows import windows
 from tests.calls.local import tiny_t5
 

@@ -14,7 +14,7 @@ from judge_workbench.calibration.probes.target import judged_field
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.calls.request import Job, Outcome
 from judge_workbench.errors import InputError
-from judge_workbench.judging.live import ModelJudge
+from judge_workbench.judging.model import ModelJudge
 from judge_workbench.records import BINARY, Judgement, Value
 from judge_workbench.stats.arrays import Floats
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from judge_workbench.errors import InputError
-from judge_workbench.judging.threshold import remapped
+from judge_workbench.judging.regrade import remapped
 from judge_workbench.records import Assessment, Judgement, Run, Scale, Status, Value, Verdicts
-from judge_workbench.rubrics.tuned import Threshold
+from judge_workbench.rubrics.rubric import Threshold
 from judge_workbench.stats.arrays import Floats
 
 

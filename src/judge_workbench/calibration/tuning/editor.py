@@ -12,8 +12,8 @@ from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Job, Reply, Request, Unusable
 from judge_workbench.errors import printable
 from judge_workbench.judging.material import Section, sections, shown_material
-from judge_workbench.judging.prompt import delimited
-from judge_workbench.judging.reply_json import answer_objects
+from judge_workbench.judging.prompts import delimited
+from judge_workbench.judging.replies import answer_objects
 from judge_workbench.records import Verdicts, digest
 from judge_workbench.rubrics import Rubric
 

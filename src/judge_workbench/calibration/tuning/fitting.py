@@ -8,7 +8,7 @@ import numpy as np
 from judge_workbench.calibration.tuning.sample import Sample
 from judge_workbench.calibration.tuning.yardstick import TIE, Yardstick, classes, positions
 from judge_workbench.records import Verdicts
-from judge_workbench.rubrics.tuned import Threshold
+from judge_workbench.rubrics.rubric import Threshold
 from judge_workbench.stats.arrays import Flags, Floats
 
 FOLDS = 5

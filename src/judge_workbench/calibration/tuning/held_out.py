@@ -8,7 +8,7 @@ from judge_workbench.errors import InputError
 from judge_workbench.labelling.splits import is_dev, task_key
 from judge_workbench.records import Label, Run
 from judge_workbench.rubrics import Rubric
-from judge_workbench.rubrics.tuned import EVERY_DEV_TASK, Tuning
+from judge_workbench.rubrics.rubric import EVERY_DEV_TASK, Tuning
 from judge_workbench.stats.arrays import Flags
 
 

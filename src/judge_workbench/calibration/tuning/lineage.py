@@ -3,10 +3,10 @@
 from typing import Any
 
 from judge_workbench.calibration.tuning.search import Candidate
+from judge_workbench.documents import read_yaml
 from judge_workbench.rubrics import Rubric
 from judge_workbench.rubrics.rewrite import next_version, rewritten
-from judge_workbench.rubrics.tuned import EVERY_DEV_TASK, Threshold
-from judge_workbench.rubrics.yaml_text import read_yaml
+from judge_workbench.rubrics.rubric import EVERY_DEV_TASK, Threshold
 
 _MOST_LISTED = 5000
 

@@ -12,11 +12,11 @@ from judge_workbench.calibration.tuning.sample import Sample
 from judge_workbench.calibration.tuning.yardstick import TIE, Yardstick, classes, credit
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Job, Outcome
-from judge_workbench.judging.threshold import as_first_said, under_threshold
+from judge_workbench.judging.regrade import under_threshold, without_threshold
 from judge_workbench.records import Run, Verdicts
 from judge_workbench.rubrics import Rubric
 from judge_workbench.rubrics.rewrite import reworded
-from judge_workbench.rubrics.tuned import Threshold
+from judge_workbench.rubrics.rubric import Threshold
 
 log = logging.getLogger("judge_workbench")
 
@@ -96,7 +96,7 @@ class Search:
         if set(classes(sample)) != set(classes(self._fair_to(self.best))):
             return self._skip(kind, "the examples' tasks hold all of one class, which leaves none to score")
         log.info("Trying other %s on dev.", kind)
-        verdicts = as_first_said(self.judge(rubric, sample.runs))
+        verdicts = without_threshold(self.judge(rubric, sample.runs))
         rival = Candidate(rubric, verdicts, example_tasks, (*self.best.changes, change))
         before, after = (_first_best(self._options(each, sample))[1] for each in (self.best, rival))
         if after > before + TIE:

@@ -1,4 +1,4 @@
-"""Judge runs with models: plan every call, make them together, and assemble the verdicts."""
+"""A model under a rubric as a judge: plan every call, and assemble the verdicts from the answers."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,15 +8,13 @@ from typing import Any
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Job, Outcome
 from judge_workbench.calls.snapshots import Snapshots
-from judge_workbench.judging.chat_examiner import ChatExaminer
 from judge_workbench.judging.combine import over_repeats
-from judge_workbench.judging.inquiry import Examiner, inquiries
 from judge_workbench.judging.material import require_fields
-from judge_workbench.judging.reply import PARSER_VERSION
-from judge_workbench.judging.small_examiner import SmallExaminer
+from judge_workbench.judging.prompters import ChatPrompter, Prompter, YesNoPrompter, plan_calls
+from judge_workbench.judging.regrade import threshold_for, under_threshold, without_threshold
+from judge_workbench.judging.replies import PARSER_VERSION
 from judge_workbench.judging.steps import Steps
 from judge_workbench.judging.tally import total_cost
-from judge_workbench.judging.threshold import as_first_said, threshold_for, under_threshold
 from judge_workbench.records import JudgeInfo, Judgement, Run, Status, Verdicts, digest
 from judge_workbench.records.verdict import Shortening
 from judge_workbench.rubrics import Rubric
@@ -32,15 +30,15 @@ class ModelJudge:
     ) -> None:
         self.rubric, self.model = rubric, model
         self.repeats = 1 if model.local else repeats
-        self._examiner: Examiner = (
-            SmallExaminer(rubric, model) if model.local else ChatExaminer(rubric, model)
+        self._prompter: Prompter = (
+            YesNoPrompter(rubric, model) if model.local else ChatPrompter(rubric, model)
         )
         require_fields(runs, rubric)
         threshold_for(rubric, model.name)
         turns = range(first_repeat, first_repeat + self.repeats)
-        self._inquiries = {run.id: inquiries(self._examiner, rubric, run, turns) for run in runs}
-        if model.local and isinstance(self._examiner, SmallExaminer):
-            self._examiner.check_lengths(self._inquiries, model.local.context_tokens)
+        self._calls = {run.id: plan_calls(self._prompter, rubric, run, turns) for run in runs}
+        if model.local and isinstance(self._prompter, YesNoPrompter):
+            self._prompter.check_lengths(self._calls, model.local.context_tokens)
         self._steps = Steps.of(runs, rubric.steps.scale) if rubric.steps else None
         self._earlier: Verdicts | None = None
         self._held: dict[str, tuple[str, ...]] = {}
@@ -50,7 +48,7 @@ class ModelJudge:
 
         The other runs' jobs are `held`, so that they are run if the snapshot turns out to have changed.
         """
-        earlier = as_first_said(earlier)
+        earlier = without_threshold(earlier)
         before, now = earlier.judge, self._judge(_Seen.of({}))
         same_setup = all(
             before.setup.get(key) == now.setup[key] for key in ("rubric", "prompt", "parser", "repeats")
@@ -59,19 +57,19 @@ class ModelJudge:
         local = self.model.local
         if same_setup and same_call and (not local or set(before.setup["answered_by"]) <= {local.identity}):
             self._earlier = earlier
-            for key in list(self._inquiries):
+            for key in list(self._calls):
                 if any(map(retry, earlier.judgements[key].statuses)):
                     continue
                 if not local and (names := _snapshots_of(earlier.judgements[key], before)):
                     self._held[key] = names
                 else:
-                    del self._inquiries[key]
+                    del self._calls[key]
 
     @property
     def jobs(self) -> list[Job[Judgement]]:
         return [
             replace(job, held=self._held[key]) if key in self._held else job
-            for key, repeats in self._inquiries.items()
+            for key, repeats in self._calls.items()
             for inquiry in repeats
             for job in inquiry.jobs
         ]
@@ -82,7 +80,7 @@ class ModelJudge:
         Earlier verdicts stand only if they came from the snapshots that answer `today`.
         """
         seen, judgements = self._standing(today or Snapshots())
-        for run_id, asked in self._inquiries.items():
+        for run_id, asked in self._calls.items():
             own = [list(islice(outcomes, len(inquiry.jobs))) for inquiry in asked]
             calls = [outcome for answers in own for outcome in answers]
             # A call that wasn't made says nothing against what an earlier one found.
@@ -112,18 +110,18 @@ class ModelJudge:
         if len(repeats) == 1:
             return repeats[0]
         numbered = [replace(each, repeat=at) for at, each in enumerate(repeats)]
-        return over_repeats(numbered, self._examiner.scale, self._steps.scale if self._steps else None)
+        return over_repeats(numbered, self._prompter.scale, self._steps.scale if self._steps else None)
 
     def _judge(self, seen: "_Seen") -> JudgeInfo:
         setup = {
             "rubric": self.rubric.fingerprint,
-            "prompt": self._examiner.prompt_fingerprint,
+            "prompt": self._prompter.prompt_fingerprint,
             "parser": PARSER_VERSION,
             "answered_by": sorted(seen.models),
             "parameters": [seen.parameters[key] for key in sorted(seen.parameters)],
             "repeats": self.repeats,
         }
-        pass_fail_only = self._examiner.scale != self.rubric.scale
+        pass_fail_only = self._prompter.scale != self.rubric.scale
         model = self.model
         call = {"endpoint": model.endpoint, "temperature": model.temperature, "max_tokens": model.max_tokens}
         return JudgeInfo(model.name, "live", digest(setup, 16), setup, pass_fail_only, call)

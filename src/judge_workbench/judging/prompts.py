@@ -1,4 +1,4 @@
-"""The prompt and the reply schema for a model that can write. No template engine touches any text."""
+"""The prompts and reply schemas, for chat models and yes/no models. No template engine touches any text."""
 
 import re
 from typing import Any
@@ -146,3 +146,19 @@ def _example_reason(example: Example) -> str:
 
 def _example_steps(example: Example) -> str:
     return "".join(f"Verdict on step {number}: {verdict}\n" for number, verdict in example.steps.items())
+
+
+def support_prompt(question: str, window: str, claim: str) -> str:
+    """Ask whether one window of the contexts supports one sentence of the answer.
+
+    The titles are those of the entailment tasks that FLAN-T5 was tuned on, so `question` should use
+    them too: "Does the premise entail the hypothesis?"
+    """
+    return short_prompt(question, [("Premise", window), ("Hypothesis", claim)])
+
+
+def short_prompt(question: str, sections: list[tuple[str, str]]) -> str:
+    """Ask `question`, as written, about the (title, text) sections."""
+    # The model reads any white space as one space, so folding it loses nothing.
+    shown = [f"{title}:\n{' '.join(text.split())}" for title, text in sections]
+    return "\n\n".join([*shown, f"{question} Answer yes or no."])

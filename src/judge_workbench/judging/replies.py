@@ -1,17 +1,155 @@
-"""Read a verdict from a reply. There is no default: a reply that doesn't give one is unusable."""
+"""Read verdicts, and their probabilities, from a reply that may also hold reasoning, prose or a code fence.
 
+There is no default: a reply that doesn't give a verdict is unusable.
+"""
+
+import json
+import math
+import re
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 from judge_workbench.calls.request import Reply, Token, Unusable
 from judge_workbench.errors import quoted, some
-from judge_workbench.judging.logprobs import level_probabilities
-from judge_workbench.judging.reply_json import answer_objects
 from judge_workbench.records import BINARY, Judgement, Scale, Status, Value
 from judge_workbench.records.scale import as_number
 from judge_workbench.records.transcript import as_text
+
+_THOUGHT_START = re.compile(r"<(?:think|thinking|thought|reasoning)>|\[THINK\]", re.IGNORECASE)
+_THOUGHT_END = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/THINK\]", re.IGNORECASE)
+_OBJECT_START = re.compile(r'\{\s*"')
+
+
+def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if (
+            found.setdefault(key.strip().casefold(), value) is not value
+            and found[key.strip().casefold()] != value
+        ):
+            raise ValueError("one key with two values")
+    return found
+
+
+# Models put real line breaks inside strings, which `strict=False` allows.
+_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_without_conflicts)
+
+
+def answer_objects(text: str, keys: tuple[str, ...]) -> list[dict[str, Any]]:
+    """The objects, outside any reasoning, that have one of `keys`. Their keys are in lower case."""
+    objects, prose = _after_reasoning(text)
+    if _THOUGHT_START.search(prose):
+        raise Unusable("The reply's reasoning never ends, so it has no answer.")
+    # What is left of a broken object may hold the real verdict, and what parsed may be a quotation inside it.
+    if re.search(rf"""["'](?:{"|".join(keys)})["']\s*:""", prose, re.IGNORECASE):
+        raise Unusable("The reply's JSON is malformed.")
+    return [each for each in objects if any(key in each for key in keys)]
+
+
+def _after_reasoning(text: str) -> tuple[list[dict[str, Any]], str]:
+    """A closing tag may also be quoted in the answer's own reason, so a whole object after any tag wins."""
+    starts = [0, *(end.end() for end in _THOUGHT_END.finditer(text))]
+    for start in starts:
+        if (whole := _whole_object(text[start:])) is not None:
+            return [whole], ""
+    return _objects_and_prose(text[starts[-1] :])
+
+
+def _whole_object(text: str) -> dict[str, Any] | None:
+    bare = text.strip().removeprefix("```json").strip("`").strip()
+    try:
+        found = _DECODER.decode(bare)
+    except (ValueError, RecursionError):
+        return None
+    return found if isinstance(found, dict) else None
+
+
+def _objects_and_prose(text: str) -> tuple[list[dict[str, Any]], str]:
+    objects, prose, position = [], [], 0
+    for start, end, found in _scan(text):
+        objects.append(found)
+        prose.append(text[position:start])
+        position = end
+    return objects, " ".join([*prose, text[position:]])
+
+
+def _scan(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
+    position = 0
+    while opening := _OBJECT_START.search(text, position):
+        try:
+            found, position = _DECODER.raw_decode(text, opening.start())
+        except ValueError:
+            position = opening.end()
+        except RecursionError:
+            return
+        else:
+            yield opening.start(), position, found
+
+
+# Inside a JSON string the quotes are escaped, so a reason that quotes a verdict doesn't match.
+_BEFORE_VERDICT = re.compile(r'(?<!\\)"(?:verdict|score|label)"\s*:\s*"?\s*', re.IGNORECASE)
+_END = re.compile(r'["},\]\n]')
+_LEAST_MASS = 0.5
+
+
+def level_probabilities(
+    tokens: Sequence[Token], verdicts: list[tuple[Value, Scale]]
+) -> list[dict[Value, float]]:
+    """A distribution for each of a reply's verdicts, in their order; or none, unless all have one.
+
+    The search is in the tokens' own text, which can hold a fence or reasoning that the content lacks.
+    """
+    if not tokens or not verdicts or any(scale.kind == "interval" for _, scale in verdicts):
+        return []
+    texts = [token.text for token in tokens]
+    text, ends = "".join(texts), list(accumulate(map(len, texts)))
+    starts = [match.end() for match in _BEFORE_VERDICT.finditer(text)][-len(verdicts) :]
+    if len(starts) < len(verdicts) or any(
+        scale.parse(_END.split(text[start:], maxsplit=1)[0]) != verdict
+        for start, (verdict, scale) in zip(starts, verdicts, strict=True)
+    ):
+        return []
+    found = [
+        _follow(tokens[bisect_right(ends, start) :], verdict, scale)
+        for start, (verdict, scale) in zip(starts, verdicts, strict=True)
+    ]
+    return found if all(found) else []
+
+
+def _follow(tokens: Sequence[Token], verdict: Value, scale: Scale) -> dict[Value, float]:
+    """Walk the chosen tokens until they can spell only the verdict, crediting each rival on the way."""
+    mass: dict[Value, float] = dict.fromkeys(scale.levels, 0.0)
+    written, reached = "", 1.0
+    for token in tokens:
+        for rival, logprob in token.candidates.items():
+            if rival != token.text and (levels := _spelt_by(written + rival, scale)):
+                # A rival `1` may have gone on to `10`: it counts for whichever lies nearer the verdict.
+                nearest = min(levels, key=lambda level: abs(scale.position(level) - scale.position(verdict)))
+                mass[nearest] += reached * math.exp(logprob)
+        written += token.text
+        reached *= math.exp(token.candidates.get(token.text, 0))
+        if _spelt_by(written, scale) == [verdict]:
+            break
+    mass[verdict] += reached
+    total = sum(mass.values())
+    return {level: share / total for level, share in mass.items()} if total >= _LEAST_MASS else {}
+
+
+@lru_cache(maxsize=4096)
+def _spelt_by(text: str, scale: Scale) -> Sequence[Value]:
+    """The levels that a value which starts with `text` can be."""
+    start, *ended = _END.split(text.lstrip(' \n\t":'), maxsplit=1)
+    exact = scale.parse(start)
+    longer = [level for level in scale.levels if start and str(level).casefold().startswith(start.casefold())]
+    if longer and not ended:
+        return longer
+    return [] if exact is None else [exact]
+
 
 # Part of a judge's fingerprint. Raise it when a change here can alter the verdict read from a reply.
 PARSER_VERSION = 1

@@ -1,0 +1,226 @@
+"""The calls that one run needs, and how their answers become its judgement.
+
+A chat model reads the whole rubric and replies in JSON. A small local model gives only the probabilities
+of yes and no after a short prompt.
+"""
+
+import logging
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Protocol
+
+from judge_workbench.calls.model import Model
+from judge_workbench.calls.request import Job, Reply, Request, Unusable
+from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.judging.combine import over_orders, over_units
+from judge_workbench.judging.material import CannotShorten, sections, shown_material
+from judge_workbench.judging.prompts import (
+    delimited,
+    reply_format,
+    reply_schema,
+    short_prompt,
+    steps_to_judge,
+    support_prompt,
+    system_prompt,
+)
+from judge_workbench.judging.replies import read_claims, read_steps, read_verdict
+from judge_workbench.judging.windows import OVERLAP_CHARACTERS, WINDOW_CHARACTERS, sentences, windows
+from judge_workbench.records import BINARY, Judgement, Run, Scale, Status, Value, digest
+from judge_workbench.records.verdict import Shortening
+from judge_workbench.rubrics import Rubric
+
+
+@dataclass(frozen=True, slots=True)
+class RunCalls:
+    jobs: list[Job[Judgement]]
+    conclude: Callable[[list[Judgement]], Judgement]
+    shortened: Shortening | None = None
+
+
+class Prompter(Protocol):
+    """Puts a rubric's questions to one model, in the form that the model can answer."""
+
+    scale: Scale
+    prompt_fingerprint: str
+
+    def calls_for(self, material: dict[str, Any], repeat: int) -> RunCalls: ...
+
+
+def plan_calls(prompter: Prompter, rubric: Rubric, run: Run, repeats: range) -> list[RunCalls]:
+    """One for each repeat. A run that can't be brought within the limit needs no call."""
+    try:
+        material = shown_material(run, rubric)
+    except CannotShorten as error:
+        too_long = Judgement(Status.TOO_LONG, problem=str(error))
+        return [RunCalls([], lambda _: too_long) for _ in repeats]
+    asked = [prompter.calls_for(material, repeat) for repeat in repeats]
+    shortened = material["messages"].shortened if "messages" in material else None
+    return [replace(each, shortened=shortened) for each in asked] if shortened else asked
+
+
+def only(judgements: list[Judgement]) -> Judgement:
+    return judgements[0]
+
+
+def from_units(units: list[Judgement], rubric: Rubric, scale: Scale) -> Judgement:
+    """Units are numbered from 1, in the order of the run's passages or claims."""
+    numbered = [replace(unit, unit=str(number)) for number, unit in enumerate(units, start=1)]
+    return over_units(numbered, scale, rubric.combine, rubric.unit)
+
+
+_OTHER: dict[Value | None, str] = {"a": "b", "b": "a", "tie": "tie"}
+
+
+class ChatPrompter:
+    def __init__(self, rubric: Rubric, model: Model) -> None:
+        self._rubric, self.scale = rubric, rubric.scale
+        reminder = f"Your last reply could not be read. {reply_format(rubric)}"
+        self._blank = Request(model, system_prompt(rubric), "", reply_schema(rubric), reminder=reminder)
+        layout = delimited(sections({name: [] for name in (*rubric.fields, *rubric.optional_fields)}))
+        self.prompt_fingerprint = digest([self._blank.system, self._blank.schema, layout], 16)
+
+    def calls_for(self, material: dict[str, Any], repeat: int) -> RunCalls:
+        if self._rubric.steps:
+            return RunCalls([self._step_job(material, repeat, self._rubric.steps.scale)], only)
+        if self.scale.kind == "pairwise":
+            swapped = {**material, "output_a": material["output_b"], "output_b": material["output_a"]}
+            return RunCalls([self._job(material, repeat), self._job(swapped, repeat)], _from_both_orders)
+        if self._rubric.unit == "passage":
+            jobs = [
+                self._job({**material, "contexts": [passage]}, repeat) for passage in material["contexts"]
+            ]
+            return RunCalls(jobs, self._from_units)
+        return RunCalls([self._job(material, repeat)], only)
+
+    def _job(self, material: dict[str, Any], repeat: int) -> Job[Judgement]:
+        return Job(replace(self._blank, user=delimited(sections(material)), repeat=repeat), self._read)
+
+    def _step_job(self, material: dict[str, Any], repeat: int, step_scale: Scale) -> Job[Judgement]:
+        steps = material["messages"].agent_steps
+        user = delimited([*sections(material), steps_to_judge(steps)])
+        read = partial(read_steps, steps=steps, scale=self.scale, step_scale=step_scale)
+        return Job(replace(self._blank, user=user, repeat=repeat), read)
+
+    def _read(self, reply: Reply) -> Judgement:
+        if self._rubric.unit == "claim":
+            return self._from_units(read_claims(reply, self.scale))
+        return read_verdict(reply, self.scale)
+
+    def _from_units(self, units: list[Judgement]) -> Judgement:
+        return from_units(units, self._rubric, self.scale)
+
+
+def _from_both_orders(judgements: list[Judgement]) -> Judgement:
+    """A stored verdict names the original output, whichever slot it was shown in."""
+    straight, swapped = judgements
+    shown = swapped.probabilities
+    table = {level: shown[_OTHER[level]] for level in shown} if shown else None
+    restored = replace(
+        swapped,
+        verdict=_OTHER.get(swapped.verdict),
+        probabilities=table,
+        probability=table["a"] if table else None,
+    )
+    return over_orders([replace(straight, order="ab"), replace(restored, order="ba")])
+
+
+_USE_ANOTHER = (
+    "Use a model that can, such as --model openai/gpt-4o-mini with a key, "
+    "or --model ollama_chat/qwen3:8b on your own machine."
+)
+_LEAST_MASS = 0.1
+
+log = logging.getLogger("judge_workbench")
+
+
+class YesNoPrompter:
+    def __init__(self, rubric: Rubric, model: Model) -> None:
+        if cause := _why_unable(rubric):
+            raise InputError(f"The local judge can't apply the rubric {rubric.name}: {cause}. {_USE_ANOTHER}")
+        self._rubric, self._model, self._question = rubric, model, rubric.question or ""
+        self.scale = BINARY if rubric.scale.graded else rubric.scale
+        layout = (
+            [support_prompt(self._question, "", ""), WINDOW_CHARACTERS, OVERLAP_CHARACTERS]
+            if rubric.sentence_by_sentence
+            else [short_prompt(self._question, [(name, "") for name in rubric.fields])]
+        )
+        self.prompt_fingerprint = digest(layout, 16)
+
+    def calls_for(self, material: dict[str, Any], repeat: int) -> RunCalls:
+        """The model is deterministic, so every repeat shares one call."""
+        if self._rubric.sentence_by_sentence:
+            claims, stretches = sentences(material["output"]), windows(material["contexts"]) or [""]
+            prompts = [
+                support_prompt(self._question, window, claim) for claim in claims for window in stretches
+            ]
+            return RunCalls(list(map(self._job, prompts)), partial(self._from_windows, claims))
+        if self._rubric.unit == "passage":
+            jobs = [self._ask({**material, "contexts": [passage]}) for passage in material["contexts"]]
+            return RunCalls(jobs, lambda units: from_units(units, self._rubric, self.scale))
+        return RunCalls([self._ask(material)], only)
+
+    def check_lengths(self, asked: Mapping[str, list[RunCalls]], limit: int) -> None:
+        """Say before the run which runs look too long. The model itself makes the exact count."""
+        long = [
+            run_id
+            for run_id, own in asked.items()
+            if any(_tokens(job.request.user) > limit for job in own[0].jobs)
+        ]
+        finding = (
+            f"{len(long):,} of {len(asked):,} runs look too long for the local judge, which reads "
+            f"{limit:,} tokens "
+            f"({some([quoted(each) for each in long])})."
+        )
+        if 2 * len(long) > len(asked):
+            raise InputError(f"{finding} {_USE_ANOTHER}")
+        if long:
+            log.warning("%s Those that are will be unscored. %s", finding, _USE_ANOTHER)
+
+    def _ask(self, material: dict[str, Any]) -> Job[Judgement]:
+        needed = {name: material[name] for name in self._rubric.fields}
+        return self._job(short_prompt(self._question, sections(needed)))
+
+    def _job(self, prompt: str) -> Job[Judgement]:
+        return Job(Request(self._model, None, prompt, choices=("yes", "no")), self._read)
+
+    def _read(self, reply: Reply) -> Judgement:
+        candidates = reply.tokens[0].candidates if reply.tokens else {}
+        yes, no = (math.exp(candidates.get(word, -math.inf)) for word in ("yes", "no"))
+        if yes + no < _LEAST_MASS:
+            raise Unusable(f"The model gave yes and no together a probability of only {yes + no:.1%}.")
+        probability = round(yes / (yes + no), 6)
+        return Judgement(Status.SCORED, self.scale.ranked[probability >= 0.5], probability, mode="logprobs")
+
+    def _from_windows(self, claims: list[str], answers: list[Judgement]) -> Judgement:
+        """A sentence is as well supported as its best window says, and an answer as its worst sentence."""
+        each = len(answers) // max(len(claims), 1)
+        units = [
+            replace(
+                over_units(answers[at * each : (at + 1) * each], self.scale, "best", "window"),
+                units=(),
+                text=claim,
+            )
+            for at, claim in enumerate(claims)
+        ]
+        whole = from_units(units, replace(self._rubric, unit="claim", combine="worst"), self.scale)
+        return whole if self._rubric.unit == "claim" else replace(whole, units=())
+
+
+def _why_unable(rubric: Rubric) -> str | None:
+    if rubric.scale.kind == "pairwise":
+        return "it can't compare two answers"
+    if rubric.question is None:
+        return "it answers a one-line yes/no `question`, and the rubric has none"
+    if rubric.scale.pass_at is None:
+        return "it answers only pass or fail, and the rubric has no `pass_at`"
+    if rubric.unit == "claim" and not rubric.sentence_by_sentence:
+        return "it can't list claims, and the rubric doesn't allow `sentence_by_sentence`"
+    return None
+
+
+def _tokens(prompt: str) -> float:
+    """Roughly what T5's tokenizer makes: little more than a token a word, and one for each symbol."""
+    symbols = sum(not (character.isalnum() or character.isspace()) for character in prompt)
+    return (len(prompt) - symbols) / 4.5 + symbols
