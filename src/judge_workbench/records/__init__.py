@@ -5,6 +5,7 @@ from judge_workbench.records.digest import digest
 from judge_workbench.records.draw import Draw
 from judge_workbench.records.estimate import Estimate
 from judge_workbench.records.label import Label, RecordedVerdict
+from judge_workbench.records.metric_key import MetricKey
 from judge_workbench.records.run import Run
 from judge_workbench.records.scale import BINARY, PAIRWISE, Scale, Value
 from judge_workbench.records.verdict import Assessment, JudgeInfo, Judgement, Status, Verdicts
@@ -19,6 +20,7 @@ __all__ = [
     "JudgeInfo",
     "Judgement",
     "Label",
+    "MetricKey",
     "RecordedVerdict",
     "Run",
     "Scale",
