@@ -7,7 +7,7 @@ import numpy as np
 from corrected_data import Population, simulated
 from scipy.special import ndtr, ndtri
 
-from judge_workbench.labelling.drawing import choose
+from judge_workbench.labelling.draws import choose
 from judge_workbench.records import Estimate
 from judge_workbench.stats.corrected import LabelledRuns, corrected_difference, corrected_mean
 from judge_workbench.stats.design import Drawn

@@ -14,11 +14,9 @@ from pathlib import Path
 import numpy as np
 
 import judge_workbench as jw
-from judge_workbench.api.label import prepare
-from judge_workbench.api.label_draw import Request
-from judge_workbench.api.labelling_job import Opened, open_rubric
-from judge_workbench.labelling.drawing import new_draw
+from judge_workbench.labelling.draws import new_draw
 from judge_workbench.records.label import Entry, Label
+from judge_workbench.workflows.label import DrawRequest, OpenedRubric, open_rubric, prepare
 
 RUNS = 400
 # The scale, the share on the low side, the runs in a task, and the sizes of the draws.
@@ -44,7 +42,7 @@ def population(scale: str, low: float, rng: np.random.Generator) -> tuple[list[s
     return [names[each] for each in truth[order]], [names[each] for each in said[order]]
 
 
-def label(opened: Opened, truth: list[str], said: list[str], size: int, seed: int) -> None:
+def label(opened: OpenedRubric, truth: list[str], said: list[str], size: int, seed: int) -> None:
     draw = new_draw(
         opened.assessment, opened.source.dataset.runs, opened.folder.draws(), size=size, seed=seed
     )
@@ -71,7 +69,7 @@ def study(folder: Path, scale: str, low: float, per_task: int, sizes: list[int],
     opened = open_rubric(folder, None)
     for size in sizes[:-1]:
         label(opened, truth, said, size, 0)
-    planned = prepare(folder, None, Request(sizes[-1]), sheets=[], raters=[], dry_run=True).to_dict()
+    planned = prepare(folder, None, DrawRequest(sizes[-1]), sheets=[], raters=[], dry_run=True).to_dict()
     met = 0
     for seed in range(draws):
         clear(folder)

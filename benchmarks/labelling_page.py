@@ -7,12 +7,11 @@ import time
 from pathlib import Path
 
 import judge_workbench as jw
-from judge_workbench.api.labelling_job import open_rubric
-from judge_workbench.labelling.drawing import new_draw
-from judge_workbench.labelling.page.desk import Desk
-from judge_workbench.labelling.page.requests import Answer, Visit
+from judge_workbench.labelling.draws import new_draw
+from judge_workbench.labelling.page.handlers import PageHandlers, RaterRequest, SaveRequest
 from judge_workbench.records import Label
 from judge_workbench.records.label import Entry
+from judge_workbench.workflows.label import open_rubric
 
 TIMED = 30
 
@@ -30,11 +29,11 @@ def main(count: int = 100_000, drawn: int = 1_000) -> None:
         opened.folder.add_draw(draw)
         job = opened.job()
         job.record([Entry(Label(each, "rater-1", "pass", draw=draw.id)) for each in draw.ids[:-TIMED]])
-        desk, times = Desk(job, "secret"), []
-        screen = desk.show(Visit(rater="rater-1"))
+        handlers, times = PageHandlers(job, "secret"), []
+        screen = handlers.show(RaterRequest(rater="rater-1"))
         while screen["run"]:
             start = time.perf_counter(), time.process_time()
-            screen = desk.save(Answer(rater="rater-1", item=screen["run"]["item"], label="pass"))
+            screen = handlers.save(SaveRequest(rater="rater-1", item=screen["run"]["item"], label="pass"))
             times.append((time.perf_counter() - start[0], time.process_time() - start[1]))
     wall, cpu = (1000 * statistics.median(each) for each in zip(*times, strict=True))
     print(

@@ -10,9 +10,9 @@ import numpy as np
 
 from judge_workbench import datasets
 from judge_workbench.calibration.ratings import build_ratings, passing
-from judge_workbench.calibration.selective.confidence import confidence_of
+from judge_workbench.calibration.selective import confidence_of
 from judge_workbench.judging.recorded import recorded_verdicts
-from judge_workbench.labelling.drawing import Scores, choose
+from judge_workbench.labelling.draws import Scores, choose
 from judge_workbench.records import Assessment
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.selective import walk

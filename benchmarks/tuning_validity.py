@@ -11,12 +11,10 @@ from unittest import mock
 import numpy as np
 
 from judge_workbench import datasets
-from judge_workbench.api.tune import tune
-from judge_workbench.calibration.tuning.paired import compare
-from judge_workbench.calibration.tuning.sample import Sample
-from judge_workbench.calibration.tuning.yardstick import Goal, Yardstick
+from judge_workbench.calibration.tuning import Goal, Objective, TuningSample, compare
 from judge_workbench.records import BINARY, Run
 from judge_workbench.report.blocks import number
+from judge_workbench.workflows.tune import tune
 
 SETS = ["trec-dl", *(f"summeval:{each}" for each in ("coherence", "consistency", "fluency", "relevance"))]
 GOALS: tuple[Goal, ...] = ("balanced", "smaller")
@@ -46,15 +44,15 @@ def false_alarms(goal: Goal, tasks: int, runs_a_task: int, tilted: bool) -> floa
     runs = [Run(str(at), task=str(each)) for at, each in enumerate(task)]
     for _ in range(TRIALS):
         weights = rng.choice([1.0, 6.0], size) if tilted else np.ones(size)
-        test = Sample(BINARY, runs, 1.0 * (rng.random(size) < 0.75), np.ones(size, dtype=bool), weights)
+        test = TuningSample(BINARY, runs, 1.0 * (rng.random(size) < 0.75), np.ones(size, dtype=bool), weights)
         old, new = (1.0 * (rng.random(size) < rng.beta(2, 0.5, tasks)[task]) for _ in range(2))
-        wrong += compare(test, old, new, Yardstick(BINARY, goal))["verdict"] != "not-shown"
+        wrong += compare(test, old, new, Objective(BINARY, goal))["verdict"] != "not-shown"
     return wrong / TRIALS
 
 
 def main() -> None:
     # These looks at test don't belong in the user's ledger.
-    with tempfile.TemporaryDirectory() as folder, mock.patch("judge_workbench.api.tune.home") as home:
+    with tempfile.TemporaryDirectory() as folder, mock.patch("judge_workbench.workflows.tune.home") as home:
         home.return_value = Path(folder)
         on_real_labels(Path(folder))
     for goal in GOALS:

@@ -8,11 +8,11 @@ import pytest
 from sklearn.metrics import cohen_kappa_score, recall_score
 
 import judge_workbench as jw
-from judge_workbench.api.labelling_job import open_rubric
-from judge_workbench.labelling.drawing import choose
+from judge_workbench.labelling.draws import choose
 from judge_workbench.records.draw import Draw, Stratum
 from judge_workbench.records.label import Entry, Label
 from judge_workbench.store.calibrations import read_calibration
+from judge_workbench.workflows.label import open_rubric
 from tests.support.trajectories import agent_run
 
 RUNS, FLAGGED = 1000, 200

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from judge_workbench.api.labelling_job import open_rubric
-from judge_workbench.calibration.selective.confidence import confidence_of
+from judge_workbench.calibration.selective import confidence_of
 from judge_workbench.judging.combine import over_orders, over_repeats
-from judge_workbench.labelling.drawing import new_draw
+from judge_workbench.labelling.draws import new_draw
 from judge_workbench.records import BINARY, PAIRWISE, Assessment, JudgeInfo, Judgement, Run, Status, Verdicts
 from judge_workbench.rubrics.rubric import Threshold
+from judge_workbench.workflows.label import open_rubric
 from tests.support.runs import rag_runs, read_jsonl, write_jsonl
 from tests.support.server import verdict
 from tests.support.tuning import as_json

@@ -8,13 +8,11 @@ from pathlib import Path
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.api import label, label_draw
-from judge_workbench.api.label_draw import Request
-from judge_workbench.api.labelling_job import open_rubric
-from judge_workbench.labelling import page
-from judge_workbench.labelling.page.disputes import disputes
-from judge_workbench.labelling.page.ledger import Ledger
+from judge_workbench.labelling.page import server
+from judge_workbench.labelling.page.state import LabelReader, disputes
 from judge_workbench.records.label import Entry, Label
+from judge_workbench.workflows import label
+from judge_workbench.workflows.label import DrawRequest, open_rubric
 from tests.support.sheets import as_json, fill, read_sheet, scored
 
 
@@ -95,14 +93,14 @@ def test_too_many_takes_what_is_left(judge, folder):
 
 
 def test_commands_at_once_draw_different_runs(folder, monkeypatch):
-    def slowly(*arguments, draw=label_draw.new_draw, **options):
+    def slowly(*arguments, draw=label.new_draw, **options):
         time.sleep(0.1)
         return draw(*arguments, **options)
 
     def prepare(seed):
-        label.prepare(folder.path, None, Request(13, seed), sheets=[], raters=[])
+        label.prepare(folder.path, None, DrawRequest(13, seed), sheets=[], raters=[])
 
-    monkeypatch.setattr(label_draw, "new_draw", slowly)
+    monkeypatch.setattr(label, "new_draw", slowly)
     with ThreadPoolExecutor() as pool:
         list(pool.map(prepare, range(3)))
     assert [each.number for each in folder.draws()] == [1, 2, 3]
@@ -144,7 +142,7 @@ def test_a_sheet_that_cannot_be_written_says_that_its_draw_is_stored(judge, fold
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("judge_workbench.labelling.sheets.export.write_together", full)
+    monkeypatch.setattr("judge_workbench.labelling.sheets.blank.write_together", full)
     result = judge("label", "eval", "-n", 5, "--export", "a.csv")
     assert (result.exit_code, "The draw is stored" in result.stderr, len(folder.draws())) == (4, True, 1)
 
@@ -190,7 +188,7 @@ def test_on_a_continuous_scale_the_command_counts_the_disagreements_that_the_pag
     first, second = fill("a.csv", [0.8, 0.6, 0.48, 0.2]), fill("b.csv", [0.85, 0.9, 0.52, "0.20"])
     assert "Raters disagree on 2 runs" in judge("label", "eval", "--import", first, "--import", second).stdout
     job = open_rubric("eval", None).job()
-    assert [each.assignment.id for each in disputes(job, Ledger(job).read())] == ids("a.csv")[1:3]
+    assert [each.assignment.id for each in disputes(job, LabelReader(job).read())] == ids("a.csv")[1:3]
 
 
 def test_case_and_spacing_make_no_second_rater(judge, folder):
@@ -217,7 +215,7 @@ def test_the_page_is_announced_and_followed_by_the_progress(judge, folder, monke
         first = job.assignments()[0]
         job.record([Entry(Label(first.id, rater, "pass", draw=first.draw))])
 
-    monkeypatch.setattr(page, "serve", serve)
+    monkeypatch.setattr(server, "serve", serve)
     result = judge("label", "eval", "-n", 5, "--rater", "rater-1", "--port", 8123, "--json")
     assert "Label at http://127.0.0.1:8123/" in result.stderr
     assert as_json(result)["progress"]["left"] == 4

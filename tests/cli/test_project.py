@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 import judge_workbench as jw
-from judge_workbench.api import init as init_module
+from judge_workbench.workflows import init as init_module
 from tests.support.runs import rag_runs, write_jsonl
 
 

@@ -12,7 +12,7 @@ import pytest
 import judge_workbench as jw
 from judge_workbench.files import write_together
 from judge_workbench.records.parked import Depot
-from judge_workbench.store.tuning import Ledger
+from judge_workbench.store.tuning import TuningLog
 from tests.support.evidence import write_runs
 from tests.support.faults import files_in
 from tests.support.processes import command, command_printing_to
@@ -80,7 +80,7 @@ def test_a_reader_that_stops_early_is_no_error():
         lambda: jw.score(write_runs("later.jsonl", 9, "v2", 1), out="eval"),
         lambda: jw.gate("policy.yaml", "eval", out="new"),
         lambda: jw.compare("eval", "eval", out="new"),
-        lambda: Ledger(Path("new")).record("rubric", [], "judge", []),
+        lambda: TuningLog(Path("new")).record("rubric", [], "judge", []),
     ],
     ids=["score", "gate", "compare", "ledger"],
 )

@@ -11,12 +11,12 @@ import pytest
 
 import judge_workbench as jw
 from benchmarks import revocation
-from judge_workbench.api.labelling_job import open_rubric
-from judge_workbench.labelling.drawing import new_draw
+from judge_workbench.labelling.draws import new_draw
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.records import Dataset
 from judge_workbench.records.label import Entry, Label
 from judge_workbench.scoring.people import People
+from judge_workbench.workflows.label import open_rubric
 from tests.support.gates import decided, status
 from tests.support.labelled_runs import RUBRIC, RUNS, rows, score, trust
 

@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.api import label
-from judge_workbench.workflows import score
+from judge_workbench.workflows import label, score
 from judge_workbench.workspace import saving
 from tests.support.evidence import write_runs
 

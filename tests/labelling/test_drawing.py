@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.api.labelling_job import open_rubric
-from judge_workbench.labelling.drawing import choose, new_draw
+from judge_workbench.labelling.draws import choose, new_draw
+from judge_workbench.workflows.label import open_rubric
 
 
 @pytest.fixture(scope="module")

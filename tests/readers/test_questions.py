@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.api.inspect import inspect
 from judge_workbench.readers.criteria import questions_of
 from judge_workbench.rubrics import find_rubric
+from judge_workbench.workflows.inspect import inspect
 
 WORDS = ("pass", "fail")
 ONE, TWO = [5, 4, 4, 2, 1, 5, 3, 2, 5, 1, 4, 2], [4, 4, 5, 2, 2, 5, 3, 1, 5, 1, 4, 3]

@@ -8,7 +8,7 @@ import pytest
 from openpyxl import Workbook
 
 import judge_workbench as jw
-from judge_workbench.api.inspect import inspect
+from judge_workbench.workflows.inspect import inspect
 
 SHEET = "query,response,label,llm_judge_label\n" + "".join(
     f"When does shop {at} open?,Shop {at} opens at 8.,{'fail' if at % 2 else 'pass'},pass\n"

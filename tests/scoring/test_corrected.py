@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.api.labelling_job import open_rubric
-from judge_workbench.labelling.drawing import new_draw
+from judge_workbench.labelling.draws import new_draw
 from judge_workbench.records.label import Entry, Label
+from judge_workbench.workflows.label import open_rubric
 
 
 def population(count=1500, seed=0, rate=0.7):

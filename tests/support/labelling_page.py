@@ -6,13 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import judge_workbench as jw
-from judge_workbench.api.labelling_job import open_rubric
-from judge_workbench.labelling.drawing import new_draw
-from judge_workbench.labelling.page.address import open_address
-from judge_workbench.labelling.page.desk import Desk
-from judge_workbench.labelling.page.guard import Guard
-from judge_workbench.labelling.page.routes import application
-from judge_workbench.labelling.page.server import running
+from judge_workbench.labelling.draws import new_draw
+from judge_workbench.labelling.page.handlers import PageHandlers
+from judge_workbench.labelling.page.server import Guard, application, open_address, running
+from judge_workbench.workflows.label import open_rubric
 
 TRAJECTORY = [
     {"role": "user", "content": "Move my booking."},
@@ -108,5 +105,5 @@ class Rater:
 def served(job):
     listener, secret = open_address(job, None)
     guard = Guard(secret)
-    with listener, running(application(Desk(job, secret), guard), listener):
+    with listener, running(application(PageHandlers(job, secret), guard), listener):
         yield Site(listener.getsockname()[1], guard)

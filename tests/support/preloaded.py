@@ -2,7 +2,6 @@
 
 import gc
 
-import judge_workbench.api.label
 import judge_workbench.api.report
 import judge_workbench.calls.backends.direct
 import judge_workbench.cli  # noqa: F401

@@ -9,7 +9,7 @@ import numpy as np
 from judge_workbench.analysis.cases import Cases
 from judge_workbench.calibration.answers import Answers
 from judge_workbench.calibration.ratings import Ratings, passing, unit_range
-from judge_workbench.calibration.selective.confidence import own_backing, verdict_probability
+from judge_workbench.calibration.selective import own_backing, verdict_probability
 from judge_workbench.labelling.differences import apart
 from judge_workbench.records import Judgement, Run, Scale, Value
 from judge_workbench.rubrics.rubric import Threshold

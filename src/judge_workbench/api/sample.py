@@ -11,7 +11,7 @@ import pandas as pd
 
 from judge_workbench.api.series import as_numbers, by_id, shown
 from judge_workbench.errors import InputError, quoted
-from judge_workbench.labelling.drawing import Scores, choose
+from judge_workbench.labelling.draws import Scores, choose
 from judge_workbench.records import Estimate
 from judge_workbench.records.estimate import rescaled
 from judge_workbench.stats import corrected

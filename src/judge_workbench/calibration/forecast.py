@@ -16,7 +16,7 @@ from judge_workbench.calibration.looks import at_look
 from judge_workbench.calibration.positions import positions_of
 from judge_workbench.calibration.ratings import alpha_level, passing
 from judge_workbench.calibration.requirements import decide, minimums_for, most_unscored
-from judge_workbench.labelling.outlook import Plan
+from judge_workbench.labelling.draws import DrawPlan
 from judge_workbench.labelling.sampling import run_weights
 from judge_workbench.records import Assessment, Estimate, Run, Scale, Status
 from judge_workbench.rubrics.trust import Trust
@@ -37,7 +37,7 @@ _SAFE_FROM_CHANCE = 15
 
 
 def forecast(
-    assessment: Assessment, runs: list[Run], trust: Trust, plan: Plan, *, is_stored: bool
+    assessment: Assessment, runs: list[Run], trust: Trust, plan: DrawPlan, *, is_stored: bool
 ) -> dict[str, Any]:
     """Once the last draw `is_stored` it can't be made larger, so more labels cost another look."""
     verdicts = assessment.leading
@@ -118,7 +118,7 @@ class People:
         is_tie = np.isnan(self.sides[places]) & ~np.isnan(judged)
         return np.where(is_tie | (is_high == self.sides[places]), judged, np.where(is_high, high, low))
 
-    def describe(self, plan: Plan) -> dict[str, Any]:
+    def describe(self, plan: DrawPlan) -> dict[str, Any]:
         if self.sides is None:
             return {"assumed": {"alpha": GOOD_ALPHA}}
         if self.scale.kind == "pairwise":
@@ -147,7 +147,7 @@ class People:
 
 
 class _Trial:
-    def __init__(self, people: People, judgeable: Flags, minimums: dict[str, float], plan: Plan) -> None:
+    def __init__(self, people: People, judgeable: Flags, minimums: dict[str, float], plan: DrawPlan) -> None:
         self._people, self._judgeable, self._minimums, self._plan = people, judgeable, minimums, plan
         self._rng = np.random.default_rng(0)
         self._members = [np.flatnonzero(plan.strata == code) for code in range(len(plan.counts))]

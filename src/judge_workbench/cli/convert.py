@@ -25,7 +25,7 @@ def convert(
     """Write runs, labels and verdicts from any format as JSONL."""
     options = flag.keywords(locals(), "data", "out", "as_json")
     with reporting():
-        from judge_workbench.api.convert import convert
         from judge_workbench.report.inspection import conversion_blocks
+        from judge_workbench.workflows.convert import convert
 
         show(convert(flag.one_or_several(data), out, options), conversion_blocks, as_json)

@@ -17,8 +17,8 @@ def datasets(
 ) -> None:
     """List the public data sets, or download one."""
     with reporting():
-        from judge_workbench.api.listings import fetch_dataset, list_datasets
         from judge_workbench.report.listings import dataset_blocks, datasets_blocks
+        from judge_workbench.workflows.listings import fetch_dataset, list_datasets
 
         if name is None and out:
             raise InputError("Which data set? Name one, as in `judge datasets qags --out qags-files`.")

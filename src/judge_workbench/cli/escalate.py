@@ -33,9 +33,9 @@ def escalate(
     with reporting(as_json):
         if sum(each is not None for each in (model, export, filled)) > 1:
             raise InputError("Give one of --model, --export and --import; or none, to see the plan.")
-        from judge_workbench.api.escalate import Escalation
         from judge_workbench.api.results import DryRun
-        from judge_workbench.report.selective import selective_blocks
+        from judge_workbench.report.escalation import selective_blocks
+        from judge_workbench.workflows.escalate import Escalation
 
         plan = Escalation.plan(results, rubric, target)
         if dry_run and model:

@@ -14,7 +14,7 @@ def export(
 ) -> None:
     """Write results as a table: a row for each run, with its labels, verdicts and metrics."""
     with reporting():
-        from judge_workbench.api.convert import export
         from judge_workbench.report.inspection import export_blocks
+        from judge_workbench.workflows.convert import export
 
         show(export(results, out), export_blocks, as_json)

@@ -16,7 +16,7 @@ def init(
 ) -> None:
     """Write judge.yaml and a CI workflow, so that the daily commands need no flags."""
     with reporting():
-        from judge_workbench.api.init import init
+        from judge_workbench.workflows.init import init
 
         written, kept = init(data or [], rubric or [], model)
         for path in written:

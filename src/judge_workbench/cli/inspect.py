@@ -18,8 +18,8 @@ def inspect(
     """Show how your files are read, their problems, and what can run on them."""
     options = flag.keywords(locals(), "data", "as_json")
     with reporting():
-        from judge_workbench.api.inspect import inspect
         from judge_workbench.report.inspection import inspection_blocks
+        from judge_workbench.workflows.inspect import inspect
 
         found = inspect(flag.one_or_several(data), options)
         show(found, inspection_blocks, as_json)

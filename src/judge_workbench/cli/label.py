@@ -9,7 +9,7 @@ from judge_workbench.cli.output import reporting, show
 from judge_workbench.errors import InputError, printable
 
 if TYPE_CHECKING:
-    from judge_workbench.api.label import Labelling
+    from judge_workbench.workflows.label import Labelling
 
 
 def label(
@@ -48,9 +48,8 @@ def label(
 ) -> None:
     """Draw the runs worth a person's time, and label them blind on a page or in a sheet."""
     with reporting(as_json):
-        from judge_workbench.api.label import import_sheets, prepare
-        from judge_workbench.api.label_draw import Request
         from judge_workbench.report.labelling import label_blocks
+        from judge_workbench.workflows.label import DrawRequest, import_sheets, prepare
 
         sheets, raters = [each.expanduser() for each in export or ()], [each.strip() for each in rater or ()]
         if filled and (sheets or n is not None):
@@ -62,7 +61,7 @@ def label(
         if filled:
             done = import_sheets(results, rubric, filled, rater=only, dry_run=dry_run)
         else:
-            request = None if n is None else Request(n, seed or 0, second)
+            request = None if n is None else DrawRequest(n, seed or 0, second)
             done = prepare(results, rubric, request, sheets=sheets, raters=raters, dry_run=dry_run)
         if filled or sheets or dry_run:
             show(done.to_dict(), label_blocks, as_json)
@@ -74,7 +73,7 @@ def _check_raters(raters: list[str], sheets: int) -> None:
     from judge_workbench.records.run import folded
 
     for each in raters:
-        from judge_workbench.labelling.page.requests import rater_flag
+        from judge_workbench.labelling.page.handlers import rater_flag
 
         rater_flag(each)
     if sheets > 2:
@@ -84,10 +83,9 @@ def _check_raters(raters: list[str], sheets: int) -> None:
 
 
 def _serve(done: "Labelling", rater: str | None, port: int | None, may_open: bool, as_json: bool) -> None:
-    from judge_workbench.labelling.page import serve
+    from judge_workbench.labelling.page.server import serve
     from judge_workbench.report.draw import print_blocks
-    from judge_workbench.report.labelling import progress_blocks
-    from judge_workbench.report.outlook import draw_blocks
+    from judge_workbench.report.labelling import draw_blocks, progress_blocks
 
     def announce(url: str) -> None:
         print(

@@ -19,7 +19,7 @@ def prompt(
 ) -> None:
     """Show exactly what a judge would be sent for one run. No call is made."""
     with reporting():
-        from judge_workbench.api.listings import preview_requests
+        from judge_workbench.workflows.listings import preview_requests
 
         requests = preview_requests(data, rubric, run_id, model)
         if as_json:

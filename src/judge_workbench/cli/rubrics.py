@@ -17,9 +17,9 @@ def rubrics(
 ) -> None:
     """List the shipped rubrics, or show, check or copy one."""
     with reporting():
-        from judge_workbench.api.listings import copy_rubric, list_rubrics
         from judge_workbench.report.listings import rubrics_blocks
         from judge_workbench.rubrics import find_rubric
+        from judge_workbench.workflows.listings import copy_rubric, list_rubrics
 
         if name is None and out:
             raise InputError("Which rubric? Name one, as in `judge rubrics faithfulness --out my.yaml`.")

@@ -45,8 +45,8 @@ def tune(
     options = flag.keywords(locals(), "data", "to", "as_json", "dry_run")
     with reporting(as_json):
         from judge_workbench.api.results import DryRun
-        from judge_workbench.api.tune import forecast_tuning, tune
         from judge_workbench.report.tuning import tuning_blocks
+        from judge_workbench.workflows.tune import forecast_tuning, tune
 
         if dry_run:
             show_result(DryRun(forecast_tuning(flag.one_or_several(data), to, **options)), as_json)

@@ -1,11 +1,13 @@
 """One rubric's labelling in one results folder: what the page and the sheets both work from."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from judge_workbench.judging.steps import Steps
-from judge_workbench.labelling.worklist import Assignment, assignments
+from judge_workbench.labelling.differences import disagree
+from judge_workbench.labelling.sampling import best_source, reached
 from judge_workbench.records import Draw, Label, Run, Scale
 from judge_workbench.records.draw import one_sample
 from judge_workbench.records.label import Asked, Entry, last_words
@@ -13,6 +15,36 @@ from judge_workbench.records.run import field_key
 from judge_workbench.rubrics import Rubric
 from judge_workbench.store import ResultsFolder
 from judge_workbench.store.page import mark_outdated
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    id: str
+    draw: str
+    swapped: bool
+    raters_wanted: int
+    raters: frozenset[str]
+    """Those who have labelled the whole run, or said that they can't tell."""
+
+    def is_open_to(self, rater: str | None) -> bool:
+        return rater not in self.raters and len(self.raters) < self.raters_wanted
+
+
+def assignments(draws: Sequence[Draw], looked_at: Sequence[Label]) -> list[Assignment]:
+    """Every drawn run, in the order to label them. `looked_at` has the labels and each "can't tell"."""
+    raters: dict[str, set[str]] = defaultdict(set)
+    for each in looked_at:
+        if each.unit is None and not each.adjudicated and each.source == "human":
+            raters[each.id].add(each.rater)
+    found = []
+    for draw in draws:
+        second, swapped = set(draw.second), set(draw.swapped)
+        found += [
+            Assignment(each, draw.id, each in swapped, 1 + (each in second), frozenset(raters[each]))
+            for each in draw.ids
+        ]
+    return found
+
 
 _USUAL_FIELDS = ("input", "contexts", "messages", "output", "output_a", "output_b", "reference")
 # An id often has the author's name in it.
@@ -81,3 +113,38 @@ def pair_sides(assignment: Assignment) -> dict[str, str]:
     """From what a rater says of a pair to the label, which names the original output."""
     first, second = "ba" if assignment.swapped else "ab"
     return {"1": first, "tie": "tie", "2": second}
+
+
+def answered(job: LabellingJob) -> set[str]:
+    """The runs with a label or a "can't tell" that counts."""
+    return {each.id for each in _counting(job)}
+
+
+def progress(job: LabellingJob) -> dict[str, Any]:
+    draws, entries = job.draws(), job.entries()
+    drawn, second = ({each for draw in draws for each in getattr(draw, part)} for part in ("ids", "second"))
+    answers = [each for each in _counting(job) if each.id in drawn]
+    raters, said = defaultdict(set), defaultdict(set)
+    for each in answers:
+        if not each.adjudicated:
+            raters[each.id].add(each.rater)
+        if each.label:
+            said[each.id].add(each.label)
+    looked_at = {each.id for each in answers}
+    settled = {each.label.id for each in entries if each.label.adjudicated and each.label.unit is None}
+    return {
+        "draws": len(draws),
+        "drawn": len(drawn),
+        "labelled": len(said),
+        "cant_tell": len(looked_at - said.keys()),
+        "left": len(drawn - looked_at),
+        "passed_over": len(reached(draws, answers) - looked_at),
+        "second": {"wanted": len(second), "done": sum(len(raters[each]) > 1 for each in second)},
+        "disagreements": sum(disagree(own, job.scale) for each, own in said.items() if each not in settled),
+        "raters": dict(Counter(rater for own in raters.values() for rater in sorted(own))),
+        "sources": sorted({each.source for each in answers}),
+    }
+
+
+def _counting(job: LabellingJob) -> list[Label]:
+    return best_source([each.label for each in job.entries() if each.label.unit is None])

@@ -14,7 +14,7 @@ from judge_workbench.api.cases import labelled_cases
 from judge_workbench.calibration.standing import changes, speaks_for
 from judge_workbench.errors import InputError
 from judge_workbench.files import expanded, writing
-from judge_workbench.labelling.worklist import assignments
+from judge_workbench.labelling.job import assignments
 from judge_workbench.readers.files import holds_results
 from judge_workbench.records.estimate import plain
 from judge_workbench.report.comparison import comparison_blocks

@@ -10,7 +10,7 @@ import numpy as np
 from judge_workbench.calibration.positions import numbers_at
 from judge_workbench.calibration.ratings import Ratings, build_ratings, passing, unit_range
 from judge_workbench.errors import InputError, quoted
-from judge_workbench.labelling.drawing import Scores
+from judge_workbench.labelling.draws import Scores
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.records import Assessment, Label, Run
 from judge_workbench.records.slices import cluster_codes

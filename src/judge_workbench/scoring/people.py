@@ -12,7 +12,7 @@ from judge_workbench.calibration.positions import numbers_at
 from judge_workbench.calibration.ratings import Ratings, build_ratings
 from judge_workbench.judging.combine import over_units
 from judge_workbench.judging.steps import Steps
-from judge_workbench.labelling.drawing import Scores
+from judge_workbench.labelling.draws import Scores
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.metrics.readings import Column
 from judge_workbench.records import (

@@ -1,4 +1,4 @@
-"""The ledger of the judge versions that have seen a test set. It is only ever appended to."""
+"""The log of the judge versions that have seen a test set. It is only ever appended to."""
 
 import json
 import os
@@ -17,7 +17,7 @@ FILE_NAME = "tuning.jsonl"
 _MARKS = 16
 
 
-class Ledger:
+class TuningLog:
     """An entry names its test set by the hashes of a few runs, so it is still known when labels are added."""
 
     def __init__(self, folder: Path) -> None:

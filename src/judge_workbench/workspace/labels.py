@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from judge_workbench.errors import InputError, counted, quoted
-from judge_workbench.labelling.copies import FEWEST_FOR_A_COPY, Overlap
-from judge_workbench.labelling.sheets.answers import is_cant_tell
-from judge_workbench.labelling.sheets.shares import FIRST_RATER
+from judge_workbench.labelling.differences import FEWEST_FOR_A_COPY, Overlap
+from judge_workbench.labelling.sheets.blank import FIRST_RATER
+from judge_workbench.labelling.sheets.filled import is_cant_tell
 from judge_workbench.readers import column_key
 from judge_workbench.readers.criteria import answerer
 from judge_workbench.records import Assessment, Draw, Label, RecordedVerdict, digest

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from judge_workbench.calibration.levels import Levels
 from judge_workbench.calibration.ratings import Ratings, build_ratings
-from judge_workbench.calibration.tuning.held_out import spent_runs
 from judge_workbench.calibration.weighting import Weighting
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.judging.steps import judges_steps
 from judge_workbench.labelling.sampling import best_source
+from judge_workbench.labelling.splits import spent_runs
 from judge_workbench.records import Dataset, Run
 from judge_workbench.workspace.judges import Plan
 from judge_workbench.workspace.questions import Question

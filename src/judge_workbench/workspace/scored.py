@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from judge_workbench.calibration.standing import speaks_for, standing
-from judge_workbench.calibration.tuning.held_out import tuned_on
 from judge_workbench.errors import InputError
 from judge_workbench.labelling.sampling import Sampling, best_source
+from judge_workbench.labelling.splits import tuned_on
 from judge_workbench.records import Assessment, Dataset, Label, Run
 from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.estimators import correction

@@ -2,17 +2,14 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score, recall_score, roc_curve
 
-from judge_workbench.calibration.tuning.fitting import fits
-from judge_workbench.calibration.tuning.paired import compare
-from judge_workbench.calibration.tuning.sample import Sample
-from judge_workbench.calibration.tuning.yardstick import Yardstick
+from judge_workbench.calibration.tuning import Objective, TuningSample, compare, fits
 from judge_workbench.records import BINARY, JudgeInfo, Judgement, Run, Status, Verdicts
 
 
 def sample_of(people, weights=None, runs_a_task=1):
     runs = [Run(str(at), task=str(at // runs_a_task)) for at in range(len(people))]
     every = np.ones(len(people))
-    return Sample(BINARY, runs, 1.0 * people, every > 0, every if weights is None else weights)
+    return TuningSample(BINARY, runs, 1.0 * people, every > 0, every if weights is None else weights)
 
 
 def judged(chances):
@@ -25,7 +22,7 @@ def test_the_threshold_is_the_best_point_of_the_weighted_roc_curve(goal, combine
     rng = np.random.default_rng(0)
     people, weights = rng.random(300) < 0.7, rng.choice([1.0, 5.0], 300)
     chances = rng.beta(3 + 4 * people, 2).round(4)
-    (fit,) = fits(sample_of(people, weights), judged(chances), Yardstick(BINARY, goal))
+    (fit,) = fits(sample_of(people, weights), judged(chances), Objective(BINARY, goal))
     false, true, _ = roc_curve(people, chances, sample_weight=weights, drop_intermediate=False)
     recalls = recall_score(people, chances >= fit.threshold.probability, average=None, sample_weight=weights)
     assert combine(recalls) == pytest.approx(combine([1 - false, true], axis=0).max())
@@ -35,7 +32,7 @@ def test_a_useless_judge_gets_no_credit_for_its_luckiest_cut():
     rng = np.random.default_rng(1)
     found = [
         next(
-            fits(sample_of(rng.random(40) < 0.5), judged(rng.random(40)), Yardstick(BINARY, "balanced"))
+            fits(sample_of(rng.random(40) < 0.5), judged(rng.random(40)), Objective(BINARY, "balanced"))
         ).score
         for _ in range(100)
     ]
@@ -47,7 +44,7 @@ def test_the_paired_figures_are_weighted():
     people, weights = rng.random(200) < 0.7, rng.choice([1.0, 5.0], 200)
     old, new = (people == (rng.random(200) < skill) for skill in (0.6, 0.95))
     found = compare(
-        sample_of(people, weights), 1.0 * (old == people), 1.0 * (new == people), Yardstick(BINARY, "smaller")
+        sample_of(people, weights), 1.0 * (old == people), 1.0 * (new == people), Objective(BINARY, "smaller")
     )
     before, after = (recall_score(people, each, average=None, sample_weight=weights) for each in (old, new))
     metrics = found["metrics"]
@@ -63,13 +60,13 @@ def test_the_paired_figures_are_weighted():
 def test_a_gain_on_two_tasks_is_not_shown_however_many_runs_they_have(goal):
     people, old = np.arange(300) % 2 == 0, 1.0 * (np.arange(300) >= 60)
     verdicts = [
-        compare(sample_of(people, None, each), old, np.ones(300), Yardstick(BINARY, goal))["verdict"]
+        compare(sample_of(people, None, each), old, np.ones(300), Objective(BINARY, goal))["verdict"]
         for each in (1, 30)
     ]
     assert verdicts == ["better", "not-shown"]
 
 
 def test_a_test_without_failures_shows_nothing():
-    found = compare(sample_of(np.ones(50)), np.zeros(50), np.ones(50), Yardstick(BINARY, "balanced"))
+    found = compare(sample_of(np.ones(50)), np.zeros(50), np.ones(50), Objective(BINARY, "balanced"))
     assert found["verdict"] == "not-shown"
     assert found["metrics"]["balanced_accuracy"]["difference"].reason == "test has no labelled failure"

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from judge_workbench.labelling.job import LabellingJob
-from judge_workbench.labelling.page.outline import outline, parsed
+from judge_workbench.labelling.page.material import outline, parsed
 from tests.support.labelling_page import TRAJECTORY, drawn_job, logged
 from tests.support.runs import rag_runs
 

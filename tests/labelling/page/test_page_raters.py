@@ -1,6 +1,6 @@
 import pytest
 
-from judge_workbench.labelling.page import board
+from judge_workbench.labelling.page import state
 from tests.support.labelling_page import TRAJECTORY, drawn_job, logged
 from tests.support.runs import rag_runs
 
@@ -26,7 +26,7 @@ def test_a_run_that_was_left_open_goes_to_the_next_rater(job, site, monkeypatch)
     away.call("hold", item=away.item)
     rest = rater.give("pass", "pass", "pass")["rest"]
     assert (rest["unlabelled"], rest["second"], rest["yours"]) == (1, 1, 0)
-    monkeypatch.setattr(board, "LEASE_SECONDS", 0)
+    monkeypatch.setattr(state, "LEASE_SECONDS", 0)
     assert rater.show()["run"]["number"] == 1
 
 

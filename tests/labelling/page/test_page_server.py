@@ -9,7 +9,7 @@ import pytest
 
 from judge_workbench.errors import InputError
 from judge_workbench.files import home
-from judge_workbench.labelling.page import serve
+from judge_workbench.labelling.page.server import serve
 from tests.support.labelling_page import logged, served
 
 

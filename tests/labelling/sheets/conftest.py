@@ -4,4 +4,6 @@ import pytest
 @pytest.fixture(autouse=True)
 def _no_forecast(monkeypatch):
     """It is most of the time that a draw takes, and no part of a sheet."""
-    monkeypatch.setattr("judge_workbench.api.label.forecast", lambda *_, **__: {"chance": None, "reason": ""})
+    monkeypatch.setattr(
+        "judge_workbench.workflows.label.forecast", lambda *_, **__: {"chance": None, "reason": ""}
+    )

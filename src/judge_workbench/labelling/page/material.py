@@ -1,12 +1,54 @@
 """A run's blind material as the sections that the page lays out. All of it is plain text."""
 
+import json
 from typing import Any
 
-from judge_workbench.labelling.page.outline import outline, parsed
 from judge_workbench.records.transcript import Step, as_text, calls_in, function_of, steps_of
 
+_ONE_LINE = 60
+_DEEPEST = 12
+
+
+def parsed(text: str) -> object:
+    """The JSON value that `text` spells, or `text` itself if there is none or a key is repeated."""
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated")
+    return found
+
+
+def outline(value: object, depth: int = 0) -> str:
+    if isinstance(value, str):
+        # Quotes stay where they tell the text "7" from the number, which can be the very mistake.
+        is_plain = value and value == value.strip() and parsed(value) is value
+        return value if is_plain or "\n" in value else json.dumps(value, ensure_ascii=False)
+    short = as_text(value)
+    if len(short) <= _ONE_LINE or depth == _DEEPEST:
+        return short
+    if isinstance(value, list):
+        return "\n".join(f"- {_hung(outline(each, depth + 1))}" for each in value)
+    if isinstance(value, dict):
+        return "\n".join(_outline_entry(name, each, depth + 1) for name, each in value.items())
+    return short
+
+
+def _outline_entry(name: object, value: object, depth: int) -> str:
+    is_nested = isinstance(value, list | dict) and len(as_text(value)) > _ONE_LINE
+    return f"{name}:" + _hung(("\n" if is_nested else " ") + outline(value, depth))
+
+
+def _hung(text: str) -> str:
+    return text.replace("\n", "\n  ")
+
+
 # In reading order, with where each goes. The rubric's own columns come first.
-_FIELDS = {
+_SECTIONS = {
     "input": ("Question", "top"),
     "tools": ("Tools", "top"),
     "reference": ("Reference answer", "evidence"),
@@ -21,8 +63,8 @@ _FIELDS = {
 
 def sections(shown: dict[str, Any]) -> list[dict[str, Any]]:
     found: list[dict[str, Any]] = []
-    for name in [*(x for x in shown if x not in _FIELDS), *(x for x in _FIELDS if x in shown)]:
-        title, place = _FIELDS.get(name, (name.replace("_", " ").capitalize(), "top"))
+    for name in [*(x for x in shown if x not in _SECTIONS), *(x for x in _SECTIONS if x in shown)]:
+        title, place = _SECTIONS.get(name, (name.replace("_", " ").capitalize(), "top"))
         value, start = shown[name], {"title": title, "place": place}
         if name == "messages":
             found.append(start | {"steps": _steps(value)})

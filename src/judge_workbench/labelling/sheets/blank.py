@@ -1,14 +1,27 @@
 """What a sheet holds before anyone fills it in. It is blind, as it is made only of `job.shown`."""
 
-from collections.abc import Sequence
+import io
+import json
+import logging
+import math
+import os
+import re
+import tempfile
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from judge_workbench.labelling.job import LabellingJob
-from judge_workbench.labelling.worklist import Assignment
+from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.files import write_together, writing
+from judge_workbench.labelling.job import Assignment, LabellingJob, assignments
 from judge_workbench.readers import column_key
-from judge_workbench.records import Scale, Value
+from judge_workbench.readers.formats import exported
+from judge_workbench.records import Draw, Scale, Value
 from judge_workbench.records.transcript import as_text, indented, transcript
+from judge_workbench.store.table_files import WORKBOOK_ADVICE, text_cell, write_csv
+from judge_workbench.store.table_rows import Cells
 
 CANT_TELL = "can't tell"
 STEP_LABELS = "step_labels"
@@ -21,7 +34,7 @@ _OURS = ("id", "run_id", "draw", "position", "rater", "source", "label", "note",
 
 
 @dataclass(frozen=True)
-class Item:
+class SheetRow:
     id: str
     draw: str
     position: int
@@ -30,8 +43,8 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Blank:
-    items: list[Item]
+class BlankSheet:
+    items: list[SheetRow]
     """Each has the same texts, in the same order."""
     rater: str | None
     scale: Scale
@@ -42,12 +55,12 @@ class Blank:
     @classmethod
     def of(
         cls, job: LabellingJob, todo: Sequence[Assignment], positions: dict[str, int], rater: str | None
-    ) -> "Blank":
+    ) -> "BlankSheet":
         shown = [job.shown(each) for each in todo]
         names = dict.fromkeys(name for each in shown for name in each)
         ordered = [*(name for name in names if name not in _LAST), *(name for name in _LAST if name in names)]
         items = [
-            Item(
+            SheetRow(
                 each.id,
                 each.draw,
                 positions[each.id],
@@ -114,3 +127,261 @@ def _guide(job: LabellingJob) -> list[str]:
 
 def _described(descriptions: dict[Value, str]) -> list[str]:
     return [f"{level}: {text.strip()}" for level, text in descriptions.items() if text]
+
+
+FIRST_RATER, SECOND_RATER = "rater-1", "rater-2"
+
+# A shorter name turns up in ids by chance.
+_SHORTEST_AUTHOR = 3
+
+log = logging.getLogger("judge_workbench")
+
+
+def blank_sheets(job: LabellingJob, draws: list[Draw], raters: list[str], sheets: int) -> list[BlankSheet]:
+    """What is left of `draws`, which need not be stored yet. A second sheet has the second share."""
+    if not sheets:
+        return []
+    work = assignments(draws, [each.label for each in job.entries()])
+    shares = _both(work, *(raters or (FIRST_RATER, SECOND_RATER))) if sheets == 2 else _one(work, *raters)
+    for rater, todo in shares.items():
+        if not todo:
+            whose = f" for {quoted(rater)}" if rater else ""
+            cure = "-n N draws more, and --second SHARE sets how many of those get a second rater."
+            if rater is None and any(each.is_open_to(None) for each in work):
+                cure = "For the second rater's share, add --rater NAME; -n N draws more."
+            raise InputError(f"Nothing is left to export{whose}. {cure}")
+    positions = {each: at for draw in draws for at, each in enumerate(draw.ids, start=1)}
+    blanks = [BlankSheet.of(job, todo, positions, rater) for rater, todo in shares.items()]
+    _warn_of(blanks[0], job)
+    return blanks
+
+
+def _one(work: list[Assignment], rater: str | None = None) -> dict[str | None, list[Assignment]]:
+    """A second opinion needs a name, or it might be the first rater's again."""
+    return {rater: [each for each in work if (each.is_open_to(rater) if rater else not each.raters)]}
+
+
+def _both(work: list[Assignment], first: str, second: str) -> dict[str | None, list[Assignment]]:
+    doubled = [each for each in work if each.raters_wanted > 1 and each.is_open_to(second)]
+    completed_by_second = {each.id for each in doubled if each.raters}
+    own = [each for each in work if each.is_open_to(first) and each.id not in completed_by_second]
+    return {first: own, second: doubled}
+
+
+def _warn_of(blank: BlankSheet, job: LabellingJob) -> None:
+    if not blank.items[0].texts:
+        log.warning("These runs have no texts, so the rater will have to look them up by id.")
+    for item in blank.items:
+        run = job.runs[item.id]
+        authors = (each for each in (run.system, run.system_a, run.system_b) if each)
+        if any(len(each) >= _SHORTEST_AUTHOR and each.casefold() in item.id.casefold() for each in authors):
+            log.warning(
+                "Ids such as %s name the system, so this sheet isn't blind to it. The page hides ids.",
+                quoted(item.id),
+            )
+            return
+
+
+_WIDTHS = {"id": 24, "draw": 15, "position": 10, "rater": 12, "label": 14, STEP_LABELS: 24, "note": 30}
+_TEXT_WIDTH, _WIDE_TEXT_WIDTH = 48, 90
+_LINE_HEIGHT, _TALLEST_ROW = 15, 409
+_CHOICES_COLUMN = "C"
+
+
+def as_csv(blank: BlankSheet) -> bytes:
+    rows, file = _table_rows(blank), io.BytesIO()
+    write_csv(file, list(rows[0]), rows)
+    return file.getvalue()
+
+
+def as_workbook(blank: BlankSheet) -> bytes:
+    from openpyxl import Workbook
+
+    book, file = Workbook(write_only=True), io.BytesIO()
+    rows = _table_rows(blank)
+    runs = book.create_sheet("Runs")
+    _lay_out(runs, blank, list(rows[0]))
+    _fill(runs, [list(rows[0]), *(list(row.values()) for row in rows)])
+    rubric = book.create_sheet("Rubric")
+    rubric.column_dimensions["A"].width = 120
+    rubric.column_dimensions[_CHOICES_COLUMN].hidden = True
+    height = max(len(blank.guide), len(blank.choices))
+    guide, choices = ([*each, *[""] * (height - len(each))] for each in (blank.guide, blank.choices))
+    _fill(rubric, [[text, "", choice] for text, choice in zip(guide, choices, strict=True)])
+    book.save(file)
+    return file.getvalue()
+
+
+def _table_rows(blank: BlankSheet) -> list[Cells]:
+    """A text too long for a cell goes on in further columns, as a spreadsheet would cut it in a CSV too."""
+    split = [{name: exported.pieces(text) for name, text in each.texts.items()} for each in blank.items]
+    widths = {name: max(1, *(len(each[name]) for each in split)) for name in split[0]}
+    if long := [name for name, width in widths.items() if width > 1]:
+        log.warning(
+            "A cell holds %s characters, so longer texts in %s go on in columns such as %s. They are "
+            "easier to read on the page.",
+            *(f"{exported.CELL_LIMIT:,}", some(long), exported.continuation(long[0], 2)),
+        )
+    rows = []
+    for item, texts in zip(blank.items, split, strict=True):
+        row: Cells = {"id": item.id, "draw": item.draw, "position": item.position}
+        row |= {"rater": blank.rater} if blank.rater else {}
+        for name, pieces in texts.items():
+            for at, piece in enumerate(pieces + [""] * (widths[name] - len(pieces)), start=1):
+                row[name if at == 1 else exported.continuation(name, at)] = exported.unescaped(piece)
+        rows.append(row | dict.fromkeys(["label", *[STEP_LABELS] * blank.has_steps, "note"], ""))
+    return rows
+
+
+def _lay_out(sheet: Any, blank: BlankSheet, columns: list[str]) -> None:
+    from openpyxl.utils import get_column_letter
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    sheet.freeze_panes = "A2"
+    for at, name in enumerate(columns, start=1):
+        usual = _WIDE_TEXT_WIDTH if name.startswith(("contexts", "messages")) else _TEXT_WIDTH
+        sheet.column_dimensions[get_column_letter(at)].width = _WIDTHS.get(name, usual)
+    if blank.choices:
+        # A list written in place is limited to 255 characters, and can't have a comma in a level.
+        cells = f"Rubric!${_CHOICES_COLUMN}$1:${_CHOICES_COLUMN}${len(blank.choices)}"
+        menu, letter = DataValidation("list", cells), get_column_letter(columns.index("label") + 1)
+        menu.add(f"{letter}2:{letter}{len(blank.items) + 1}")
+        sheet.data_validations.append(menu)
+
+
+def _height(sheet: Any, row: list[Any]) -> int:
+    """Not every program fits a row to its wrapped text. Words don't fill a line, so it is a guess."""
+    from openpyxl.utils import get_column_letter
+
+    widths = (sheet.column_dimensions[get_column_letter(at)].width for at in range(1, len(row) + 1))
+    lines = (
+        sum(math.ceil(1.1 * len(line) / width) or 1 for line in str(value).split("\n"))
+        for value, width in zip(row, widths, strict=True)
+    )
+    return min(_LINE_HEIGHT * max(lines), _TALLEST_ROW)
+
+
+def _fill(sheet: Any, rows: list[list[Any]]) -> None:
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Alignment, Font
+
+    wrapped, bold = Alignment(wrap_text=True, vertical="top"), Font(name="Calibri", size=11, bold=True)
+    for at, row in enumerate(rows):
+        cells = [
+            text_cell(sheet, exported.escaped(value))
+            if value and isinstance(value, str)
+            else WriteOnlyCell(sheet, value or None)
+            for value in row
+        ]
+        for cell in cells:
+            cell.alignment = wrapped
+            if at == 0:
+                cell.font = bold
+        sheet.row_dimensions[at + 1].height = _height(sheet, row)
+        sheet.append(cells)
+
+
+_STYLE = ".lsf-htx-richtext { white-space: pre-wrap; }"
+
+
+def as_tasks(blank: BlankSheet) -> bytes:
+    keys, guide = _keys(blank), "\n\n".join(blank.guide)
+    tasks = [
+        {
+            # The CSV and JSON-MIN exports put Label Studio's own number in `id`.
+            "data": {"id": each.id, "run_id": each.id, "draw": each.draw, "position": each.position}
+            | {keys[name]: text for name, text in each.texts.items()}
+            | {"guide": guide}
+        }
+        for each in blank.items
+    ]
+    return json.dumps(tasks, ensure_ascii=False, indent=1).encode(errors="replace") + b"\n"
+
+
+def as_config(blank: BlankSheet) -> bytes:
+    """Every text is in the tasks' data and is shown by `Text`, which, unlike `HyperText`, takes no markup."""
+    view = Element("View")
+    SubElement(view, "Style").text = _STYLE
+    panel = SubElement(SubElement(view, "Collapse"), "Panel", value="Rubric")
+    SubElement(panel, "Text", name="guide", value="$guide")
+    target = "guide"
+    for target in _keys(blank).values():
+        SubElement(view, "Header", value=target)
+        SubElement(view, "Text", name=target, value=f"${target}")
+    SubElement(view, "Header", value="label")
+    answer = {"name": "label", "toName": target, "required": "true"}
+    if blank.choices:
+        choices = SubElement(view, "Choices", answer, choice="single-radio", showInline="true")
+        # Left to itself, Label Studio would put the grade 0 on the key 1.
+        are_keys = all(re.fullmatch("[0-9]", each) for each in blank.choices[:-1])
+        for each in blank.choices:
+            SubElement(choices, "Choice", {"value": each} | ({"hotkey": each[0]} if are_keys else {}))
+    else:
+        low, high = map(str, blank.scale.levels)
+        SubElement(view, "Number", answer, min=low, max=high, step="any")
+    for name in [*[STEP_LABELS] * blank.has_steps, "note"]:
+        SubElement(view, "TextArea", name=name, toName=target, placeholder=name, maxSubmissions="1")
+    indent(view)
+    return tostring(view, encoding="unicode").encode() + b"\n"
+
+
+def _keys(blank: BlankSheet) -> dict[str, str]:
+    """Names that `$name` can refer to."""
+    return {
+        name: name if re.fullmatch(r"[a-z]\w*", name, re.ASCII) else f"text_{at}"
+        for at, name in enumerate(blank.items[0].texts, start=1)
+    }
+
+
+Encoder = Callable[[BlankSheet], bytes]
+
+
+def files_for(path: Path) -> dict[Path, Encoder]:
+    match path.suffix.lower():
+        case ".csv":
+            return {path: as_csv}
+        case ".xlsx":
+            return {path: as_workbook}
+        case ".json":
+            return {path: as_tasks, path.with_suffix(".xml"): as_config}
+    raise InputError(
+        f"{path}: the format goes by the name. End it in .csv, .xlsx or, for Label Studio, .json."
+    )
+
+
+def encoded(sheets: list[Path], blanks: list[BlankSheet]) -> dict[Path, bytes]:
+    files = {}
+    for sheet, blank in zip(sheets, blanks, strict=True):
+        for path, encode in files_for(sheet).items():
+            with writing(path, WORKBOOK_ADVICE):
+                files[path] = encode(blank)
+    return files
+
+
+def write_files(files: dict[Path, bytes]) -> None:
+    with writing(next(iter(files), ""), "The draw is stored, so --export without -n writes its sheet."):
+        write_together({path: [content] for path, content in files.items()})
+
+
+def check_paths(sheets: list[Path], results: Path) -> None:
+    """Before a draw is stored, so that a wrong path leaves nothing behind."""
+    paths = [each for sheet in sheets for each in files_for(sheet)]
+    if len({os.path.realpath(each) for each in paths}) < len(paths):
+        raise InputError(f"{sheets[0]}: both sheets would be written here. Give each a name of its own.")
+    for path in paths:
+        try:
+            _check(path, results)
+        except OSError as error:
+            raise InputError(
+                f"{path}: it can't be written ({error.strerror}). Choose another path."
+            ) from None
+
+
+def _check(path: Path, results: Path) -> None:
+    if path.exists() or path.is_symlink():
+        raise InputError(
+            f"{path}: this exists already, and may hold someone's labels. Choose another name, or remove it."
+        )
+    if path.suffix.lower() == ".json" and path.resolve().is_relative_to(results.resolve()):
+        raise InputError(f"{path}: in {results}, it could be taken for a result. Write it somewhere else.")
+    tempfile.TemporaryFile(dir=next(each for each in path.absolute().parents if each.exists())).close()

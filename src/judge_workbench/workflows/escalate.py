@@ -1,27 +1,88 @@
 """`judge escalate`: accept the confident verdicts, and get a second opinion on the other runs."""
 
 import re
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from judge_workbench.api.labelling_job import Opened, open_rubric
-from judge_workbench.api.one_judge import OneJudge, Purse
 from judge_workbench.calibration.ratings import build_ratings
-from judge_workbench.calibration.selective.confidence import is_complete, is_peer
-from judge_workbench.calibration.selective.selection import Selection, select
-from judge_workbench.calibration.selective.sheet import EscalationSheet
+from judge_workbench.calibration.selective import Acceptance, is_complete, is_peer, select
 from judge_workbench.calls.forecast import Forecast
 from judge_workbench.errors import InputError, some
 from judge_workbench.files import write_together
+from judge_workbench.judging.combine import consensus
 from judge_workbench.judging.regrade import nearest_grade
+from judge_workbench.labelling.job import LabellingJob
 from judge_workbench.labelling.sampling import best_source
-from judge_workbench.labelling.sheets.export import check_paths, encoded
-from judge_workbench.labelling.sheets.reading import read_rows
-from judge_workbench.records import JudgeInfo, Judgement, RecordedVerdict, Run, Status, Verdicts, digest
+from judge_workbench.labelling.sheets.blank import BlankSheet, check_paths, encoded
+from judge_workbench.labelling.sheets.filled import check_rows, read_rows
+from judge_workbench.readers.importers.importer import Problem
+from judge_workbench.readers.sheet import Row
+from judge_workbench.records import (
+    Draw,
+    JudgeInfo,
+    Judgement,
+    RecordedVerdict,
+    Run,
+    Status,
+    Value,
+    Verdicts,
+    digest,
+)
+from judge_workbench.records.label import Entry
 from judge_workbench.store.jsonl import write_lines
 from judge_workbench.store.manifest import input_row
+from judge_workbench.workflows.label import OpenedRubric, open_rubric
+from judge_workbench.workflows.rounds import SelectedJudge, SharedBudget
 from judge_workbench.workspace.options import DataOptions, PathLike, call_settings
+
+
+@dataclass(frozen=True)
+class EscalationSheet(LabellingJob):
+    @classmethod
+    def of(cls, job: LabellingJob) -> "EscalationSheet":
+        return replace(cls(**vars(job)), steps=None)
+
+    def draws(self) -> list[Draw]:
+        """Every run in a fixed, shuffled order, so that a sheet can be read whatever is escalated by then."""
+        ids = sorted(self.runs, key=lambda each: digest(["order", each]))
+        pairs = ids if self.scale.kind == "pairwise" else []
+        swapped = [each for each in pairs if digest(["swapped", each]) < "8"]
+        texts = [[run.id, run.output, run.output_a] for run in self.runs.values()]
+        return [
+            Draw(
+                id=f"escalated-{digest([self.name, texts], 6)}",
+                number=0,
+                rubric=self.name,
+                judge="",
+                fingerprint="",
+                seed=0,
+                date="",
+                strata=[],
+                ids=ids,
+                second=[],
+                swapped=swapped,
+            )
+        ]
+
+    def entries(self) -> list[Entry]:
+        return []
+
+    def blank(self, runs: Sequence[Run]) -> BlankSheet:
+        every, wanted = self.assignments(), {run.id for run in runs}
+        positions = {each.id: at for at, each in enumerate(every, start=1)}
+        return BlankSheet.of(self, [each for each in every if each.id in wanted], positions, None)
+
+    def answers(self, rows: Sequence[Row | Problem]) -> dict[str, Value | None]:
+        """By id, the consensus of those who labelled the run."""
+        said = defaultdict(list)
+        for entry in check_rows(rows, self).entries:
+            if (value := self.scale.parse(entry.label.label)) is not None:
+                said[entry.label.id].append(value)
+        return {key: consensus(values, self.scale) for key, values in said.items()}
+
 
 _PEOPLE = "raters"
 
@@ -30,8 +91,8 @@ _PEOPLE = "raters"
 class Escalation:
     """Each method that acts returns what `judge escalate --json` prints."""
 
-    opened: Opened
-    selection: Selection
+    opened: OpenedRubric
+    selection: Acceptance
     sources: dict[str, int]
 
     @classmethod
@@ -92,12 +153,12 @@ class Escalation:
 
     def forecast(self, options: DataOptions) -> list[Forecast]:
         jobs = self._stronger(options).jobs(self.opened.question.rubric, self.escalated)
-        return Purse(call_settings(options, DataOptions)).forecast(jobs)
+        return SharedBudget(call_settings(options, DataOptions)).forecast(jobs)
 
     def to_model(self, options: DataOptions) -> dict[str, Any]:
-        purse, judge = Purse(call_settings(options, DataOptions)), self._stronger(options)
+        budget, judge = SharedBudget(call_settings(options, DataOptions)), self._stronger(options)
         rubric, escalated = self.opened.question.rubric, self.escalated
-        verdicts = judge.verdicts(purse, rubric, escalated)
+        verdicts = judge.verdicts(budget, rubric, escalated)
         result = self._combined(verdicts)
         if judge.model:
             made, full = (judge.calls_for(runs) for runs in (escalated, self.opened.source.dataset.runs))
@@ -122,8 +183,8 @@ class Escalation:
         }
         return self._combined(Verdicts(JudgeInfo(_PEOPLE, "recorded", _PEOPLE), judgements))
 
-    def _stronger(self, options: DataOptions) -> OneJudge:
-        judge = OneJudge.chosen(self.opened.question, self.opened.source.dataset.runs, options)
+    def _stronger(self, options: DataOptions) -> SelectedJudge:
+        judge = SelectedJudge.chosen(self.opened.question, self.opened.source.dataset.runs, options)
         if judge.name == self.opened.assessment.lead:
             raise InputError(f"--model {judge.name} is the judge that was unsure. Name a stronger one.")
         return judge

@@ -26,7 +26,7 @@ class SeveralSnapshots(RunStopped):
 
 
 @dataclass
-class Purse:
+class SharedBudget:
     """Makes batches of calls under one `--max-cost`. A batch that stops early stops the command."""
 
     settings: CallSettings
@@ -67,7 +67,7 @@ class Purse:
 
 
 @dataclass(frozen=True)
-class OneJudge:
+class SelectedJudge:
     """`model` is `None` for a recorded judge."""
 
     name: str
@@ -78,7 +78,7 @@ class OneJudge:
     repeats: int = 1
 
     @classmethod
-    def chosen(cls, question: Question, runs: Sequence[Run], options: DataOptions) -> "OneJudge":
+    def chosen(cls, question: Question, runs: Sequence[Run], options: DataOptions) -> "SelectedJudge":
         """The one that `--model` names; else the only recorded one, the folder's own, or the local judge."""
         rows = question.recorded_verdicts(runs, options.get("judge_version"))
         known = still_valid(question) | {each.judge.name: each for each in rows}
@@ -109,21 +109,21 @@ class OneJudge:
         """How many different calls these runs take, whether or not they are cached."""
         return len({job.request.key for job in replace(self, known={}).jobs(self.question.rubric, runs)})
 
-    def verdicts(self, purse: Purse, rubric: Rubric | None, runs: Sequence[Run]) -> Verdicts:
+    def verdicts(self, budget: SharedBudget, rubric: Rubric | None, runs: Sequence[Run]) -> Verdicts:
         if self.model is None:
             return under_threshold(self.known[self.name], rubric)
         live = self._live(self.model, rubric, runs)
-        outcomes = purse.run(live.jobs)
-        found = live.conclude(iter(outcomes), today := purse.snapshots.get(self.model, Snapshots()))
-        purse.answered_by.update(found.judge.setup["answered_by"])
-        if len(purse.answered_by) > 1:
+        outcomes = budget.run(live.jobs)
+        found = live.conclude(iter(outcomes), today := budget.snapshots.get(self.model, Snapshots()))
+        budget.answered_by.update(found.judge.setup["answered_by"])
+        if len(budget.answered_by) > 1:
             cure = (
                 f"It answers as {today.serving[0]} from here on: rerun, to judge with that alone."
                 if len(today.serving) == 1
                 else "Name one snapshot in --model."
             )
             raise SeveralSnapshots(
-                f"Several models have answered as {self.name} ({some(sorted(purse.answered_by))}), so the "
+                f"Several models have answered as {self.name} ({some(sorted(budget.answered_by))}), so the "
                 f"verdicts are not one judge's. {cure}"
             )
         return found

@@ -1,28 +1,151 @@
 """The steps of `judge label`: draw, export and import. They are the command's own, and not public."""
 
+import logging
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from judge_workbench.api.label_draw import Request, plan_draw
-from judge_workbench.api.labelling_job import Opened, open_rubric
 from judge_workbench.calibration.forecast import forecast
-from judge_workbench.errors import InputError, quoted, some
-from judge_workbench.labelling.job import LabellingJob
-from judge_workbench.labelling.outlook import Plan, outlook
-from judge_workbench.labelling.progress import progress
-from judge_workbench.labelling.sheets.export import check_paths, encoded, files_for, write_files
-from judge_workbench.labelling.sheets.filled import check_rows, draws_named
-from judge_workbench.labelling.sheets.merging import merge
-from judge_workbench.labelling.sheets.reading import read_rows
-from judge_workbench.labelling.sheets.shares import blank_sheets
-from judge_workbench.records import Draw
-from judge_workbench.records.label import Entry
+from judge_workbench.calls.settings import require_at_least
+from judge_workbench.errors import InputError, counted, quoted, some
+from judge_workbench.labelling.draws import SECOND_SHARE, DrawPlan, new_draw, outlook
+from judge_workbench.labelling.job import LabellingJob, answered, progress
+from judge_workbench.labelling.sheets.blank import blank_sheets, check_paths, encoded, files_for, write_files
+from judge_workbench.labelling.sheets.filled import check_rows, draws_named, merge, read_rows
+from judge_workbench.records import Assessment, Draw, Status
+from judge_workbench.records.label import Asked, Entry
 from judge_workbench.records.run import folded
 from judge_workbench.rubrics.trust import Trust
 from judge_workbench.store import ResultsFolder
-from judge_workbench.workspace.source import open_results
+from judge_workbench.workspace.options import PathLike
+from judge_workbench.workspace.questions import Question, questions
+from judge_workbench.workspace.source import Source, open_results
+
+
+@dataclass(frozen=True)
+class OpenedRubric:
+    source: Source
+    folder: ResultsFolder
+    question: Question
+    assessment: Assessment
+
+    def job(self) -> LabellingJob:
+        question, logged = self.question, set(self.source.logged_labels)
+        return LabellingJob(
+            self.folder,
+            question.name,
+            question.scale,
+            question.rubric,
+            question.steps,
+            {run.id: run for run in self.source.dataset.runs},
+            [each for each in question.labels if each not in logged],
+            self._as_written(question.binding.wordings[question.name]),
+        )
+
+    def _as_written(self, wordings: Sequence[Asked]) -> list[Asked]:
+        """A line with no wording is for its rubric's first, and one with no rubric for the folder's first."""
+        first = [self.source.history.under(each.name)[0].asked for each in self.source.stored]
+        bare: list[Asked] = [(name, None) for name, digest in first if (name, digest) in wordings]
+        return [*[(None, None)] * (first[0] in wordings), *bare, *wordings]
+
+
+def open_rubric(results: PathLike, rubric: str | None) -> OpenedRubric:
+    """The folder's only rubric, or the one named."""
+    source, folder = open_results(results)
+    names = [each.name for each in source.stored]
+    if not names:
+        raise InputError(
+            f"{results}: no judge has scored these runs. Run `judge score {results} --rubric NAME` first."
+        )
+    if rubric is None and len(names) > 1:
+        raise InputError(f"{results}: which rubric? Add --rubric with one of {some(names, 10)}.")
+    if rubric is not None and rubric not in names:
+        raise InputError(
+            f"--rubric {quoted(rubric)}: {results} has no such rubric. It has {some(names, 10)}."
+        )
+    place = names.index(rubric) if rubric else 0
+    return OpenedRubric(source, folder, questions(source, [], {})[place], source.stored[place])
+
+
+log = logging.getLogger("judge_workbench")
+
+
+@dataclass(frozen=True)
+class DrawRequest:
+    size: int
+    seed: int = 0
+    second: float | None = None
+
+    def __post_init__(self) -> None:
+        require_at_least("-n", self.size, 1)
+        require_at_least("--seed", self.seed, 0)
+        if self.second is not None and not 0 <= self.second <= 1:
+            raise InputError(f"--second can't be {self.second:g}. Give a share from 0 to 1, such as 0.2.")
+
+
+def plan_draw(opened: OpenedRubric, job: LabellingJob, request: DrawRequest) -> Draw:
+    """The rubric's last draw if the request repeats it and it is unfinished; or else a new one, unstored."""
+    earlier, done = job.draws(), answered(job)
+    left = len(job.runs) - sum(len(each.ids) for each in earlier)
+    if earlier and _repeats(request, earlier[-1], left) and not done.issuperset(earlier[-1].ids):
+        if request.second is not None and round(request.second * len(earlier[-1].ids)) != len(
+            earlier[-1].second
+        ):
+            log.warning("--second is ignored, as a draw's share for a second rater is fixed when it is made.")
+        return earlier[-1]
+    if not left:
+        raise InputError(
+            f"{opened.folder.path}: all {len(job.runs):,} runs are drawn. Leave out -n to go on with them."
+        )
+    _require_verdicts(opened)
+    if request.size > left:
+        log.warning("This takes all that is left to draw: %s.", counted(left, "run"))
+    labelled = {each.id for each in opened.question.labels if each.unit is None}
+    if labelled >= job.runs.keys():
+        log.warning("Every run has a label already, so none is needed: `judge calibrate` can use those.")
+    elif labelled and not earlier:
+        log.warning(
+            "Once this draw has labels, results rest on its runs alone. Of the %s here, only those that it "
+            "takes will count.",
+            counted(len(labelled), "labelled run"),
+        )
+    if unfinished := sum(each not in done for draw in earlier for each in draw.ids):
+        log.warning(
+            "Earlier draws have %s left to label. Without -n, this command goes on with those.",
+            counted(unfinished, "run"),
+        )
+    draw = new_draw(
+        opened.assessment,
+        opened.source.dataset.runs,
+        earlier,
+        size=min(request.size, left),
+        seed=request.seed,
+        second_share=SECOND_SHARE if request.second is None else request.second,
+        others=len(opened.folder.draws()) - len(earlier),
+    )
+    return replace(draw, question_digest=opened.question.wording.digest)
+
+
+def _repeats(request: DrawRequest, last: Draw, left: int) -> bool:
+    return request.seed == last.seed and min(request.size, left + len(last.ids)) == len(last.ids)
+
+
+def _require_verdicts(opened: OpenedRubric) -> None:
+    """The first draw's strata are kept for good, so they shouldn't come from a run that broke off."""
+    said = opened.assessment.leading.judgements.values()
+    unjudged = sum(not each.scored and each.status is not Status.NOT_APPLICABLE for each in said)
+    if 2 * unjudged <= len(said):
+        return
+    finding = f"{unjudged:,} of {len(said):,} runs have no verdict"
+    if opened.folder.stopped or any(each.status is Status.NOT_RUN for each in said):
+        raise InputError(
+            f"{opened.folder.path}: {finding}, as scoring stopped early, and a draw goes by the verdicts. "
+            f"Finish it first, with `judge score {opened.folder.path}`."
+        )
+    log.warning("%s, so the judge will add little to these labels.", finding)
+
 
 FORMAT = 1
 
@@ -42,7 +165,7 @@ class Labelling:
 def prepare(
     results: Path,
     rubric: str | None,
-    request: Request | None,
+    request: DrawRequest | None,
     *,
     sheets: list[Path],
     raters: list[str],
@@ -119,16 +242,16 @@ def import_sheets(
     return Labelling(_job(opened), len(opened.source.stored) > 1, {"dry_run": dry_run, "imported": imported})
 
 
-def _outlook(opened: Opened, draws: list[Draw], is_stored: bool) -> dict[str, Any]:
+def _outlook(opened: OpenedRubric, draws: list[Draw], is_stored: bool) -> dict[str, Any]:
     assessment, runs, rubric = opened.assessment, opened.source.dataset.runs, opened.question.rubric
-    plan, trust = Plan.of(assessment, runs, draws), rubric.trust if rubric else Trust()
+    plan, trust = DrawPlan.of(assessment, runs, draws), rubric.trust if rubric else Trust()
     verdict: dict[str, Any] = {"chance": None, "level": "step"}
     if rubric is None or rubric.calibration_level == "run":
         verdict = forecast(assessment, runs, trust, plan, is_stored=is_stored)
     return outlook(assessment, draws, plan) | {"verdict": verdict}
 
 
-def _job(opened: Opened) -> LabellingJob:
+def _job(opened: OpenedRubric) -> LabellingJob:
     """Where every run came with a label, those labels would leave a rater nothing to try."""
     job = opened.job()
     covered = {each.id for each in job.given if each.unit is None} >= job.runs.keys()
@@ -140,7 +263,7 @@ def _as_known(rater: str, job: LabellingJob) -> str:
     return next((each for each in known if folded(each) == folded(rater)), rater)
 
 
-def _require_own(named: list[Draw], opened: Opened, sheet: Path, *, is_chosen: bool) -> None:
+def _require_own(named: list[Draw], opened: OpenedRubric, sheet: Path, *, is_chosen: bool) -> None:
     ours, name = {each.id for each in opened.question.draws}, opened.question.name
     other = next((each for each in named if each.id not in ours), None)
     if other and other.rubric == name:
