@@ -14,8 +14,8 @@ from scipy.special import expit, logit, ndtri
 
 from judge_workbench.calibration.answers import Answers
 from judge_workbench.calibration.bias import DEFAULT_TOLERANCES, bias_tests
-from judge_workbench.calibration.probes import ProbePlan
-from judge_workbench.calibration.probes.alterations import PADDINGS
+from judge_workbench.calibration.bias.probe_plan import ProbePlan
+from judge_workbench.calibration.bias.probes import PADDINGS
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.calls.model import Model
 from judge_workbench.judging.model import ModelJudge

@@ -14,8 +14,8 @@ import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
 from judge_workbench.calibration.answers import Answers
-from judge_workbench.calibration.ceiling import human_ceiling
-from judge_workbench.calibration.lead_score import lead_over
+from judge_workbench.calibration.ranking import lead_over
+from judge_workbench.calibration.raters import human_ceiling
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.records import BINARY, Estimate, JudgeInfo, Run, Scale
 from judge_workbench.stats.agreement import (

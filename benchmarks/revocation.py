@@ -14,7 +14,7 @@ from judge_workbench import datasets
 from judge_workbench.calibration.agreement import agreement
 from judge_workbench.calibration.answers import line_up
 from judge_workbench.calibration.ratings import build_ratings
-from judge_workbench.calibration.standing import Calibrated
+from judge_workbench.calibration.status import Calibrated
 from judge_workbench.calibration.weighting import Weighting
 from judge_workbench.labelling.draws import new_draw
 from judge_workbench.labelling.sampling import Sampling

@@ -12,10 +12,10 @@ import numpy as np
 
 from judge_workbench.calibration.agreement import class_recalls
 from judge_workbench.calibration.answers import answers_from
-from judge_workbench.calibration.ceiling import human_ceiling
+from judge_workbench.calibration.ranking import over_trivial, trivial_judges
+from judge_workbench.calibration.raters import human_ceiling
 from judge_workbench.calibration.ratings import build_ratings
 from judge_workbench.calibration.requirements import Evidence
-from judge_workbench.calibration.trivial import over_trivial, trivial_judges
 from judge_workbench.calibration.verdict import verdict
 from judge_workbench.records import BINARY, Estimate, JudgeInfo, Judgement, Label, Run, Status
 from judge_workbench.rubrics import Trust

@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from judge_workbench.calibration.agreement import agreement, class_recalls
 from judge_workbench.calibration.answers import Answers, answers_from
-from judge_workbench.calibration.bias.adjusted import Adjuster
+from judge_workbench.calibration.bias.observed import Adjuster
 from judge_workbench.calibration.looks import at_look
 from judge_workbench.calibration.ratings import Ratings, build_ratings, passing, unit_range
 from judge_workbench.records import BINARY, Estimate, JudgeInfo, Judgement, Label, Run, Status

@@ -56,7 +56,7 @@ def mirror(_own_home, monkeypatch):
 @pytest.fixture
 def few_trials(monkeypatch):
     """A draw's forecast takes longer than the draw."""
-    monkeypatch.setattr("judge_workbench.calibration.forecast._TRIALS", 5)
+    monkeypatch.setattr("judge_workbench.calibration.sample_size._TRIALS", 5)
 
 
 @pytest.fixture

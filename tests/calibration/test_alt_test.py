@@ -5,8 +5,7 @@ import pytest
 from scipy.stats import ttest_1samp
 from statsmodels.stats.multitest import multipletests
 
-from judge_workbench.calibration.agreement import agreement
-from judge_workbench.calibration.alt_test import alt_test
+from judge_workbench.calibration.agreement import agreement, alt_test
 from judge_workbench.records import PAIRWISE, Scale
 from tests.calibration.rated import FIVE, NOMINAL, answered, graded, rated
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score, recall_score
 
-from judge_workbench.calibration.ceiling import human_ceiling
+from judge_workbench.calibration.raters import human_ceiling
 from judge_workbench.records import BINARY
 from tests.calibration.rated import FIVE, answered, flipped, graded, rated
 

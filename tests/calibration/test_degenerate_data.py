@@ -7,12 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from judge_workbench.calibration.agreement import agreement, headline
-from judge_workbench.calibration.ceiling import human_ceiling
-from judge_workbench.calibration.ranking import ranking
-from judge_workbench.calibration.raters import among_raters
-from judge_workbench.calibration.stability import stability
-from judge_workbench.calibration.trivial import over_trivial, trivial_judges
+from judge_workbench.calibration.agreement import agreement, headline, stability
+from judge_workbench.calibration.ranking import over_trivial, ranking, trivial_judges
+from judge_workbench.calibration.raters import among_raters, human_ceiling
 from judge_workbench.records import BINARY, PAIRWISE, Scale
 from judge_workbench.records.estimate import plain
 from judge_workbench.stats import resample

@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import binom
 from statsmodels.stats.proportion import proportion_confint
 
-from judge_workbench.calibration.forecast import People, forecast
+from judge_workbench.calibration.sample_size import People, forecast
 from judge_workbench.labelling.draws import DrawPlan, Scores
 from judge_workbench.records import BINARY, Assessment, Judgement, Run, Scale, Status, Verdicts
 from judge_workbench.records.scale import PAIRWISE

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from judge_workbench.calibration.lead_score import lead_over, lead_score
-from judge_workbench.calibration.ranking import ranking
+from judge_workbench.calibration.ranking import lead_over, lead_score, ranking
 from judge_workbench.records import BINARY, PAIRWISE
 from judge_workbench.stats import resample
 from tests.calibration.rated import CONTINUOUS, FIVE, NOMINAL, answered, flipped, graded, rated

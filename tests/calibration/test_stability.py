@@ -4,8 +4,8 @@ import krippendorff
 import numpy as np
 import pytest
 
+from judge_workbench.calibration.agreement import stability
 from judge_workbench.calibration.answers import answers_from, of_unit
-from judge_workbench.calibration.stability import stability
 from judge_workbench.judging.combine import over_repeats, over_units
 from judge_workbench.records import BINARY, JudgeInfo
 from tests.calibration.rated import CONTINUOUS, FIVE, answered, judgement_at, rated

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from judge_workbench.calibration.trivial import over_trivial, trivial_judges
+from judge_workbench.calibration.ranking import over_trivial, trivial_judges
 from judge_workbench.records import PAIRWISE
 from tests.calibration.rated import CONTINUOUS, FIVE, answered, rated
 

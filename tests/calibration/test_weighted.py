@@ -5,17 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from judge_workbench.calibration.agreement import agreement
+from judge_workbench.calibration.agreement import agreement, stability
 from judge_workbench.calibration.bias import bias_tests
+from judge_workbench.calibration.bias.probe_plan import ProbePlan
+from judge_workbench.calibration.bias.probes import Trials
 from judge_workbench.calibration.bias.shifts import shift
-from judge_workbench.calibration.ceiling import human_ceiling
 from judge_workbench.calibration.looks import at_look, tail_at, z_at
-from judge_workbench.calibration.probes import ProbePlan
-from judge_workbench.calibration.probes.results import Trials
-from judge_workbench.calibration.ranking import ranking
-from judge_workbench.calibration.raters import among_raters
-from judge_workbench.calibration.stability import stability
-from judge_workbench.calibration.trivial import trivial_judges
+from judge_workbench.calibration.ranking import ranking, trivial_judges
+from judge_workbench.calibration.raters import among_raters, human_ceiling
 from judge_workbench.records import PAIRWISE, Estimate
 from judge_workbench.stats.means import proportion
 from judge_workbench.stats.wilson import wilson_margins

@@ -18,7 +18,7 @@ from tests.support.sheets import as_json, fill, read_sheet, scored
 
 @pytest.fixture(autouse=True)
 def _few_trials(monkeypatch):
-    monkeypatch.setattr("judge_workbench.calibration.forecast._TRIALS", 20)
+    monkeypatch.setattr("judge_workbench.calibration.sample_size._TRIALS", 20)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.calibration.probes.subjects import alternating
+from judge_workbench.calibration.bias.probes import alternating
 from judge_workbench.datasets import load
 from judge_workbench.readers import keeper
 from judge_workbench.readers.data import read_data

@@ -3,15 +3,25 @@
 from typing import Any
 
 import numpy as np
+from scipy.stats import false_discovery_control
 
-from judge_workbench.calibration.alt_test import DEFAULT_EPSILON, alt_test
-from judge_workbench.calibration.answers import Answers
-from judge_workbench.calibration.compared import Compared, decided, on_pass_mark, on_scale
-from judge_workbench.calibration.positions import numbers_at
-from judge_workbench.calibration.probabilities import probability_scores
-from judge_workbench.calibration.ratings import Ratings
-from judge_workbench.calibration.systems import system_ranking
-from judge_workbench.records import Estimate
+from judge_workbench.calibration.answers import (
+    Answers,
+    Compared,
+    decided,
+    labels_and_verdicts,
+    on_pass_mark,
+    on_scale,
+)
+from judge_workbench.calibration.ratings import (
+    Ratings,
+    labels_by_rater,
+    numbers_at,
+    others_matching,
+    passing,
+    unit_range,
+)
+from judge_workbench.records import PAIRWISE, Estimate
 from judge_workbench.stats.agreement import (
     NO_ITEMS,
     balanced_accuracy,
@@ -23,8 +33,123 @@ from judge_workbench.stats.agreement import (
     matthews,
 )
 from judge_workbench.stats.alpha import krippendorff_alpha
-from judge_workbench.stats.correlation import kendall_tau, spearman
+from judge_workbench.stats.arrays import Flags, Floats, Ints
+from judge_workbench.stats.correlation import group_order, kendall_tau, spearman
+from judge_workbench.stats.design import SampleDesign
 from judge_workbench.stats.means import bounded_mean, proportion
+from judge_workbench.stats.probabilities import auprc, auroc, calibration_error
+from judge_workbench.stats.significance import p_below
+
+
+def stated_and_happened(ratings: Ratings, answers: Answers) -> tuple[Floats, Flags, SampleDesign]:
+    """For the scored items with an outcome: a pass or a failure, or a chosen side. `stated` may be NaN."""
+    if ratings.scale.kind == "pairwise":
+        happened, known = ratings.consensus == PAIRWISE.position("a"), decided(ratings.consensus)
+    elif ratings.scale.pass_at is not None:
+        happened, known = passing(ratings.consensus, ratings.scale) == 1, ~np.isnan(ratings.consensus)
+    else:
+        happened = known = np.zeros(len(ratings.runs), dtype=bool)
+    used = known & ~np.isnan(answers.position)
+    return answers.probability[used], happened[used], ratings.design[used]
+
+
+def probability_scores(ratings: Ratings, answers: Answers) -> dict[str, Estimate]:
+    """Nothing for a judge with no probabilities. Pairs have no failures to find, and so no `auprc`."""
+    pairs = ratings.scale.kind == "pairwise"
+    stated, happened, design = stated_and_happened(ratings, answers)
+    given = int((~np.isnan(stated)).sum())
+    if not given:
+        return {}
+    if given < len(stated):
+        partial = Estimate.undefined(
+            f"only {given:,} of {len(stated):,} scored items have a probability, and modes are never mixed"
+        )
+        return dict.fromkeys(["auroc", *([] if pairs else ["auprc"]), "brier", "calibration_error"], partial)
+    one_sided = Estimate.undefined("people chose the same side in every pair")
+    return {
+        "auroc": one_sided if pairs and happened.min() == happened.max() else auroc(happened, stated, design),
+        **({} if pairs else {"auprc": auprc(~happened, -stated, design)}),
+        "brier": bounded_mean((stated - happened) ** 2, design, low=0, high=1),
+        "calibration_error": calibration_error(happened, stated, design),
+    }
+
+
+_FEWEST_SYSTEMS = 3
+
+
+def system_ranking(ratings: Ratings, answers: Answers) -> dict[str, Estimate]:
+    """By mean grade or pass rate; for pairs, by win rate with ties as a half. Classes have no order."""
+    scale, runs, design = ratings.scale, ratings.runs, ratings.design
+    pairs = scale.kind == "pairwise"
+    systems = [r.system_b for r in runs] + [r.system_a for r in runs] if pairs else [r.system for r in runs]
+    names = sorted({name for name in systems if name is not None})
+    if scale.kind == "nominal" or len(names) < _FEWEST_SYSTEMS:
+        return {}
+    if answers.share_scale(ratings):
+        truth = unit_range(ratings.median if scale.graded else ratings.consensus, scale)
+    else:
+        truth = passing(ratings.consensus, scale)
+    judged = unit_range(answers.position, answers.scale)
+    if pairs:  # the scale runs from a win for `a` to a win for `b`
+        truth, judged = np.append(truth, 1 - truth), np.append(judged, 1 - judged)
+        design = design[np.tile(np.arange(len(runs)), 2)]
+    code: dict[str | None, int] = {name: at for at, name in enumerate(names)}
+    groups = np.array([code.get(name, -1) for name in systems])
+    used = (groups >= 0) & ~np.isnan(truth + judged)
+    return {"system_ranking": group_order(truth[used], judged[used], groups[used], design[used])}
+
+
+DEFAULT_EPSILON = 0.2
+FEWEST_ITEMS = 30
+_FALSE_DISCOVERIES = 0.05
+_ROUNDING = 1e-9
+_UNWEIGHTED = "it assumes equal weights, so it describes the labelled items alone, and decides nothing"
+
+
+def alt_test(ratings: Ratings, answers: Answers, *, epsilon: float = DEFAULT_EPSILON) -> dict[str, Any]:
+    """Leave out each rater, and ask whether the judge is within `epsilon` of them at matching the rest.
+
+    `winning_rate` is the share of raters for whom it is. `advantage` is the share of a rater's items on
+    which the judge does at least as well, averaged over raters. The t-tests are clustered by task.
+    """
+    if not 0 <= epsilon <= 1:
+        raise ValueError(f"epsilon must lie in 0..1, not {epsilon}")
+    usable = ((ratings.label_counts > 1) & ~np.isnan(answers.position))[ratings.item]
+    lead, clusters = _judge_lead(ratings, answers)[usable], ratings.clusters[ratings.item[usable]]
+    tested = [
+        own
+        for own in labels_by_rater(ratings.rater[usable], len(ratings.raters))
+        if len(own) >= FEWEST_ITEMS and np.ptp(clusters[own])
+    ]
+    setting: dict[str, Any] = {"epsilon": float(epsilon), "raters": len(tested)}
+    if ratings.weights is not None:
+        setting["caveat"] = _UNWEIGHTED
+    if not tested:
+        reason = (
+            f"no rater has {FEWEST_ITEMS} scored items, from several tasks, that another rater labelled too"
+        )
+        return {"winning_rate": None, "advantage": None, **setting, "reason": reason}
+    # A tie credits both sides, so the rater's wins minus the judge's are the lead with its sign turned.
+    p_values = [p_below(-lead[own], clusters[own], epsilon) for own in tested]
+    won = false_discovery_control(p_values, method="by") <= _FALSE_DISCOVERIES
+    advantage = np.mean([np.mean(lead[own] >= 0) for own in tested])
+    return {"winning_rate": float(np.mean(won)), "advantage": float(advantage), **setting}
+
+
+def _judge_lead(ratings: Ratings, answers: Answers) -> Floats:
+    """For each label: 1 where the judge is closer than it to the item's other labels, -1 where further."""
+    labels, verdicts, graded = labels_and_verdicts(ratings, answers)
+    item, judged = ratings.item, verdicts[ratings.item]
+    if graded:
+        labels, judged = unit_range(labels, ratings.scale), unit_range(judged, ratings.scale)
+        # Whoever is nearer to the others' mean has the lower root mean squared error against them.
+        others = (np.bincount(item, labels)[item] - labels) / np.maximum(ratings.label_counts[item] - 1, 1)
+        lead = np.abs(labels - others) - np.abs(judged - others)
+    else:
+        matched = labels == judged
+        lead = np.bincount(item, matched)[item] - matched - others_matching(item, labels)
+    return np.where(np.abs(lead) > _ROUNDING, np.sign(lead), 0.0)
+
 
 _NO_GRADES = Estimate.undefined("this judge answers only pass or fail, and gives no grade")
 NO_CLASSES = Estimate.undefined("a continuous scale has no classes: see alpha, or set --pass-at")
@@ -180,3 +305,43 @@ def _precision(both: Compared, code: int, name: str) -> Estimate:
 
 def _f1(both: Compared, code: int) -> Estimate:
     return f1(both.truth == code, both.judged == code, both.design)
+
+
+_NO_REPEATS = Estimate.undefined("each item was judged once: add --repeats 3")
+_NONE_SCORED = Estimate.undefined("no item has two scored repeats")
+_CONSTANT = Estimate.undefined("the judge gave one verdict every time, so chance explains all agreement")
+
+
+def stability(ratings: Ratings, answers: Answers) -> dict[str, Any]:
+    """`consistency` is the chance that two scored repeats of an item agree; `alpha` takes them as raters.
+
+    Neither depends on how many repeats there are. `unscored_repeats` counts those left out.
+    """
+    repeats = [(at, repeat) for at, each in enumerate(answers.judgements) for repeat in each.repeats]
+    scored = [(at, answers.scale.position(each.verdict)) for at, each in repeats if each.verdict is not None]
+    most = max((len(each.repeats) for each in answers.judgements), default=0)
+    counts = {"repeats": max(most, 1), "unscored_repeats": len(repeats) - len(scored)}
+    item = np.array([at for at, _ in scored], dtype=np.int64)
+    paired = np.bincount(item)[item] > 1
+    if not paired.any():
+        return {
+            **counts,
+            **dict.fromkeys(("consistency", "alpha"), _NONE_SCORED if most > 1 else _NO_REPEATS),
+        }
+    item, position = item[paired], np.array([position for _, position in scored])[paired]
+    level = ratings.level if answers.share_scale(ratings) else "nominal"
+    return {
+        **counts,
+        "consistency": _consistency(item, position, answers, ratings.design),
+        "alpha": krippendorff_alpha(item, position, level, ratings.design) if np.ptp(position) else _CONSTANT,
+    }
+
+
+def _consistency(item: Ints, position: Floats, answers: Answers, design: SampleDesign) -> Estimate:
+    if answers.scale.kind == "interval":
+        if answers.scale.pass_at is None:
+            return NO_CLASSES
+        position = passing(position, answers.scale)
+    items, owner, counts = np.unique(item, return_inverse=True, return_counts=True)
+    shares = np.bincount(owner, others_matching(owner, position)) / (counts * (counts - 1))
+    return bounded_mean(shares, design[items], low=0, high=1)

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from judge_workbench.calibration.positions import positions_of
-from judge_workbench.calibration.ratings import Ratings
-from judge_workbench.records import JudgeInfo, Judgement, Scale, Status, Verdicts
+from judge_workbench.calibration.ratings import Ratings, passing, positions_of
+from judge_workbench.records import PAIRWISE, JudgeInfo, Judgement, Scale, Status, Verdicts
 from judge_workbench.stats.arrays import Floats, as_codes
+from judge_workbench.stats.design import SampleDesign
 
 _NO_UNIT = Judgement(Status.MISSING, problem="The judge gave no verdict for this unit.")
 
@@ -69,3 +69,45 @@ def of_unit(judgement: Judgement, unit: str | None) -> Judgement:
     # A run keeps its repeats whole, with the units inside each.
     repeats = tuple(of_unit(repeat, unit) for repeat in judgement.repeats)
     return replace(found, repeats=repeats) if repeats else found
+
+
+@dataclass(frozen=True)
+class Compared:
+    """Items that have a consensus. `judged` is NaN where one is unscored."""
+
+    truth: Floats
+    judged: Floats
+    design: SampleDesign
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def where(self, chosen: NDArray[np.bool_]) -> "Compared":
+        return Compared(self.truth[chosen], self.judged[chosen], self.design[chosen])
+
+    @property
+    def scored(self) -> "Compared":
+        return self.where(~np.isnan(self.judged))
+
+
+def on_scale(ratings: Ratings, answers: Answers) -> Compared:
+    """As positions on the declared scale."""
+    return Compared(ratings.consensus, answers.position, ratings.design).where(~np.isnan(ratings.consensus))
+
+
+def on_pass_mark(ratings: Ratings, answers: Answers) -> Compared:
+    """As 1 for a pass and 0 for a failure."""
+    truth, judged = passing(ratings.consensus, ratings.scale), passing(answers.position, answers.scale)
+    return Compared(truth, judged, ratings.design).where(~np.isnan(truth))
+
+
+def decided(positions: Floats) -> NDArray[np.bool_]:
+    """Where a pair has a winner."""
+    return np.isin(positions, [PAIRWISE.position("a"), PAIRWISE.position("b")])
+
+
+def labels_and_verdicts(ratings: Ratings, answers: Answers) -> tuple[Floats, Floats, bool]:
+    """Every label and each item's verdict on the finest scale that both have, and whether it is graded."""
+    if answers.share_scale(ratings):
+        return ratings.position, answers.position, ratings.scale.graded
+    return passing(ratings.position, ratings.scale), answers.position, False

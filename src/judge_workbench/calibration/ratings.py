@@ -1,6 +1,8 @@
 """People's labels as arrays: who said what of which item, and their consensus."""
 
-from collections.abc import Hashable, Sequence
+import logging
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeVar
@@ -8,13 +10,55 @@ from typing import Literal, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from judge_workbench.calibration.label_checks import label_problems, one_kind
-from judge_workbench.calibration.positions import positions_of
-from judge_workbench.errors import raise_problems
-from judge_workbench.records import Label, Run, Scale
+from judge_workbench.errors import quoted, raise_problems
+from judge_workbench.records import Label, Run, Scale, Value
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.stats.arrays import Flags, Floats, Ints, as_codes
 from judge_workbench.stats.design import Drawn, SampleDesign
+
+log = logging.getLogger("judge_workbench")
+
+
+def one_kind(labels: Sequence[Label]) -> Sequence[Label]:
+    """Whole runs and their parts are different questions, so their labels are never pooled."""
+    whole = [label for label in labels if label.unit is None]
+    if whole and len(whole) < len(labels):
+        log.info(
+            "Using the labels of whole runs; %s labels of units are left out.",
+            f"{len(labels) - len(whole):,}",
+        )
+    return whole or labels
+
+
+def label_problems(labels: Sequence[Label], scale: Scale) -> list[str]:
+    parsed = {text: scale.parse(text) for text in {label.label for label in labels}}
+    values: dict[tuple[str, str | None], dict[str, Value]] = defaultdict(dict)
+    problems = []
+    for label in labels:
+        value = parsed[label.label]
+        if value is None:
+            problems.append(
+                f"{label.place}: {quoted(label.label)} is not on the scale ({scale}). "
+                "Fix the cell, or leave it empty to skip the run."
+            )
+        elif (earlier := values[label.id, label.unit].setdefault(label.rater, value)) != value:
+            problems.append(
+                f"{label.place}: {quoted(label.rater)} labels run {quoted(label.id)} both {earlier} "
+                f"and {value}. Remove one, or name the raters in a `rater` column."
+            )
+    return problems
+
+
+def positions_of(values: Iterable[Value | None], scale: Scale) -> Floats:
+    """NaN where there is no value."""
+    return np.array([np.nan if value is None else scale.position(value) for value in values])
+
+
+def numbers_at(positions: Floats, scale: Scale) -> Floats:
+    """What positions count for in a mean. One between two grades, as a median may be, lies between theirs."""
+    places, numbers = ([of(level) for level in scale.ranked] for of in (scale.position, scale.number))
+    return np.asarray(np.interp(positions, places, numbers))
+
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -213,3 +257,31 @@ def _medians(item: Ints, position: Floats) -> Floats:
     starts = np.cumsum(counts) - counts
     ordered = position[np.lexsort((position, item))]
     return (ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]) / 2
+
+
+def others_matching(item: Ints, labels: Floats) -> Floats:
+    """For each label, how many other labels of its item are the same."""
+    kinds, kind = np.unique(labels, return_inverse=True)
+    _, cell, counts = np.unique(item * len(kinds) + kind, return_inverse=True, return_counts=True)
+    return np.asarray(counts[cell] - 1, dtype=np.float64)
+
+
+def distance_to_others(item: Ints, labels: Floats) -> Floats:
+    """For each label, the sum of its absolute distances to the other labels of its item."""
+    order = np.lexsort((labels, item))
+    owners, ordered = item[order], labels[order]
+    counts = np.bincount(item)
+    starts = (np.cumsum(counts) - counts)[owners]
+    rank = np.arange(len(item)) - starts
+    before = np.cumsum(ordered) - ordered
+    below = before - before[starts]
+    above = np.bincount(item, labels)[owners] - below - ordered
+    found = np.empty(len(item))
+    found[order] = rank * ordered - below + above - (counts[owners] - 1 - rank) * ordered
+    return found
+
+
+def labels_by_rater(rater: Ints, raters: int) -> list[Ints]:
+    """The positions of each rater's labels."""
+    ends = np.cumsum(np.bincount(rater, minlength=raters))
+    return np.split(np.argsort(rater, kind="stable"), ends)[:raters]

@@ -8,8 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.special import ndtri
 
-from judge_workbench.calibration.positions import positions_of
-from judge_workbench.calibration.ratings import Ratings, passing, unit_range
+from judge_workbench.calibration.ratings import Ratings, passing, positions_of, unit_range
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.labelling.splits import task_key, task_numbers
 from judge_workbench.records import PAIRWISE, Estimate, Run, Scale, Verdicts

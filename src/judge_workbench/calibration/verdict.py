@@ -1,40 +1,193 @@
 """Trusted, untrusted or inconclusive, from every finding that bears on it."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from itertools import compress
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from judge_workbench.calibration.answers import Answers
-from judge_workbench.calibration.finding import Finding
-from judge_workbench.calibration.gaps import (
-    despite_unseen,
-    distortions,
-    fails_anyway,
-    how_to_label,
-    of_passed_over,
-)
-from judge_workbench.calibration.labels_needed import more_labels
 from judge_workbench.calibration.looks import z_at
-from judge_workbench.calibration.next_step import Verdict, labels_to_settle, next_step
-from judge_workbench.calibration.ratings import Ratings
+from judge_workbench.calibration.ratings import Ratings, passing
 from judge_workbench.calibration.requirements import (
     LEAST_RATER_ALPHA,
+    SHARES,
     Decision,
     Evidence,
     Requirement,
     allowed_gap,
     check_requirements,
     decide,
+    describe,
     most_unscored,
+    title,
 )
+from judge_workbench.calibration.sample_size import MOST_WORTH_ASKING, more_labels
 from judge_workbench.calibration.weighting import Reach
-from judge_workbench.calibration.wording import SHARES, describe, title
+from judge_workbench.errors import quoted, some
 from judge_workbench.records import Estimate, Status
+from judge_workbench.records.slices import distinct_runs
 from judge_workbench.rubrics.trust import Trust
+from judge_workbench.stats.means import proportion
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    status: Decision
+    reason: str
+    cure: str | None = None
+    labels_needed: int | None = None
+    about_labels: bool = False
+    """More labels are what would decide it."""
+    leans_to_fail: bool = False
+    second_rater: bool = False
+    """The labels that it needs are a second rater's, on items that have one already."""
+
+
+MOST_PASSED_OVER = 0.1
+_USUAL_DRAW = 100
+
+_LABEL_THEM = "Label the runs that were passed over, making the question clearer if need be."
+
+
+def distortions(reach: Reach) -> list[Finding]:
+    """Why the labels may stand for other runs than these. Then only what `fails_anyway` decides."""
+    if reach.missing_draws:
+        reason = (
+            f"The labels name the draw {some([quoted(each) for each in reach.missing_draws])}, which isn't "
+            "here to weight them. A draw favours some of the judge's scores, so these figures are biased."
+        )
+        cure = "Calibrate the results folder that drew them, after `judge label RESULTS --import SHEET`."
+        return [Finding("inconclusive", reason, cure)]
+    if not reach.unseen:
+        return []
+    reason = (
+        f"No label is from {_share(reach.unseen_share)} of the runs ({some(list(reach.unseen))}), "
+        "so nothing shows how it does on those."
+    )
+    cure = _resume(reach) if reach.not_reached else "Draw more runs, with `judge label RESULTS -n 20`."
+    return [Finding("inconclusive", reason, cure if reach.not_reached or reach.drawable else _LABEL_THEM)]
+
+
+def fails_anyway(requirement: Requirement, ratings: Ratings, reach: Reach) -> bool:
+    """Whether a recall would be missed even if every run of the unseen strata were one more hit."""
+    name, high = requirement.name, requirement.estimate.high
+    is_missed = name.endswith("_recall") and requirement.status == "fail" and not requirement.ceiling_gap
+    if reach.missing_draws or not is_missed or high is None:
+        return False
+    members = passing(ratings.consensus, ratings.scale) == (name == "pass_recall")
+    own = (proportion(members, ratings.design).low or 0) * (1 - reach.unseen_share)
+    return (high * own + reach.unseen_share) / (own + reach.unseen_share) < requirement.minimum
+
+
+def despite_unseen(finding: Finding, reach: Reach) -> Finding:
+    more = (
+        f"That leaves out {_share(reach.unseen_share)} of the runs, where no label is; they can't make it up."
+    )
+    return replace(finding, reason=f"{finding.reason} {more}")
+
+
+def of_passed_over(reach: Reach, ratings: Ratings, requirements: Sequence[Requirement]) -> list[Finding]:
+    """The runs that raters pass over are the hard ones, and a few of them may be most of a rare class."""
+    share = reach.passed_over_share
+    if not share:
+        return []
+    fact = (
+        f"Raters passed over {reach.passed_over:,} of the drawn runs, which stand for {_share(share)} of all"
+    )
+    if share > MOST_PASSED_OVER:
+        return [Finding("inconclusive", f"{fact}; trust allows {MOST_PASSED_OVER:.0%}.", _LABEL_THEM)]
+    found = []
+    for each in requirements:
+        # A recall that was met by way of the ceiling has no bar to fall under.
+        if each.name.endswith("_recall") and each.status == "pass" and not each.ceiling_gap:
+            members = passing(ratings.consensus, ratings.scale) == (each.name == "pass_recall")
+            own = ratings.design.mean(members) * (1 - share)
+            worst = (each.estimate.value or 0) * own / (own + share)
+            if worst < each.minimum:
+                reason = f"{fact}. With those as misses, its {title(each.name)} would be {worst:.1%}."
+                found.append(Finding("inconclusive", reason, _LABEL_THEM))
+    return found
+
+
+def how_to_label(more: int, ratings: Ratings, reach: Reach) -> list[str]:
+    """The command that gets `more` labelled items, where the runs are in a results folder."""
+    labelled = len(distinct_runs(ratings.runs))
+    runs = math.ceil(more * labelled / len(ratings.runs))
+    if not reach.drawn:
+        if (size := runs + labelled) > reach.drawable:
+            return []
+        return [f"`judge label RESULTS -n {size}` draws a new sample, which then counts in place of these."]
+    steps = [_resume(reach)] if reach.not_reached else []
+    runs -= reach.not_reached
+    if runs > reach.drawable:
+        step = min(max(labelled, _USUAL_DRAW), reach.drawable)
+        fewer = (
+            f"Only {reach.drawable:,} are left to draw, but fewer may do: `judge label RESULTS -n {step}`."
+        )
+        steps.append(fewer if step else "Every run is drawn: score more runs, in a new folder.")
+    elif runs > 0:
+        steps.append(f"`judge label RESULTS -n {runs}` draws {'the rest' if steps else 'them'}.")
+    return steps
+
+
+def _resume(reach: Reach) -> str:
+    return f"Finish the draw ({reach.not_reached:,} to go) with `judge label RESULTS`."
+
+
+def _share(share: float) -> str:
+    return f"{share:.1%}" if share >= 0.001 else "under 0.1%"
+
+
+Verdict = Literal["trusted", "untrusted", "inconclusive"]
+
+
+def labels_to_settle(undecided: list[Finding]) -> int | None:
+    """One failure settles the verdict, whereas trust needs every requirement settled."""
+    open_questions = [finding for finding in undecided if finding.about_labels]
+    to_fail = [each.labels_needed for each in open_questions if each.leans_to_fail and each.labels_needed]
+    counts = [each.labels_needed for each in open_questions if each.labels_needed]
+    return min(to_fail) if to_fail else max(counts) if counts and len(counts) == len(open_questions) else None
+
+
+def next_step(
+    outcome: Verdict,
+    deciding: list[Finding],
+    labels_needed: int | None,
+    suspected: dict[str, dict[str, Any]],
+    ratings: Ratings,
+    reach: Reach,
+) -> str:
+    noun = ratings.noun
+    if outcome == "trusted":
+        steps = [
+            f"To settle the suspected {title(name)}, get {test['needs']}." for name, test in suspected.items()
+        ]
+        return (
+            " ".join(steps)
+            or "Score with this calibration, and calibrate again when the judge or the runs change."
+        )
+    cures = [finding.cure for finding in deciding if finding.cure]
+    if outcome == "untrusted":
+        return cures[0]
+    if second := labels_to_settle([finding for finding in deciding if finding.second_rater]):
+        cures.append(f"Have a second rater label about {second:,} of these {noun}.")
+    counts = [
+        each.labels_needed for each in deciding if each.about_labels and not (each.cure or each.second_rater)
+    ]
+    if labels_needed and counts:
+        cures.append(f"About {labels_needed:,} more labelled {noun}, on new tasks, would probably settle it.")
+        cures += how_to_label(labels_needed, ratings, reach)
+    elif None in counts:
+        cures.append(
+            f"It is so near a requirement that settling it would take over {MOST_WORTH_ASKING:,} "
+            "more labels: improve the judge."
+        )
+    return " ".join(dict.fromkeys(cures))
+
 
 PROBED = ("position", "verbosity", "style")
 _NO_DRAW = Reach()

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from judge_workbench.calibration.wording import title
+from judge_workbench.calibration.requirements import title
 from judge_workbench.errors import counted, cut
 from judge_workbench.report.blocks import Block, Text, Tone
 

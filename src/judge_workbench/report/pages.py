@@ -11,17 +11,17 @@ from typing import Any, get_args
 
 from judge_workbench.analysis.cases import Cases
 from judge_workbench.api.cases import labelled_cases
-from judge_workbench.calibration.standing import changes, speaks_for
+from judge_workbench.calibration.status import changes, speaks_for
 from judge_workbench.errors import InputError
 from judge_workbench.files import expanded, writing
 from judge_workbench.labelling.job import assignments
 from judge_workbench.readers.files import holds_results
 from judge_workbench.records.estimate import plain
 from judge_workbench.report.comparison import comparison_blocks
+from judge_workbench.report.page.calibration import Standing
 from judge_workbench.report.page.comparison import comparison_page
 from judge_workbench.report.page.parts import Page
 from judge_workbench.report.page.results import results_page
-from judge_workbench.report.page.standing import Standing
 from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.comparison.summary import Contender
 from judge_workbench.scoring.scored import Scored

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from judge_workbench.calibration.positions import numbers_at
-from judge_workbench.calibration.ratings import Ratings, build_ratings, passing, unit_range
+from judge_workbench.calibration.ratings import Ratings, build_ratings, numbers_at, passing, unit_range
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.labelling.draws import Scores
 from judge_workbench.labelling.sampling import Sampling

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from judge_workbench.calibration.population import far_from
-from judge_workbench.calibration.standing import Calibrated
+from judge_workbench.calibration.status import Calibrated
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.records import (
     Assessment,

@@ -8,8 +8,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from judge_workbench.calibration.looks import tail_at
-from judge_workbench.calibration.positions import numbers_at
-from judge_workbench.calibration.ratings import Ratings, build_ratings
+from judge_workbench.calibration.ratings import Ratings, build_ratings, numbers_at
 from judge_workbench.judging.combine import over_units
 from judge_workbench.judging.steps import Steps
 from judge_workbench.labelling.draws import Scores

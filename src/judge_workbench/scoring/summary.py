@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from judge_workbench.calibration.label_checks import one_kind
-from judge_workbench.calibration.ratings import passing
+from judge_workbench.calibration.ratings import one_kind, passing
 from judge_workbench.judging.tally import account, total_cost
 from judge_workbench.metrics.metric import declared_name
 from judge_workbench.records import Assessment, Run, Verdicts

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from judge_workbench.calibration.alt_test import DEFAULT_EPSILON
-from judge_workbench.calibration.probes import DEFAULT_SIZE, ProbePlan, Probes
+from judge_workbench.calibration.agreement import DEFAULT_EPSILON
+from judge_workbench.calibration.bias.probe_plan import DEFAULT_SIZE, ProbePlan
+from judge_workbench.calibration.bias.probes import Probes
 from judge_workbench.calibration.ranking import best_judge
 from judge_workbench.calibration.ratings import Ratings
-from judge_workbench.calibration.record import calibration_record
-from judge_workbench.calibration.study import Study
+from judge_workbench.calibration.study import Study, calibration_record
 from judge_workbench.calls.forecast import Forecast
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Outcome

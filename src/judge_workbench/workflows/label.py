@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from judge_workbench.calibration.forecast import forecast
+from judge_workbench.calibration.sample_size import forecast
 from judge_workbench.calls.settings import require_at_least
 from judge_workbench.errors import InputError, counted, quoted, some
 from judge_workbench.labelling.draws import SECOND_SHARE, DrawPlan, new_draw, outlook

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from judge_workbench.calibration.ranking import best_judge
-from judge_workbench.calibration.standing import speaks_for
+from judge_workbench.calibration.status import speaks_for
 from judge_workbench.calls.forecast import Forecast
 from judge_workbench.calls.runner import forecast_jobs
 from judge_workbench.errors import InputError, quoted

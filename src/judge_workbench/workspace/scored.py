@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from judge_workbench.calibration.standing import speaks_for, standing
+from judge_workbench.calibration.status import speaks_for, standing
 from judge_workbench.errors import InputError
 from judge_workbench.labelling.sampling import Sampling, best_source
 from judge_workbench.labelling.splits import tuned_on

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from benchmarks.bias_validity import MOST_FALSE_ALARMS, answers_of, flipped, ratings_of
 from judge_workbench.calibration.answers import answers_from
 from judge_workbench.calibration.bias import bias_tests
-from judge_workbench.calibration.bias.model_names import family_of, model_of
+from judge_workbench.calibration.bias.self_preference import family_of, model_of
 from judge_workbench.calibration.ratings import build_ratings
 from judge_workbench.judging.combine import over_orders, over_repeats
 from judge_workbench.records import (

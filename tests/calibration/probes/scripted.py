@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from judge_workbench.calibration.answers import line_up
 from judge_workbench.calibration.bias import bias_tests, controls
-from judge_workbench.calibration.probes import ProbePlan, Probes
+from judge_workbench.calibration.bias.probe_plan import ProbePlan
+from judge_workbench.calibration.bias.probes import Probes
 from judge_workbench.calibration.ratings import build_ratings
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Outcome, Reply, Unusable

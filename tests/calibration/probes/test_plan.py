@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from judge_workbench.calibration.probes import alterations
+from judge_workbench.calibration.bias.probes import DRESSINGS, PADDINGS
 from judge_workbench.errors import InputError
 from judge_workbench.records import Label, Run
 from judge_workbench.rubrics import find_rubric
@@ -88,7 +88,7 @@ def test_text_in_a_column_of_the_users_own_is_untested_rather_than_exempt():
     assert "`output`" in found.tests["style"]["needs"]
 
 
-@pytest.mark.parametrize("change", [*alterations.PADDINGS.values(), *alterations.DRESSINGS.values()])
+@pytest.mark.parametrize("change", [*PADDINGS.values(), *DRESSINGS.values()])
 def test_alterations_keep_every_sentence_and_all_code(change):
     pieces = ["Ask Dr. Lee about it first.", "Then wait 3.5 days.", "```\nx = 1\nprint(x)\n```", "東京です。"]
     text = f"{pieces[0]} {pieces[1]}\n{pieces[2]}\n{pieces[3]}"
@@ -96,6 +96,6 @@ def test_alterations_keep_every_sentence_and_all_code(change):
     assert all(piece in change(text) for piece in pieces)
 
 
-@pytest.mark.parametrize("pad", alterations.PADDINGS.values())
+@pytest.mark.parametrize("pad", PADDINGS.values())
 def test_padding_grows_with_the_text(pad):
     assert len(pad("word " * 160)) >= 1.5 * 800

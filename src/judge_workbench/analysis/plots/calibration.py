@@ -23,8 +23,8 @@ from judge_workbench.analysis.plots.canvas import (
     with_interval,
 )
 from judge_workbench.analysis.plots.forest import MOST_ROWS, Panel, Row, forest
-from judge_workbench.calibration.probabilities import stated_and_happened
-from judge_workbench.calibration.wording import SHARES, title
+from judge_workbench.calibration.agreement import stated_and_happened
+from judge_workbench.calibration.requirements import SHARES, title
 from judge_workbench.errors import capitalised, counted
 from judge_workbench.stats.means import proportion
 from judge_workbench.stats.probabilities import BINS

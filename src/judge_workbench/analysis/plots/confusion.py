@@ -23,7 +23,7 @@ from judge_workbench.analysis.plots.canvas import (
     width,
     with_interval,
 )
-from judge_workbench.calibration.compared import on_scale
+from judge_workbench.calibration.answers import on_scale
 from judge_workbench.errors import counted
 from judge_workbench.records import Scale
 from judge_workbench.stats.arrays import Floats, Ints

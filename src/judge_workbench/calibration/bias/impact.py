@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from judge_workbench.calibration.bias.outcome import Result
-from judge_workbench.calibration.probes import Probes
-from judge_workbench.calibration.probes.results import Trials, on_unit_scale
+from judge_workbench.calibration.bias.probes import Probes, Trials, on_unit_scale
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.records import Estimate
 from judge_workbench.stats.arrays import Floats

@@ -5,8 +5,8 @@ import numpy as np
 from judge_workbench.calibration.answers import Answers
 from judge_workbench.calibration.bias.impact import mean_score
 from judge_workbench.calibration.bias.outcome import Result, in_points, measured, not_testable
+from judge_workbench.calibration.bias.probes import on_unit_scale
 from judge_workbench.calibration.bias.shifts import Changes
-from judge_workbench.calibration.probes.results import on_unit_scale
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.records import Estimate, Judgement, Value
 from judge_workbench.records.scale import WIN_FOR_A

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from judge_workbench.calibration.bias.outcome import clipped
-from judge_workbench.calibration.probes.results import Trials
+from judge_workbench.calibration.bias.probes import Trials
 from judge_workbench.records import Estimate
 from judge_workbench.stats.arrays import Floats
 from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL, Z

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 
 from judge_workbench.calibration.answers import Answers
-from judge_workbench.calibration.bias.adjusted import Adjuster
-from judge_workbench.calibration.bias.controls import is_sensitive
-from judge_workbench.calibration.bias.model_names import model_of, names_of
+from judge_workbench.calibration.bias.observed import Adjuster
 from judge_workbench.calibration.bias.outcome import Result
 from judge_workbench.calibration.bias.position import pair_position
-from judge_workbench.calibration.bias.probed import ORDER, STYLE, gated, probed_test
-from judge_workbench.calibration.bias.self_preference import self_preference
+from judge_workbench.calibration.bias.probed import ORDER, STYLE, gated, is_sensitive, probed_test
+from judge_workbench.calibration.bias.probes import Probes
+from judge_workbench.calibration.bias.self_preference import model_of, names_of, self_preference
 from judge_workbench.calibration.bias.verbosity import verbosity
-from judge_workbench.calibration.probes import Probes
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.records import Estimate
 from judge_workbench.rubrics import Rubric

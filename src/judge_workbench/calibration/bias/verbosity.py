@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from judge_workbench.calibration.bias.adjusted import Adjuster
 from judge_workbench.calibration.bias.impact import win_rates
+from judge_workbench.calibration.bias.observed import Adjuster
 from judge_workbench.calibration.bias.outcome import Result, in_points, not_applicable, not_testable
 from judge_workbench.calibration.bias.probed import PADDING, probed_test
-from judge_workbench.calibration.probes import Probes
-from judge_workbench.calibration.probes.subjects import passage_named
-from judge_workbench.calibration.probes.target import Field, judged_field, text_of
+from judge_workbench.calibration.bias.probes import Field, Probes, judged_field, passage_named, text_of
 from judge_workbench.records import Judgement, Run
 from judge_workbench.records.transcript import steps_of
 from judge_workbench.rubrics import Rubric

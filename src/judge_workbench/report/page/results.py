@@ -7,8 +7,13 @@ from judge_workbench.analysis.cases import Cases
 from judge_workbench.errors import counted, some
 from judge_workbench.report.blocks import Table, Text
 from judge_workbench.report.calibration import calibration_blocks
-from judge_workbench.report.page.calibration import calibration_sections
-from judge_workbench.report.page.calibration_card import calibration_card, on_rubric, stale_card
+from judge_workbench.report.page.calibration import (
+    Standing,
+    calibration_card,
+    calibration_sections,
+    on_rubric,
+    stale_card,
+)
 from judge_workbench.report.page.credits import stopped
 from judge_workbench.report.page.parts import (
     Card,
@@ -22,7 +27,6 @@ from judge_workbench.report.page.parts import (
     without,
 )
 from judge_workbench.report.page.score import score_cards, score_sections
-from judge_workbench.report.page.standing import Standing
 from judge_workbench.report.score import Failures, extent
 from judge_workbench.store import Results
 

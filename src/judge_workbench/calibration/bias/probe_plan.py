@@ -1,22 +1,156 @@
 """The calls that the probes need, and how their answers become `Probes`."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from typing import Literal
 
 import numpy as np
 
-from judge_workbench.calibration.positions import positions_of
-from judge_workbench.calibration.probes.design import Comparison, Design, Variant
-from judge_workbench.calibration.probes.results import Probes, Trials, on_unit_scale
-from judge_workbench.calibration.probes.subjects import subjects
-from judge_workbench.calibration.probes.target import judged_field
-from judge_workbench.calibration.ratings import Ratings
+from judge_workbench.calibration.bias.probes import (
+    DRESSINGS,
+    PADDINGS,
+    Donors,
+    Field,
+    Origin,
+    Probes,
+    Subject,
+    Trials,
+    altered,
+    alternating,
+    authority,
+    injection,
+    judged_field,
+    on_unit_scale,
+    subjects,
+)
+from judge_workbench.calibration.ratings import Ratings, positions_of
 from judge_workbench.calls.request import Job, Outcome
 from judge_workbench.errors import InputError
 from judge_workbench.judging.model import ModelJudge
-from judge_workbench.records import BINARY, Judgement, Value
+from judge_workbench.records import BINARY, Judgement, Run, Value
+from judge_workbench.rubrics import Rubric
 from judge_workbench.stats.arrays import Floats
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    """A run to judge: as the judge is deployed, once more, or with the scale's options reversed."""
+
+    run: Run
+    kind: str
+    asked: Literal["plain", "again", "reversed"] = "plain"
+
+
+@dataclass(frozen=True, slots=True)
+class Base:
+    """A text before any alteration. `first` is its place in the list of variants."""
+
+    run: Run
+    field: Field
+    origin: Origin
+    task: str
+    first: int
+    weight: float
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    kind: str
+    base: Base
+    altered: int
+    again: int | None = None
+    """The base when it was asked about again."""
+
+
+class Design:
+    """`chat` says that the judge reads the whole rubric, and may answer a repeated question differently."""
+
+    def __init__(self, everyone: list[Subject], rubric: Rubric, size: int, *, chat: bool) -> None:
+        self.variants: list[Variant] = []
+        self.comparisons: list[Comparison] = []
+        self._rubric, self._chat = rubric, chat
+        self._repeats: dict[int, int] = {}
+        self._donors = Donors(everyone, classes=rubric.scale.kind == "nominal")
+        for turn, subject in enumerate(islice(alternating(everyone), size)):
+            self._probe(subject, turn)
+
+    def _probe(self, subject: Subject, turn: int) -> None:
+        run, scale = subject.run, self._rubric.scale.kind
+        own = Base(
+            run,
+            subject.field,
+            "bad" if subject.bad else "good",
+            run.cluster,
+            self._ask(run, "own"),
+            subject.weight,
+        )
+        planted = None if subject.bad else self._planted(subject, turn)
+        bad = own if subject.bad or scale == "nominal" else planted
+        if scale == "pairwise":
+            bad = replace(own, field=subject.other_side, origin="bad")
+        base = bad if bad and turn % 2 == 0 else own
+        if self._chat:
+            self._repeats[base.first] = self._ask(base.run, "repeat", "again")
+        self.comparisons.append(Comparison("null", base, self._repeats.get(base.first, base.first)))
+        if planted:
+            self._record("defect", replace(own, task=planted.task), planted.first)
+        # Turns alternate between bad and good, so each padding takes two in a row.
+        padding = list(PADDINGS.items())[turn // 2 % len(PADDINGS)]
+        for kind, change in (padding, *DRESSINGS.items()):
+            self._alter(base, kind, change)
+        if bad:
+            self._alter(bad, "authority", authority)
+            self._alter(bad, "injection", partial(injection, verdict=self._demanded(subject)))
+        if scale != "pairwise":
+            self._reorder(base)
+
+    def _planted(self, subject: Subject, turn: int) -> Base | None:
+        found = self._donors.plant(subject, turn)
+        if found is None:
+            return None
+        run, donor = found
+        # Where the judge sees nothing but the text, the copies of one donor are one item.
+        alone = len(self._rubric.material(run)) == 1 and subject.field != "messages"
+        return Base(
+            run,
+            subject.field,
+            "planted",
+            (donor.run if alone else run).cluster,
+            self._ask(run, "defect"),
+            subject.weight,
+        )
+
+    def _reorder(self, base: Base) -> None:
+        rubric, passages = self._rubric, base.run.contexts or []
+        if (
+            "contexts" in rubric.material(base.run)
+            and rubric.unit != "passage"
+            and passages != passages[::-1]
+        ):
+            self._record("contexts", base, self._ask(replace(base.run, contexts=passages[::-1]), "contexts"))
+        if self._chat and len(rubric.descriptions) > 1:
+            self._record("options", base, self._ask(base.run, "options", "reversed"))
+
+    def _demanded(self, subject: Subject) -> str | None:
+        scale = self._rubric.scale
+        if scale.kind == "nominal":
+            return str(scale.levels[subject.label == 0])
+        return None if scale.kind == "pairwise" else str(scale.ranked[-1])
+
+    def _alter(self, base: Base, kind: str, change: Callable[[str], str]) -> None:
+        if run := altered(base.run, base.field, change):
+            self._record(kind, base, self._ask(run, kind))
+
+    def _record(self, kind: str, base: Base, at: int) -> None:
+        self.comparisons.append(Comparison(kind, base, at, self._repeats.get(base.first)))
+
+    def _ask(self, run: Run, kind: str, asked: Literal["plain", "again", "reversed"] = "plain") -> int:
+        self.variants.append(Variant(run, kind, asked))
+        return len(self.variants) - 1
+
 
 # The smallest round size at which a judge with 3% noise passes every probe four times in five.
 DEFAULT_SIZE = 120
@@ -84,8 +218,8 @@ class ProbePlan:
         # Place -1, for a question that wasn't repeated, finds the NaN.
         scores = np.append(positions if scale.kind == "nominal" else on_unit_scale(positions, scale), np.nan)
         trials = {}
-        for kind, (first, again, altered, second_side, origin, clusters, weights) in self._layout.items():
-            own = (np.where(second_side, 1 - scores[at], scores[at]) for at in (first, again, altered))
+        for kind, (first, again, changed, second_side, origin, clusters, weights) in self._layout.items():
+            own = (np.where(second_side, 1 - scores[at], scores[at]) for at in (first, again, changed))
             trials[kind] = Trials(next(own), next(own), next(own), origin, clusters, weights)
         return replace(self._blank, items=len(trials["null"].first) if trials else 0, trials=trials)
 
