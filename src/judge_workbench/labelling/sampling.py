@@ -8,6 +8,7 @@ import numpy as np
 
 from judge_workbench.errors import InputError
 from judge_workbench.records import Dataset, Draw, Label, Run
+from judge_workbench.records.record import Omitted, Record
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 
 Kind = Literal["drawn", "census", "random", "by-label", "unknown"]
@@ -16,6 +17,29 @@ Kind = Literal["drawn", "census", "random", "by-label", "unknown"]
 def best_source(labels: list[Label]) -> list[Label]:
     """People's labels, if there are any: a model's vote must not shape what judges are held to."""
     return [label for label in labels if label.source == "human"] or labels
+
+
+class DrawSummary(Record):
+    """One of the draws that chose the labelled runs."""
+
+    id: str
+    seed: int
+    runs: int
+
+
+class SamplingSummary(Record):
+    """How the labelled runs were chosen. All but `kind` is there only where they were drawn."""
+
+    kind: Kind
+    draws: Omitted[list[DrawSummary]] = None
+    strata: Omitted[int] = None
+    drawn: Omitted[int] = None
+    not_reached: Omitted[int] = None
+    """Drawn runs that no rater has come to yet."""
+    outside: Omitted[int] = None
+    """Labelled runs that don't count, as no draw led a rater to them."""
+    pooled: Omitted[int] = None
+    """Runs of a stated random sample that count beside the drawn ones."""
 
 
 @dataclass(frozen=True)
@@ -86,19 +110,21 @@ class Sampling:
     def weights(self) -> Floats:
         return run_weights(self.strata, np.bincount(self.strata, self.chosen))
 
-    def describe(self) -> dict[str, Any]:
-        about: dict[str, Any] = {"kind": self.kind}
+    def summary(self) -> SamplingSummary:
         if self.kind != "drawn":
-            return about
-        drawn = sum(len(each.ids) for each in self.draws)
-        return about | {
-            "draws": [{"id": each.id, "seed": each.seed, "runs": len(each.ids)} for each in self.draws],
-            "strata": len(self.draws[0].strata),
-            "drawn": drawn,
-            "not_reached": self.not_reached,
-            "outside": self.outside,
-            **({"pooled": len(self.pooled)} if self.pooled else {}),
-        }
+            return SamplingSummary(kind=self.kind)
+        return SamplingSummary(
+            kind=self.kind,
+            draws=[DrawSummary(id=each.id, seed=each.seed, runs=len(each.ids)) for each in self.draws],
+            strata=len(self.draws[0].strata),
+            drawn=sum(len(each.ids) for each in self.draws),
+            not_reached=self.not_reached,
+            outside=self.outside,
+            pooled=len(self.pooled) or None,
+        )
+
+    def describe(self) -> dict[str, Any]:
+        return self.summary().to_dict()
 
 
 def run_weights(strata: Ints, counts: Ints | Floats) -> Floats:
