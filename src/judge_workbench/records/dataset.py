@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 from judge_workbench.records.draw import Stated
 from judge_workbench.records.label import Label, RecordedVerdict
+from judge_workbench.records.record import Record
 from judge_workbench.records.repeats import TasksBy, tasks_by
 from judge_workbench.records.run import Run
 from judge_workbench.records.scale import Definition, Scale
@@ -17,6 +18,18 @@ class Reading:
     digest: str
     columns: dict[str, str]
     """The `--map` that they were read with."""
+
+
+class DataDescription(Record):
+    """How a result names its runs. A file's folder stays out, as results are shared."""
+
+    name: str
+    credit: str | None
+    """Who made a named data set, and its licence."""
+    constructed: bool
+    skipped_rows: int = 0
+    tasks_by: list[TasksBy] = []
+    """What decided which runs are of one task."""
 
 
 @dataclass(frozen=True, slots=True)

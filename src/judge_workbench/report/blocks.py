@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from judge_workbench.records import Estimate
+
 Tone = Literal["plain", "strong", "quiet", "good", "warning", "bad"]
 
 
@@ -36,15 +38,16 @@ def percent(share: float, digits: int = 1) -> str:
     return f"{share:.{digits}%}"
 
 
-def rate(estimate: dict[str, Any], digits: int = 1) -> str:
+def rate(estimate: Estimate | dict[str, Any], digits: int = 1) -> str:
     return with_interval(estimate, lambda share: percent(share, digits))
 
 
-def number(estimate: dict[str, Any], digits: int = 3, sign: str = "") -> str:
+def number(estimate: Estimate | dict[str, Any], digits: int = 3, sign: str = "") -> str:
     return with_interval(estimate, lambda value: f"{value:{sign}z.{digits}f}")
 
 
-def with_interval(estimate: dict[str, Any], show: Callable[[float], str]) -> str:
+def with_interval(estimate: Estimate | dict[str, Any], show: Callable[[float], str]) -> str:
+    estimate = estimate.to_dict() if isinstance(estimate, Estimate) else estimate
     if estimate["value"] is None:
         return "undefined"
     if estimate["low"] is None:
@@ -56,10 +59,10 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:].rstrip(".") + "."
 
 
-def caveats(estimates: Iterable[tuple[str, dict[str, Any]]]) -> list[Block]:
+def caveats(estimates: Iterable[tuple[str, Estimate | dict[str, Any]]]) -> list[Block]:
     """Why each figure that lacks a value or an interval lacks it, with one line for each reason."""
     names: dict[str, list[str]] = {}
     for name, estimate in estimates:
-        if estimate.get("reason"):
-            names.setdefault(estimate["reason"], []).append(name)
+        if reason := estimate.reason if isinstance(estimate, Estimate) else estimate.get("reason"):
+            names.setdefault(reason, []).append(name)
     return [Text(f"  {', '.join(own)}: {reason.rstrip('.')}.", "quiet") for reason, own in names.items()]
