@@ -14,10 +14,10 @@ from judge_workbench.metrics.calls import calls_of
 from judge_workbench.metrics.catalog import find
 from judge_workbench.metrics.combined import CRITERIA, criterion_key, headline
 from judge_workbench.metrics.cost import JUDGE_COST, UNKNOWN_COST
-from judge_workbench.metrics.metric import Metric, declared_name
+from judge_workbench.metrics.metric import Metric
 from judge_workbench.metrics.readings import Column, Reading, Readings, event
 from judge_workbench.metrics.tools.validity import involves_tools
-from judge_workbench.records import Assessment, Estimate, Judgement, Run, Scale, Status
+from judge_workbench.records import Assessment, Estimate, Judgement, MetricKey, Run, Scale, Status
 from judge_workbench.records.run import WAIVED
 
 _LAYERS = {
@@ -245,14 +245,18 @@ class Measured:
         for at, run in enumerate(runs):
             teams.add(at, agents.FAMILY.measure(run, teams.rules))
         agents.FAMILY.finish(teams)
-        kept = {key: each for key, each in self.readings.columns.items() if declared_name(key) not in names}
+        kept = {
+            key: each
+            for key, each in self.readings.columns.items()
+            if MetricKey.parse(key).declared not in names
+        }
         return replace(self, readings=replace(self.readings, columns=kept | teams.columns))
 
     def with_verdicts(self, assessments: Sequence[Assessment]) -> "Measured":
         readings = replace(self.readings, columns=dict(self.readings.columns))
         combined = combine(readings, assessments, [each.name for each in self.own])
         taken = frozenset(each.name for each in assessments if each.name in catalog.METRICS)
-        for name in taken & set(map(declared_name, readings.columns)):
+        for name in taken & {MetricKey.parse(key).declared for key in readings.columns}:
             log.warning("The rubric %s has the name of a built-in metric, which is left out.", name)
         return Measured(readings, self.own, {k: v for k, v in combined.items() if k not in taken}, taken)
 
@@ -270,7 +274,9 @@ class Measured:
     def estimates(self, places: Sequence[int] | None = None) -> dict[str, Estimate]:
         readings = self.readings if places is None else self.readings.subset(places)
         return {
-            key: headline(each, readings.columns[key]) if declared_name(key) in self.combined else each
+            key: headline(each, readings.columns[key])
+            if MetricKey.parse(key).declared in self.combined
+            else each
             for key, each in catalog.estimates(readings, self.metrics).items()
         }
 
@@ -278,7 +284,9 @@ class Measured:
     def columns(self) -> dict[str, Column]:
         """The values that a run has, in the order of the metrics."""
         order = {metric.name: at for at, metric in enumerate(self.metrics)}
-        places = {key: order.get(key, order.get(declared_name(key))) for key in self.readings.columns}
+        places = {
+            key: order.get(key, order.get(MetricKey.parse(key).declared)) for key in self.readings.columns
+        }
         shown = [(place, at, key) for at, (key, place) in enumerate(places.items()) if place is not None]
         return {key: self.readings.columns[key] for _, _, key in sorted(shown)}
 

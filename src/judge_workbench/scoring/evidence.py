@@ -19,6 +19,7 @@ from judge_workbench.records import (
     JudgeInfo,
     Judgement,
     Label,
+    MetricKey,
     Run,
     Scale,
     Status,
@@ -26,8 +27,7 @@ from judge_workbench.records import (
 )
 from judge_workbench.records.estimate import rescaled
 from judge_workbench.records.scale import WIN_FOR_A
-from judge_workbench.scoring.corrected import Carried, Correction, Refused
-from judge_workbench.scoring.estimators import correction
+from judge_workbench.scoring.estimators import Estimator, NoEstimator, fit_estimator
 from judge_workbench.scoring.people import Labelled, People, excludes_zero, less
 from judge_workbench.scoring.rubric_metrics import ends_of
 from judge_workbench.stats.arrays import Flags
@@ -43,7 +43,7 @@ _NO_GAP = Estimate(0.0, 0.0, 0.0)
 class Drift:
     """A gap is the judge's figure less people's, as a share of the scale."""
 
-    metric: str
+    metric: MetricKey
     gap: Estimate
     calibrated_gap: Estimate
     shift: Estimate
@@ -56,17 +56,17 @@ class Drift:
             for e in (self.gap, self.calibrated_gap)
         )
         before = "" if self.calibrated_gap == _NO_GAP else f", where its calibration showed {there}"
-        grades = " in the mean grade (out of 100)" * self.metric.endswith((".mean", ".expected"))
+        grades = " in the mean grade (out of 100)" * self.metric.is_grade
         return f"the judge is off by {here}{grades} from people's labels of these runs{before}"
 
 
 def drift(people: People, calibrated: Calibrated | None) -> Drift | None:
     """Where the gap is surely more than `TOLERANCE` from the calibration's; without one, from 0."""
     everywhere = np.ones(len(people.runs), dtype=bool)
-    for suffix in _headlines(people, calibrated):
-        labelled = people.on(suffix)
+    for key in _headlines(people, calibrated):
+        labelled = people.on(key)
         for each in labelled.samples(everywhere) if labelled else ():
-            moved = shift_in(people.judged.name + suffix, people, each, everywhere, calibrated)
+            moved = shift_in(str(key), people, each, everywhere, calibrated)
             if moved and excludes_zero(moved.shift, TOLERANCE):
                 return moved
     return None
@@ -85,11 +85,11 @@ def shift_in(
     if (gap := labelled.gap(runs)).low is None:
         return None
     record, judge = calibrated or ({}, {})
-    name, headlines = people.judged.name, list(_headlines(people, calibrated))
-    suffix = key.removeprefix(name).replace(".expected", ".mean")
-    is_measured = key.startswith(name) and suffix in headlines
+    parsed, headlines = MetricKey.parse(key, [people.judged.name]), list(_headlines(people, calibrated))
+    own = replace(parsed, part="mean") if parsed.is_grade else parsed
+    is_measured = own in headlines
     rate = _peoples_rate(labelled, runs, gap) if is_measured and _is_by_label(record) else None
-    agreement, measured = judge.get("agreement") or {}, suffix if is_measured else headlines[0]
+    agreement, measured = judge.get("agreement") or {}, own if is_measured else headlines[0]
     before = _calibrated_gap(agreement, measured, _scale(people), rate) or _NO_GAP
     if not is_measured:
         # A metric that is made from the verdicts has their gap, or a part of it.
@@ -97,7 +97,7 @@ def shift_in(
             (-1 if is_lower_better else 1) * (each or 0) for each in (before.value, before.low, before.high)
         ]
         before = Estimate(ends[0], min(0, *ends), max(0, *ends))
-    return Drift(key, gap, before, less(gap, before))
+    return Drift(parsed, gap, before, less(gap, before))
 
 
 def _scale(people: People) -> Scale:
@@ -108,20 +108,22 @@ def _is_by_label(record: dict[str, Any]) -> bool:
     return bool(record.get("sampling", {}).get("kind") == "by-label")
 
 
-def _headlines(people: People, calibrated: Calibrated | None) -> Iterator[str]:
-    """The suffixes of the metrics whose gap a calibration measures."""
+def _headlines(people: People, calibrated: Calibrated | None) -> Iterator[MetricKey]:
+    """The metrics whose gap a calibration measures."""
     (record, judge), scale = calibrated or ({}, {}), _scale(people)
-    is_of_runs = record.get("level", "run") == "run"
+    name, is_of_runs = people.judged.name, record.get("level", "run") == "run"
     if scale.kind == "nominal":
-        yield from (f"={each}" for each in scale.levels)
+        yield from (MetricKey(name, level=str(each)) for each in scale.levels)
     elif scale.graded and scale.pass_at is None:
-        yield ".mean"
+        yield MetricKey(name, "mean")
     else:
-        yield ".units" if not is_of_runs and people.in_parts and scale.pass_at is not None else ""
+        yield MetricKey(
+            name, "units" if not is_of_runs and people.in_parts and scale.pass_at is not None else ""
+        )
         # Where runs were picked by label, the mean error holds only for that mix.
         has_mean = "mean_error" in (judge.get("agreement") or {}) and not _is_by_label(record)
         if scale.graded and is_of_runs and has_mean:
-            yield ".mean"
+            yield MetricKey(name, "mean")
 
 
 def _peoples_rate(labelled: Labelled, runs: Flags, gap: Estimate) -> float:
@@ -129,11 +131,11 @@ def _peoples_rate(labelled: Labelled, runs: Flags, gap: Estimate) -> float:
 
 
 def _calibrated_gap(
-    agreement: dict[str, Any], suffix: str, scale: Scale, rate: float | None
+    agreement: dict[str, Any], key: MetricKey, scale: Scale, rate: float | None
 ) -> Estimate | None:
     """From the record's confusion table. Runs that were picked by label are weighted to the pass `rate`."""
-    if suffix == ".mean":
-        low, high = ends_of(suffix, scale)
+    if key.is_grade:
+        low, high = ends_of(key, scale)
         error = Estimate(**agreement.get("mean_error", {"value": None}))
         return None if error.low is None else rescaled(error, 0, 1 / (high - low))
     figures = agreement if scale.pass_at is None else agreement.get("pass_fail", {})
@@ -147,7 +149,7 @@ def _calibrated_gap(
             shares *= (np.array([1 - rate, rate]) / shares.sum(axis=1))[:, None]
     else:
         worth = np.array(
-            [name == suffix[1:] if suffix else WIN_FOR_A[name] for name in table["levels"]], float
+            [name == key.level if key.is_class else WIN_FOR_A[name] for name in table["levels"]], float
         )
     # Each cell's gap, brought from -1..1 to 0..1.
     gaps, shares = (worth[None, :] - worth[:, None] + 1) / 2, shares / shares.sum()
@@ -186,7 +188,7 @@ class Evidence:
     calibrated: Calibrated | None
     """That calibration, if it is current."""
     labels: list[Label]
-    correction: Correction | None
+    correction: Estimator | None
     people: People | None = None
     drift: Drift | None = None
     far: Sequence[str] = ()
@@ -197,7 +199,7 @@ class Evidence:
         runs: Sequence[Run],
         standing: tuple[dict[str, Any], Calibrated | None],
         labels: list[Label],
-        correction: Correction | None,
+        correction: Estimator | None,
         people: People | None,
         *,
         fresh: bool = True,
@@ -206,9 +208,9 @@ class Evidence:
         recorded, calibrated = standing
         moved = drift(people, calibrated) if people and calibrated and fresh else None
         far = far_from(calibrated[0]["population"], runs) if calibrated else []
-        if moved and isinstance(correction, Carried) and correction.unless_asked:
+        if moved and correction and correction.unless_asked:
             reason = f"the judge's error rates don't carry over, as {moved}: draw some with `judge label`"
-            correction = Refused(correction.key, reason)
+            correction = NoEstimator(key=correction.key, reason=reason)
         return cls(recorded, calibrated, labels, correction, people, moved, far)
 
     def under(self, other: "Evidence", runs: Sequence[Run]) -> "Evidence":
@@ -246,7 +248,7 @@ class Evidence:
         """As results give it."""
         more: dict[str, Any] = {"far": list(self.far)} if self.far else {}
         if self.drift:
-            more["revoked"] = vars(self.drift) | {"reason": str(self.drift)}
+            more["revoked"] = vars(self.drift) | {"metric": str(self.drift.metric), "reason": str(self.drift)}
         about = {"calibrated": self.recorded["calibrated"] | more} if more else {}
         return self.recorded | {"calibration": self.trust} | about
 
@@ -262,10 +264,10 @@ def without_judge(
     people = People.of(runs, blank, labels, sampling)
     # Labels that were picked by what they say give a judge's error rates, and no rate of their own.
     is_by_label = sampling.kind == "by-label"
-    found = correction(
+    found = fit_estimator(
         blank, runs, labels, replace(sampling, kind="unknown") if is_by_label else sampling, None
     )
-    if isinstance(found, Refused) and sampling.kind in ("unknown", "by-label"):
+    if found and found.reason and sampling.kind in ("unknown", "by-label"):
         found = replace(found, reason=_BY_LABEL if is_by_label else _NOT_A_SAMPLE)
     return people.overruling if people else blank, Evidence(
         {"calibration": "none"}, None, labels, found, people

@@ -19,6 +19,7 @@ from judge_workbench.records import (
     Estimate,
     Judgement,
     Label,
+    MetricKey,
     Run,
     Scale,
     Status,
@@ -28,6 +29,8 @@ from judge_workbench.records import (
 from judge_workbench.records.estimate import rescaled
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.rubrics import Rubric
+from judge_workbench.scoring.estimators import estimator_for
+from judge_workbench.scoring.estimators.base import Basis
 from judge_workbench.scoring.rubric_metrics import ends_of, items_of
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.corrected import LabelledRuns, corrected_difference, corrected_mean, paired_gap
@@ -35,7 +38,6 @@ from judge_workbench.stats.paired import from_own_intervals
 from judge_workbench.stats.rogan_gladen import error_rates, rogan_gladen
 from judge_workbench.stats.stratified import About
 
-_OF_UNITS = (".units", ".wrong_steps", ".first_wrong")
 _CONTRADICTED = (
     "people's labels contradict the judge, and don't stand for these runs: draw more with `judge label`"
 )
@@ -74,11 +76,15 @@ class Labelled:
     undrawn: "Labelled | None" = None
     """The labels that no draw chose, where there are draws too."""
 
+    @cached_property
+    def _basis(self) -> Basis | None:
+        return estimator_for(self.sampling).basis
+
     @property
     def is_sample(self) -> bool:
         # Units come a run at a time, and not as a random sample of units.
         is_of_runs = len(np.unique(self.owners)) == len(self.owners)
-        return is_of_runs and self.sampling.kind in ("drawn", "random", "census")
+        return is_of_runs and self._basis == "labels"
 
     def figure(self, runs: Flags) -> Figure | None:
         """Over the flagged runs, or `None` where their labels give no interval."""
@@ -123,7 +129,7 @@ class Labelled:
         old, new = before.figure(runs[0]), self.figure(runs[1])
         if old is None or new is None:
             return None
-        if "by-label" in (before.sampling.kind, self.sampling.kind):
+        if "error rates" in (before._basis, self._basis):
             estimate = less(new.estimate, old.estimate)
         else:
             one, other = (
@@ -148,13 +154,13 @@ class Labelled:
         scored = ~np.isnan(judged)
         if not scored.any():
             return _NOTHING
-        if self.sampling.kind == "by-label":
+        if self._basis == "error rates":
             own, found = float(self.judged[scored].mean()), self._by_error_rates(scored)
             return found if found.low is None else less(Estimate(own, own, own), found)
         return paired_gap(self.items, judged, tail=tail_at(self.sampling.looks))
 
     def _mean(self, within: Flags, about: About, tail: float) -> Estimate:
-        if self.sampling.kind == "by-label":
+        if self._basis == "error rates":
             return self._by_error_rates(within)
         return rescaled(corrected_mean(self.items, about=about, within=within, tail=tail), *self.ends)
 
@@ -264,26 +270,29 @@ class People:
         ids = [run.id for run in self.runs]
         return [self._with(dict.fromkeys(ids, Judgement(Status.SCORED, levels[at]))) for at in (0, -1)]
 
-    def on(self, suffix: str) -> Labelled | None:
-        """The rubric's own metric with this suffix, if it is a mean of items that people labelled."""
+    def on(self, key: MetricKey) -> Labelled | None:
+        """One of the rubric's own metrics, if it is a mean of items that people labelled."""
         lead = self.judged.leading
-        scale, suffix = lead.judge.answers_on(self.judged.scale), ".mean" if suffix == ".expected" else suffix
-        is_of_units = suffix.startswith(_OF_UNITS)
-        has = {"": scale.pass_at is not None or scale.kind == "pairwise", ".mean": scale.graded}
-        is_mean = is_of_units or has.get(suffix, suffix.startswith("="))
+        scale, key = (
+            lead.judge.answers_on(self.judged.scale),
+            replace(key, part="mean") if key.is_grade else key,
+        )
+        is_of_units, is_grade = key.is_of_units, key.is_grade
+        has_rate = scale.pass_at is not None or scale.kind == "pairwise"
+        is_mean = is_of_units or key.is_class or (key.is_main and has_rate) or (is_grade and scale.graded)
         labelled = self.in_parts if is_of_units else self.whole
         if not (is_mean and labelled):
             return None
-        items, rows = items_of(suffix, scale), []
+        items, rows = items_of(key, scale), []
         for at, run in enumerate(self.runs):
             judge = items(lead.judgements[run.id])
             people = items(self.said[run.id]) if run.id in labelled else []
-            people = [self.grades[run.id]] if suffix == ".mean" and run.id in self.grades else people
+            people = [self.grades[run.id]] if is_grade and run.id in self.grades else people
             count = len(people) or len(judge) or not is_of_units
             pairs = (each if len(each) == count else [np.nan] * count for each in (people, judge))
             rows += [(at, *each) for each in zip(*pairs, strict=True)]
         places, *values = np.array(rows, float).reshape(-1, 3).T
-        low, high = ends_of(suffix, scale)
+        low, high = ends_of(key, scale)
         truth, judged = ((each - low) / (high - low) for each in values)
         return replace(
             self._labelled(self.sampling, places.astype(np.int64), truth, judged), ends=(low, high)
@@ -310,7 +319,7 @@ class People:
             verdicts = np.round(2 * scores.values) if scores.passes is None else scores.passes
             strata = np.nan_to_num(verdicts, nan=3).astype(np.int64)
         clusters = np.array(cluster_codes(self.runs))
-        predictions = scores.values[owners] if sampling.kind == "random" else None
+        predictions = scores.values[owners] if estimator_for(sampling).uses_scores else None
         strata = np.where(settled, strata[owners].max(initial=0) + 1, strata[owners])
         items = LabelledRuns(truth, sampling.chosen[owners] | settled, strata, clusters[owners], predictions)
         found = Labelled(items, judged, owners, ~np.isnan(truth) & ~settled, sampling)

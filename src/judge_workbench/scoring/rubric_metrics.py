@@ -4,64 +4,66 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from judge_workbench.records import Estimate, Judgement, Run, Scale, Value
+from judge_workbench.records import Assessment, Estimate, Judgement, MetricKey, Run, Scale, Value, Verdicts
 from judge_workbench.records.scale import WIN_FOR_A
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.stats.bradley_terry import SystemRatings, rate_systems
 from judge_workbench.stats.means import bounded_mean, proportion
 
-_GRADES = (".mean", ".expected")
 _IF_EMPTY = {
-    ".wrong_steps": "no step was scored",
-    ".first_wrong": "no run is known to have a verdict on every step up to its first wrong one",
+    "wrong_steps": "no step was scored",
+    "first_wrong": "no run is known to have a verdict on every step up to its first wrong one",
 }
+_UNSCORED = Estimate.undefined("none of this system's pairs was scored")
 
 
-def judged_metrics(
-    name: str, runs: Sequence[Run], judgements: Sequence[Judgement], scale: Scale
-) -> dict[str, Estimate]:
-    """`name` is the pass rate, or the win rate of `a`. All are over the scored runs, clustered by task."""
-    codes = cluster_codes(runs)
-    return {name + each: _estimate(each, codes, judgements, scale) for each in _suffixes(judgements, scale)}
+def metrics_of(runs: Sequence[Run], assessment: Assessment, verdicts: Verdicts) -> dict[str, Estimate]:
+    """Over the scored runs, clustered by task. The rubric's own name is its pass rate, or `a`'s win rate."""
+    judgements, codes = [verdicts.judgements[run.id] for run in runs], cluster_codes(runs)
+    scale = verdicts.judge.answers_on(assessment.scale)
+    keys = _keys(assessment.name, judgements, scale)
+    return {str(key): _estimate(key, codes, judgements, scale) for key in keys}
 
 
-def _suffixes(judgements: Sequence[Judgement], scale: Scale) -> Iterator[str]:
-    yield ""
+def _keys(name: str, judgements: Sequence[Judgement], scale: Scale) -> Iterator[MetricKey]:
+    yield MetricKey(name)
     if scale.kind == "nominal":
-        yield from (f"={level}" for level in scale.levels)
+        yield from (MetricKey(name, level=str(level)) for level in scale.levels)
     if scale.graded:
-        yield ".mean"
+        yield MetricKey(name, "mean")
     if scale.graded and any(each.probabilities for each in judgements if each.scored):
-        yield ".expected"
+        yield MetricKey(name, "expected")
     if scale.pass_at is not None and any(_unit_verdicts(each) for each in judgements if each.units):
-        yield ".units"
+        yield MetricKey(name, "units")
     if any(each.wrong_steps is not None for each in judgements):
-        yield ".wrong_steps"
-        yield from (f".first_wrong={place}" for place in ("first", "middle", "last", "none"))
+        yield MetricKey(name, "wrong_steps")
+        yield from (MetricKey(name, "first_wrong", place) for place in ("first", "middle", "last", "none"))
 
 
-def _estimate(suffix: str, codes: Sequence[int], judgements: Sequence[Judgement], scale: Scale) -> Estimate:
-    if why := why_undefined(suffix, judgements, scale):
+def _estimate(
+    key: MetricKey, codes: Sequence[int], judgements: Sequence[Judgement], scale: Scale
+) -> Estimate:
+    if why := why_undefined(key, judgements, scale):
         return Estimate.undefined(why)
-    items, values, clusters = items_of(suffix, scale), list[float](), list[int]()
+    items, values, clusters = items_of(key, scale), list[float](), list[int]()
     for code, judgement in zip(codes, judgements, strict=True):
         for value in items(judgement):
             values.append(value)
             clusters.append(code)
-    if not values and not suffix.startswith("="):
-        return Estimate.undefined(_IF_EMPTY.get(suffix.partition("=")[0], "no run was scored"))
-    if suffix in _GRADES or (scale.kind == "pairwise" and not suffix):
-        low, high = ends_of(suffix, scale)
+    if not values and not key.is_class:
+        return Estimate.undefined(_IF_EMPTY.get(key.part, "no run was scored"))
+    if key.is_grade or (scale.kind == "pairwise" and key.is_main):
+        low, high = ends_of(key, scale)
         return bounded_mean(values, clusters, low=low, high=high)
     return proportion(values, clusters)
 
 
-def why_undefined(suffix: str, judgements: Sequence[Judgement], scale: Scale) -> str | None:
+def why_undefined(key: MetricKey, judgements: Sequence[Judgement], scale: Scale) -> str | None:
     """A pass rate needs a pass mark, and an expected grade needs every verdict's probabilities."""
-    if not suffix and scale.pass_at is None and scale.kind != "pairwise":
+    if key.is_main and scale.pass_at is None and scale.kind != "pairwise":
         way = ", and its direction with --lower-is-better or --higher-is-better" * (not scale.better)
         return "the scale has no pass mark" + f": set one with --pass-at{way}" * scale.graded
-    if suffix == ".expected":
+    if key.part == "expected":
         having = [bool(each.probabilities) for each in judgements if each.scored]
         if not all(having):
             counts = f"{sum(having):,} of {len(having):,}"
@@ -69,33 +71,34 @@ def why_undefined(suffix: str, judgements: Sequence[Judgement], scale: Scale) ->
     return None
 
 
-def ends_of(suffix: str, scale: Scale) -> tuple[float, float]:
-    numbers = [scale.number(level) for level in scale.levels] if suffix in _GRADES else [0.0, 1.0]
+def ends_of(key: MetricKey, scale: Scale) -> tuple[float, float]:
+    """The least and the most that a grade or a share can be."""
+    numbers = [scale.number(level) for level in scale.levels] if key.is_grade else [0.0, 1.0]
     return min(numbers), max(numbers)
 
 
-def items_of(suffix: str, scale: Scale) -> Callable[[Judgement], list[float]]:
+def items_of(key: MetricKey, scale: Scale) -> Callable[[Judgement], list[float]]:
     """What one judgement adds to a metric that is defined. The metric is the mean of all such items."""
-    kind, _, level = suffix.partition("=")
-    low, high = ends_of(suffix, scale)
+    part, level = key.part, key.level
+    low, high = ends_of(key, scale)
 
     def items(said: Judgement) -> list[float]:
-        if kind == ".wrong_steps":
+        if part == "wrong_steps":
             wrong = said.wrong_steps
             return [int(unit.unit or 0) in wrong for unit in said.units if unit.scored and wrong is not None]
-        if kind == ".first_wrong":
+        if part == "first_wrong":
             certain = said.wrong_steps is not None and said.first_wrong_step != "uncertain"
             return [_wrong_place(said) == level] if certain else []
         if said.verdict is None:
             return []
-        if kind == ".units":
+        if part == "units":
             return list(map(scale.passes, _unit_verdicts(said)))
-        if kind == ".expected":
+        if part == "expected":
             chances = said.probabilities or {}
             grade = sum(chances[str(each)] * scale.number(each) for each in scale.levels)
             # Stored probabilities are rounded, so they may sum to a hair more than 1.
             return [min(max(grade, low), high)]
-        if kind == ".mean":
+        if part == "mean":
             return [scale.number(said.verdict)]
         if level:
             return [str(said.verdict) == level]
@@ -116,15 +119,12 @@ def _wrong_place(judgement: Judgement) -> str:
     return places.get(str(judgement.first_wrong_step), "middle")
 
 
-def bounds(judgements: Sequence[Judgement], scale: Scale) -> list[float] | None:
+def bounds(name: str, judgements: Sequence[Judgement], scale: Scale) -> list[float] | None:
     """The rate over all the runs if every unscored one failed, and if every one passed."""
-    if not judgements or why_undefined("", judgements, scale):
+    if not judgements or why_undefined(MetricKey(name), judgements, scale):
         return None
-    earned = [value for own in map(items_of("", scale), judgements) for value in own]
+    earned = [value for own in map(items_of(MetricKey(name), scale), judgements) for value in own]
     return [sum(earned) / len(judgements), (sum(earned) + len(judgements) - len(earned)) / len(judgements)]
-
-
-_UNSCORED = Estimate.undefined("none of this system's pairs was scored")
 
 
 def ratings(name: str, runs: Sequence[Run], judgements: Sequence[Judgement]) -> dict[str, Estimate]:
@@ -147,8 +147,8 @@ def ratings(name: str, runs: Sequence[Run], judgements: Sequence[Judgement]) -> 
     metrics: dict[str, Estimate] = {}
     for kind, estimates in found._asdict().items():
         ranked = sorted(zip(systems, estimates, strict=True), key=lambda each: -(each[1].value or 0))
-        metrics |= {f"{name}.{kind}={system}": estimate for system, estimate in ranked}
-        metrics |= {f"{name}.{kind}={system}": _UNSCORED for system in unscored}
+        metrics |= {str(MetricKey(name, kind, system)): estimate for system, estimate in ranked}
+        metrics |= {str(MetricKey(name, kind, system)): _UNSCORED for system in unscored}
     return metrics
 
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from judge_workbench.calibration.ratings import Ratings, build_ratings
 from judge_workbench.errors import InputError
-from judge_workbench.metrics.metric import Metric, declared_name
+from judge_workbench.metrics.metric import Metric
 from judge_workbench.metrics.readings import Column
-from judge_workbench.records import Assessment, Draw, Estimate, Run, Verdicts
+from judge_workbench.records import Assessment, Draw, Estimate, MetricKey, Run
 from judge_workbench.scoring.checks import Measured
-from judge_workbench.scoring.corrected import SUFFIX, Carried, Correction, FromLabels
+from judge_workbench.scoring.estimators import Estimator
 from judge_workbench.scoring.evidence import Evidence
 from judge_workbench.scoring.people import Labelled, People, in_place_of
-from judge_workbench.scoring.rubric_metrics import judged_metrics, ratings
+from judge_workbench.scoring.rubric_metrics import metrics_of, ratings
 from judge_workbench.stats.arrays import Flags
 from judge_workbench.store import Results
 
@@ -49,9 +49,14 @@ class Scored:
     def flags(self, places: Sequence[int]) -> Flags:
         return np.isin(np.arange(len(self.runs)), places)
 
-    def correction(self, rubric: str) -> Correction | None:
+    def correction(self, rubric: str) -> Estimator | None:
+        """The rubric's estimator, which gives a what-if only on request."""
         found = self.evidence[rubric].correction
-        return (found.unless_asked or found) if isinstance(found, Carried) and not self.carries else found
+        return found.unless_asked if found and found.unless_asked and not self.carries else found
+
+    def parse(self, key: str) -> MetricKey:
+        """The name of one of these results' estimates."""
+        return MetricKey.parse(key, (each.name for each in self.rubrics))
 
     def estimates(self, places: Sequence[int] | None = None) -> dict[str, Estimate]:
         """Every metric, over the runs at `places` or over all."""
@@ -60,7 +65,7 @@ class Scored:
         for each in self.unjudged:
             if by_labels := self.correction(each.name):
                 own = by_labels.estimates(None if places is None else self.flags(places))
-                found |= {key.removesuffix(SUFFIX): figure for key, figure in own.items()} | own
+                found |= {str(self.parse(key).raw): figure for key, figure in own.items()} | own
             found |= self.ratings(each, runs)
         for each in self.results.assessments:
             found |= metrics_of(runs, each, each.leading)
@@ -72,7 +77,8 @@ class Scored:
 
     def ratings(self, rubric: Assessment, runs: Sequence[Run] | None = None) -> dict[str, Estimate]:
         """Of the systems in pairs. With no judge, they need labels that stand for all the pairs."""
-        is_unfounded = self.is_unjudged(rubric) and not isinstance(self.correction(rubric.name), FromLabels)
+        correction = self.correction(rubric.name)
+        is_unfounded = self.is_unjudged(rubric) and not (correction and correction.basis == "labels")
         if rubric.scale.kind != "pairwise" or is_unfounded:
             return {}
         runs = self.runs if runs is None else runs
@@ -99,24 +105,23 @@ class Scored:
 
     @cached_property
     def _combined_by_people(self) -> dict[str, list[Labelled]]:
-        keys = (key for key in self.measured.columns if declared_name(key) in self.measured.combined)
+        keys = (key for key in self.measured.columns if MetricKey.parse(key).name in self.measured.combined)
         found = {key: list(self.by_people(key).values()) for key in keys if self.results.assessments}
         return {key: each for key, each in found.items() if each}
 
     def origin(self, key: str) -> Origin | None:
         """What an estimate of this name would come from. It may not give that very one."""
-        rubrics = [each for each in self.rubrics if f"{key}.".startswith((f"{each.name}.", f"{each.name}="))]
-        if rubrics:
-            return max(rubrics, key=lambda each: len(each.name))
-        return next((each for each in self.measured.metrics if each.name == declared_name(key)), None)
+        parsed = self.parse(key)
+        rubric = next((each for each in self.rubrics if each.name == parsed.name), None)
+        return rubric or next((each for each in self.measured.metrics if each.name == parsed.declared), None)
 
     def rubrics_behind(self, key: str, origin: Origin) -> list[str]:
         """Those whose verdicts an estimate is made from."""
         if isinstance(origin, Assessment):
             return [origin.name]
-        name, _, layer = key.partition(".")
-        about = self.measured.combined.get(name, {})
-        only = about.get("sources", {}).get(layer)
+        parsed = MetricKey.parse(key)
+        about = self.measured.combined.get(parsed.name, {})
+        only = about.get("sources", {}).get(parsed.part)
         return [each for each in about.get("rubrics", ()) if only in (None, each)]
 
     def labels_behind(self, key: str, origin: Origin) -> list[str]:
@@ -148,12 +153,9 @@ class Scored:
 
     def _by_people(self, key: str, origin: Origin, people: People) -> Labelled | None:
         if isinstance(origin, Assessment):
-            key = key.removesuffix(SUFFIX)
-            found, correction = (
-                people.on(key.removeprefix(origin.name)),
-                self.evidence[origin.name].correction,
-            )
-            target = correction.targets.get(key + SUFFIX) if isinstance(correction, FromLabels) else None
+            parsed, correction = self.parse(key), self.evidence[origin.name].correction
+            found = people.on(parsed.raw)
+            target = correction.targets.get(str(parsed.corrected)) if correction else None
             if found is None or target is None:
                 return found
             # The very figure that `.corrected` gives.
@@ -186,8 +188,3 @@ class Scored:
             return build_ratings(labels, self.runs, assessment.scale) if labels else None
         except InputError:
             return None
-
-
-def metrics_of(runs: Sequence[Run], assessment: Assessment, verdicts: Verdicts) -> dict[str, Estimate]:
-    judgements = [verdicts.judgements[run.id] for run in runs]
-    return judged_metrics(assessment.name, runs, judgements, verdicts.judge.answers_on(assessment.scale))

@@ -8,14 +8,12 @@ import numpy as np
 
 from judge_workbench.calibration.ratings import one_kind, passing
 from judge_workbench.judging.tally import account, total_cost
-from judge_workbench.metrics.metric import declared_name
-from judge_workbench.records import Assessment, Run, Verdicts
+from judge_workbench.records import Assessment, MetricKey, Run, Verdicts
 from judge_workbench.records.estimate import plain
 from judge_workbench.records.slices import slices
-from judge_workbench.scoring.corrected import FromLabels
 from judge_workbench.scoring.provenance import provenance
-from judge_workbench.scoring.rubric_metrics import bounds
-from judge_workbench.scoring.scored import Scored, metrics_of
+from judge_workbench.scoring.rubric_metrics import bounds, metrics_of
+from judge_workbench.scoring.scored import Scored
 
 FORMAT = 1
 
@@ -58,7 +56,9 @@ def _combined(scored: Scored) -> dict[str, Any]:
     """A rate that labels contradict keeps the judge's own figure here, and its counts heed the labels."""
     found = dict(scored.measured.combined)
     for name in found:
-        if own := {key: each for key, each in scored.overruled_rates.items() if declared_name(key) == name}:
+        if own := {
+            key: each for key, each in scored.overruled_rates.items() if MetricKey.parse(key).name == name
+        }:
             found[name] = scored.overruled.measured.combined[name] | {"judge_alone": own}
     return found
 
@@ -76,7 +76,7 @@ def _rubric(scored: Scored, assessment: Assessment) -> dict[str, Any]:
         "judge": assessment.lead,
         "scale": assessment.scale.to_dict(),
         **{key: lead[key] for key in ("counts", "unscored_by_status", "bounds")},
-        **({"corrected": correction.describe()} if correction else {}),
+        **({"corrected": correction.describe().to_dict()} if correction else {}),
         "judges": judges,
     }
 
@@ -91,8 +91,8 @@ def _people(scored: Scored, assessment: Assessment) -> dict[str, Any]:
         "sources": Counter(each.source for each in scored.evidence[assessment.name].labels),
         "labelled": len(settled),
         "passed": None if scale.pass_at is None else int(passing(settled, scale).sum()),
-        "metrics": list(correction.targets) if isinstance(correction, FromLabels) else [correction.key],
-        "corrected": correction.describe(),
+        "metrics": correction.keys,
+        "corrected": correction.describe().to_dict(),
     }
 
 
@@ -104,7 +104,9 @@ def _judge(runs: Sequence[Run], assessment: Assessment, verdicts: Verdicts) -> d
         "fingerprint": judge.fingerprint,
         "setup": judge.setup,
         **account(judge, judgements),
-        "bounds": bounds(list(filter(judge.covers, judgements)), judge.answers_on(assessment.scale)),
+        "bounds": bounds(
+            assessment.name, list(filter(judge.covers, judgements)), judge.answers_on(assessment.scale)
+        ),
         "cost_usd": total_cost(judgements),
         "metrics": metrics_of(runs, assessment, verdicts),
     }

@@ -11,7 +11,7 @@ from judge_workbench.labelling.sampling import Sampling, best_source
 from judge_workbench.labelling.splits import tuned_on
 from judge_workbench.records import Assessment, Dataset, Label, Run
 from judge_workbench.scoring.checks import Measured
-from judge_workbench.scoring.estimators import correction
+from judge_workbench.scoring.estimators import fit_estimator
 from judge_workbench.scoring.evidence import Evidence, without_judge
 from judge_workbench.scoring.people import People
 from judge_workbench.scoring.scored import Scored
@@ -71,7 +71,7 @@ def scored(
         status, calibrated = standing(records, assessment, stated, dataset.runs)
         labels, sampling = best_source(question.labels), question.sampling(dataset)
         unspent = _unspent(question, labels, sampling, dataset.runs)
-        corrected = correction(assessment, dataset.runs, *unspent, calibrated)
+        corrected = fit_estimator(assessment, dataset.runs, *unspent, calibrated)
         people = People.of(dataset.runs, assessment, labels, sampling, question.rubric, question.steps)
         fresh = not (calibrated and _made_on(calibrated[0], question, dataset))
         evidence[assessment.name] = Evidence.weigh(

@@ -337,7 +337,7 @@ def judge_of(scored: Scored, assessment: Assessment) -> dict[str, Any]:
     judge, scale, evidence = assessment.leading.judge, assessment.scale, scored.evidence[assessment.name]
     done = sum(each.scored for each in assessment.leading.judgements.values())
     lost = assessment.leading.unscored()
-    correction = found.describe() if (found := scored.correction(assessment.name)) else {}
+    correction = found.describe().to_dict() if (found := scored.correction(assessment.name)) else {}
     return {
         "rubric": assessment.name,
         "judge": judge.name,

@@ -18,7 +18,6 @@ from judge_workbench.errors import InputError, counted, quoted, some
 from judge_workbench.metrics.summaries import percentiles
 from judge_workbench.records import Estimate
 from judge_workbench.scoring.comparison import Pairing, Places, differences, pairing
-from judge_workbench.scoring.corrected import FromLabels
 from judge_workbench.scoring.people import Labelled
 from judge_workbench.stats.arrays import Flags
 from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL, cluster_codes, effective_size
@@ -54,7 +53,7 @@ class Measure:
 
     @property
     def by_labels(self) -> bool:
-        return isinstance(self.subject.correction, FromLabels)
+        return bool(self.subject.correction and self.subject.correction.basis == "labels")
 
     @property
     def has_bounds(self) -> bool:
@@ -79,7 +78,7 @@ class Measure:
     @cached_property
     def _coverage(self) -> tuple[Flags, Flags]:
         correction = self.subject.correction
-        if isinstance(correction, FromLabels) and (target := correction.targets.get(self.subject.key)):
+        if correction and (target := correction.targets.get(self.subject.key)):
             return target.runs.chosen, target.runs.chosen & np.isnan(target.runs.labels)
         return self.tally.applies, self.tally.unscored
 

@@ -27,7 +27,6 @@ from judge_workbench.decision.suites import EXPLORATORY
 from judge_workbench.errors import counted, quoted, some
 from judge_workbench.metrics.tools.forbidden import near_misses
 from judge_workbench.records.estimate import plain
-from judge_workbench.scoring.corrected import Carried, FromLabels
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.stats.arrays import Flags
 
@@ -226,7 +225,7 @@ def _baseline_measure(
     if gate.max_drop is not None and (doubt := _direction_in_doubt(own.subject, subject)):
         return None, [Obstacle("baseline", doubt)]
     # A raw difference needs one judge on both sides, so the candidate's calibration speaks for both.
-    corrects = isinstance(subject.correction, FromLabels | Carried)
+    corrects = subject.correction and subject.correction.basis
     measure = Measure(subject, support_for(subject, gate.carry_error_rates) if corrects else Support())
     if measure.support.refusals and not own.support.refusals:
         return None, [Obstacle("evidence", f"In the baseline: {measure.support.refusals[0]}")]

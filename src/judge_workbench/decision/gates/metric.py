@@ -19,10 +19,11 @@ from judge_workbench.records import Assessment, Estimate, Run, Status
 from judge_workbench.scoring.comparison.contributions import Contributor
 from judge_workbench.scoring.comparison.difference import Better, better
 from judge_workbench.scoring.comparison.sides import Side
-from judge_workbench.scoring.corrected import SUFFIX, Carried, Correction, FromLabels, Refused
+from judge_workbench.scoring.corrected import SUFFIX
+from judge_workbench.scoring.estimators import Estimator
 from judge_workbench.scoring.evidence import Evidence, not_human
-from judge_workbench.scoring.rubric_metrics import ends_of, ratings, why_undefined
-from judge_workbench.scoring.scored import Origin, Scored, metrics_of
+from judge_workbench.scoring.rubric_metrics import ends_of, metrics_of, ratings, why_undefined
+from judge_workbench.scoring.scored import Origin, Scored
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.clusters import TAIL
 
@@ -70,7 +71,7 @@ class Subject:
         return self.raw_key.removeprefix(self.origin.name)
 
     @property
-    def correction(self) -> Correction | None:
+    def correction(self) -> Estimator | None:
         return self.scored.evidence[self.origin.name].correction if self.is_corrected else None
 
     @property
@@ -91,7 +92,7 @@ class Subject:
         if isinstance(self.origin, Assessment) and self.unit == "grade":
             scale = self.origin.scale
             scale = scale if self.is_corrected else self.origin.leading.judge.answers_on(scale)
-            return ends_of(self.suffix, scale)
+            return ends_of(self.scored.parse(self.key), scale)
         if self.unit == "share" or (isinstance(self.origin, Metric) and self.origin.summary is mean_score):
             return SHARE
         return None
@@ -112,10 +113,7 @@ class Subject:
         if not self.is_corrected:
             return self._raw_estimates(places).get(self.key, _NOT_HERE)
         correction, within = self.correction, self.scored.flags(places)
-        if isinstance(correction, FromLabels):
-            found = correction.estimates(within, tail)
-        else:
-            found = correction.estimates(within) if correction else {}
+        found = correction.estimates(within, tail) if correction else {}
         return found.get(self.key, Estimate.undefined("no labels of these runs correct it"))
 
     def _raw_estimates(self, places: Sequence[int]) -> dict[str, Estimate]:
@@ -274,7 +272,7 @@ def _judged(subject: Subject, rubric: Assessment) -> Tally:
     is_mean = subject.unit == "grade" or rubric.scale.kind == "pairwise"
     metric = replace(_JUDGED_METRIC, summary=mean_score if is_mean else share)
     scale = rubric.leading.judge.answers_on(rubric.scale)
-    if subject.ends is None or why_undefined(subject.suffix, said, scale):
+    if subject.ends is None or why_undefined(scored.parse(subject.key), said, scale):
         column = Column(np.array([0 if each.scored else np.nan for each in said]), covered)
         return Tally(metric, _JUDGED, {_JUDGED: Source(column, 0, SHARE)})
     each_alone = Side(scored, np.arange(count), np.arange(count), count)
@@ -313,7 +311,7 @@ def support_for(subject: Subject, carry: bool) -> Support:
     for name in subject.rubrics:
         evidence = subject.scored.evidence[name]
         if subject.is_corrected:
-            basis = "labels" if isinstance(evidence.correction, FromLabels) else "error rates"
+            basis: str = (evidence.correction and evidence.correction.basis) or "error rates"
             refusal = _corrected(subject, evidence, carry, found)
         elif subject.scored.is_unjudged(subject.origin):
             basis, refusal = "labels", None if evidence.people else f"No person has labelled {name}."
@@ -336,11 +334,7 @@ def _raw(subject: Subject, name: str, evidence: Evidence) -> str | None:
         other = ", or leave the rubric out with --pass-if" * (subject.key == "pass_rate")
         return f"It rests on the judge of {name}, which {why}{other}."
     correction, corrected = evidence.correction, f"{subject.key}.corrected"
-    if (
-        isinstance(correction, FromLabels)
-        and corrected in correction.targets
-        and not not_human(correction.sources)
-    ):
+    if correction and corrected in correction.targets and not not_human(correction.sources):
         why += f". Or gate on {corrected}, which the labels already support"
     return f"The judge of {name} {why}."
 
@@ -350,11 +344,11 @@ def _corrected(subject: Subject, evidence: Evidence, carry: bool, found: Support
     if correction is None:
         stale = ", and its calibration is stale" * (evidence.trust == "stale")
         return f"There are no human labels for {subject.origin.name}{stale}: {_LABEL}."
-    if isinstance(correction, Refused):
+    if correction.reason:
         return f"It can't be corrected: {correction.reason}."
     if others := not_human(correction.sources):
         return f"Its correction rests on {others} labels, not on people's: {_LABEL}."
-    if isinstance(correction, Carried):
+    if (sampling := correction.sampling) is None:
         if correction.unless_asked and evidence.far:
             far = "; ".join(evidence.far)
             return f"Error rates don't carry over to runs far from the calibrated ones ({far}): {_LABEL}."
@@ -365,7 +359,6 @@ def _corrected(subject: Subject, evidence: Evidence, carry: bool, found: Support
             "Its correction carries the judge's error rates over from other labels. Accept that with "
             f"`carry_error_rates: true`, or {_LABEL}."
         )
-    sampling = correction.sampling
     found.looks = sampling.looks
     place = {run.id: at for at, run in enumerate(subject.scored.runs)}
     reached = [[bool(sampling.chosen[place[each]]) for each in draw.ids] for draw in sampling.draws]

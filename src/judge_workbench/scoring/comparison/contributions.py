@@ -13,7 +13,7 @@ from judge_workbench.metrics.cost import JUDGE_COST
 from judge_workbench.metrics.metric import Metric
 from judge_workbench.metrics.outcomes.trials import OVER_TRIALS, at_least_one, every_one, series_of
 from judge_workbench.metrics.summaries import mean_amount, mean_score, percentiles
-from judge_workbench.records import Assessment, Status
+from judge_workbench.records import Assessment, MetricKey, Status
 from judge_workbench.scoring.comparison.sides import Side
 from judge_workbench.scoring.rubric_metrics import ends_of, items_of
 from judge_workbench.scoring.scored import Origin
@@ -54,7 +54,7 @@ class Contributor:
     def of(self, key: str, origin: Origin) -> Contributions | None:
         """`None` for a metric of another form, such as a quantile."""
         if isinstance(origin, Assessment):
-            return self._judged(key.removeprefix(origin.name), origin)
+            return self._judged(MetricKey.parse(key, [origin.name]), origin)
         if origin.name in OVER_TRIALS:
             return self._over_trials(key)
         if key == "cost_per_success":
@@ -110,11 +110,11 @@ class Contributor:
         task_of_cluster[readings.clusters] = self.side.tasks
         return task_of_cluster[[each.cluster for each in series]], [tuple(each.outcomes) for each in series]
 
-    def _judged(self, suffix: str, assessment: Assessment) -> Contributions:
+    def _judged(self, key: MetricKey, assessment: Assessment) -> Contributions:
         scale, said = assessment.leading.judge.answers_on(assessment.scale), self.side.judgements(assessment)
-        ends = ends_of(suffix, scale)
-        found = self._of_items(self.side.tasks, list(map(items_of(suffix, scale), said)), ends)
-        if suffix in (".units", ".wrong_steps") or suffix.startswith(".first_wrong"):
+        ends = ends_of(key, scale)
+        found = self._of_items(self.side.tasks, list(map(items_of(key, scale), said)), ends)
+        if key.is_of_units:
             return found
         unscored = [each.status not in (Status.SCORED, Status.NOT_APPLICABLE) for each in said]
         return Contributions(found.totals, ends, sum(unscored))

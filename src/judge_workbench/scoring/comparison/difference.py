@@ -25,11 +25,11 @@ from judge_workbench.scoring.comparison.sides import (
     pairing,
     sides_of,
 )
-from judge_workbench.scoring.corrected import SUFFIX, Carried, Correction, FromLabels, Refused
+from judge_workbench.scoring.corrected import SUFFIX
+from judge_workbench.scoring.estimators import Estimator, PairedTasks
 from judge_workbench.scoring.scored import Origin, Scored
 from judge_workbench.stats.arrays import Floats
 from judge_workbench.stats.clusters import TAIL
-from judge_workbench.stats.corrected import LabelledRuns, corrected_difference
 from judge_workbench.stats.paired import Paired, cautious_correlation, from_own_intervals, paired_difference
 from judge_workbench.stats.rogan_gladen import rogan_gladen_difference
 
@@ -234,19 +234,16 @@ class Corrector:
     assessments: tuple[Assessment, Assessment]
 
     @property
-    def corrections(self) -> list[Correction | None]:
+    def corrections(self) -> list[Estimator | None]:
         return [side.scored.correction(self.assessments[0].name) for side in self.sides]
 
     @property
     def keys(self) -> list[str]:
-        own = (
-            each.targets if isinstance(each, FromLabels) else [each.key] for each in self.corrections if each
-        )
-        return list(dict.fromkeys(key for keys in own for key in keys))
+        return list(dict.fromkeys(key for each in self.corrections if each for key in each.keys))
 
     @property
     def uses_labels(self) -> bool:
-        return all(isinstance(each, FromLabels) for each in self.corrections)
+        return all(each and each.basis == "labels" for each in self.corrections)
 
     def own_estimates(self) -> list[dict[str, Estimate]]:
         pairs = zip(self.sides, self.corrections, strict=True)
@@ -256,7 +253,7 @@ class Corrector:
         """How many of each side's runs of the shared tasks have a label."""
         one, other = (
             int((side.flags & ~np.isnan(each.targets[key].runs.labels)).sum())
-            if isinstance(each, FromLabels) and key in each.targets
+            if each and key in each.targets
             else 0
             for side, each in zip(self.sides, self.corrections, strict=True)
         )
@@ -267,19 +264,21 @@ class Corrector:
         if why := other_scale(*self.assessments):
             return Estimate.undefined(why)
         one, other = self.corrections
-        if isinstance(one, FromLabels) and isinstance(other, FromLabels):
-            within = self.sides[0].flags, self.sides[1].flags
-            runs = self._with_common_clusters(one.targets[key].runs, other.targets[key].runs)
-            found = corrected_difference(*runs, within=within, tail=tail)
-            return one.targets[key].on_scale(found, is_difference=True)
-        carried = [each for each in self.corrections if isinstance(each, Carried) and each.key == key]
+        if one and other and self.uses_labels:
+            first, second = self.sides
+            paired = PairedTasks(
+                (first.flags, second.flags), common_clusters(self.sides), first.scored is second.scored
+            )
+            if by_labels := other.difference(one, key, paired, tail):
+                return by_labels
+        carried = [each.rates for each in self.corrections if each and each.rates and each.key == key]
         if not carried or judged is None:
             return Estimate.undefined(self._lack())
         if why := other_judge(*self.assessments):
             return Estimate.undefined(why)
         # The calibration with more labels, whichever side it is on.
         rates = max(
-            (each.rates for each in carried),
+            carried,
             key=lambda each: (each.sensitivity.n + each.specificity.n, repr(each)),
         )
         found = rogan_gladen_difference(judged, rates) if judged.value is not None else judged
@@ -289,21 +288,11 @@ class Corrector:
         low, high = max(found.low - unscored, -1.0), min(found.high + unscored, 1.0)
         return replace(found, low=low, high=high, reason=found.reason or _SAME_ERRORS)
 
-    def _with_common_clusters(
-        self, one: LabelledRuns, other: LabelledRuns
-    ) -> tuple[LabelledRuns, LabelledRuns]:
-        codes = common_clusters(self.sides)
-        renumbered, is_one_sample = (
-            replace(one, clusters=codes[0]),
-            self.sides[0].scored is self.sides[1].scored,
-        )
-        return renumbered, renumbered if is_one_sample else replace(other, clusters=codes[1])
-
     def _lack(self) -> str:
-        if refused := next((each for each in self.corrections if isinstance(each, Refused)), None):
-            return refused.reason
+        if reason := next((each.reason for each in self.corrections if each and each.reason), None):
+            return reason
         pairs = zip(SIDES, self.corrections, strict=True)
-        name = next(name for name, each in pairs if not isinstance(each, FromLabels))
+        name = next(name for name, each in pairs if not (each and each.basis == "labels"))
         return f"the {name} side has no labels: draw some of its runs with `judge label`"
 
 

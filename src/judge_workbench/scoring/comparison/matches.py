@@ -7,7 +7,7 @@ import numpy as np
 
 from judge_workbench.records import Assessment, Estimate, Run
 from judge_workbench.records.scale import WIN_FOR_A
-from judge_workbench.scoring.corrected import SUFFIX, FromLabels, Refused
+from judge_workbench.scoring.corrected import SUFFIX
 from judge_workbench.scoring.people import Labelled
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.stats.arrays import Flags, Floats, Ints
@@ -42,7 +42,7 @@ def tournament(scored: Scored, assessment: Assessment, systems: Collection[str] 
     wins = np.array([WIN_FOR_A.get(each.verdict, np.nan) for each in said])
     tasks = np.unique([run.cluster for run in runs], return_inverse=True)[1]
     correction = scored.evidence[name].correction
-    labelled = correction.targets[name + SUFFIX].runs if isinstance(correction, FromLabels) else None
+    labelled = correction.targets[name + SUFFIX].runs if correction and correction.targets else None
     unweighted = None if labelled else scored.by_people(name).get(name)
     groups: dict[tuple[str, ...], list[int]] = {}
     for at, run in enumerate(runs):
@@ -56,7 +56,7 @@ def tournament(scored: Scored, assessment: Assessment, systems: Collection[str] 
             match |= _judges_test(np.where(in_b, 1 - wins[places], wins[places]), tasks[places])
             if labelled:
                 match |= _by_labels(_seen_from(labelled, places, in_b))
-            elif isinstance(correction, Refused):
+            elif correction and correction.reason:
                 match["corrected"] = Estimate.undefined(correction.reason)
             if scored.is_unjudged(assessment):
                 match |= _without_judge(match, is_sample=labelled is not None)

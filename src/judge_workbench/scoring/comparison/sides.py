@@ -14,7 +14,8 @@ from judge_workbench.metrics.metric import Metric, declared_name
 from judge_workbench.metrics.readings import Readings
 from judge_workbench.records import Assessment, Estimate, Judgement, Run, digest
 from judge_workbench.records.slices import cluster_codes
-from judge_workbench.scoring.scored import Origin, Scored, metrics_of
+from judge_workbench.scoring.rubric_metrics import metrics_of
+from judge_workbench.scoring.scored import Origin, Scored
 from judge_workbench.stats.arrays import Flags, Ints
 
 Places = tuple[Sequence[int], Sequence[int]]

@@ -98,7 +98,7 @@ def _paired(first: Contender, second: Contender) -> Pairing:
 
 def _standing(scored: Scored, assessment: Assessment) -> Record:
     evidence, judge = scored.evidence[assessment.name], assessment.leading.judge
-    about = correction.describe() if (correction := scored.correction(assessment.name)) else {}
+    about = correction.describe().to_dict() if (correction := scored.correction(assessment.name)) else {}
     return {
         "judge": None if scored.is_unjudged(assessment) else judge.name,
         "fingerprint": judge.fingerprint,
