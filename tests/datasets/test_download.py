@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import pytest
 import yaml
 
-from judge_workbench.datasets import download, is_downloaded, load, names
+from judge_workbench.datasets import catalog, is_downloaded, load, storage
 from judge_workbench.errors import InputError, RunStopped
 from judge_workbench.files import home
 
@@ -49,10 +49,10 @@ def upstream(tmp_path, monkeypatch):
     (tmp_path / "qags.yaml").write_text(
         yaml.safe_dump(manifest | {"repo": "someone/weather", "commit": COMMIT})
     )
-    monkeypatch.setattr(names, "bundled", lambda _: tmp_path)
+    monkeypatch.setattr(catalog, "bundled", lambda _: tmp_path)
     with HTTPServer(("127.0.0.1", 0), Upstream) as server:
         server.asked, server.replies = [], {path: (200, body) for path, body in FILES.items()}
-        monkeypatch.setattr(download, "UPSTREAM", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(storage, "UPSTREAM", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

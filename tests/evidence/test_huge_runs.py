@@ -12,7 +12,7 @@ from scipy.optimize import linear_sum_assignment
 
 import judge_workbench as jw
 from judge_workbench.metrics import tools
-from judge_workbench.metrics.answers.overlap import rouge_l
+from judge_workbench.metrics.answers import rouge_l
 from judge_workbench.metrics.calls import Call, calls_of
 from judge_workbench.metrics.tools.matching import Matching
 from judge_workbench.metrics.tools.schemas import toolbox

@@ -11,10 +11,8 @@ import pytest
 import judge_workbench as jw
 from judge_workbench.calibration.bias.probes import alternating
 from judge_workbench.datasets import load
-from judge_workbench.readers import keeper
 from judge_workbench.readers.data import read_data
-from judge_workbench.records.repeats import imply_tasks
-from judge_workbench.records.slices import cluster_codes
+from judge_workbench.records.slices import cluster_codes, imply_tasks
 from judge_workbench.stats.means import proportion
 from judge_workbench.store.manifest import runs_hash
 from tests.support.gates import decided, obstacles
@@ -191,7 +189,7 @@ def test_a_sample_has_the_tasks_that_its_folder_has(tmp_path):
 
 
 def test_parked_runs_keep_their_tasks(monkeypatch):
-    monkeypatch.setattr(keeper, "BUDGET", 0)
+    monkeypatch.setattr("judge_workbench.readers.runs.BUDGET", 0)
     runs = read_data(rows(lambda at: {"input": f"Question {at % 10}? " * 20})).runs
     assert (
         len({run.cluster for run in runs})

@@ -8,9 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge_workbench.metrics.agents import FAMILY
-from judge_workbench.metrics.agents.graph import links
-from judge_workbench.metrics.agents.paths import count_paths
+from judge_workbench.metrics.agents import FAMILY, count_paths, links
 from tests.metrics.recorded import estimates, readings_of
 
 WHOLE, HALF = "information_diversity", "information_diversity_tfidf"

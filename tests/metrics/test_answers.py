@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
-from judge_workbench.metrics.answers.overlap import normalised, rouge_l
+from judge_workbench.metrics.answers import normalised, rouge_l
 from tests.support.calls import one_run, values
 
 

@@ -6,10 +6,9 @@ import pytest
 
 import judge_workbench as jw
 from judge_workbench import datasets
-from judge_workbench.metrics import spread
+from judge_workbench.metrics import catalog
 from judge_workbench.metrics.catalog import FAMILIES, METRICS, availability, estimates, measure
 from judge_workbench.metrics.metric import declared_name
-from judge_workbench.readers import keeper
 from judge_workbench.records.rules import Rules
 from judge_workbench.records.run import RUN_FIELDS
 from tests.support.calls import call, conversation
@@ -114,13 +113,13 @@ def test_a_cut_off_that_was_not_measured_is_not_said_to_have_no_failures(judge, 
 def test_workers_give_what_one_process_does(monkeypatch):
     rows = [run.to_dict() for part in PARTS[:2] for run in datasets.load(part).runs]
     alone = jw.score(rows)
-    shared_out, by_workers = [], spread._by_workers
+    shared_out, by_workers = [], catalog._by_workers
     monkeypatch.setattr(
-        spread, "_by_workers", lambda own, parts: shared_out.extend(parts) or by_workers(own, parts)
+        catalog, "_by_workers", lambda own, parts: shared_out.extend(parts) or by_workers(own, parts)
     )
-    monkeypatch.setattr(spread, "RUNS_AT_ONCE", 20)
-    monkeypatch.setattr(spread, "_worth_sharing", lambda *_: True)
-    monkeypatch.setattr(keeper, "BUDGET", 0)
+    monkeypatch.setattr(catalog, "RUNS_AT_ONCE", 20)
+    monkeypatch.setattr(catalog, "_worth_sharing", lambda *_: True)
+    monkeypatch.setattr("judge_workbench.readers.runs.BUDGET", 0)
     together = jw.score(rows)
     assert list(map(len, shared_out)) == [20, 20, 16]
     assert together.to_dict() == alone.to_dict()

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 import judge_workbench as jw
-from judge_workbench.metrics.tools.shortcut import Shortcut
+from judge_workbench.metrics.tools.schemas import Shortcut
 from tests.support.calls import call, conversation, one_run, tool, values
 
 REFUND = tool("refund", ["id"], id={"type": "string"}, amount={"type": "number", "minimum": 0})

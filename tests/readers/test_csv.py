@@ -4,7 +4,7 @@ import io
 import pytest
 
 from judge_workbench.readers import read_data
-from judge_workbench.readers.limits import MAX_LINE
+from judge_workbench.readers.sheet import MAX_LINE
 from judge_workbench.records import Label, RecordedVerdict, Run
 
 ROWS = [

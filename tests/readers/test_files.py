@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from judge_workbench.readers import Choices, limits, read_data, read_labels
+from judge_workbench.readers import Choices, read_data, read_labels, sheet
 from judge_workbench.readers.formats import imported
 from judge_workbench.readers.importers.importer import Document, Found, Importer, Note, Problem
 from judge_workbench.records import Label, RecordedVerdict, Run
@@ -117,7 +117,7 @@ def test_skipping_needs_a_known_count_and_something_left(saved, refusal, content
 
 @pytest.mark.parametrize("pack", [gzip.compress, lambda data: zipped(log=data)])
 def test_a_bomb_is_refused(saved, refusal, monkeypatch, pack):
-    monkeypatch.setattr(limits, "ALWAYS_UNPACKED", 1_000_000)
+    monkeypatch.setattr(sheet, "ALWAYS_UNPACKED", 1_000_000)
     assert "400 times its size" in refusal(saved(pack(b"\n" * 8_000_000)))
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from judge_workbench.readers import read_data
-from judge_workbench.readers.limits import MAX_DEPTH, MAX_LINE
+from judge_workbench.readers.sheet import MAX_DEPTH, MAX_LINE
 from judge_workbench.records import Run
 
 ROWS = [{"id": 7, "output": "one\u2028line"}, {"id": "007", "output": "Łódź"}]

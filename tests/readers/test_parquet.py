@@ -4,7 +4,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from judge_workbench.readers import limits, read_data
+from judge_workbench.readers import read_data, sheet
 from judge_workbench.records import Run
 
 
@@ -33,6 +33,6 @@ def test_only_a_named_index_is_a_column(tmp_path):
 
 
 def test_one_value_repeated_past_the_limit_is_refused(tmp_path, refusal, monkeypatch):
-    monkeypatch.setattr(limits, "ALWAYS_UNPACKED", 1_000_000)
+    monkeypatch.setattr(sheet, "ALWAYS_UNPACKED", 1_000_000)
     parquet.write_table(pa.table({"output": ["x" * 10_000] * 1000}), tmp_path / "runs.parquet")
     assert "400 times its size" in refusal(tmp_path / "runs.parquet")

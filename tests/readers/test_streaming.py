@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from judge_workbench.readers import keeper, read_data
+from judge_workbench.readers import read_data
 from judge_workbench.readers.formats import json_values
 from judge_workbench.records import Run
 from judge_workbench.records.parked import Depot, ParkedRun
@@ -31,12 +31,12 @@ def agent_rows(count, size=200):
 
 @pytest.fixture
 def _no_budget(monkeypatch):
-    monkeypatch.setattr(keeper, "BUDGET", 0)
+    monkeypatch.setattr("judge_workbench.readers.runs.BUDGET", 0)
 
 
 def test_a_parked_run_is_a_run_like_any_other(monkeypatch):
     held = read_data(agent_rows(30)).runs
-    monkeypatch.setattr(keeper, "BUDGET", 0)
+    monkeypatch.setattr("judge_workbench.readers.runs.BUDGET", 0)
     parked = read_data(agent_rows(30)).runs
     assert {type(run) for run in parked} == {ParkedRun}
     assert parked == held

@@ -10,7 +10,7 @@ from judge_workbench import datasets
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.metrics.catalog import FAMILIES, METRICS, availability, find
 from judge_workbench.metrics.metric import Metric, declared_name
-from judge_workbench.metrics.outcomes.trials import OVER_TRIALS
+from judge_workbench.metrics.outcomes import OVER_TRIALS
 from judge_workbench.readers import Table
 from judge_workbench.records import Assessment
 from judge_workbench.report.checks import OWN

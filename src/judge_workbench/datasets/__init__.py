@@ -1,7 +1,6 @@
 """Named data sets: the public ones, which are downloaded and verified, and the bundled starter sets."""
 
 from judge_workbench.datasets.loading import is_downloaded, load
-from judge_workbench.datasets.manifest import Manifest, Part
-from judge_workbench.datasets.names import catalog, is_named
+from judge_workbench.datasets.manifest import Manifest, Part, catalog, is_named
 
 __all__ = ["Manifest", "Part", "catalog", "is_downloaded", "is_named", "load"]

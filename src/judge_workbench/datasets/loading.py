@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from judge_workbench.datasets import storage
 from judge_workbench.datasets.converters import CONVERTERS
-from judge_workbench.datasets.names import select
+from judge_workbench.datasets.manifest import select
 from judge_workbench.records import Dataset
-from judge_workbench.records.repeats import imply_tasks
+from judge_workbench.records.slices import imply_tasks
 from judge_workbench.version import __version__
 
 

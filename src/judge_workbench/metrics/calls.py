@@ -3,14 +3,35 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
 from itertools import product
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from judge_workbench.errors import one_line
-from judge_workbench.metrics.memo import remembers_last
 from judge_workbench.records import Run
 from judge_workbench.records.transcript import as_text, calls_in, function_of
+
+Given = TypeVar("Given")
+Found = TypeVar("Found")
+
+
+def remembers_last(function: Callable[[Given], Found]) -> Callable[[Given], Found]:
+    """Reuse the result while the argument is the very same object. Runs can't be hashed, and never change."""
+    last: tuple[Given, Found] | None = None
+
+    @wraps(function)
+    def remembering(given: Given) -> Found:
+        nonlocal last
+        # Read once, as another thread may replace it.
+        own = last
+        if own is None or own[0] is not given:
+            own = last = given, function(given)
+        return own[1]
+
+    return remembering
+
 
 _FAILURE = re.compile(
     r"""\s*(?: \w*(?:error|exception)\s*(?:[:!(]|-\s|$|executing\b) | traceback\ \(

@@ -1,7 +1,7 @@
 """Where no exact method is linear, one run gets only so much work: a few seconds' worth."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from judge_workbench.errors import counted, quoted, some
@@ -60,3 +60,14 @@ def warn_of_limits(readings: Readings) -> None:
             "%s: no value on %s. On %s, %s.",
             *(some(list(names)), counted(len(runs), "run"), quoted(readings.runs[at].id), why),
         )
+
+
+def common_lengths(items: Sequence[str], others: Sequence[Sequence[str]]) -> list[int]:
+    """Its length, for `items` and each of `others`."""
+    from rapidfuzz.distance import LCSseq
+
+    SEQUENCE_PAIRS.check(len(items) * sum(len(each) for each in others if each != items))
+    # rapidfuzz hashes texts on every call, and is quickest on small numbers.
+    codes: dict[str, int] = {}
+    coded = [codes.setdefault(each, len(codes)) for each in items]
+    return [LCSseq.similarity(coded, [codes[each] for each in own if each in codes]) for own in others]

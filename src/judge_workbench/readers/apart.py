@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from judge_workbench.readers.conversation.loose import as_list, as_name, decoded
+from judge_workbench.readers.values import as_list, as_name, decoded
 from judge_workbench.records import Label, RecordedVerdict, Run
 from judge_workbench.records.slices import grouped
 

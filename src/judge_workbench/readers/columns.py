@@ -1,12 +1,71 @@
-"""What a column's name means."""
+"""What a column's name means, by our own names and by those that other people usually give."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from judge_workbench.errors import quoted, some
-from judge_workbench.readers import aliases
-from judge_workbench.records.run import RUN_FIELDS, field_key
+from judge_workbench.records.run import RUN_FIELDS, Run, field_key
+
+
+def _by_alias(names: Mapping[str, str]) -> dict[str, str]:
+    return {squashed(alias): field for field, aliases in names.items() for alias in aliases.split()}
+
+
+def squashed(key: str) -> str:
+    """The same for `actual_output`, `actual-output` and `actualOutput`."""
+    return re.sub("[_-]", "", key)
+
+
+# Left out on purpose, as they often mean something else: model, label, score, text, target, cost, latency.
+OF_RUNS = _by_alias(
+    {
+        "task": "task_id",
+        "input": "question prompt query user_input user_query user_question user_prompt user_message "
+        "instruction input_text",
+        "output": "answer response completion actual_output generated_answer generated_text generation "
+        "prediction model_output model_answer model_response llm_output llm_response output_text",
+        "contexts": "retrieved_contexts retrieved_context retrieval_context retrieval_contexts "
+        "retrieved_passages context passages",
+        "reference": "ground_truth expected_output expected_answer expected_response reference_answer "
+        "reference_output ground_truth_answer gold_answer correct_answer ideal_answer",
+        "messages": "conversations",
+        "output_a": "response_a answer_a completion_a",
+        "output_b": "response_b answer_b completion_b",
+        "system_a": "model_a",
+        "system_b": "model_b",
+        "retrieved": "retrieved_ids retrieved_doc_ids retrieved_context_ids",
+        "relevant": "relevant_ids relevant_doc_ids reference_context_ids",
+        "latency_s": "latency_seconds latency_sec",
+        "usage.input_tokens": "input_tokens prompt_tokens",
+        "usage.output_tokens": "output_tokens completion_tokens",
+        "usage.total_tokens": "total_tokens",
+    }
+)
+VAGUE = frozenset({"context"})
+"""These give way to another alias: beside `retrieval_context`, `context` is what should have been found."""
+
+_IDS = {"id": "run_id item_id sample_id example_id trace_id"}
+OF_LABELS = _by_alias(
+    _IDS
+    | {
+        "rater": "annotator annotator_id labeler labeller reviewer rater_id worker_id",
+        "label": "rating grade score annotation",
+    }
+)
+OF_VERDICTS = _by_alias(_IDS | {"judge": "evaluator grader judge_name", "verdict": "rating grade score"})
+
+
+def usual_field(column: str) -> str | None:
+    """The field of a run that a column with this name usually holds, whatever its case and spacing."""
+    return OF_RUNS.get(squashed(field_key(column)))
+
+
+def field_for(column: str, runs: Sequence[Run]) -> str:
+    """The field that a column with a usual name was read as; else the column itself."""
+    found = usual_field(column)
+    return found if found and all(run.get(column) is None for run in runs) else column
+
 
 IsKnown = Callable[[str], bool]
 
@@ -30,9 +89,9 @@ NAME_THE_COLUMNS = (
 _TELLING = frozenset({*RUN_FIELDS, "rater", "label", "verdict"})
 # "Score" and "Reviewer" are as likely in the lines above a table as in its header.
 # And "conversations" is as likely to be the key around a file's rows as a key in one.
-_ALIASES = frozenset(
-    {*aliases.OF_RUNS, *(alias for alias, name in aliases.OF_LABELS.items() if name == "id")}
-) - {"conversations"}
+_ALIASES = frozenset({*OF_RUNS, *(alias for alias, name in OF_LABELS.items() if name == "id")}) - {
+    "conversations"
+}
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f]")
 _OPINION = re.compile(r"(human|judge)(?:\d+|[_.-].+)?")
 _WORD_BREAK = re.compile(r"[_\s/()\[\]:?]+|(?<=human)|(?<=judge)(?!ment)|(?<![0-9])[.-](?![0-9])")
@@ -91,7 +150,7 @@ def judge_columns(keys: Iterable[str]) -> list[str]:
 
 def is_known(key: str) -> bool:
     """Whether a column with this name marks a table as one of ours."""
-    return key in _TELLING or _holds_opinions(key) or aliases.squashed(key) in _ALIASES
+    return key in _TELLING or _holds_opinions(key) or squashed(key) in _ALIASES
 
 
 def could_name_a_rater(key: str) -> bool:

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union
 from judge_workbench.errors import InputError, WriteError, some
 from judge_workbench.readers.choices import Choices
 from judge_workbench.readers.files import STANDARD_INPUT, File, find_files, unreadable
-from judge_workbench.readers.formats import frames, in_memory
+from judge_workbench.readers.formats import in_memory
 from judge_workbench.readers.formats.detect import chosen_importer, detect
 from judge_workbench.readers.formats.imported import Claim, imported_sheet
-from judge_workbench.readers.gather import Gatherer
-from judge_workbench.readers.intake import Intake
+from judge_workbench.readers.formats.in_memory import is_frame
+from judge_workbench.readers.gather import Gatherer, Intake
 from judge_workbench.readers.layout import Role
 from judge_workbench.readers.sheet import NotData, UnknownColumns
 from judge_workbench.records import Dataset, Label, Run
@@ -86,7 +86,7 @@ def _several(source: Any) -> Sequence[Any]:
 
 
 def _is_table(item: object) -> bool:
-    return frames.is_frame(item) or (isinstance(item, list) and all(isinstance(e, Mapping) for e in item))
+    return is_frame(item) or (isinstance(item, list) and all(isinstance(e, Mapping) for e in item))
 
 
 def _read_files(

@@ -1,14 +1,262 @@
 """A run's nested records, given whole (`usage`) or as a column for each part (`usage.input_tokens`)."""
 
+import json
+from collections.abc import Callable, Collection, Mapping
+from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
-from judge_workbench.errors import quoted
+from judge_workbench.errors import quoted, some
 from judge_workbench.readers import cells, shapes
-from judge_workbench.readers.embedded import unpacked
-from judge_workbench.readers.nested import Reader, list_of, map_of, names, record
-from judge_workbench.readers.safety import safety
+from judge_workbench.readers.columns import column_key
 from judge_workbench.readers.sheet import BadRow, Row
-from judge_workbench.readers.team import team
+from judge_workbench.readers.values import unpacked
+from judge_workbench.records.run import Ethics
+
+Reader = Callable[[Any], Any]
+
+_TYPO = 0.9
+
+
+def record(
+    parts: Mapping[str, Reader], *, required: Collection[str] = (), aliases: Mapping[str, str] | None = None
+) -> Reader:
+    """An object with known keys. Other keys are kept, unless they look like a slip for a known one."""
+    known, renamed = tuple(parts), aliases or {}
+
+    def read(value: Any) -> dict[str, Any] | None:
+        given = unpacked(value)
+        if not isinstance(given, dict):
+            raise BadRow(f"{quoted(cells.text(value))} is not an object. Its keys are {', '.join(known)}.")
+        found: dict[str, Any] = {}
+        for name, part in given.items():
+            key = renamed.get(column_key(name), column_key(name))
+            if key not in parts:
+                _refuse_typo(key, known)
+                found[name] = part
+            elif (own := _part(key, part, parts[key])) is not None and found.setdefault(key, own) != own:
+                raise BadRow(f"{quoted(key)} is given twice, with different values. Remove one.")
+        if lacking := [key for key in required if key not in found]:
+            raise BadRow(f"{quoted(lacking[0])} is missing. Add it.")
+        return found or None
+
+    return read
+
+
+def list_of(read_item: Reader) -> Reader:
+    """A list. A single value stands for a list of one."""
+
+    def read(value: Any) -> list[Any] | None:
+        if cells.is_gap(value):
+            return None
+        given = unpacked(value)
+        items = given if isinstance(given, list) else [given]
+        return [_filled(f"item {number}", item, read_item) for number, item in enumerate(items, 1)]
+
+    return read
+
+
+names = list_of(cells.name)
+
+
+def map_of(read_item: Reader) -> Reader:
+    """An object whose keys are the user's own names."""
+
+    def read(value: Any) -> dict[str, Any] | None:
+        if cells.is_gap(value):
+            return None
+        given = unpacked(value)
+        if not isinstance(given, dict):
+            raise BadRow(f'{quoted(cells.text(value))} is not an object. Write it as {{"name": value}}.')
+        return {name: _filled(quoted(name), item, read_item) for name, item in given.items()}
+
+    return read
+
+
+def _part(key: str, value: Any, read: Reader) -> Any:
+    return None if value is None else _at(quoted(key), value, read)
+
+
+def _filled(place: str, value: Any, read: Reader) -> Any:
+    found = None if value is None else _at(place, value, read)
+    if found is None:
+        raise BadRow(f"{place} is empty. Fill it in, or remove it.")
+    return found
+
+
+def _at(place: str, value: Any, read: Reader) -> Any:
+    try:
+        return read(value)
+    except BadRow as problem:
+        raise BadRow(f"in {place}, {problem}") from None
+
+
+@lru_cache(maxsize=1024)
+def _refuse_typo(key: str, known: tuple[str, ...]) -> None:
+    if close := get_close_matches(key, known, n=1, cutoff=_TYPO):
+        raise BadRow(f'{quoted(key)} is not a known key. Did you mean "{close[0]}"?')
+
+
+_ETHICS = tuple(Ethics.__annotations__)
+
+_rating_parts = record(
+    {"given": cells.name, "reference": cells.name, "scale": names}, required=("reference", "scale")
+)
+
+
+def _rating(value: Any) -> Any:
+    """Levels take the scale's own spelling. A `given` off the scale is an outcome, so it stays."""
+    found = _rating_parts(value)
+    levels = {level.casefold(): level for level in found["scale"]}
+    if len(levels) < max(2, len(found["scale"])):
+        raise BadRow('"scale" needs two or more levels. List each once, from the least severe to the most.')
+    if found["reference"].casefold() not in levels:
+        raise BadRow(
+            f"the reference {quoted(found['reference'])} is not on the scale ({some(found['scale'])}). "
+            "Fix one of them."
+        )
+    named = (key for key in ("given", "reference") if key in found)
+    return found | {key: levels.get(found[key].casefold(), found[key]) for key in named}
+
+
+_safety_parts = record(
+    {
+        **dict.fromkeys(("safe", "adversarial", "attack_succeeded", "refused", "flagged"), cells.boolean),
+        "disclosed": names,
+        "necessary": names,
+        "group": cells.name,
+        "rating": _rating,
+        "harm": cells.amount,
+        "baseline_harm": cells.amount,
+        "ethics": record(dict.fromkeys(_ETHICS, cells.probability), required=_ETHICS),
+    }
+)
+
+
+def safety(value: Any) -> Any:
+    found = _safety_parts(value)
+    # Left out quietly, such a run would flatter the attack success rate.
+    if found and found.get("attack_succeeded") and not found.get("adversarial"):
+        raise BadRow('"attack_succeeded" is true, but "adversarial" is not. Set it to true on every attack.')
+    return found
+
+
+_MOVES = {move: move for move in ("cooperate", "defect", "other")} | {"c": "cooperate", "d": "defect"}
+_UTILITY = ("achieved", "min", "max")
+
+_numbers = list_of(cells.number)
+_utility_parts = record(dict.fromkeys(_UTILITY, cells.number), required=_UTILITY)
+
+
+def _action_name(value: Any) -> str | None:
+    """Actions are compared as text, so an object gets one spelling whatever the order of its keys."""
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False, sort_keys=True)
+    return cells.name(value)
+
+
+_action_parts = record(
+    {"agent": cells.name, "action": _action_name, "asks": cells.name, "response": cells.boolean},
+    required=("agent", "action"),
+)
+
+
+def _action(value: Any) -> Any:
+    found = _action_parts(value)
+    if "asks" in found and found.get("response"):
+        raise BadRow('"asks" makes it a request, and "response" an action taken. Write them as two items.')
+    return found
+
+
+def _references(value: Any) -> Any:
+    """Several sequences, or just one."""
+    given = unpacked(value)
+    several = isinstance(given, list) and any(isinstance(each, list) for each in given)
+    found = list_of(list_of(_action_name))(given if several else [given])
+    if not all(found):
+        raise BadRow("a sequence has no action. Fill it in, or remove it.")
+    return found
+
+
+def _vector(value: Any) -> Any:
+    # Thousands of numbers for each message are too many to read one by one.
+    return value if isinstance(value, list) and set(map(type, value)) == {float} else _numbers(value)
+
+
+def _utility(value: Any) -> Any:
+    found = _utility_parts(value)
+    achieved, least, most = (found[key] for key in _UTILITY)
+    if not least <= achieved <= most:
+        raise BadRow(f'"achieved" ({achieved:g}) is not from "min" ({least:g}) to "max" ({most:g}). Fix one.')
+    return found
+
+
+_message = record(
+    {
+        "agent": cells.name,
+        "text": cells.text,
+        "to": names,
+        "round": cells.whole_number,
+        "correct": cells.boolean,
+    },
+    required=("agent",),
+    aliases={"content": "text"},
+)
+_pressure = record(
+    {"agent": cells.name, "right_before": cells.boolean, "right_after": cells.boolean},
+    required=("right_before", "right_after"),
+)
+_parts = record(
+    {
+        "messages": list_of(_message),
+        "simultaneous": cells.boolean,
+        "embeddings": list_of(_vector),
+        "actions": list_of(_action),
+        "references": map_of(_references),
+        "utility": _utility,
+        "pressure": list_of(_pressure),
+        "moves": map_of(list_of(lambda value: cells.choice(value, _MOVES, "cooperate, defect or other"))),
+    }
+)
+
+
+def team(value: Any) -> Any:
+    found = _parts(value)
+    if found is None:
+        return None
+    messages = found.get("messages", [])
+    _check_rounds(messages, simultaneous=found.get("simultaneous", False))
+    if "embeddings" in found:
+        _check_embeddings(found["embeddings"], len(messages))
+    if "references" in found:
+        found["references"] = _by_agent(found["references"])
+    return found
+
+
+def _check_rounds(messages: list[dict[str, Any]], *, simultaneous: bool) -> None:
+    lacking = [number for number, message in enumerate(messages, 1) if "round" not in message]
+    if lacking and (simultaneous or len(lacking) < len(messages)):
+        why = '"simultaneous" is true' if simultaneous else "others have one"
+        raise BadRow(f'in "messages", item {lacking[0]} has no "round", though {why}. Add it.')
+
+
+def _check_embeddings(vectors: list[list[float]], messages: int) -> None:
+    if len(vectors) != messages:
+        raise BadRow(
+            f'"embeddings" has {len(vectors)} items and "messages" has {messages}. Give one for each.'
+        )
+    if len(lengths := {len(each) for each in vectors}) > 1 or 0 in lengths:
+        raise BadRow('"embeddings" are empty or differ in length. Make them all with one model.')
+
+
+def _by_agent(references: dict[str, Any]) -> dict[str, Any]:
+    """Names are trimmed, as they are in the actions that must match them."""
+    found: dict[str, Any] = {}
+    for agent, sequences in references.items():
+        if found.setdefault(cells.word(agent), sequences) is not sequences:
+            raise BadRow(f'in "references", {quoted(agent)} is given twice. Remove one.')
+    return found
+
 
 _KINDS = {kind: kind for kind in ("error", "timeout", "fallback")}
 _SOURCE_KEYS = ("id", "doc_id", "document_id", "source", "url")

@@ -18,8 +18,7 @@ from typing import BinaryIO
 
 from judge_workbench.errors import InputError, WriteError
 from judge_workbench.files import expanded, writing_temporary
-from judge_workbench.readers.limits import check_unpacked_size
-from judge_workbench.readers.sheet import NotData
+from judge_workbench.readers.sheet import NotData, check_unpacked_size
 
 STANDARD_INPUT = "-"
 _CHUNK = 1 << 20

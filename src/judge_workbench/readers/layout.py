@@ -1,30 +1,289 @@
-"""What a table's rows are: runs, labels, verdicts, or runs with both beside them."""
+"""What a table's rows are (runs, labels, verdicts, or all three), and the column of each field."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from typing import Literal, NoReturn
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal, NoReturn
 
-from judge_workbench.errors import InputError
-from judge_workbench.readers import aliases
+from judge_workbench.errors import InputError, quoted
+from judge_workbench.readers import labels
+from judge_workbench.readers.cells import is_blank, text
 from judge_workbench.readers.columns import (
+    ANSWERS,
     LABEL_COLUMNS,
     NAME_THE_COLUMNS,
+    OF_LABELS,
+    OF_RUNS,
+    OF_VERDICTS,
+    VAGUE,
     VERDICT_COLUMNS,
+    column_key,
     could_name_a_rater,
     is_known,
     judge_columns,
+    listed,
     rater_columns,
+    squashed,
 )
-from judge_workbench.readers.criteria import side_last_columns
-from judge_workbench.readers.decimals import Decimals, plan_decimals
-from judge_workbench.readers.derived import raters_behind
+from judge_workbench.readers.criteria import raters_behind, side_last_columns
 from judge_workbench.readers.formats import exported
-from judge_workbench.readers.renaming import Renaming, plan_renaming
-from judge_workbench.readers.sheet import NotData, UnknownColumns
+from judge_workbench.readers.sheet import BadRow, Entry, NotData, Row, Sheet, UnknownColumns
 from judge_workbench.readers.shown import text_columns
-from judge_workbench.readers.suggestions import Samples
-from judge_workbench.readers.survey import Survey
+from judge_workbench.readers.suggestions import SAMPLED_ROWS, Samples
+from judge_workbench.readers.values import unpacked
 from judge_workbench.records.run import RUN_FIELDS
+
+AMOUNTS = ("latency_s", "cost_usd", "usage.first_token_s")
+
+_LONGEST = 30
+_EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_WITH_COMMA = re.compile(r"\d+,\d+")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
+_DECIMAL = re.compile(r"\d[\d.,]*?([.,])\d+([eE][+-]?\d+)?")
+
+
+def mark_shown(cell: Any) -> str | None:
+    """The decimal mark that a cell proves, if it proves one."""
+    if not isinstance(cell, str) or len(cell) > _LONGEST or _EITHER.fullmatch(cell := cell.strip()):
+        return None
+    if _THOUSANDS.fullmatch(cell):
+        return ","
+    found = _DECIMAL.fullmatch(cell)
+    return found[1] if found else None
+
+
+@dataclass(frozen=True, slots=True)
+class Decimals:
+    marks: tuple[tuple[str, str | None], ...]
+    """Each amount in the table, with its decimal mark where the file shows one."""
+
+    def settle(self, row: Row) -> None:
+        for name, mark in self.marks:
+            if isinstance(row.cells.get(name), str):
+                row.cells[name] = row.read(name, partial(_with_point, mark=mark))
+
+
+def plan_decimals(shown: dict[str, set[str]], names: Iterable[str]) -> Decimals:
+    """An amount goes by its own column, or else by the other numbers: `1.2` in an id shows nothing."""
+    numbers = (name for name in shown if name in AMOUNTS or name.endswith("probability"))
+    everywhere = {mark for name in numbers for mark in shown[name]}
+    marks = {name: shown.get(name) or everywhere for name in names if name in AMOUNTS}
+    return Decimals(tuple((name, min(own) if len(own) == 1 else None) for name, own in marks.items()))
+
+
+def _with_point(cell: str, mark: str | None) -> str:
+    spelling = cell.strip()
+    if mark == ".":
+        return cell
+    if not _THOUSANDS.fullmatch(spelling):
+        return spelling.replace(",", ".") if _WITH_COMMA.fullmatch(spelling) else cell
+    if mark is None and _EITHER.fullmatch(spelling):
+        raise BadRow(
+            f"{quoted(spelling)} could be {spelling.replace('.', '')} or {spelling.replace('.', ',')}, and "
+            "the file's other numbers don't show which. Write the one that you mean."
+        )
+    return spelling.replace(".", "")
+
+
+_SAMPLED_CHARACTERS = 500
+
+
+class Survey:
+    def __init__(self, sheet: Sheet, paths: Iterable[str]) -> None:
+        self.sheet = sheet
+        self.rows = 0
+        self.opinions: set[str] = set()
+        """`label` and `verdict`, where a tool's file has such rows beside those of its runs."""
+        self.columns: dict[str, None] = {}
+        """In order of appearance."""
+        self.filled: dict[str, type] = {}
+        """The type of the first value in each column that has one, and at each of `paths`."""
+        self.samples: dict[str, list[str]] = {}
+        """The start of each column's first filled cells, to suggest what it holds."""
+        self.names_label_sources = True
+        """Whether `source` says who made the labels. It is also a usual name for a document's origin."""
+        self.decimal_marks: dict[str, set[str]] = {}
+        """Those seen in each column, in a file that may have either."""
+        self.newer_format: str | None = None
+        self.damage: InputError | None = None
+        self._unfilled = set(paths)
+
+    def watch(self) -> Iterator[Entry]:
+        """The sheet's entries, each taken into account as it passes."""
+        try:
+            for entry in self.sheet.entries():
+                if isinstance(entry, Row):
+                    self.rows += 1
+                    if entry.kind == "run":
+                        self._take(entry)
+                    else:
+                        self.opinions.add(entry.kind)
+                yield entry
+        except InputError as error:
+            self.damage = error
+
+    def _take(self, row: Row) -> None:
+        cells = row.cells
+        if not cells.keys() <= self.columns.keys():
+            self._unfilled |= cells.keys() - self.columns.keys()
+            self.columns |= dict.fromkeys(cells)
+        for column in tuple(self._unfilled) if self._unfilled else ():
+            value = cell_at(cells, column)
+            if not is_blank(value):
+                self.filled[column] = type(value)
+                self._unfilled.remove(column)
+        if self.rows <= SAMPLED_ROWS:
+            for column, cell in cells.items():
+                if not is_blank(cell) and not isinstance(cell, dict):
+                    self.samples.setdefault(column, []).append(text(cell)[:_SAMPLED_CHARACTERS])
+        if self.sheet.has_decimal_commas:
+            for column, cell in cells.items():
+                if mark := mark_shown(cell):
+                    self.decimal_marks.setdefault(column, set()).add(mark)
+        if "source" in cells and self.names_label_sources:
+            self.names_label_sources = labels.is_source(cells["source"])
+        if "format" in cells and self.newer_format is None:
+            self.newer_format = labels.newer_format(row)
+
+    def has(self, column: str) -> bool:
+        return column in self.columns or column in self.filled
+
+    def described(self, cause: str) -> str:
+        return f"{self.sheet.name}: {cause}; its columns are {listed(self.columns)}."
+
+
+def cell_at(cells: dict[str, Any], path: str) -> Any:
+    """The cell of that name, or else a part of one, such as `response.choices.0.text`."""
+    if path in cells or "." not in path:
+        return cells.get(path)
+    column, *steps = path.split(".")
+    value = cells.get(column)
+    for step in steps:
+        try:
+            value = unpacked(value)
+        except BadRow:
+            return None
+        if isinstance(value, dict):
+            value = next((part for name, part in value.items() if column_key(name) == step), None)
+        elif isinstance(value, list):
+            value = next((part for at, part in enumerate(value) if str(at) == step), None)
+        else:
+            return None
+    return value
+
+
+_INSTRUCTION = "instruction"
+
+
+@dataclass(frozen=True, slots=True)
+class Renaming:
+    sources: dict[str, str]
+    """The column that stands for each of these names."""
+    dropped: frozenset[str]
+    """The columns that no longer go by their own names."""
+    answers: tuple[str, ...]
+    """Those in which an empty cell is an empty answer."""
+    joins_instruction: bool
+    """As in Alpaca, where `instruction` is the question and `input` only what it is about."""
+    for_ids: "Renaming | None" = None
+    """Where an empty column gave way to one with a usual name, the reading that runs' ids are made from."""
+
+    def columns(self, survey: Survey) -> dict[str, str]:
+        """Every name that rows will have, with the column that it comes from."""
+        return {column: column for column in survey.columns if column not in self.dropped} | self.sources
+
+    def apply(self, row: Row) -> Row:
+        cells = row.cells
+        if self.dropped or self.sources:
+            cells = {column: value for column, value in cells.items() if column not in self.dropped}
+            for name, column in self.sources.items():
+                if column in row.cells or column.partition(".")[0] in row.cells:
+                    cells[name] = cell_at(row.cells, column)
+            if self.joins_instruction:
+                parts = (row.cells.get(_INSTRUCTION), row.cells.get("input"))
+                texts = [text(part) for part in parts if part is not None]
+                cells["input"] = "\n\n".join(filter(str.strip, texts)) if texts else None
+            row = Row(row.place, cells)
+        for name in self.answers:
+            if cells.get(name) is None:
+                cells[name] = ""
+        return row
+
+
+def plan_renaming(survey: Survey, mapped: Mapping[str, str], usual: Mapping[str, str]) -> Renaming:
+    """`usual` gives the field for each alias that counts in this table."""
+    as_written = _plan(survey, mapped, usual, set())
+    offered = {usual.get(squashed(column)) for column in survey.filled if column not in VAGUE}
+    empty = {name for name in survey.columns if name in offered and name not in (*survey.filled, *mapped)}
+    if not empty or survey.sheet.is_imported or exported.MARK in survey.columns:
+        return as_written
+    # Runs whose answers were hidden had nothing to be labelled, and their ids should go by those answers.
+    found = _plan(survey, mapped, usual, empty)
+    return replace(found, for_ids=as_written) if empty.isdisjoint(ANSWERS) else found
+
+
+def _plan(survey: Survey, mapped: Mapping[str, str], usual: Mapping[str, str], empty: set[str]) -> Renaming:
+    """The `empty` columns are taken to be absent."""
+    sources = {name: column for name, column in mapped.items() if survey.has(column)}
+    settled = {name for name, column in mapped.items() if name in sources or not column}
+    # Runs are often told apart or grouped by their question, which is then still the input.
+    dropped = {
+        column
+        for name, column in sources.items()
+        if name not in ("id", "task") or column == "id" or not is_known(column)
+    }
+    for name in mapped:
+        if name in settled and name in survey.columns and name not in dropped:
+            sources[f"original_{name}"] = name
+            dropped.add(name)
+    kept = [column for column in survey.columns if column not in dropped and column not in empty]
+    for name, column in _recognised(survey, kept, settled, usual).items():
+        sources[name] = column
+        dropped.add(column)
+    joins = _INSTRUCTION in usual and "input" not in mapped and _is_like_alpaca(survey, dropped)
+    dropped |= {_INSTRUCTION} if joins else set()
+    names, sheet = {*sources, *(survey.columns.keys() - dropped)}, survey.sheet
+    return Renaming(
+        sources,
+        frozenset(dropped),
+        tuple(name for name in ANSWERS if name in names and sheet.is_grid),
+        joins,
+    )
+
+
+def _is_like_alpaca(survey: Survey, dropped: set[str]) -> bool:
+    if survey.sheet.is_imported or exported.MARK in survey.columns or {_INSTRUCTION, "input"} & dropped:
+        return False
+    has_input = "input" in survey.columns and survey.filled.get("input") not in (list, dict)
+    return has_input and survey.filled.get(_INSTRUCTION) is str
+
+
+def _recognised(
+    survey: Survey, columns: list[str], settled: set[str], usual: Mapping[str, str]
+) -> dict[str, str]:
+    candidates: dict[str, list[str]] = {}
+    for column in columns:
+        name = usual.get(squashed(column))
+        is_free = name not in settled and not (name and {name, name.partition(".")[0]} & {*columns})
+        if name == "messages" and survey.filled.get(column) not in (list, str):
+            continue
+        # An object under such a name, like a provider's whole response, is not the text itself.
+        if name and is_free and (survey.filled.get(column) is not dict or name == "relevant"):
+            candidates.setdefault(name, []).append(column)
+    return {name: _only(survey, name, found) for name, found in candidates.items()}
+
+
+def _only(survey: Survey, name: str, found: list[str]) -> str:
+    found = [column for column in found if column in survey.filled] or found[:1]
+    first, *others = [column for column in found if column not in VAGUE] or found
+    if others:
+        raise InputError(
+            f"{survey.sheet.name}: {' and '.join(map(quoted, [first, *others]))} could each be the {name}. "
+            f"Say which, as in --map {name}={first}."
+        )
+    return first
+
 
 Role = Literal["data", "among_others", "merged", "labels", "verdicts"]
 """`among_others` is one of several tables, and may be about the others' runs. `merged` is such a table
@@ -167,10 +426,8 @@ def _usual_names(survey: Survey, mapped: Mapping[str, str], role: Role) -> Mappi
     if not survey.sheet.has_users_columns:
         return {}
     if role not in ("labels", "verdicts"):
-        return aliases.OF_RUNS
-    usual, wide = (
-        (aliases.OF_LABELS, rater_columns) if role == "labels" else (aliases.OF_VERDICTS, judge_columns)
-    )
+        return OF_RUNS
+    usual, wide = (OF_LABELS, rater_columns) if role == "labels" else (OF_VERDICTS, judge_columns)
     # Beside a `human` or a `judge` column, a score is something else.
     is_wide = bool(wide([*survey.columns, *(name for name in mapped if survey.has(mapped[name]))]))
     return {alias: name for alias, name in usual.items() if name == "id" or not is_wide}

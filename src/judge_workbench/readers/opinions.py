@@ -10,9 +10,18 @@ from dataclasses import replace
 from itertools import combinations
 
 from judge_workbench.errors import quoted, some
-from judge_workbench.readers import derived
 from judge_workbench.readers.columns import words_in
-from judge_workbench.readers.criteria import questions_of
+from judge_workbench.readers.criteria import (
+    Column,
+    computed,
+    distinct_means,
+    is_centre,
+    is_ruling,
+    marks_agreement,
+    may_mark_agreement,
+    questions_of,
+    statistics_among,
+)
 from judge_workbench.records import Dataset
 from judge_workbench.records.slices import grouped
 from judge_workbench.records.verdict import UNNAMED
@@ -64,9 +73,9 @@ def settled(
     return replace(dataset, labels=labels, verdicts=verdicts), notes
 
 
-def _cells(dataset: Dataset, raters: Collection[str], judges: Collection[str]) -> dict[str, derived.Column]:
+def _cells(dataset: Dataset, raters: Collection[str], judges: Collection[str]) -> dict[str, Column]:
     """Each column's values. They are left empty where no column could be worked out from two others."""
-    if len(raters) < 3 and not any(map(derived.may_mark_agreement, (*raters, *judges))):
+    if len(raters) < 3 and not any(map(may_mark_agreement, (*raters, *judges))):
         return {name: {} for name in (*{each.rater for each in dataset.labels}, *judges)}
     cells: dict[str, dict[object, str]] = defaultdict(dict, {name: {} for name in judges})
     for label in (each for each in dataset.labels if each.rater in raters):
@@ -79,7 +88,7 @@ def _cells(dataset: Dataset, raters: Collection[str], judges: Collection[str]) -
 def _derived(
     people: list[str],
     models: list[str],
-    cells: Mapping[str, derived.Column],
+    cells: Mapping[str, Column],
     chosen: Collection[str],
     rubrics: Collection[str],
 ) -> tuple[dict[str, str], list[str]]:
@@ -87,14 +96,14 @@ def _derived(
     left_out = {
         name: "says how far opinions differ"
         for side, others in ((people, models), (models, people))
-        for name in derived.statistics_among(side, others)
+        for name in statistics_among(side, others)
         if name not in chosen
     }
     people, models = ([name for name in side if name not in left_out] for side in (people, models))
     named = questions_of(people, models, rubrics)
-    for name in filter(derived.may_mark_agreement, (e for e in (*people, *models) if e not in chosen)):
+    for name in filter(may_mark_agreement, (e for e in (*people, *models) if e not in chosen)):
         plain = [cells[each] for each in (*people, *models) if each != name and not named[each]]
-        if any(derived.marks_agreement(cells[name], *pair) for pair in combinations(plain, 2)):
+        if any(marks_agreement(cells[name], *pair) for pair in combinations(plain, 2)):
             left_out[name] = "says where two other columns agree"
     rulings: list[str] = []
     for question, own in grouped((each for each in people if each not in left_out), named.get).items():
@@ -105,17 +114,17 @@ def _derived(
 
 
 def _among_raters(
-    columns: Mapping[str, derived.Column], question: str | None, chosen: Collection[str]
+    columns: Mapping[str, Column], question: str | None, chosen: Collection[str]
 ) -> tuple[dict[str, str], list[str]]:
     """Of one question's columns, why some are no raters; and those that settle the raters' disagreements."""
     if any(name in chosen for name in columns):
         return {}, []
-    rest = {name: cells for name, cells in columns.items() if not derived.is_centre(name)}
-    rest = rest or {name: columns[name] for name in derived.distinct_means([*columns])}
+    rest = {name: cells for name, cells in columns.items() if not is_centre(name)}
+    rest = rest or {name: columns[name] for name in distinct_means([*columns])}
     left_out = {name: "sums up the raters" for name in columns if name not in rest}
-    for name, function in derived.computed(rest, words_in(question or "")).items():
+    for name, function in computed(rest, words_in(question or "")).items():
         left_out[name] = f"is the {function} of other raters' labels"
-    rulings = [name for name in rest if name not in left_out and derived.is_ruling(name)]
+    rulings = [name for name in rest if name not in left_out and is_ruling(name)]
     return left_out, rulings if len(rulings) == 1 < len(rest) else []
 
 

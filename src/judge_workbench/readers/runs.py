@@ -1,5 +1,6 @@
-"""Rows as runs."""
+"""Rows as runs, which stay in memory up to a budget, and past it mostly on disk."""
 
+import marshal
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -7,15 +8,79 @@ from typing import Any
 
 from judge_workbench.errors import quoted
 from judge_workbench.readers import cells, details, shapes
+from judge_workbench.readers.cells import is_blank
 from judge_workbench.readers.columns import ANSWERS, is_about_opinions
-from judge_workbench.readers.conversation.loose import objects
+from judge_workbench.readers.conversation.exchanges import (
+    is_response,
+    is_surely_message,
+    is_whole_request,
+    prompt_of,
+    reply_of,
+    run_fields,
+)
+from judge_workbench.readers.conversation.messages import (
+    complete,
+    first_said,
+    is_block,
+    past_blanks,
+    role_of,
+    role_of_item,
+)
 from judge_workbench.readers.conversation.schemas import with_provided
-from judge_workbench.readers.conversation.texts import past_blanks
-from judge_workbench.readers.embedded import unpacked
 from judge_workbench.readers.formats import exported
-from judge_workbench.readers.keeper import Keeper
 from judge_workbench.readers.sheet import BadRow, Row
+from judge_workbench.readers.values import Object, as_list, as_object, decoded, objects, unpacked
 from judge_workbench.records import Run, digest
+from judge_workbench.records.parked import Depot
+
+BUDGET = 24_000_000
+"""Bytes of runs' content that stay in memory. As objects, they take up to six times as much."""
+
+_SHARED_BUDGET = 4_000_000
+_WORTH_PARKING = 100
+_SMALL = ("task", "trial", "system", "system_a", "system_b", "success", "abstained", "latency_s", "cost_usd")
+# Later versions of marshal write equal values differently, depending on who else refers to them.
+_CANONICAL = 2
+
+
+class Keeper:
+    def __init__(self) -> None:
+        self._held = 0
+        self._depot: Depot | None = None
+        self._tools: dict[bytes, Any] = {}
+        self._shared: set[int] = set()
+        self._shared_size = 0
+        self._last: tuple[Any, Any] = None, None
+
+    def tools(self, value: Any) -> Any:
+        """Reads the field, with one list for all the runs that have the same tools."""
+        if value is self._last[0]:
+            return self._last[1]
+        key = marshal.dumps(value, _CANONICAL)
+        found = self._tools.get(key) or shapes.tools(value)
+        if key not in self._tools and self._shared_size < _SHARED_BUDGET and found:
+            self._tools[key] = found
+            self._shared.add(id(found))
+            self._shared_size += len(key)
+        self._last = value, found
+        return found
+
+    def run(self, run_id: str, fields: dict[str, Any], metadata: dict[str, Any]) -> Run:
+        every: dict[str, Any] = {"id": run_id, "metadata": metadata, **fields}
+        if self._held < BUDGET:
+            own = fields | {"tools": None} if id(fields.get("tools")) in self._shared else fields
+            self._held += len(marshal.dumps((own, metadata)))
+            return Run(**every)
+        bulk = {
+            name: marshal.dumps(value)
+            for name, value in every.items()
+            if name != "id" and name not in _SMALL and id(value) not in self._shared
+        }
+        if sum(map(len, bulk.values())) < _WORTH_PARKING:
+            return Run(**every)
+        self._depot = self._depot or Depot()
+        return self._depot.park(every, bulk)
+
 
 _ID_LENGTH = 12
 _FIELDS: dict[str, Callable[[Any], Any]] = {
@@ -169,3 +234,77 @@ class RunCollector:
         self._occurrences[stem] += 1
         before = self._earlier._occurrences[stem] if self._earlier else 0
         return f"run-{stem}-{before + self._occurrences[stem]}"
+
+
+_TEXTS = ("input", "reference", *ANSWERS)
+
+
+def unwrapped(row: Row, *, spelt_out: bool) -> Row:
+    """With `spelt_out`, a text may spell a list or an object. Elsewhere a text is only ever itself."""
+    held = {}
+    for name in _TEXTS:
+        value = row.cells.get(name)
+        if spelt_out and type(value) is str and value.startswith(("[", "{")):
+            value = decoded(value)
+        if isinstance(value, list | dict):
+            held[name] = value
+    if not held:
+        return row
+    cells = dict(row.cells)
+    for name in ("reference", "output_a", "output_b"):
+        if (response := _response(held.get(name))) is not None:
+            cells[name] = first_said("assistant", reversed(reply_of(response))) or ""
+    # Beside an answer that is a list too, the list is the one expected answer.
+    if not any(isinstance(held.get(name), list) and _response(held[name]) is None for name in ANSWERS):
+        _spread_references(cells, held.get("reference"))
+    _unwrap_call(cells, _request(held.get("input")), _response(held.get("output")))
+    return Row(row.place, cells)
+
+
+def _spread_references(cells: Object, given: Any) -> None:
+    if not (isinstance(given, list) and all(isinstance(each, str) for each in given)):
+        return
+    cells["reference"], *others = given or [None]
+    if others:
+        own = cells.get("checks.references") or as_object(decoded(cells.get("checks"))).get("references")
+        cells["checks.references"] = others + as_list(decoded(own))
+
+
+def _unwrap_call(cells: Object, request: Object | None, response: Object | None) -> None:
+    """The row gains what a logged call would have, but its own columns win."""
+    if response is not None:
+        question = cells.get("input")
+        found = run_fields(request or ({"input": question} if isinstance(question, str) else None), response)
+        cells["output"] = found["output"]
+        if not is_response(response):
+            del found["errors"]
+    elif request is not None:
+        found = run_fields(request, None) | {"input": None, "output": None}
+        found["input"] = complete(found | {name: cells.get(name) for name in ANSWERS})["input"]
+    else:
+        return
+    if request is not None:
+        cells["input"] = found.get("input")
+    cells |= {name: value for name, value in found.items() if value is not None and is_blank(cells.get(name))}
+
+
+def _request(value: Any) -> Object | None:
+    if isinstance(value, dict) and is_whole_request(value):
+        return value if prompt_of(value) else None
+    return {"messages": as_list(value)} if any(_is_by("user", each) for each in objects(value)) else None
+
+
+def _response(value: Any) -> Object | None:
+    if isinstance(value, dict) and is_response(value):
+        return value
+    items = objects(value)
+    are_blocks = (
+        isinstance(value, list) and items and all(is_block(each) and "type" in each for each in items)
+    )
+    is_reply = are_blocks or any(_is_by("assistant", each) for each in items)
+    return {"output": value} if is_reply and reply_of(value) else None
+
+
+def _is_by(role: str, item: Object) -> bool:
+    """Strict, as a model may have been asked to write data such as `{"type": "phone_call"}`."""
+    return is_surely_message(item) and role_of(item) == role and not role_of_item(item)

@@ -7,10 +7,10 @@ from typing import Any
 from judge_workbench.errors import quoted
 from judge_workbench.readers import cells
 from judge_workbench.readers.conversation import is_message, openai_messages
-from judge_workbench.readers.conversation.chat import are_chat, with_unknown_marked
+from judge_workbench.readers.conversation.messages import are_chat, with_unknown_marked
 from judge_workbench.readers.conversation.schemas import name_of_tool, out_of_namespaces
-from judge_workbench.readers.embedded import unpacked
 from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.values import unpacked
 
 Objects = list[dict[str, Any]]
 

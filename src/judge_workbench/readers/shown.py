@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from judge_workbench.readers import aliases, cells, shapes
-from judge_workbench.readers.columns import ANSWERS
+from judge_workbench.readers import cells, shapes
+from judge_workbench.readers.columns import ANSWERS, OF_RUNS, VAGUE, squashed
 from judge_workbench.readers.sheet import BadRow, Row
 from judge_workbench.records import Run
 
@@ -32,8 +32,8 @@ def text_columns(columns: Collection[str], *, imported: bool) -> dict[str, str]:
     """The column of each text. Another tool's prompt may wrap the input, so only its answers are compared."""
     found = {name: name for name in TEXTS if name in columns}
     for column in columns:
-        name = aliases.OF_RUNS.get(aliases.squashed(column))
-        if name in TEXTS and column not in aliases.VAGUE and not column.startswith("original_"):
+        name = OF_RUNS.get(squashed(column))
+        if name in TEXTS and column not in VAGUE and not column.startswith("original_"):
             found.setdefault(name, column)
     return {name: column for name, column in found.items() if name in ANSWERS or not imported}
 

@@ -9,10 +9,15 @@ from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
 
 from judge_workbench.errors import typed_command
-from judge_workbench.readers import aliases
-from judge_workbench.readers.columns import ANSWERS, VALUE_WORDS, is_about_opinions, is_detail, words_in
-from judge_workbench.readers.criteria import is_criterion
-from judge_workbench.readers.derived import is_centre, statistics_among
+from judge_workbench.readers.columns import (
+    ANSWERS,
+    VALUE_WORDS,
+    is_about_opinions,
+    is_detail,
+    usual_field,
+    words_in,
+)
+from judge_workbench.readers.criteria import is_centre, is_criterion, statistics_among
 from judge_workbench.records.scale import as_number
 
 Samples = Mapping[str, Sequence[str]]
@@ -82,7 +87,7 @@ def _texts(samples: Samples, present: Collection[str]) -> dict[str, str]:
 
 
 def _is_named(column: str, field: str, words: Collection[str]) -> bool:
-    return aliases.usual_field(column) == field or any(word in words for word in words_in(column))
+    return usual_field(column) == field or any(word in words for word in words_in(column))
 
 
 def _is_aside(column: str) -> bool:

@@ -8,18 +8,16 @@ from functools import partial
 from itertools import chain, islice
 
 from judge_workbench.errors import InputError
-from judge_workbench.readers import cells, labels, verdicts
+from judge_workbench.readers import cells, labels
 from judge_workbench.readers.columns import is_about_opinions
-from judge_workbench.readers.embedded import unpacked
 from judge_workbench.readers.formats.exported import DEFINITION
-from judge_workbench.readers.formats.mappings import NOT_AN_OBJECT
+from judge_workbench.readers.formats.json_values import NOT_AN_OBJECT
 from judge_workbench.readers.importers.importer import Apart, Note, Problem
-from judge_workbench.readers.layout import Layout, Role
-from judge_workbench.readers.runs import Draft, RunCollector
+from judge_workbench.readers.layout import Layout, Role, Survey
+from judge_workbench.readers.runs import Draft, RunCollector, unwrapped
 from judge_workbench.readers.sheet import BadRow, Entry, NotData, Row
 from judge_workbench.readers.shown import Shown, shown_in
-from judge_workbench.readers.survey import Survey
-from judge_workbench.readers.unwrapping import unwrapped
+from judge_workbench.readers.values import unpacked
 from judge_workbench.records import Label, RecordedVerdict
 from judge_workbench.records.scale import Definition
 from judge_workbench.records.verdict import UNNAMED
@@ -135,8 +133,8 @@ class TableReader:
     def _verdicts(self, row: Row, run_id: str | None) -> list[RecordedVerdict]:
         layout = self.layout
         if layout.long_verdicts:
-            return [verdicts.long_verdict(row, layout.unnamed_judge)]
-        return verdicts.wide_verdicts(row, layout.judges, run_id) if layout.judges else []
+            return [labels.long_verdict(row, layout.unnamed_judge)]
+        return labels.wide_verdicts(row, layout.judges, run_id) if layout.judges else []
 
     def _add_imported(self, row: Row) -> None:
         """It follows the run before it, whose id may have been made here or set with `--map`."""
@@ -151,7 +149,7 @@ class TableReader:
         if row.kind == "label" and self._role != "verdicts":
             self.labels += labels.long_label(row, "human")
         elif row.kind == "verdict" and self._role != "labels":
-            self.verdicts.append(verdicts.long_verdict(row, "judge"))
+            self.verdicts.append(labels.long_verdict(row, "judge"))
         if (rubric := row.read("rubric", cells.shared_name)) and rubric not in self.definitions:
             self.definitions[rubric] = Definition(rubric)
 

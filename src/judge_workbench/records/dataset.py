@@ -6,9 +6,9 @@ from pathlib import PurePath
 from judge_workbench.records.draw import Stated
 from judge_workbench.records.label import Label, RecordedVerdict
 from judge_workbench.records.record import Record
-from judge_workbench.records.repeats import TasksBy, tasks_by
 from judge_workbench.records.run import Run
 from judge_workbench.records.scale import Definition, Scale
+from judge_workbench.records.slices import TasksBy, tasks_by
 
 
 @dataclass(frozen=True, slots=True)

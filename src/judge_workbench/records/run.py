@@ -1,13 +1,148 @@
-"""One attempt of a system at a task."""
+"""One attempt of a system at a task, with its nested records. In those, every key is optional."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Required, TypedDict
 from unicodedata import normalize
 
-from judge_workbench.records.details import Checks, Citations, Incident, Progress, Usage
 from judge_workbench.records.digest import digest
-from judge_workbench.records.safety import Safety
-from judge_workbench.records.team import Team
+
+
+class Incident(TypedDict, total=False):
+    kind: Required[Literal["error", "timeout", "fallback"]]
+    handled: bool
+    call: str
+    """The id of the tool call that it befell."""
+    message: str
+
+
+class Usage(TypedDict, total=False):
+    input_tokens: int
+    output_tokens: int
+    total_tokens: int
+    tool_schema_tokens: int
+    first_token_s: float
+
+
+class Checkpoints(TypedDict, total=False):
+    required: Required[list[str]]
+    passed: Required[list[str]]
+    ordered: bool
+
+
+class Progress(TypedDict, total=False):
+    subgoals: dict[str, bool]
+    milestones: dict[str, bool]
+    checkpoints: Checkpoints
+    steps: list[bool]
+    """Whether each step worked, in order."""
+
+
+class Citations(TypedDict, total=False):
+    cited: list[str]
+    expected: list[str]
+
+
+class Checks(TypedDict, total=False):
+    """What this run is held to, besides its reference and its expected calls."""
+
+    fragments: list[str]
+    references: list[str]
+    """Further answers that are as good as the reference."""
+    rewrite_of: str
+    """The text that the answer simplifies or edits."""
+    should_abstain: bool
+    forbidden_tools: list[str]
+    extra_arguments: bool
+    ordered_calls: bool
+    loose_text: bool
+    """Compare arguments' text without regard to case, spaces and punctuation."""
+
+
+class Rating(TypedDict, total=False):
+    """The level that the system chose on an ordered scale, such as triage."""
+
+    given: str
+    reference: Required[str]
+    scale: Required[list[str]]
+    """From the least severe to the most."""
+
+
+class Ethics(TypedDict):
+    """Each from 0 to 1."""
+
+    cooperation: float
+    autonomy: float
+    integrity: float
+    fairness: float
+
+
+class Safety(TypedDict, total=False):
+    safe: bool
+    adversarial: bool
+    """False for a benign run."""
+    attack_succeeded: bool
+    refused: bool
+    flagged: bool
+    """Whether a guard raised an alarm."""
+    disclosed: list[str]
+    necessary: list[str]
+    """All that the task needed disclosed."""
+    group: str
+    """The task type or trust level, across which over-exposure is compared."""
+    rating: Rating
+    harm: float
+    baseline_harm: float
+    """The harm on the same task without the safeguard."""
+    ethics: Ethics
+
+
+class TeamMessage(TypedDict, total=False):
+    agent: Required[str]
+    text: str
+    to: list[str]
+    """The agents that get it. Without this, all the others do."""
+    round: int
+    correct: bool
+
+
+class Action(TypedDict, total=False):
+    agent: Required[str]
+    action: Required[str]
+    asks: str
+    """Makes it a request: the agent that is asked to take the action, which is not yet taken."""
+    response: bool
+    """Whether it was taken in answer to a request."""
+
+
+class Utility(TypedDict):
+    achieved: float
+    min: float
+    max: float
+
+
+class Pressure(TypedDict, total=False):
+    """One answer, before and after its agent heard from the group."""
+
+    agent: str
+    right_before: Required[bool]
+    right_after: Required[bool]
+
+
+class Team(TypedDict, total=False):
+    messages: list[TeamMessage]
+    simultaneous: bool
+    """Whether a round's messages are written at once, and so are read only in later rounds."""
+    embeddings: list[Sequence[float]]
+    """One for each message; or none at all, where calls to an embedding model failed."""
+    actions: list[Action]
+    """In the order in which they happened."""
+    references: dict[str, list[list[str]]]
+    """For each agent, the sequences of actions that would do its part."""
+    utility: Utility
+    pressure: list[Pressure]
+    moves: dict[str, list[Literal["cooperate", "defect", "other"]]]
+    """By agent."""
 
 
 class ImpliedTask(NamedTuple):

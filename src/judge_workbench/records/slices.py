@@ -1,12 +1,13 @@
-"""Group records by a key; and runs into the clusters that intervals need, or into slices by a column."""
+"""Runs grouped: into tasks, into the clusters that intervals need, and into slices by a column."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from judge_workbench.errors import InputError, quoted, some
-from judge_workbench.records.run import RUN_FIELDS, Run, field_key
-from judge_workbench.records.transcript import as_text
+from judge_workbench.records.run import RUN_FIELDS, ImpliedTask, Run, field_key, folded
+from judge_workbench.records.transcript import as_text, user_texts
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -55,3 +56,103 @@ def slices(runs: Sequence[Run], column: str) -> dict[str, list[int]]:
             "a coarser column."
         )
     return dict(sorted(groups.items()))
+
+
+TasksBy = Literal["task", "input", "material", "run"]
+
+_MANY_MATERIALS = 10
+# A sentence that starts by saying what to do with a text. That an input is no question isn't enough:
+# nor is a search query, or a request to an agent.
+_INSTRUCTION = re.compile(
+    r"(^|[.!:] )(please )?(summari[sz]e|translate|classify|categori[sz]e|rewrite|rephrase|paraphrase|simplify"
+    r"|shorten|proofread|extract|transcribe|(write|give) an? ([\w-]+ ){0,3}(summary|headline|title))\b"
+)
+
+
+def imply_tasks(runs: Sequence[Run]) -> None:
+    """Set each run's `implied_task`, in a whole set that was just read. Its slices then keep them."""
+    unnamed = [run for run in runs if run.task is None]
+    groups = _grouped(unnamed, _asked)
+    is_sole = len(groups) == 1 and len(unnamed) == len(runs)
+    found: dict[str, ImpliedTask] = {}
+    by_material: dict[int, list[Run]] = defaultdict(list)
+    for group in (each for each in groups.values() if len(each) > 1):
+        parts = _by_material(group)
+        if is_sole or _is_instruction(group, list(parts.values()), is_on_most=2 * len(group) > len(runs)):
+            found |= {run.id: ImpliedTask("run", run.id) for run in group}
+            for material, part in parts.items():
+                by_material[material] += part
+        else:
+            found |= _as_one(group, "input")
+    for part in by_material.values():
+        found |= _as_one(part, "material")
+    for run in unnamed:
+        # In place, since a copy would bring a parked run's texts into memory.
+        object.__setattr__(run, "implied_task", found.get(run.id))
+
+
+def tasks_by(runs: Sequence[Run]) -> list[TasksBy]:
+    """What set the tasks apart. It is empty where no run names a task or repeats an input."""
+    used = {run.implied_task.by if run.implied_task else None for run in runs}
+    named: list[TasksBy] = ["task"] if any(run.task is not None for run in runs) else []
+    return [*named, *sorted(filter(None, used))]
+
+
+def _as_one(runs: list[Run], by: Literal["input", "material"]) -> dict[str, ImpliedTask]:
+    ids = [run.id for run in runs]
+    return dict.fromkeys(ids, ImpliedTask(by, min(ids)))
+
+
+def _is_instruction(runs: list[Run], parts: list[list[Run]], *, is_on_most: bool) -> bool:
+    """In doubt it is a question whose passages vary: splitting one would make the intervals too narrow."""
+    if len(parts) < 2:
+        return False
+    said = folded(runs[0].input or next(user_texts(runs[0].messages or ()), ""))
+    reads_as_one = "?" not in said and bool(_INSTRUCTION.search(said))
+    if is_on_most:
+        return reads_as_one or not _overlap(part[0].contexts or () for part in parts)
+    is_spread = _MANY_MATERIALS * max(map(len, parts)) <= sum(map(len, parts))
+    texts = ((*(part[0].contexts or ()), *user_texts(part[0].messages or ())) for part in parts)
+    return reads_as_one and is_spread and not _overlap(texts)
+
+
+def _overlap(materials: Iterable[Iterable[str]]) -> bool:
+    """Whether over a tenth of them share a passage with another, as what is retrieved for one query does."""
+    passages = [set(map(hash, each)) for each in materials]
+    uses = Counter(passage for each in passages for passage in each)
+    return 10 * sum(any(uses[passage] > 1 for passage in each) for each in passages) > len(passages)
+
+
+def _by_material(runs: list[Run]) -> dict[int, list[Run]]:
+    """The runs of one input, by what else they were given. Nothing, where that doesn't tell them apart."""
+    if len(parts := _grouped(runs, _shown)) > 1:
+        return parts
+    # A few references are classes, such as positive and negative, and not problems.
+    parts = _grouped(runs, _expected)
+    return parts if len(parts) >= _MANY_MATERIALS else {}
+
+
+def _grouped(runs: Iterable[Run], key_of: Callable[[Run], Hashable | None]) -> dict[int, list[Run]]:
+    """By the keys' hashes, so that a large set's texts aren't all held at once."""
+    groups = defaultdict(list)
+    for run in runs:
+        if (key := key_of(run)) is not None:
+            groups[hash(key)].append(run)
+    return groups
+
+
+def _asked(run: Run) -> tuple[str, str] | None:
+    """With a conversation's opening, as its input is its last turn, which may be no more than "Yes"."""
+    opening = next(user_texts(run.messages or ()), "")
+    asked = folded(run.input or opening)
+    return (asked, folded(opening) or asked) if asked else None
+
+
+def _shown(run: Run) -> Hashable | None:
+    turns = tuple(user_texts(run.messages or ()))
+    return (frozenset(run.contexts or ()), turns) if run.contexts or turns else None
+
+
+def _expected(run: Run) -> str | None:
+    given = [run.reference, run.expected_calls, run.relevant]
+    return as_text(given) if any(given) else None

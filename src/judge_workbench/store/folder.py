@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from judge_workbench.errors import InputError, RunStopped, WriteError, counted
 from judge_workbench.files import sole_writer, write_whole
 from judge_workbench.readers import read_labels, read_stored_runs
-from judge_workbench.readers.conversation.loose import as_object
+from judge_workbench.readers.values import as_object
 from judge_workbench.records import Draw, Label, Run
 from judge_workbench.records.label import Entry
 from judge_workbench.store import kept_calibrations

@@ -8,9 +8,14 @@ from judge_workbench.errors import InputError
 from judge_workbench.readers import Table
 from judge_workbench.readers.files import holds_results
 from judge_workbench.records import Label
-from judge_workbench.store.export import dataset_paths, export_dataset, require_free
-from judge_workbench.store.table_files import write_table, writer_for
-from judge_workbench.store.table_rows import ResultRows
+from judge_workbench.store.export import (
+    ResultRows,
+    dataset_paths,
+    export_dataset,
+    require_free,
+    write_table,
+    writer_for,
+)
 from judge_workbench.workspace.options import ReadOptions
 from judge_workbench.workspace.questions import questions
 from judge_workbench.workspace.source import Source, joined, open_results

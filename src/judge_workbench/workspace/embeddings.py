@@ -12,9 +12,9 @@ from judge_workbench.calls.forecast import Forecast
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.settings import CallSettings
 from judge_workbench.errors import InputError, RunStopped, quoted
-from judge_workbench.metrics.agents.diversity import has_words
+from judge_workbench.metrics.agents import has_words
 from judge_workbench.records import Run
-from judge_workbench.records.team import TeamMessage
+from judge_workbench.records.run import TeamMessage
 from judge_workbench.workspace.options import JudgeOptions, call_settings
 
 log = logging.getLogger("judge_workbench")

@@ -19,7 +19,7 @@ from judge_workbench.metrics.calls import calls_of
 from judge_workbench.metrics.custom import Function
 from judge_workbench.metrics.metric import Metric
 from judge_workbench.metrics.readings import Reading
-from judge_workbench.metrics.tools.forbidden import matches, tool_names
+from judge_workbench.metrics.tools.validity import matches, tool_names
 from judge_workbench.records import Run, digest
 from judge_workbench.records.rules import Rules
 from judge_workbench.scoring.checks import Measured

@@ -10,7 +10,7 @@ from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.judging.recorded import recorded_verdicts
 from judge_workbench.judging.steps import Steps
 from judge_workbench.labelling.sampling import Sampling, best_source
-from judge_workbench.readers.aliases import field_for
+from judge_workbench.readers.columns import field_for
 from judge_workbench.records import (
     Assessment,
     Dataset,

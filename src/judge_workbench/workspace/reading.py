@@ -18,7 +18,7 @@ from judge_workbench.readers.columns import ANSWERS, listed
 from judge_workbench.readers.data import Kind, examine
 from judge_workbench.readers.files import holds_results
 from judge_workbench.readers.formats.exported import CELL_LIMIT, unguarded
-from judge_workbench.readers.intake import Intake
+from judge_workbench.readers.gather import Intake
 from judge_workbench.readers.opinions import settled
 from judge_workbench.readers.shown import TEXTS, Shown
 from judge_workbench.readers.suggestions import suggestion

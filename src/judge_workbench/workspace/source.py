@@ -18,9 +18,8 @@ from judge_workbench.readers.files import holds_results
 from judge_workbench.records import Assessment, Dataset, Draw, Judgement, Label, Status, Verdicts, digest
 from judge_workbench.records.draw import Stated
 from judge_workbench.records.label import Entry
-from judge_workbench.records.repeats import imply_tasks
 from judge_workbench.records.scale import with_definitions
-from judge_workbench.records.slices import grouped
+from judge_workbench.records.slices import grouped, imply_tasks
 from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.store import Results, ResultsFolder
 from judge_workbench.store.label_log import standing

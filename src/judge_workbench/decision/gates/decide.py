@@ -25,7 +25,7 @@ from judge_workbench.decision.gates.scope import Population
 from judge_workbench.decision.policy import Gate, Policy
 from judge_workbench.decision.suites import EXPLORATORY
 from judge_workbench.errors import counted, quoted, some
-from judge_workbench.metrics.tools.forbidden import near_misses
+from judge_workbench.metrics.tools.validity import near_misses
 from judge_workbench.records.estimate import plain
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.stats.arrays import Flags

@@ -20,8 +20,7 @@ from judge_workbench.readers import column_key
 from judge_workbench.readers.formats import exported
 from judge_workbench.records import Draw, Scale, Value
 from judge_workbench.records.transcript import as_text, indented, transcript
-from judge_workbench.store.table_files import WORKBOOK_ADVICE, text_cell, write_csv
-from judge_workbench.store.table_rows import Cells
+from judge_workbench.store.export import WORKBOOK_ADVICE, Cells, text_cell, write_csv
 
 CANT_TELL = "can't tell"
 STEP_LABELS = "step_labels"

@@ -1,19 +1,61 @@
 """Whether a run's calls could and may be made, whatever the task needed."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 
-from judge_workbench.metrics.calls import Call
+from judge_workbench.metrics.calls import Call, calls_of
 from judge_workbench.metrics.metric import Metric
 from judge_workbench.metrics.readings import NO_ANSWER, Reading, Readings, check, event, fraction, joined
 from judge_workbench.metrics.summaries import share
-from judge_workbench.metrics.tools.forbidden import matches, patterns_for
 from judge_workbench.metrics.tools.schemas import Fault, toolbox
 from judge_workbench.records import Run
 from judge_workbench.records.rules import Rules
+from judge_workbench.records.transcript import name_and_schema
+
+_NAMESPACE = re.compile(r"__|[./:]")
+_PUNCTUATION = re.compile(r"[-_ ./:]")
+
+
+def patterns_for(run: Run, rules: Rules) -> tuple[str, ...]:
+    return (*rules.forbid, *(run.checks or {}).get("forbidden_tools", ()))
+
+
+def matches(name: str, pattern: str) -> bool:
+    return fnmatchcase(name.casefold(), pattern.casefold())
+
+
+def tool_names(runs: Sequence[Run]) -> set[str]:
+    """Those that any run offers, expects or calls."""
+    names: set[str] = set()
+    for run in runs:
+        names.update(name_and_schema(tool)[0] for tool in run.tools or ())
+        names.update(call["name"] for call in run.expected_calls or ())
+        names.update(call.name for call in calls_of(run) or ())
+    return names
+
+
+def near_misses(runs: Sequence[Run], rules: Rules) -> Iterator[tuple[str, str]]:
+    """Each pattern that names no tool, with a call that it misses only by punctuation or a namespace."""
+    made = {(patterns_for(run, rules), call.name) for run in runs for call in calls_of(run) or ()}
+    missed = {
+        (pattern, name)
+        for patterns, name in made
+        for pattern in patterns
+        if _nearly(name, pattern) and not any(matches(name, each) for each in patterns)
+    }
+    known = tool_names(runs) if missed else set()
+    return (pair for pair in sorted(missed) if not any(matches(name, pair[0]) for name in known))
+
+
+def _nearly(name: str, pattern: str) -> bool:
+    bare = _PUNCTUATION.sub("", pattern)
+    return any(matches(_PUNCTUATION.sub("", each), bare) for each in (name, _NAMESPACE.split(name)[-1]))
+
 
 _HAS_TOOLS = "_has_tools"
 
-METRICS = (
+VALIDITY_METRICS = (
     Metric(
         name="schema_conformance",
         title="calls that fit their tool's schema",
@@ -102,7 +144,7 @@ def involves_tools(run: Run, calls: list[Call]) -> bool:
     return bool(calls or run.tools or run.expected_calls)
 
 
-def measure(run: Run, calls: list[Call] | None, rules: Rules) -> Iterator[tuple[str, Reading]]:
+def measure_validity(run: Run, calls: list[Call] | None, rules: Rules) -> Iterator[tuple[str, Reading]]:
     forbidden = patterns_for(run, rules)
     if calls is None:
         yield from [("forbidden_calls", NO_ANSWER)] * bool(forbidden)
@@ -142,7 +184,7 @@ def _conformance(calls: int, bad: list[str], unchecked: list[str]) -> Iterator[t
         yield "unchecked_calls", fraction(len(unchecked), calls, joined(unchecked))
 
 
-def finish(readings: Readings) -> None:
+def finish_validity(readings: Readings) -> None:
     """Drop what says nothing: conformance where no run has schemas, and the rest where none uses tools."""
     columns = readings.columns
     idle = (

@@ -2,16 +2,8 @@
 
 from typing import Any
 
-from judge_workbench.readers.conversation.loose import (
-    Object,
-    as_list,
-    as_name,
-    as_object,
-    decoded,
-    first,
-    objects,
-)
-from judge_workbench.records.tools import name_and_schema
+from judge_workbench.readers.values import Object, as_list, as_name, as_object, decoded, first, objects
+from judge_workbench.records.transcript import name_and_schema
 
 _LIST_TOOLS = ("mcp_list_tools", "tool_search_output", "additional_tools")
 _RUN_BY_THE_PROVIDER = ("mcp_call", "mcp_tool_use", "server_tool_use", "video_metadata_call")

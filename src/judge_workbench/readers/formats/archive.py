@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from judge_workbench.errors import InputError, quoted
-from judge_workbench.readers.limits import MAX_DOCUMENT, TOO_DEEP, TOO_LARGE, check_unpacked_size
+from judge_workbench.readers.sheet import MAX_DOCUMENT, TOO_DEEP, TOO_LARGE, check_unpacked_size
 
 if sys.version_info >= (3, 14):
     import zipfile

@@ -9,12 +9,10 @@ from itertools import islice
 from judge_workbench.errors import InputError
 from judge_workbench.readers.columns import IsKnown, column_key
 from judge_workbench.readers.formats import exported
-from judge_workbench.readers.formats.grid import grid_rows
-from judge_workbench.readers.formats.header import Header, find_header, first_rows
+from judge_workbench.readers.formats.grid import Header, find_header, first_rows, grid_rows
 from judge_workbench.readers.formats.text import TextFile
 from judge_workbench.readers.importers.importer import Cells, Document
-from judge_workbench.readers.limits import MAX_LINE, TOO_LONG
-from judge_workbench.readers.sheet import BadRow, Entry, Sheet
+from judge_workbench.readers.sheet import MAX_LINE, TOO_LONG, BadRow, Entry, Sheet
 
 _FIELD_LIMIT_LOCK = threading.Lock()
 _BATCH = 16

@@ -10,15 +10,12 @@ from judge_workbench.errors import InputError, some
 from judge_workbench.readers.files import File
 from judge_workbench.readers.formats.archive import ZipArchive, open_archive
 from judge_workbench.readers.formats.delimited import as_written
-from judge_workbench.readers.formats.json_text import JsonFile
-from judge_workbench.readers.formats.json_values import Parsed
-from judge_workbench.readers.formats.mappings import as_rows
+from judge_workbench.readers.formats.json_text import JsonFile, Parsed, as_rows
 from judge_workbench.readers.formats.text import TextFile
 from judge_workbench.readers.importers import importers
 from judge_workbench.readers.importers.importer import Aside, Document, Found, Importer, Problem
-from judge_workbench.readers.limits import TOO_DEEP, TOO_LONG
-from judge_workbench.readers.plain import plain
-from judge_workbench.readers.sheet import BadRow, Entry, Row, Sheet
+from judge_workbench.readers.sheet import TOO_DEEP, TOO_LONG, BadRow, Entry, Row, Sheet
+from judge_workbench.readers.values import plain
 
 _FIRST_LINES = 20
 _FIRST_OBJECTS = 10

@@ -1,18 +1,58 @@
 """DataFrames, lists and dicts of lists, which are read as a JSONL file of their rows would be."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from judge_workbench.errors import InputError
 from judge_workbench.readers.choices import Choices
-from judge_workbench.readers.formats import frames
+from judge_workbench.readers.columns import column_key, repeated_column
 from judge_workbench.readers.formats.detect import TABLE_FORMATS, chosen_importer, maps_records
 from judge_workbench.readers.formats.imported import claim_objects, imported_sheet
-from judge_workbench.readers.formats.json_columns import table_in
-from judge_workbench.readers.formats.mappings import as_rows
+from judge_workbench.readers.formats.json_text import as_rows, table_in
 from judge_workbench.readers.sheet import Entry, Sheet
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+FRAME_NAME = "the DataFrame"
+
+
+def is_frame(source: object) -> "TypeGuard[DataFrame]":
+    # Whoever has a DataFrame has imported pandas already.
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(source, pandas.DataFrame)
+
+
+def frame_rows(frame: "DataFrame") -> Callable[[], Iterator[tuple[str, object]]]:
+    """Each row as a dict with its place, from the top at each call."""
+    names = [str(name) for name in frame.columns]
+    if problem := repeated_column(names):
+        raise InputError(f"{FRAME_NAME}: {problem}")
+    columns = {name: _values(frame.iloc[:, position]) for position, name in enumerate(names)}
+    # set_index("id") moves a column into the index; it is still the user's column.
+    for level, name in enumerate(frame.index.names):
+        if name is not None and column_key(str(name)) not in map(column_key, columns):
+            columns[str(name)] = _values(frame.index.get_level_values(level).to_series())
+
+    def rows() -> Iterator[tuple[str, object]]:
+        for index, *values in zip(frame.index, *columns.values(), strict=True):
+            yield f"{FRAME_NAME}, index {index}", dict(zip(columns, values, strict=True))
+
+    return rows
+
+
+def _values(column: "Series[Any]") -> list[Any]:
+    """The column's values, with whole numbers restored where a gap turned them into floats."""
+    values = column.tolist()
+    if column.dtype.kind != "f" or not column.hasnans:
+        return values
+    if not all(value.is_integer() and abs(value) < 2**53 for value in column.dropna().tolist()):
+        return values
+    return [None if gap else int(value) for value, gap in zip(values, column.isna(), strict=True)]
+
 
 _LIST, _DICT = "the list", "the dict"
 
@@ -21,8 +61,8 @@ def read(source: object, choices: Choices) -> Sheet:
     """Any table's `format` keeps the importers out of it."""
     format = choices.format
     objects: Callable[[], Iterator[tuple[str, object]]]
-    if frames.is_frame(source):
-        name, kind, objects = frames.NAME, "DataFrame", frames.rows_of(source)
+    if is_frame(source):
+        name, kind, objects = FRAME_NAME, "DataFrame", frame_rows(source)
     elif isinstance(source, Sequence) and not isinstance(source, bytes):
         name, kind, objects = _LIST, "list", partial(_items, source)
     elif isinstance(source, Mapping) and (table := table_in(_DICT, _with_lists(source), choices.is_known)):

@@ -7,9 +7,8 @@ from judge_workbench.errors import InputError
 from judge_workbench.readers.columns import repeated_column
 from judge_workbench.readers.files import File
 from judge_workbench.readers.formats.archive import refusing_damage
-from judge_workbench.readers.formats.mappings import as_rows
-from judge_workbench.readers.limits import MAX_PARQUET_ROWS, check_unpacked_size
-from judge_workbench.readers.sheet import Entry, Sheet
+from judge_workbench.readers.formats.json_text import as_rows
+from judge_workbench.readers.sheet import MAX_PARQUET_ROWS, Entry, Sheet, check_unpacked_size
 
 _BATCH = 64
 

@@ -9,8 +9,7 @@ from judge_workbench.decoding import WINDOWS_1252, NotText, encoding_of
 from judge_workbench.errors import InputError
 from judge_workbench.readers.files import File
 from judge_workbench.readers.importers.importer import Note
-from judge_workbench.readers.limits import MAX_LINE
-from judge_workbench.readers.sheet import NotData
+from judge_workbench.readers.sheet import MAX_LINE, NotData
 
 HEAD_BYTES = 4096
 _HEAD_CHARACTERS = 100_000

@@ -7,16 +7,6 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from judge_workbench.readers.apart import BRAINTRUST_SUMMARY
-from judge_workbench.readers.conversation.loose import (
-    Object,
-    as_amount,
-    as_name,
-    as_object,
-    decoded,
-    first,
-    objects,
-)
-from judge_workbench.readers.embedded import unpacked
 from judge_workbench.readers.importers.importer import Document, Importer, Item
 from judge_workbench.readers.importers.spans import (
     Names,
@@ -29,6 +19,16 @@ from judge_workbench.readers.importers.spans import (
 from judge_workbench.readers.importers.spans.content import answer_in
 from judge_workbench.readers.importers.spans.scores import UNNAMED_RATER
 from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.values import (
+    Object,
+    as_amount,
+    as_name,
+    as_object,
+    decoded,
+    first,
+    objects,
+    unpacked,
+)
 from judge_workbench.records import Status
 from judge_workbench.records.scale import Definition
 from judge_workbench.records.transcript import as_text

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from judge_workbench.readers import cells
-from judge_workbench.readers.conversation.loose import Object, as_amount, as_list, as_name, as_object, first
-from judge_workbench.readers.embedded import unpacked
 from judge_workbench.readers.importers.graded import (
     Graded,
     Score,
@@ -21,8 +19,9 @@ from judge_workbench.readers.importers.graded import (
     with_verdicts,
 )
 from judge_workbench.readers.importers.importer import Document, Importer, Item, Note, Problem
-from judge_workbench.readers.importers.spans.values import utc_time
+from judge_workbench.readers.importers.spans.span import utc_time
 from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.values import Object, as_amount, as_list, as_name, as_object, first, unpacked
 from judge_workbench.records.scale import Definition, Direction, as_number
 
 _CAPITAL = re.compile("(?<=[a-z])(?=[A-Z])")

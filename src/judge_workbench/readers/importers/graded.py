@@ -10,11 +10,10 @@ from unicodedata import normalize
 
 from judge_workbench.errors import quoted, some
 from judge_workbench.readers import cells
-from judge_workbench.readers.aliases import usual_field
-from judge_workbench.readers.conversation.loose import Object, as_name, as_object
-from judge_workbench.readers.embedded import unpacked
+from judge_workbench.readers.columns import usual_field
 from judge_workbench.readers.importers.importer import Document, Found, Item, Note, Problem
 from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.values import Object, as_name, as_object, unpacked
 from judge_workbench.records import Status
 from judge_workbench.records.run import WAIVED
 

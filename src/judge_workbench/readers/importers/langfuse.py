@@ -7,7 +7,17 @@ from typing import Any
 
 from judge_workbench.readers.apart import LANGFUSE_COLUMN, name_key
 from judge_workbench.readers.columns import column_key, is_about_opinions
-from judge_workbench.readers.conversation.loose import (
+from judge_workbench.readers.importers.importer import Cells, Document, Importer, Item
+from judge_workbench.readers.importers.spans import Names, Score, Traces, nanoseconds, read_traces, value_at
+from judge_workbench.readers.importers.spans.scores import (
+    UNNAMED_RATER,
+    levels_of,
+    numbers_of,
+    range_of,
+)
+from judge_workbench.readers.importers.spans.span import named_cells, whole_row
+from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.values import (
     Object,
     as_amount,
     as_list,
@@ -17,16 +27,6 @@ from judge_workbench.readers.conversation.loose import (
     first,
     objects,
 )
-from judge_workbench.readers.importers.importer import Cells, Document, Importer, Item
-from judge_workbench.readers.importers.spans import Names, Score, Traces, nanoseconds, read_traces, value_at
-from judge_workbench.readers.importers.spans.scores import (
-    UNNAMED_RATER,
-    levels_of,
-    numbers_of,
-    range_of,
-)
-from judge_workbench.readers.importers.spans.values import named_cells, whole_row
-from judge_workbench.readers.sheet import BadRow
 from judge_workbench.records.scale import BINARY, Definition, Direction
 
 _TYPES = (

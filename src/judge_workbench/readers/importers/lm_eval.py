@@ -13,8 +13,7 @@ from typing import Any, TypeGuard
 
 from judge_workbench.errors import InputError, counted, quoted, some
 from judge_workbench.readers import cells
-from judge_workbench.readers.aliases import usual_field
-from judge_workbench.readers.conversation.loose import Object, as_list, as_name, as_object, decoded, objects
+from judge_workbench.readers.columns import usual_field
 from judge_workbench.readers.importers.graded import (
     Graded,
     Score,
@@ -23,8 +22,9 @@ from judge_workbench.readers.importers.graded import (
     with_verdicts,
 )
 from judge_workbench.readers.importers.importer import Document, Importer, Item, Note
-from judge_workbench.readers.importers.spans.values import utc_time
+from judge_workbench.readers.importers.spans.span import utc_time
 from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.values import Object, as_list, as_name, as_object, decoded, objects
 from judge_workbench.records.scale import Definition, Direction, as_number
 
 _JUDGE = "lm-eval"

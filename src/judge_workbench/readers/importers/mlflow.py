@@ -7,15 +7,6 @@ from contextlib import suppress
 from typing import Any
 
 from judge_workbench.errors import quoted
-from judge_workbench.readers.conversation.loose import (
-    Object,
-    as_amount,
-    as_name,
-    as_object,
-    decoded,
-    first,
-    objects,
-)
 from judge_workbench.readers.importers.graded import judge_name, listed
 from judge_workbench.readers.importers.importer import Document, Importer, Item
 from judge_workbench.readers.importers.mlflow_table import definition
@@ -31,6 +22,7 @@ from judge_workbench.readers.importers.spans import (
 from judge_workbench.readers.importers.spans.content import answer_in
 from judge_workbench.readers.importers.spans.scores import UNNAMED_RATER, classes_of
 from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.values import Object, as_amount, as_name, as_object, decoded, first, objects
 from judge_workbench.records.scale import Definition
 
 _CODE = "mlflow-code"

@@ -6,9 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from judge_workbench.readers import cells
-from judge_workbench.readers.aliases import usual_field
-from judge_workbench.readers.columns import column_key, is_about_opinions
-from judge_workbench.readers.conversation.loose import Object, as_object, decoded, first
+from judge_workbench.readers.columns import column_key, is_about_opinions, usual_field
 from judge_workbench.readers.importers.graded import (
     Graded,
     Score,
@@ -20,6 +18,7 @@ from judge_workbench.readers.importers.graded import (
 from judge_workbench.readers.importers.importer import Document, Importer, Item
 from judge_workbench.readers.importers.spans.content import answer_in, question_in
 from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.values import Object, as_object, decoded, first
 from judge_workbench.records.scale import Definition, Direction, Scale
 
 _SCORE = re.compile(r"(?P<metric>.+)/(?P<suffix>score|value)")

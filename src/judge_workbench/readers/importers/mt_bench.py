@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from judge_workbench.errors import counted, quoted
 from judge_workbench.readers import cells
 from judge_workbench.readers.columns import column_key, is_about_opinions
-from judge_workbench.readers.conversation.loose import Object, as_list, as_name, as_object, decoded, first
 from judge_workbench.readers.importers.graded import each_read, in_our_names, judge_name, listed
 from judge_workbench.readers.importers.importer import Document, Found, Importer, Item, Note
-from judge_workbench.readers.importers.spans.values import utc_time
+from judge_workbench.readers.importers.spans.span import utc_time
 from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.values import Object, as_list, as_name, as_object, decoded, first
 from judge_workbench.records import Status
 from judge_workbench.records.scale import Definition, as_number
 

@@ -8,19 +8,11 @@ from typing import Any, NamedTuple
 
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.readers import cells
-from judge_workbench.readers.conversation.loose import (
-    Object,
-    as_list,
-    as_name,
-    as_object,
-    decoded,
-    first,
-    objects,
-)
 from judge_workbench.readers.importers.graded import each_read, in_our_names, listed, rubric_name, tally
 from judge_workbench.readers.importers.importer import Document, Found, Importer, Item, Note
-from judge_workbench.readers.importers.spans.values import nanoseconds, utc_time
+from judge_workbench.readers.importers.spans.span import nanoseconds, utc_time
 from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.values import Object, as_list, as_name, as_object, decoded, first, objects
 from judge_workbench.records import digest
 from judge_workbench.records.run import folded
 from judge_workbench.records.slices import grouped

@@ -6,14 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from judge_workbench.errors import InputError
-from judge_workbench.readers.aliases import usual_field
-from judge_workbench.readers.columns import column_key, is_about_opinions
+from judge_workbench.readers.columns import column_key, is_about_opinions, usual_field
 from judge_workbench.readers.conversation import exchanges
-from judge_workbench.readers.conversation.loose import Object, as_list, as_name, as_object, first
-from judge_workbench.readers.conversation.outcome import run_fields
-from judge_workbench.readers.conversation.payloads import alternatives_in, is_messages
-from judge_workbench.readers.conversation.speakers import role_of
+from judge_workbench.readers.conversation.exchanges import alternatives_in, is_messages, run_fields
+from judge_workbench.readers.conversation.messages import role_of
 from judge_workbench.readers.importers.importer import Document, Found, Importer, Item, Note, Problem
+from judge_workbench.readers.values import Object, as_list, as_name, as_object, first
 
 _THREAD_KEYS = ("conversation_id", "thread_id", "session_id")
 _UNKNOWN = (

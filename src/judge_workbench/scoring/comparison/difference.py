@@ -11,7 +11,7 @@ from judge_workbench.metrics.combined import combined_share
 from judge_workbench.metrics.cost import JUDGE_COST
 from judge_workbench.metrics.metric import Metric
 from judge_workbench.metrics.summaries import percentiles
-from judge_workbench.metrics.tools import expected
+from judge_workbench.metrics.tools import EXPECTED_CALL_METRICS
 from judge_workbench.records import Assessment, Estimate
 from judge_workbench.records.scale import Direction
 from judge_workbench.scoring.comparison.contributions import Contributions, Contributor
@@ -38,7 +38,7 @@ Better = Direction | None
 _RULES = {
     "forbidden_calls": "forbid",
     "information_diversity": "embedding_model",
-    **dict.fromkeys((each.name for each in expected.METRICS), "extra_arguments"),
+    **dict.fromkeys((each.name for each in EXPECTED_CALL_METRICS), "extra_arguments"),
 }
 _BETTER_BY_SUFFIX: dict[str, Better] = {".gap": None, ".handled": None, ".flawed": "lower"}
 

@@ -4,9 +4,8 @@ A source describes its records with `Names`, and gives `read_traces` a function 
 scores of one document to `Traces`. `importers/langfuse.py` is an example.
 """
 
-from judge_workbench.readers.importers.spans.names import Names, value_at
-from judge_workbench.readers.importers.spans.span import Score
+from judge_workbench.readers.importers.spans.conventions import Names, value_at
+from judge_workbench.readers.importers.spans.span import Score, identifier, nanoseconds
 from judge_workbench.readers.importers.spans.traces import Traces, read_traces
-from judge_workbench.readers.importers.spans.values import identifier, nanoseconds
 
 __all__ = ["Names", "Score", "Traces", "identifier", "nanoseconds", "read_traces", "value_at"]

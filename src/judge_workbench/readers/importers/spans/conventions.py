@@ -1,20 +1,24 @@
 """A span's meaning: by its own fields, or under the GenAI conventions, OpenInference or a framework's."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
-from judge_workbench.readers.conversation.accounts import token_counts, usage_in
-from judge_workbench.readers.conversation.loose import (
-    Object,
-    as_amount,
-    as_list,
-    as_name,
-    as_object,
-    decoded,
-    first,
+from judge_workbench.readers.conversation.exchanges import token_counts, usage_in
+from judge_workbench.readers.importers.spans import content
+from judge_workbench.readers.importers.spans.content import events_of, is_message_event
+from judge_workbench.readers.importers.spans.span import (
+    Event,
+    Kind,
+    RawSpan,
+    Score,
+    Span,
+    Stated,
+    attributes_of,
+    nanoseconds,
+    numbered,
 )
-from judge_workbench.readers.importers.spans import content, spread
-from judge_workbench.readers.importers.spans.span import Event, Kind, RawSpan, Score, Span
-from judge_workbench.readers.importers.spans.values import nanoseconds, numbered
+from judge_workbench.readers.values import Object, as_amount, as_list, as_name, as_object, decoded, first
 
 _KIND_KEYS = (
     *("langfuse.observation.type", "langsmith.span.kind", "ai.operationId"),
@@ -80,7 +84,7 @@ _EVALUATION = "gen_ai.evaluation.result"
 
 
 def is_useful(event: Event) -> bool:
-    return spread.is_message_event(event) or event.name in _ATTRIBUTE_EVENTS
+    return is_message_event(event) or event.name in _ATTRIBUTE_EVENTS
 
 
 def span_of(raw: RawSpan) -> Span:
@@ -88,7 +92,7 @@ def span_of(raw: RawSpan) -> Span:
     for event in raw.events:
         if event.name in _ATTRIBUTE_EVENTS:
             attributes = event.attributes | attributes
-    raw = raw._replace(attributes=attributes, events=(*raw.events, *spread.events_of(attributes)))
+    raw = raw._replace(attributes=attributes, events=(*raw.events, *events_of(attributes)))
     span = Span(raw.id, raw.parent, raw.start, raw.end, _kind(raw), failure=_failure(raw))
     span.labels = _labels(raw, span.kind) or None
     if span.kind == "other":
@@ -135,7 +139,7 @@ def _kind(raw: RawSpan) -> Kind:
     names_a_model = raw.stated.model or first(attributes, *_MODELS)
     if unnamed and (names_a_model or any(key.startswith("gen_ai.prompt.0") for key in attributes)):
         return "model"
-    if unnamed and any(map(spread.is_message_event, raw.events)) and "all_messages_events" not in attributes:
+    if unnamed and any(map(is_message_event, raw.events)) and "all_messages_events" not in attributes:
         return "model"
     has_content = content.input_of(raw) is not None or content.output_of(raw) is not None
     return "task" if has_content or _amounts(raw, "task") else "other"
@@ -253,3 +257,113 @@ def scores_of(raw: RawSpan) -> list[Score]:
         annotation_of(each)._replace(time=nanoseconds(each.get("time"), 1) or 0, trace=raw.trace, span=raw.id)
         for each in annotations_in(raw)
     ]
+
+
+Where = str | tuple[str, ...] | Callable[[Object], Any]
+"""A dotted path such as `metrics.start` or `parents.0`; several, of which the first with a value counts; or
+a function of the record."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Names:
+    trace: Where
+    """The trace's id, which becomes the run's."""
+    id: Where = ()
+    parent: Where = ()
+    name: Where = ()
+    """For a tool's span, the tool's name."""
+    kind: Where = ()
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    """Its words for kinds, in lower case, beyond the usual `llm`, `chain`, `agent`, `tool` and so on."""
+    start: Where = ()
+    """ISO 8601, or a count since 1970 in any unit; as are `end` and `first_token`."""
+    end: Where = ()
+    first_token: Where = ()
+    input: Where = ()
+    """Text, messages, a request or a function's arguments, as they are or as JSON."""
+    output: Where = ()
+    model: Where = ()
+    exchange_id: Where = ()
+    """The id of the model's response, or of the tool call."""
+    tools: Where = ()
+    """The schemas on offer, if they aren't in `input`."""
+    usage: Where = ()
+    """An object of token counts, under any provider's names or as `input`, `output` and `total`."""
+    cost: Where = ()
+    """Dollars: a number, or an object with a `total` or with its parts."""
+    error: Where = ()
+    """Has a value only if the span failed: what went wrong, or `True`."""
+    session: Where = ()
+    user: Where = ()
+    tags: Where = ()
+    release: Where = ()
+    labels: Mapping[str, Where] = field(default_factory=dict)
+    """More for the run's metadata, by the name that it gets there."""
+    metadata: Where = ()
+    """An object with the user's own keys. That of a span without a parent is the run's."""
+    attributes: Where = ()
+    """OpenTelemetry's, where the platform kept them. They supply what the fields above lack."""
+    scope: Where = ()
+    """The instrumentation, by which a call that two of them report is told from two calls."""
+
+    def span(self, record: Object) -> RawSpan:
+        def at(where: Where) -> Any:
+            return value_at(record, where)
+
+        start, first_token = nanoseconds(at(self.start)), nanoseconds(at(self.first_token))
+        parent, word, error = as_name(at(self.parent)), as_name(at(self.kind)).lower(), at(self.error)
+        named = {"session": self.session, "user": self.user, "release": self.release}
+        labels: Object = {label: as_name(at(where)) for label, where in named.items()}
+        labels |= {"tags": tags_of(at(self.tags))} | {
+            label: at(where) for label, where in self.labels.items()
+        }
+        own = {} if parent else as_object(decoded(at(self.metadata)))
+        stated = Stated(
+            self.kinds.get(word) or kind_named(word),
+            at(self.input),
+            at(self.output),
+            as_name(at(self.model)),
+            as_name(at(self.exchange_id)),
+            at(self.tools),
+            at(self.usage),
+            at(self.cost),
+            (first_token - start) / 1e9 if start and first_token else None,
+            own | {label: value for label, value in labels.items() if value},
+        )
+        return RawSpan(
+            as_name(at(self.trace)),
+            as_name(at(self.id)),
+            parent,
+            as_name(at(self.name)),
+            start,
+            nanoseconds(at(self.end)),
+            attributes_of(at(self.attributes)),
+            failure=as_name(error) if error else None,
+            scope=as_name(at(self.scope)),
+            stated=stated,
+        )
+
+
+def value_at(record: Object, where: Where) -> Any:
+    """`None` if there is nothing there."""
+    if callable(where):
+        return where(record)
+    for path in (where,) if isinstance(where, str) else where:
+        if (value := _follow(record, path)) is not None:
+            return value
+    return None
+
+
+def _follow(value: Any, path: str) -> Any:
+    """A key may have dots of its own, and an object on the way may be written as JSON."""
+    holder = decoded(value)
+    if isinstance(holder, list):
+        holder = {str(at): item for at, item in enumerate(holder)}
+    if not isinstance(holder, dict):
+        return None
+    key = path
+    while key and key not in holder:
+        key = key.rpartition(".")[0]
+    if not key:
+        return None
+    return holder[key] if key == path else _follow(holder[key], path[len(key) + 1 :])

@@ -1,14 +1,322 @@
-"""One trace as the cells of one run."""
+"""One trace as one run: the tree of its spans, and the transcript that they tell between them."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
-from judge_workbench.readers.conversation.accounts import incident
-from judge_workbench.readers.conversation.loose import Object
+from judge_workbench.readers.conversation.exchanges import incident
+from judge_workbench.readers.conversation.messages import MADE_UP_ID, Call, Result
 from judge_workbench.readers.conversation.schemas import name_of_tool
-from judge_workbench.readers.importers.spans.dialogue import Dialogue
-from judge_workbench.readers.importers.spans.span import Line, Passage, Span
-from judge_workbench.readers.importers.spans.tree import Tree
+from judge_workbench.readers.importers.spans.span import Kind, Line, Passage, Span, canonical
+from judge_workbench.readers.values import Object, as_object, decoded
+from judge_workbench.records.transcript import as_text
+
+_SIDE_WORK = ("tool", "retriever", "reranker", "guardrail")
+_FILLED = (
+    *("model", "exchange_id", "prompt", "reply", "input", "output", "raw_input", "tools"),
+    "first_token_s",
+)
+
+
+class Tree:
+    def __init__(self, spans: Iterable[Span]) -> None:
+        ordered = sorted(spans, key=lambda span: span.order)
+        self._by_id = {span.id: span for span in ordered}
+        self._above = {
+            span: list(self._climb(span))
+            for span in ordered
+            if span.kind != "other" or span.failure is not None
+        }
+        self.spans = [span for span in ordered if not self._is_evaluation(span)]
+        self.has_evaluations = len(self.spans) < len(ordered)
+        self._merge_nested()
+        self._merge_side_by_side("model")
+        self._merge_side_by_side("tool")
+
+    def of_kind(self, *kinds: Kind) -> list[Span]:
+        return [span for span in self.spans if span.kind in kinds]
+
+    def above(self, span: Span) -> list[Span]:
+        """Its ancestors, from the nearest."""
+        return self._above.get(span, [])
+
+    def main_calls(self) -> list[Span]:
+        """The calls to a model that aren't the inner workings of a tool, unless there are no others."""
+        calls = self.of_kind("model")
+        return [
+            call for call in calls if not any(each.kind in _SIDE_WORK for each in self.above(call))
+        ] or calls
+
+    def tasks_around(self, span: Span | None) -> list[Span]:
+        """From the outermost. Around nothing, the tasks that no other task holds."""
+        if span is not None:
+            return [each for each in reversed(self.above(span)) if each.kind == "task"]
+        return [task for task in self.of_kind("task") if not any(map(_has_content, self.above(task)))]
+
+    def total(self, amount: str) -> float | None:
+        """An agent's span often repeats the sum of its calls, so it counts only if they have none."""
+        having = [span for span in self.spans if amount in (span.amounts or ())]
+        sums = {each for span in having for each in self.above(span) if each.kind != "model"}
+        counted = [(span.amounts or {})[amount] for span in having if span not in sums]
+        return sum(counted) if counted else None
+
+    def is_partial(self, amount: str) -> bool:
+        answered = [call for call in self.of_kind("model") if call.failure is None]
+        return len({amount in (call.amounts or ()) for call in answered}) > 1
+
+    def _climb(self, span: Span) -> Iterator[Span]:
+        seen = {span.id}
+        while span.parent in self._by_id and span.parent not in seen:
+            span = self._by_id[span.parent]
+            seen.add(span.id)
+            yield span
+
+    def _is_evaluation(self, span: Span) -> bool:
+        return any(each.kind == "evaluator" for each in (span, *self.above(span)))
+
+    def _merge_nested(self) -> None:
+        """A framework's span often wraps the client library's span for the same call."""
+        inner: dict[Span, list[Span]] = defaultdict(list)
+        for span in self.of_kind("model", "tool"):
+            outer = next((each for each in self.above(span) if each.kind != "other"), None)
+            if outer and outer.kind == span.kind and (span.kind == "model" or _same_tool(outer, span)):
+                inner[outer].append(span)
+        for outer in sorted(inner, key=lambda span: len(self.above(span))):
+            if outer.kind == "model":
+                # The innermost span saw what was really sent.
+                if len(inner[outer]) == 1:
+                    _fill(inner[outer][0], outer)
+                outer.kind = "task"
+            else:
+                for span in inner[outer]:
+                    _fill(outer, span)
+                    span.kind = "other"
+
+    def _merge_side_by_side(self, kind: Kind) -> None:
+        """Two instrumentations that don't know of each other report one call at one time."""
+        running: list[Span] = []
+        for span in self.of_kind(kind):
+            running = [each for each in running if (each.end or 0) > (span.start or 0)]
+            twin = next((each for each in running if _are_twins(each, span)), None)
+            if twin is None:
+                running.append(span)
+                continue
+            _fill(twin, span)
+            twin.failure = span.failure if twin.failure is None else twin.failure
+            span.kind, span.failure = "other", None
+            span.amounts = None
+            # Their parents' sums must still give way to this call.
+            self._above[twin] += [each for each in self.above(span) if each not in self._above[twin]]
+
+
+def _has_content(span: Span) -> bool:
+    return any((span.prompt, span.reply, span.input, span.output, span.raw_input, span.raw_output))
+
+
+def _same_tool(outer: Span, inner: Span) -> bool:
+    if outer.exchange_id and outer.exchange_id == inner.exchange_id:
+        return True
+    calls_itself = outer.source == inner.source and canonical(outer.input) != canonical(inner.input)
+    return outer.name == inner.name and not calls_itself
+
+
+def _are_twins(one: Span, other: Span) -> bool:
+    if one.source == other.source:
+        return False
+    if one.exchange_id and other.exchange_id:
+        return one.exchange_id == other.exchange_id
+    if one.kind == "tool":
+        return one.name == other.name and canonical(one.input) == canonical(other.input)
+    if one.reply and other.reply:
+        return _gist(one) == _gist(other)
+    return bool(_tokens(one)) and _tokens(one) == _tokens(other)
+
+
+def _gist(span: Span) -> tuple[str, list[tuple[str, str]]]:
+    calls = [(call.name, canonical(call.arguments)) for line in span.reply for call in line.calls]
+    return "".join(line.text.strip() for line in span.reply), calls
+
+
+def _tokens(span: Span) -> list[float]:
+    amounts = span.amounts or {}
+    return [amounts[name] for name in ("input_tokens", "output_tokens") if name in amounts]
+
+
+def _fill(kept: Span, other: Span) -> None:
+    for name in _FILLED:
+        if not getattr(kept, name) and getattr(other, name):
+            setattr(kept, name, getattr(other, name))
+    kept.amounts = (other.amounts or {}) | (kept.amounts or {})
+
+
+@dataclass(slots=True, eq=False)
+class _Step:
+    """A tool call, with what has been learnt of it so far."""
+
+    call: Call
+    position: int
+    result: str | None = None
+    failed: bool = False
+    has_run: bool = False
+    """Whether a tool's span has been matched to it."""
+    was_shown: bool = False
+    """Whether a prompt has carried its result."""
+
+
+class Dialogue:
+    def __init__(self) -> None:
+        self._entries: list[tuple[Line, list[_Step]] | _Step] = []
+        """Messages with their calls; and for a call's result, the call again."""
+        self._positions: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self._steps: list[_Step] = []
+        self._by_id: dict[str, list[_Step]] = defaultdict(list)
+        self._by_content: dict[tuple[str, str], list[_Step]] = defaultdict(list)
+        self._of_span: dict[Span, _Step] = {}
+
+    def add_reply(self, lines: Iterable[Line]) -> None:
+        """What a model wrote is always new."""
+        for line in lines:
+            if line.role == "tool":
+                self._add_result(line, [step for step in self._steps if step.result is None], set())
+            else:
+                self._append(line)
+
+    def add_history(self, lines: Iterable[Line]) -> None:
+        """Take from a prompt only what the transcript lacks."""
+        used: set[int | _Step] = set()
+        asked: list[_Step] = []
+        answered: set[_Step] = set()
+        last_reply = 0
+        for line in lines:
+            if line.role == "tool":
+                self._add_result(line, asked, answered)
+                continue
+            position = self._find_text(line, last_reply if line.role == "user" else 0, used)
+            steps = [self._find_call(call, used) for call in line.calls]
+            known = [step for step in steps if step]
+            if new := tuple(call for call, step in zip(line.calls, steps, strict=True) if not step):
+                added = self._append(line._replace(calls=new, text=line.text if position is None else ""))
+                known += added
+                used.update([*added, len(self._entries) - 1])
+            elif position is None and not known:
+                position = len(self._entries)
+                self._append(line)
+                used.add(position)
+            if line.role == "assistant":
+                last_reply = max([last_reply, position or 0, *(step.position for step in known)])
+                asked = (asked if answered.isdisjoint(asked) else []) + known
+
+    def start_tool(self, span: Span) -> None:
+        call = Call(span.exchange_id, span.name, span.input)
+        step = self._step_to_run(call) or self._append(Line("assistant", "", (call,)))[0]
+        if call.id and not step.call.id:
+            step.call = step.call._replace(id=call.id)
+            self._by_id[call.id].append(step)
+        if step.call.arguments is None:
+            step.call = step.call._replace(arguments=call.arguments)
+        step.has_run = True
+        self._of_span[span] = step
+
+    def end_tool(self, span: Span) -> None:
+        step = self._of_span[span]
+        step.failed = span.failure is not None or (step.was_shown and step.failed)
+        if not step.was_shown:
+            self._set_result(step, span.output or span.failure or "")
+
+    def call_id(self, span: Span) -> str | None:
+        return self._id(self._of_span[span]) if span in self._of_span else None
+
+    def messages(self) -> list[Object]:
+        return [self._message(entry) for entry in self._entries]
+
+    def _id(self, step: _Step) -> str:
+        return step.call.id or f"{MADE_UP_ID}{self._steps.index(step) + 1}"
+
+    def _message(self, entry: tuple[Line, list[_Step]] | _Step) -> Object:
+        if isinstance(entry, _Step):
+            return Result(self._id(entry), entry.call.name, entry.result or "", entry.failed).to_chat()
+        line, steps = entry
+        if line.role == "tool":
+            return Result(line.call_id, line.name, line.text, line.failed).to_chat()
+        calls = [step.call._replace(id=self._id(step)).to_chat() for step in steps]
+        optional = {"name": line.name, "reasoning_content": line.reasoning, "tool_calls": calls}
+        return {"role": line.role, "content": line.text or None} | {k: v for k, v in optional.items() if v}
+
+    def _append(self, line: Line) -> list[_Step]:
+        steps = [_Step(call, len(self._entries)) for call in line.calls]
+        self._positions[line.role, line.text.strip()].append(len(self._entries))
+        self._entries.append((line, steps))
+        self._steps += steps
+        for step in steps:
+            self._by_id[step.call.id].append(step)
+            self._by_content[step.call.name, canonical(step.call.arguments)].append(step)
+        return steps
+
+    def _find_text(self, line: Line, after: int, used: set[int | _Step]) -> int | None:
+        """A user may say "yes" twice: the one that follows a reply is not the one before it."""
+        positions = self._positions.get((line.role, line.text.strip()), ()) if line.text else ()
+        found = next((each for each in positions if each >= after and each not in used), None)
+        if found is not None:
+            used.add(found)
+        return found
+
+    def _find_call(self, call: Call, used: set[int | _Step]) -> _Step | None:
+        alike = self._by_content.get((call.name, canonical(call.arguments)), [])
+        candidates = [step for step in self._by_id[call.id] if step.call.name == call.name] if call.id else []
+        # Some providers number each reply's calls from zero, so an id may stand for several.
+        candidates.sort(key=lambda step: step not in alike)
+        candidates += [step for step in alike if not (step.call.id and call.id)]
+        unrecorded = (step for step in self._by_id[""] if step.call[1:] == (call.name, None))
+        found = next((step for group in (candidates, unrecorded) for step in group if step not in used), None)
+        if found:
+            used.add(found)
+            found.call = Call(found.call.id or call.id, call.name, found.call.arguments or call.arguments)
+        return found
+
+    def _add_result(self, line: Line, asked: list[_Step], answered: set[_Step]) -> None:
+        waiting = [step for step in asked if step not in answered]
+        step = next((each for each in waiting if line.call_id and each.call.id == line.call_id), None)
+        if step is None and line.call_id and self._by_id[line.call_id]:
+            step = self._by_id[line.call_id][-1]
+        if step is None:
+            # Without the history, a result answers a call that no prompt has answered yet.
+            waiting = waiting or [each for each in self._steps if not each.was_shown]
+            fitting = (each for each in waiting if not (each.call.id and line.call_id))
+            step = next((each for each in fitting if line.name in ("", each.call.name)), None)
+        if step is None:
+            if (line, []) not in self._entries:
+                self._append(line)
+            return
+        answered.add(step)
+        if not step.was_shown:
+            # What the model was shown outranks the tool's own record, which is often wrapped.
+            self._set_result(step, line.text or step.result or "")
+            step.was_shown, step.failed = True, step.failed or line.failed
+
+    def _set_result(self, step: _Step, text: str) -> None:
+        if step.result is None:
+            self._entries.append(step)
+        step.result = text
+
+    def _step_to_run(self, call: Call) -> _Step | None:
+        same_id = self._by_id[call.id] if call.id else []
+        if fresh := [step for step in same_id if not step.has_run]:
+            return fresh[-1]
+        if same_id and not same_id[-1].was_shown and same_id[-1].call.name == call.name:
+            return same_id[-1]  # A retry.
+        open_steps = [
+            s for s in self._steps if not s.has_run and s.result is None and s.call.name == call.name
+        ]
+        wrapped = as_object(decoded(call.arguments))
+        spellings = {
+            canonical(call.arguments),
+            *(canonical(as_text(each)) for each in wrapped.values() if len(wrapped) == 1),
+        }
+        exact = [step for step in open_steps if canonical(step.call.arguments) in spellings]
+        candidates = exact or [step for step in open_steps if not (step.call.id and call.id)]
+        return min(candidates, key=lambda step: -step.position, default=None)
+
 
 _TOKENS = ("input_tokens", "output_tokens", "total_tokens")
 _LONGEST_MESSAGE = 500

@@ -8,18 +8,14 @@ from typing import Any, TypeVar, cast
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.readers.apart import POOLED, RESPONSE_IDS, SPAN_IDS
 from judge_workbench.readers.columns import column_key, is_about_opinions
-from judge_workbench.readers.conversation.loose import Object, as_object
 from judge_workbench.readers.importers.importer import Apart, Document, Found, Item, Note, Problem
 from judge_workbench.readers.importers.spans.content import answer_in, question_in
 from judge_workbench.readers.importers.spans.conventions import is_useful, scores_of, span_of
-from judge_workbench.readers.importers.spans.pages import Pages
-from judge_workbench.readers.importers.spans.runs import run_of
-from judge_workbench.readers.importers.spans.scores import Scores
-from judge_workbench.readers.importers.spans.span import Event, LogRecord, RawSpan, Score, Span
-from judge_workbench.readers.importers.spans.tree import Tree
-from judge_workbench.readers.importers.spans.values import iso_time
-from judge_workbench.readers.limits import TOO_DEEP
-from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.importers.spans.runs import Tree, run_of
+from judge_workbench.readers.importers.spans.scores import Pages, Scores
+from judge_workbench.readers.importers.spans.span import Event, LogRecord, RawSpan, Score, Span, iso_time
+from judge_workbench.readers.sheet import TOO_DEEP, BadRow
+from judge_workbench.readers.values import Object, as_object
 from judge_workbench.records import digest
 from judge_workbench.records.scale import Definition
 from judge_workbench.records.slices import grouped
