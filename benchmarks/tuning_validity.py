@@ -14,7 +14,7 @@ from judge_workbench import datasets
 from judge_workbench.calibration.tuning import Goal, Objective, TuningSample, compare
 from judge_workbench.records import BINARY, Run
 from judge_workbench.report.blocks import number
-from judge_workbench.workflows.tune import tune
+from judge_workbench.workflows.tune import TuneOptions, tune
 
 SETS = ["trec-dl", *(f"summeval:{each}" for each in ("coherence", "consistency", "fluency", "relevance"))]
 GOALS: tuple[Goal, ...] = ("balanced", "smaller")
@@ -25,7 +25,7 @@ def on_real_labels(folder: Path) -> None:
     verdicts: Counter[str] = Counter()
     for name in SETS:
         for judge in dict.fromkeys(each.judge for each in datasets.load(name).verdicts):
-            found = tune(name, folder / f"{verdicts.total()}.yaml", model=judge)
+            found = tune(name, folder / f"{verdicts.total()}.yaml", TuneOptions.of(model=judge))
             verdicts[found["verdict"]] += 1
             line = f"{name:22}{judge:18}{found['verdict']:11}"
             if found["written"]:

@@ -87,8 +87,8 @@ def simulated(pass_rate: float, noise: float, task_size: int, halves: bool, seed
 
 
 def trec_dl() -> World:
-    source = open_source("trec-dl", {})
-    question = questions(source, [], {})[0]
+    source = open_source("trec-dl")
+    question = questions(source)[0]
     ratings = build_ratings(question.labels, source.dataset.runs, question.scale)
     said = {row.id: question.scale.parse(row.verdict) for row in question.recorded if row.judge == "gpt-4o"}
     verdicts = [said.get(run.id) for run in ratings.runs]

@@ -133,7 +133,7 @@ class Team:
 
     def check_labels(self):
         source = open_results("eval")[0]
-        for asked in questions(source, [], {}):
+        for asked in questions(source):
             question = self.asks[asked.name]
             assert all(each.label == truth(self.version, question, each.id) for each in asked.labels)
             assert {(question, each.id) for each in asked.labels} == {

@@ -9,6 +9,7 @@ from openpyxl import Workbook
 
 import judge_workbench as jw
 from judge_workbench.workflows.inspect import inspect
+from judge_workbench.workspace.options import Options
 
 SHEET = "query,response,label,llm_judge_label\n" + "".join(
     f"When does shop {at} open?,Shop {at} opens at 8.,{'fail' if at % 2 else 'pass'},pass\n"
@@ -107,6 +108,6 @@ def test_a_key_in_the_command_is_not_repeated(judge):
     ],
 )
 def test_what_is_suggested_is_never_applied(row, expected):
-    found = inspect([{"id": 1, "output": "It opens at 8.", **row}], {})
+    found = inspect([{"id": 1, "output": "It opens at 8.", **row}], Options())
     assert (found["suggested"] and found["suggested"]["map"]) == expected
     assert found["counts"]["labels"] == ("human" in row)

@@ -115,7 +115,7 @@ class Analysed:
 
 
 def _question(source: Source, rubric: str | None) -> Question | None:
-    asked = {each.name: each for each in questions(source, [], {})}
+    asked = {each.name: each for each in questions(source)}
     if rubric is not None:
         if rubric not in asked:
             cure = f"Choose from {some(list(asked), 10)}." if asked else "They have none: leave it out."

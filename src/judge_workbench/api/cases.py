@@ -13,7 +13,7 @@ def labelled_cases(source: Source) -> list[Cases]:
     """An entry for each rubric that has labels; for trajectories, one for runs and one for steps."""
     return [
         cases
-        for assessment, question in zip(source.stored, questions(source, [], {}), strict=True)
+        for assessment, question in zip(source.stored, questions(source), strict=True)
         for cases in cases_of(assessment, question, source.dataset)
     ]
 

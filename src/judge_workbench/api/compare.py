@@ -17,7 +17,7 @@ from judge_workbench.report.comparison import comparison_blocks
 from judge_workbench.report.pages import leave_comparison_page
 from judge_workbench.store.page import PAGE, MadeFrom, check_comparison_writable, may_quote, write_comparison
 from judge_workbench.store.redaction import redaction_of, shared
-from judge_workbench.workspace.options import PathLike, as_list
+from judge_workbench.workspace.options import Options, PathLike, as_list
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -112,7 +112,7 @@ def compare(
         check_comparison_writable(folder, _files_in(first, second))
     given = [each for each in (first, second) if each is not None]
     lower, higher = as_list(lower_is_better), as_list(higher_is_better)
-    sets = sides.opened(given, {"lower_is_better": lower, "higher_is_better": higher})
+    sets = sides.opened(given, Options.of(lower_is_better=lower, higher_is_better=higher))
     record = sides.compared(sets, names, carry_error_rates)
     if folder:
         located = [sides.located(*each, folder) for each in zip(given, sets, strict=True)]

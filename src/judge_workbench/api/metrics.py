@@ -17,7 +17,8 @@ from judge_workbench.report.checks import OWN
 from judge_workbench.rubrics import shipped_rubrics
 from judge_workbench.scoring.checks import Measured
 from judge_workbench.workflows.score import recorded_results
-from judge_workbench.workspace.measuring import ScoringOptions, measure
+from judge_workbench.workspace.measuring import measure
+from judge_workbench.workspace.options import Options
 from judge_workbench.workspace.source import open_source
 
 _FAMILY_OF = {metric.name: family.title for family in FAMILIES for metric in family.metrics}
@@ -64,12 +65,12 @@ def named(name: str, own: Sequence[Metric] = ()) -> Metric:
     return found
 
 
-def on_data(data: Table, name: str | None, options: ScoringOptions) -> dict[str, Any]:
+def on_data(data: Table, name: str | None, options: Options) -> dict[str, Any]:
     """Which metrics these runs allow, and what the others lack. With `name`, the runs that fail that one."""
     source = open_source(data, options)
     runs = source.dataset.runs
     assessments = source.stored or recorded_results(source, options).assessments
-    measured = measure(runs, options, source.remembered()).with_verdicts(assessments)
+    measured = measure(runs, source.remembered(), options).with_verdicts(assessments)
     metric = None if name is None else named(name, measured.own)
     estimates = measured.estimates()
     lacking = {each.metric.name: each for each in availability(runs, _given(measured, assessments))}

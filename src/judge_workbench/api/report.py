@@ -9,13 +9,27 @@ from judge_workbench.workspace.options import PathLike
 
 
 def write_report(results: PathLike, *, out: PathLike | None = None, no_text: bool = False) -> Path:
-    """Write `report.html` for a results folder, or for one from `compare`, and return its path.
+    """Write `report.html` for a results folder, or for one from `compare`. No model is called.
 
-    The page is of the folder as it is now, or of a comparison's sides as they are now. No model
-    is called. `out` names another file for it, and `no_text` leaves out every run's text, judge's reason and
-    rater's note. A page that was made so stays so, until it is deleted.
+    The page is of the folder as it is today, or of a comparison's sides as they are today.
 
-        write_report("eval", out="to-share.html", no_text=True)
+    Args:
+        results: A folder that `score`, `calibrate` or `compare` wrote with `out`.
+        out: Another file for the page, in place of the folder's `report.html`.
+        no_text: Leave out every run's text, judge's reason and rater's note. A page that was made so stays
+            so, until it is deleted.
+
+    Returns:
+        The page's path.
+
+    Raises:
+        InputError: The folder holds no results, or the page would replace a file that isn't one of ours.
+        WriteError: The page can't be written.
+
+    Examples:
+        >>> scored = jw.score([{"output": "Paris", "reference": "Paris"}], out="eval")
+        >>> jw.write_report("eval", out="to-share.html", no_text=True).name
+        'to-share.html'
     """
     if not isinstance(results, str | os.PathLike):
         raise InputError('A report is made from a folder. Add out="DIR" to the call, and give that folder.')

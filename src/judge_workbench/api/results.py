@@ -2,9 +2,9 @@
 
 import copy
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
 from judge_workbench.calls.forecast import Forecast
 from judge_workbench.errors import RunStopped
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 ESTIMATE_COLUMNS = ["value", "low", "high", "n", "method", "reason"]
 
 R = TypeVar("R", bound=Record, covariant=True)
+P = ParamSpec("P")
+Found = TypeVar("Found", covariant=True)
 Shown = TypeVar("Shown", bound="Result[Record]")
 
 
@@ -220,6 +222,24 @@ def _estimates(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, di
             yield prefix + name, branch
         elif isinstance(branch, dict):
             yield from _estimates(branch, f"{prefix}{name}.")
+
+
+class WithDryRun(Protocol[P, Found]):
+    """To a type checker, a function that returns a `DryRun` only when one is asked for."""
+
+    @overload
+    def __call__(self, *arguments: Any, dry_run: Literal[False], **keywords: Any) -> Found: ...
+    @overload
+    def __call__(self, *arguments: Any, dry_run: Literal[True], **keywords: Any) -> DryRun: ...
+    @overload
+    def __call__(self, *arguments: Any, dry_run: bool, **keywords: Any) -> Found | DryRun: ...
+    @overload
+    def __call__(self, *arguments: P.args, **keywords: P.kwargs) -> Found: ...
+
+
+def with_dry_run(function: Callable[P, Found | DryRun]) -> WithDryRun[P, Found]:
+    """In place of overloads that would each repeat every keyword. It changes nothing at run time."""
+    return cast(WithDryRun[P, Found], function)
 
 
 def delivered(result: Shown, saved: Saved) -> Shown:

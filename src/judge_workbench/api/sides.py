@@ -23,7 +23,7 @@ from judge_workbench.store.page import (
 )
 from judge_workbench.workflows.score import recorded_results
 from judge_workbench.workspace.measuring import measure, require_directed
-from judge_workbench.workspace.options import DataOptions
+from judge_workbench.workspace.options import Options
 from judge_workbench.workspace.questions import Question
 from judge_workbench.workspace.scored import redirected, rescored, scored
 from judge_workbench.workspace.source import Source, open_results, open_source
@@ -69,7 +69,7 @@ def located(data: "Table | ScoreResult", side: Contender, folder: Path) -> SideS
     return source
 
 
-def found_again(source: SideSource, folder: Path, directions: DataOptions) -> Contender:
+def found_again(source: SideSource, folder: Path, directions: Options) -> Contender:
     """The side with today's verdicts and labels. Raises `InputError` if its runs are no longer there."""
     paths = [(folder.resolve() / each).resolve() for each in source.paths]
     if not (source.dataset or (paths and all(each.exists() for each in paths))):
@@ -86,14 +86,14 @@ def found_again(source: SideSource, folder: Path, directions: DataOptions) -> Co
     return replace(side, name=source.name)
 
 
-def opened(given: "Sequence[Table | ScoreResult]", directions: DataOptions) -> list[Contender]:
+def opened(given: "Sequence[Table | ScoreResult]", directions: Options) -> list[Contender]:
     found = [_opened(each, directions) for each in given]
     asked = [question for _, own in found for question in own]
     require_directed(directions, asked, [each for side, _ in found for each in side.scored.measured.metrics])
     return [side for side, _ in found]
 
 
-def _opened(data: "Table | ScoreResult", directions: DataOptions) -> tuple[Contender, list[Question]]:
+def _opened(data: "Table | ScoreResult", directions: Options) -> tuple[Contender, list[Question]]:
     """The side, and the questions that `directions` were put to."""
     is_path = isinstance(data, os.PathLike) or (isinstance(data, str) and not is_named(data))
     name, asked = None, list[Question]()
@@ -104,18 +104,18 @@ def _opened(data: "Table | ScoreResult", directions: DataOptions) -> tuple[Conte
         name, found = path.resolve().name, rescored(source, folder.stopped)
     else:
         source, found = _as_recorded(data, directions)
-    if any(directions.values()):
+    if directions.question.directions.ways:
         found, asked = redirected(source, found, directions)
     name = name or str(found.results.dataset.description["name"])
     return Contender(name, found, range(len(found.runs))), asked
 
 
-def _as_recorded(data: Table, directions: DataOptions) -> tuple[Source, Scored]:
+def _as_recorded(data: Table, directions: Options) -> tuple[Source, Scored]:
     """The checks, and any verdicts that came with the runs."""
     try:
-        source = open_source(data, {})
+        source = open_source(data)
         results = recorded_results(source, directions)
-        measured = measure(source.dataset.runs, {}, None).with_verdicts(results.assessments)
+        measured = measure(source.dataset.runs, None).with_verdicts(results.assessments)
         return source, scored(source, results, measured)
     except InputError as error:
         if " --" not in str(error):

@@ -27,5 +27,6 @@ def convert(
     with reporting():
         from judge_workbench.report.inspection import conversion_blocks
         from judge_workbench.workflows.convert import convert
+        from judge_workbench.workspace.options import Options
 
-        show(convert(flag.one_or_several(data), out, options), conversion_blocks, as_json)
+        show(convert(flag.one_or_several(data), out, Options.of(**options)), conversion_blocks, as_json)

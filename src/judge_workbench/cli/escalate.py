@@ -36,12 +36,13 @@ def escalate(
         from judge_workbench.api.results import DryRun
         from judge_workbench.report.escalation import selective_blocks
         from judge_workbench.workflows.escalate import Escalation
+        from judge_workbench.workspace.options import Options
 
         plan = Escalation.plan(results, rubric, target)
         if dry_run and model:
-            return show_result(DryRun(plan.forecast(options)), as_json)
+            return show_result(DryRun(plan.forecast(Options.of(**options))), as_json)
         if model:
-            result = plan.to_model(options)
+            result = plan.to_model(Options.of(**options))
         elif export and not dry_run:
             result = plan.to_sheet(export)
         else:

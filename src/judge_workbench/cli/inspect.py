@@ -20,8 +20,9 @@ def inspect(
     with reporting():
         from judge_workbench.report.inspection import inspection_blocks
         from judge_workbench.workflows.inspect import inspect
+        from judge_workbench.workspace.options import Options
 
-        found = inspect(flag.one_or_several(data), options)
+        found = inspect(flag.one_or_several(data), Options.of(**options))
         show(found, inspection_blocks, as_json)
     if found["problems"]:
         raise Exit(BAD_INPUT)

@@ -46,12 +46,13 @@ def metrics(
     with reporting():
         from judge_workbench.api import metrics as api
         from judge_workbench.report import metrics as layout
+        from judge_workbench.workspace.options import Options
 
         name, data = api.split_arguments(arguments or [])
         if markdown:
             print(layout.reference_page(api.definitions()))
         elif data:
-            found = api.on_data(flag.one_or_several(data), name, options)
+            found = api.on_data(flag.one_or_several(data), name, Options.of(**options))
             show(found, layout.failure_blocks if name else layout.availability_blocks, as_json)
         elif name:
             show(api.definition(api.named(name)), layout.definition_blocks, as_json)

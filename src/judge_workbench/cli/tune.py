@@ -46,9 +46,11 @@ def tune(
     with reporting(as_json):
         from judge_workbench.api.results import DryRun
         from judge_workbench.report.tuning import tuning_blocks
-        from judge_workbench.workflows.tune import forecast_tuning, tune
+        from judge_workbench.workflows.tune import TuneOptions, forecast_tuning, tune
 
         if dry_run:
-            show_result(DryRun(forecast_tuning(flag.one_or_several(data), to, **options)), as_json)
+            show_result(
+                DryRun(forecast_tuning(flag.one_or_several(data), to, TuneOptions.of(**options))), as_json
+            )
         else:
-            show(tune(flag.one_or_several(data), to, **options), tuning_blocks, as_json)
+            show(tune(flag.one_or_several(data), to, TuneOptions.of(**options)), tuning_blocks, as_json)

@@ -40,7 +40,7 @@ from judge_workbench.store.page import (
 )
 from judge_workbench.store.redaction import Redaction, redaction_of, shared
 from judge_workbench.workspace.measuring import measure
-from judge_workbench.workspace.options import DataOptions, PathLike
+from judge_workbench.workspace.options import Options, PathLike
 from judge_workbench.workspace.questions import Question, questions
 from judge_workbench.workspace.saving import Saved
 from judge_workbench.workspace.scored import against_labels, scored
@@ -123,7 +123,7 @@ def _of_stored_results(path: Path, *, with_text: bool) -> bytes:
     by = folder.summary_columns(results)
     if by is None and source.calibrations:
         return _page(source, results, None, None, with_text)
-    measured = measure(results.dataset.runs, {}, source.remembered()).with_verdicts(results.assessments)
+    measured = measure(results.dataset.runs, source.remembered()).with_verdicts(results.assessments)
     return _page(source, results, summarise(scored(source, results, measured), by or []), measured, with_text)
 
 
@@ -172,7 +172,7 @@ def _of_stored_comparison(path: Path, *, with_text: bool) -> bytes:
         # Here, as it loads all that scoring does.
         from judge_workbench.api import sides
 
-        directions = DataOptions(
+        directions = Options.of(
             lower_is_better=made_from.lower_is_better, higher_is_better=made_from.higher_is_better
         )
         try:
@@ -212,7 +212,7 @@ def _page(
         # Scoring takes labels that can't be lined up with the verdicts.
         log.warning("The report has no disagreements to show: %s", error)
         cases = []
-    asked = questions(source, [], {})
+    asked = questions(source)
     standings = _standings(source, asked, cases, is_scored=summary is not None)
     if not with_text:
         redaction = Redaction(runs)

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
+from typing import Annotated, Any, get_args
 
 from judge_workbench.calibration.agreement import DEFAULT_EPSILON
 from judge_workbench.calibration.bias.probe_plan import DEFAULT_SIZE, ProbePlan
@@ -17,21 +17,21 @@ from judge_workbench.calls.forecast import Forecast
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Outcome
 from judge_workbench.calls.runner import forecast_jobs
-from judge_workbench.calls.settings import CallSettings, require_at_least
+from judge_workbench.calls.settings import require_at_least
 from judge_workbench.calls.snapshots import Snapshots
-from judge_workbench.errors import InputError, some
+from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.labelling.sampling import best_source
 from judge_workbench.readers import Table, column_key
 from judge_workbench.records import Assessment, Judgement, Status
 from judge_workbench.records.slices import slices
 from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.rubrics import Trust
-from judge_workbench.rubrics.rubric import Level
+from judge_workbench.rubrics.schema import Level
 from judge_workbench.store.redaction import shared
 from judge_workbench.workspace.assessments import assemble, panel_for, results_with
 from judge_workbench.workspace.judges import Plan, make_calls, plan
 from judge_workbench.workspace.measuring import require_directed
-from judge_workbench.workspace.options import DataOptions, PathLike, as_list, call_settings
+from judge_workbench.workspace.options import Options, Parsed, Several, Strings, as_list
 from judge_workbench.workspace.questions import Question, questions
 from judge_workbench.workspace.ratings import Labelled, covered
 from judge_workbench.workspace.saving import Saved, save
@@ -41,14 +41,30 @@ from judge_workbench.workspace.source import Source, open_source
 log = logging.getLogger("judge_workbench")
 
 
-class CalibrateOptions(DataOptions, total=False):
-    rubric: PathLike | None
-    level: Level | None
-    panel: bool
-    require: str | Sequence[str] | Mapping[str, float] | None
-    probes: int | None
-    own_system: str | Sequence[str] | None
-    alt_epsilon: float | None
+def _requirements(given: Several | Mapping[str, float]) -> Sequence[str] | Mapping[str, float]:
+    return given if isinstance(given, Mapping) else as_list(given)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalibrateOptions(Options):
+    level: Level | None = None
+    panel: bool = False
+    require: Annotated[Sequence[str] | Mapping[str, float], Parsed(_requirements)] = ()
+    probes: int = DEFAULT_SIZE
+    own_system: Strings = ()
+    alt_epsilon: float = DEFAULT_EPSILON
+
+    def __post_init__(self) -> None:
+        require_at_least("--probes", self.probes, 0)
+        if self.level not in (None, *get_args(Level)):
+            raise InputError(f"--level can't be {quoted(self.level)}. Give run or step.")
+        if not 0 <= self.alt_epsilon <= 1:
+            raise InputError(
+                f"--alt-epsilon can't be {self.alt_epsilon}. Give 0.2 for experts, 0.15 for skilled raters "
+                "or 0.1 for a crowd."
+            )
+        if len(self.question.rubric) > 1:
+            raise InputError("A calibration is for one rubric. Give one, and calibrate again for the next.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,20 +77,17 @@ class Calibrating:
     saved: Saved
 
 
-def calibrate_judges(
-    data: Table, options: CalibrateOptions, *, dry_run: bool
-) -> Calibrating | list[Forecast]:
+def calibrate_judges(data: Table, options: CalibrateOptions) -> Calibrating | list[Forecast]:
     """Compare the judges with the labels, and store the results; or, as a dry run, forecast the calls."""
-    settings = call_settings(options, CalibrateOptions)
     source = open_source(data, options)
     asked = _questions(source, options)
-    found = [_calibrated(source, each, options, settings, dry_run) for each in asked]
+    found = [_calibrated(source, each, options) for each in asked]
     done = [each for each in found if isinstance(each, _Calibrated)]
     if not done:
         return next(each for each in found if isinstance(each, list))
     results = results_with(source, asked, [each.assessment for each in done], done[-1].stopped)
     records = [each.record for each in done]
-    saved = save(source, results, calibrations=records, with_text=not options.get("no_text"))
+    saved = save(source, results, calibrations=records, with_text=not options.output.no_text)
     return Calibrating(shared(records, saved.redaction), source, saved)
 
 
@@ -86,14 +99,13 @@ class _Calibrated:
 
 
 def _calibrated(
-    source: Source, question: Question, options: CalibrateOptions, settings: CallSettings, dry_run: bool
+    source: Source, question: Question, options: CalibrateOptions
 ) -> _Calibrated | list[Forecast]:
-    by, epsilon = as_list(options.get("by")), _alt_epsilon(options)
+    by, epsilon = list(options.output.by), options.alt_epsilon
     labelled = Labelled.of(question, source.dataset)
-    size = options.get("probes")
-    require_at_least("--probes", size, 0)
+    size = options.probes
     planned = plan(source, question, options, labelled.among(source.dataset.runs), probed=size != 0)
-    deciding = labelled.deciding(planned, options.get("level"))
+    deciding = labelled.deciding(planned, options.level)
     reach = labelled.weighting.reach(deciding, best_source(question.labels), in_folder=bool(source.stored))
     if reach.missing_draws:
         log.warning("The labels name a draw that isn't here, so they can't be weighted, and settle nothing.")
@@ -102,21 +114,19 @@ def _calibrated(
     for column in by:
         slices(ratings.runs, column)
     _check_judges(planned, ratings, options)
-    probe_plans = _plan_probes(
-        planned, ratings, DEFAULT_SIZE if size is None else size, options.get("seed") or 0
-    )
+    probe_plans = _plan_probes(planned, ratings, size, options.data.seed)
     jobs = [*planned.jobs, *(job for each in probe_plans.values() for job in each.jobs)]
-    if dry_run:
-        return forecast_jobs(jobs, settings)
+    if options.dry_run:
+        return forecast_jobs(jobs, options.calls)
 
-    finished = make_calls(jobs, settings)
+    finished = make_calls(jobs, options.calls)
     outcomes = iter(finished.outcomes)
     verdicts = planned.conclude(outcomes, finished.snapshots)
     probes = _conclude_probes(probe_plans, outcomes, finished.snapshots)
-    panel = [panel_for(question, verdicts)] if options.get("panel") else []
+    panel = [panel_for(question, verdicts)] if options.panel else []
     assessment = assemble(source, question, [*verdicts, *panel], None, keep_others=True)
     studied = _studied(assessment, [each.judge.name for each in (*verdicts, *panel)])
-    own_systems = as_list(options.get("own_system"))
+    own_systems = list(options.own_system)
     study = Study(
         source.dataset,
         studied,
@@ -151,10 +161,8 @@ def _questions(source: Source, options: CalibrateOptions) -> list[Question]:
             f"Add a `human` column, or give --labels a file with the columns id, rater and label."
             f"{dataset.hint}"
         )
-    wanted = as_list(options.get("rubric"))
-    if len(wanted) > 1:
-        raise InputError("A calibration is for one rubric. Give one, and calibrate again for the next.")
-    found = questions(source, wanted, options, default=dataset.rubric, needs_labels=True)
+    wanted = options.question.rubric
+    found = questions(source, options, default=dataset.rubric, needs_labels=True)
     require_directed(options, found)
     labelled = [each for each in found if each.labels]
     if not found:
@@ -207,30 +215,19 @@ def _led_by_the_best(
 
 
 def _trust(question: Question, ratings: Ratings, options: CalibrateOptions) -> Trust:
-    changes = options.get("require")
     trust = question.rubric.trust if question.rubric else Trust()
-    trust = trust.changed_by(changes if isinstance(changes, Mapping) else as_list(changes))
+    trust = trust.changed_by(options.require)
     if misfit := trust.misfit(ratings.scale):
         raise InputError(f"--require: {misfit}")
     return trust
 
 
-def _alt_epsilon(options: CalibrateOptions) -> float:
-    epsilon = options.get("alt_epsilon")
-    if epsilon is not None and not 0 <= epsilon <= 1:
-        raise InputError(
-            f"--alt-epsilon can't be {epsilon}. Give 0.2 for experts, 0.15 for skilled raters or 0.1 "
-            "for a crowd."
-        )
-    return DEFAULT_EPSILON if epsilon is None else epsilon
-
-
 def _check_judges(planned: Plan, ratings: Ratings, options: CalibrateOptions) -> None:
     """Refuse, before any call, what these judges can't be calibrated on."""
     names = {each.judge.name for each in planned.ready} | {each.model.name for each in planned.live}
-    if options.get("panel") and len(names) < 2:
+    if options.panel and len(names) < 2:
         raise InputError("--panel needs two judges or more. Add another --model.")
-    if options.get("own_system") and len(names) > 1:
+    if options.own_system and len(names) > 1:
         raise InputError(
             "--own-system says whose outputs are the judge's own, so it is for one judge at a time."
         )

@@ -16,14 +16,14 @@ from judge_workbench.store.export import (
     write_table,
     writer_for,
 )
-from judge_workbench.workspace.options import ReadOptions
+from judge_workbench.workspace.options import Options
 from judge_workbench.workspace.questions import questions
 from judge_workbench.workspace.source import Source, joined, open_results
 
 _NOT_JSONL = (".csv", ".tsv", ".json", ".xlsx", ".parquet", ".gz")
 
 
-def convert(data: Table, out: Path, options: ReadOptions) -> dict[str, Any]:
+def convert(data: Table, out: Path, options: Options) -> dict[str, Any]:
     """Write the runs as our JSONL, with their labels and verdicts beside them."""
     if out.suffix.lower() in _NOT_JSONL or str(out) == "-":
         raise InputError(
@@ -58,7 +58,7 @@ def _counted(source: Source) -> list[Label]:
     """Each rubric's labels, and those that no rubric has had. A table can't say what an earlier one asked."""
     labels = [
         replace(label, rubric=each.name) if label.rubric else label
-        for each in questions(source, [], {})
+        for each in questions(source)
         for label in each.labels
     ]
     free = [each for each in source.labels if each.question_digest is None]

@@ -36,7 +36,7 @@ from judge_workbench.store.jsonl import write_lines
 from judge_workbench.store.manifest import input_row
 from judge_workbench.workflows.label import OpenedRubric, open_rubric
 from judge_workbench.workflows.rounds import SelectedJudge, SharedBudget
-from judge_workbench.workspace.options import DataOptions, PathLike, call_settings
+from judge_workbench.workspace.options import Options, PathLike
 
 
 @dataclass(frozen=True)
@@ -151,12 +151,12 @@ class Escalation:
             "sources": self.sources,
         }
 
-    def forecast(self, options: DataOptions) -> list[Forecast]:
+    def forecast(self, options: Options) -> list[Forecast]:
         jobs = self._stronger(options).jobs(self.opened.question.rubric, self.escalated)
-        return SharedBudget(call_settings(options, DataOptions)).forecast(jobs)
+        return SharedBudget(options.calls).forecast(jobs)
 
-    def to_model(self, options: DataOptions) -> dict[str, Any]:
-        budget, judge = SharedBudget(call_settings(options, DataOptions)), self._stronger(options)
+    def to_model(self, options: Options) -> dict[str, Any]:
+        budget, judge = SharedBudget(options.calls), self._stronger(options)
         rubric, escalated = self.opened.question.rubric, self.escalated
         verdicts = judge.verdicts(budget, rubric, escalated)
         result = self._combined(verdicts)
@@ -183,7 +183,7 @@ class Escalation:
         }
         return self._combined(Verdicts(JudgeInfo(_PEOPLE, "recorded", _PEOPLE), judgements))
 
-    def _stronger(self, options: DataOptions) -> SelectedJudge:
+    def _stronger(self, options: Options) -> SelectedJudge:
         judge = SelectedJudge.chosen(self.opened.question, self.opened.source.dataset.runs, options)
         if judge.name == self.opened.assessment.lead:
             raise InputError(f"--model {judge.name} is the judge that was unsure. Name a stronger one.")

@@ -15,7 +15,7 @@ from judge_workbench.records import Dataset, Draw, Run
 from judge_workbench.records.run import RUN_FIELDS
 from judge_workbench.records.transcript import calls_in
 from judge_workbench.rubrics import shipped_rubrics
-from judge_workbench.workspace.options import ReadOptions
+from judge_workbench.workspace.options import Options
 from judge_workbench.workspace.reading import Given, matched, read_given
 from judge_workbench.workspace.source import Source, open_stored
 
@@ -23,7 +23,7 @@ _LONGEST_TEXT = 300
 _LONGEST_LIST = 12
 
 
-def inspect(data: Table, options: ReadOptions) -> dict[str, Any]:
+def inspect(data: Table, options: Options) -> dict[str, Any]:
     """It has `problems` wherever scoring the same files would stop."""
     source = open_stored(data, offline=False)
     given = read_given(source.dataset if source else data, options)
@@ -94,7 +94,7 @@ class _Tally:
 
 
 def _problems(
-    given: Given, dataset: Dataset, draws: list[Draw], options: ReadOptions
+    given: Given, dataset: Dataset, draws: list[Draw], options: Options
 ) -> tuple[list[str], list[str]]:
     """Those that would stop a command, and the rows that it would skip."""
     problems = given.unused_mappings()
@@ -109,7 +109,7 @@ def _problems(
         ]
         for kind, rows, shown in given_rows:
             try:
-                matched(rows, dataset.runs, kind, bool(options.get("skip_unmatched")), shown)
+                matched(rows, dataset.runs, kind, options.data.skip_unmatched, shown)
             except InputError as error:
                 problems.append(str(error))
     return problems, skipped

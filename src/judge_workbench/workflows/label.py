@@ -66,7 +66,7 @@ def open_rubric(results: PathLike, rubric: str | None) -> OpenedRubric:
             f"--rubric {quoted(rubric)}: {results} has no such rubric. It has {some(names, 10)}."
         )
     place = names.index(rubric) if rubric else 0
-    return OpenedRubric(source, folder, questions(source, [], {})[place], source.stored[place])
+    return OpenedRubric(source, folder, questions(source)[place], source.stored[place])
 
 
 log = logging.getLogger("judge_workbench")

@@ -12,6 +12,7 @@ from judge_workbench.rubrics import find_rubric, shipped_rubrics
 from judge_workbench.store import export_dataset
 from judge_workbench.workspace.assessments import leading_judges
 from judge_workbench.workspace.judges import default_model
+from judge_workbench.workspace.options import Options
 from judge_workbench.workspace.questions import identify
 from judge_workbench.workspace.source import open_source
 
@@ -36,14 +37,14 @@ def copy_rubric(name: str, out: Path) -> None:
 
 def preview_requests(data: str, rubric: str, run_id: str | None, model: str | None) -> list[dict[str, Any]]:
     """Every request that judging one run would send."""
-    source = open_source(data, {})
+    source = open_source(data)
     runs = source.dataset.runs
     run = runs[0] if run_id is None else next((each for each in runs if each.id == run_id), None)
     if run is None:
         known = some([quoted(each.id) for each in runs])
         raise InputError(f"{data}: no run has the id {quoted(run_id)}. Its ids include {known}.")
     remembered = [judge.name for judge in leading_judges(source.stored) if judge.kind == "live"]
-    chosen = Model.named(model or remembered[0]) if model or remembered else default_model({})
+    chosen = Model.named(model or remembered[0]) if model or remembered else default_model(Options())
     found = identify(source, rubric, look_up=True)[1] or find_rubric(rubric)
     requests = [job.request for job in ModelJudge(found, chosen, [run]).jobs]
     return [

@@ -17,7 +17,7 @@ from judge_workbench.records import Judgement, Run, Status, Verdicts
 from judge_workbench.rubrics import Rubric
 from judge_workbench.workspace.assessments import still_valid
 from judge_workbench.workspace.judges import default_model, live_judge, named_models, remembered_model
-from judge_workbench.workspace.options import DataOptions, as_list
+from judge_workbench.workspace.options import Options
 from judge_workbench.workspace.questions import Question
 
 
@@ -78,15 +78,15 @@ class SelectedJudge:
     repeats: int = 1
 
     @classmethod
-    def chosen(cls, question: Question, runs: Sequence[Run], options: DataOptions) -> "SelectedJudge":
+    def chosen(cls, question: Question, runs: Sequence[Run], options: Options) -> "SelectedJudge":
         """The one that `--model` names; else the only recorded one, the folder's own, or the local judge."""
-        rows = question.recorded_verdicts(runs, options.get("judge_version"))
+        rows = question.recorded_verdicts(runs, options.data.judge_version)
         known = still_valid(question) | {each.judge.name: each for each in rows}
         stored = {
             each.judge.name: each.judge for each in (question.stored.verdicts if question.stored else ())
         }
         usual = [each.judge.name for each in rows] or ([question.stored.lead] if question.stored else [])
-        names = as_list(options.get("model")) or usual
+        names = options.judge.model or usual
         if len(names) > 1 or names == [PANEL]:
             choices = [name for name in {**stored, **known} if name != PANEL]
             raise InputError(f"Which judge? Add --model with one of {some(choices, 10)}.")
@@ -97,7 +97,7 @@ class SelectedJudge:
             raise InputError(f"A model needs a rubric to judge by. Add --rubric{recorded}.")
         given = named_models(options) or list(map(Model.named, names))
         model = given[0] if given else default_model(options)
-        repeats = options.get("repeats")
+        repeats = options.judge.repeats
         if judge := stored.get(model.name):
             model, repeats = remembered_model(judge, options), repeats or judge.setup["repeats"]
         return cls(model.name, question, known, model, repeats or 1)

@@ -1,10 +1,9 @@
 """Score a run set: its executable metrics first, then the judges' verdicts, then the summary."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from judge_workbench.calibration.ranking import best_judge
 from judge_workbench.calibration.status import speaks_for
@@ -24,8 +23,8 @@ from judge_workbench.store.redaction import shared
 from judge_workbench.workspace.assessments import assemble, panel_for, results_with
 from judge_workbench.workspace.embeddings import embeddings_for, forecast_embeddings
 from judge_workbench.workspace.judges import Plan, make_calls, plan
-from judge_workbench.workspace.measuring import ScoringOptions, measure, require_directed, warn_of_slips
-from judge_workbench.workspace.options import DataOptions, PathLike, as_list, call_settings
+from judge_workbench.workspace.measuring import measure, require_directed, warn_of_slips
+from judge_workbench.workspace.options import Options, Parsed, Strings
 from judge_workbench.workspace.questions import Question, labelled_questions, questions, with_label_scales
 from judge_workbench.workspace.saving import Saved, save
 from judge_workbench.workspace.scored import scored
@@ -34,10 +33,10 @@ from judge_workbench.workspace.source import Source, open_source
 log = logging.getLogger("judge_workbench")
 
 
-class ScoreOptions(ScoringOptions, total=False):
-    rubric: PathLike | Sequence[PathLike] | None
-    calibration: PathLike | Sequence[PathLike] | None
-    carry_error_rates: bool
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions(Options):
+    calibration: Strings = ()
+    carry_error_rates: Annotated[bool, Parsed(bool)] = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,24 +50,24 @@ class Scoring:
     saved: Saved
 
 
-def score_runs(runs: Table, options: ScoreOptions, *, dry_run: bool) -> Scoring | list[Forecast]:
+def score_runs(runs: Table, options: ScoreOptions) -> Scoring | list[Forecast]:
     """Measure and judge the runs, and store the results; or, as a dry run, forecast the calls."""
-    settings = call_settings(options, ScoreOptions)
+    settings = options.calls
     source = open_source(runs, options)
-    by = as_list(options.get("by"))
+    by = list(options.output.by)
     for column in by:
         slices(source.dataset.runs, column)
-    calibrations = [read_calibration(Path(path)) for path in as_list(options.get("calibration"))]
+    calibrations = [read_calibration(Path(path)) for path in options.calibration]
     source = replace(source, named_calibrations=calibrations)
-    asked = questions(source, as_list(options.get("rubric")), options)
+    asked = questions(source, options)
     for each in filter(None, (each.binding.left_behind(each.name) for each in asked)):
         log.warning("%s", each)
-    source, labelled = (source, []) if asked else with_label_scales(source, options)
+    source, labelled = (source, []) if asked else with_label_scales(source, options.question)
     plans = [plan(source, each, options) for each in asked]
     jobs = [job for each in plans for job in each.jobs]
-    measured, embedder = _measured(source, asked, options), options.get("embedding_model")
+    measured, embedder = _measured(source, asked, options), options.checks.embedding_model
     require_directed(options, [*asked, *labelled], measured.metrics)
-    if dry_run:
+    if options.dry_run:
         embedding = forecast_embeddings(source.dataset.runs, embedder, options) if embedder else []
         return [*forecast_jobs(jobs, settings), *embedding]
     if embedder:
@@ -83,11 +82,11 @@ def score_runs(runs: Table, options: ScoreOptions, *, dry_run: bool) -> Scoring 
     assessments = [_assessment(source, each, each.conclude(outcomes, finished.snapshots)) for each in plans]
     results = results_with(source, asked, assessments, finished.stopped)
     measured = measured.with_verdicts(results.assessments)
-    whole = replace(scored(source, results, measured), carries=bool(options.get("carry_error_rates")))
+    whole = replace(scored(source, results, measured), carries=options.carry_error_rates)
     if source.out and not results.stopped:
         source.out.write(results)  # before the summary, which then needn't hash the runs again
     summary = summarise(whole, by)
-    with_text = not options.get("no_text")
+    with_text = not options.output.no_text
     saved = save(
         source, results, summary=summary, measured=measured, borrowed=calibrations, with_text=with_text
     )
@@ -97,16 +96,22 @@ def score_runs(runs: Table, options: ScoreOptions, *, dry_run: bool) -> Scoring 
 def _measured(source: Source, asked: list[Question], options: ScoreOptions) -> Measured:
     """The executable tier comes first, so that its problems are found before a call is paid for."""
     example = source.dataset.rubric or "faithfulness"
-    of_scale = () if source.dataset.label_scale else ("scale", "pass_at")
-    for flag in () if asked else ("model", "calibration", *of_scale):
-        if options.get(flag) not in (None, []):
+    question, has_labels = options.question, bool(source.dataset.label_scale)
+    for_a_judge = {
+        "model": bool(options.judge.model),
+        "calibration": bool(options.calibration),
+        "scale": question.scale is not None and not has_labels,
+        "pass_at": question.pass_at is not None and not has_labels,
+    }
+    for flag, is_given in for_a_judge.items():
+        if is_given and not asked:
             raise InputError(
                 f"--{flag.replace('_', '-')} is for a judge, and there is nothing to judge by. Add a rubric, "
                 f"such as --rubric {example}."
             )
-    measured = measure(source.dataset.runs, options, source.remembered())
+    measured = measure(source.dataset.runs, source.remembered(), options)
     warn_of_slips(measured, options)
-    if not (asked or measured.columns or measured.estimates() or labelled_questions(source, {})):
+    if not (asked or measured.columns or measured.estimates() or labelled_questions(source)):
         if source.dataset.runs[0].get("suite") == "regression":
             raise InputError(
                 f"{source.dataset.description['name']}: these regression cases have no answers yet. Run your "
@@ -125,9 +130,9 @@ def _measured(source: Source, asked: list[Question], options: ScoreOptions) -> M
     return measured
 
 
-def recorded_results(source: Source, options: DataOptions) -> Results:
+def recorded_results(source: Source, options: Options) -> Results:
     """What the verdicts that came with the runs say. No call is made."""
-    asked = questions(source, [], options)
+    asked = questions(source, options)
     plans = [plan(source, each, options) for each in asked]
     return results_with(source, asked, [_assessment(source, each, each.ready) for each in plans], None)
 

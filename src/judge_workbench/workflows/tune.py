@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Unpack, get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -45,7 +45,7 @@ from judge_workbench.workflows.rubric_search import (
     tuned_file,
 )
 from judge_workbench.workspace.measuring import require_directed
-from judge_workbench.workspace.options import DataOptions, PathLike, as_list, call_settings
+from judge_workbench.workspace.options import Options, PathLike
 from judge_workbench.workspace.questions import Question, questions
 from judge_workbench.workspace.source import Source, open_source
 
@@ -55,12 +55,16 @@ _FEWEST_TASKS = 5
 _FEWEST_OF_A_CLASS = 3
 
 
-class TuneOptions(DataOptions, total=False):
-    rubric: PathLike | None
-    goal: Goal
-    examples: int | None
-    rounds: int | None
-    editor: str | None
+@dataclass(frozen=True, kw_only=True)
+class TuneOptions(Options):
+    goal: Goal = "balanced"
+    examples: int | None = None
+    rounds: int | None = None
+    editor: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.goal not in get_args(Goal):
+            raise InputError(f"--goal can't be {quoted(self.goal)}. Give balanced or smaller.")
 
 
 @dataclass(frozen=True)
@@ -83,9 +87,7 @@ class TuningSetup:
 
 
 def set_up(data: Table, options: TuneOptions) -> TuningSetup:
-    goal = options.get("goal", "balanced")
-    if goal not in get_args(Goal):
-        raise InputError(f"--goal can't be {quoted(goal)}. Give balanced or smaller.")
+    goal = options.goal
     source = open_source(data, options)
     question, runs = _question(source, options), source.dataset.runs
     if goal == "smaller" and question.scale.pass_at is None:
@@ -123,9 +125,7 @@ def set_up(data: Table, options: TuneOptions) -> TuningSetup:
 
 
 def _question(source: Source, options: TuneOptions) -> Question:
-    found = questions(
-        source, as_list(options.get("rubric")), options, default=source.dataset.rubric, needs_labels=True
-    )
+    found = questions(source, options, default=source.dataset.rubric, needs_labels=True)
     require_directed(options, found)
     labelled = [each for each in found if each.labels]
     if source.labels and not found:
@@ -148,8 +148,8 @@ def _question(source: Source, options: TuneOptions) -> Question:
 
 def _wording_changes(judge: SelectedJudge, options: TuneOptions) -> tuple[int, int, Model | None]:
     """How many examples and rounds of editing, and by whom. Only a chat model reads the wording."""
-    given = {"examples": options.get("examples"), "rounds": options.get("rounds")}
-    name = options.get("editor")
+    given = {"examples": options.examples, "rounds": options.rounds}
+    name = options.editor
     for flag, value in given.items():
         if value is not None and not 0 <= value <= _MOST_TRIES:
             raise InputError(f"--{flag} can't be {value}. Give a number from 0 to {_MOST_TRIES}.")
@@ -168,7 +168,7 @@ def _wording_changes(judge: SelectedJudge, options: TuneOptions) -> tuple[int, i
         return 0, 0, None
     examples, rounds = (_DEFAULTS[flag] if value is None else value for flag, value in given.items())
     editor = (
-        Model.named(name, options.get("api_base"), None, options.get("max_tokens")) if name else judge.model
+        Model.named(name, options.judge.api_base, None, options.judge.max_tokens) if name else judge.model
     )
     if editor.local:
         raise InputError(f"--editor {name}: the local judge writes no text. Name a chat model.")
@@ -203,14 +203,14 @@ def _notes(source: Source, question: Question, dev: TuningSample) -> dict[str, s
     }
 
 
-def forecast_tuning(data: Table, to: PathLike, **options: Unpack[TuneOptions]) -> list[Forecast]:
-    budget = SharedBudget(call_settings(options, TuneOptions))
+def forecast_tuning(data: Table, to: PathLike, options: TuneOptions) -> list[Forecast]:
+    budget = SharedBudget(options.calls)
     return budget.forecast(_likely_jobs(_set_up_for(data, to, options)))
 
 
-def tune(data: Table, to: PathLike, **options: Unpack[TuneOptions]) -> dict[str, Any]:
+def tune(data: Table, to: PathLike, options: TuneOptions) -> dict[str, Any]:
     """What `judge tune --json` prints. If nothing helps on dev, no file is written and test stays sealed."""
-    budget = SharedBudget(call_settings(options, TuneOptions))
+    budget = SharedBudget(options.calls)
     setup = _set_up_for(data, to, options)
     logs = [TuningLog(home()), *([TuningLog(setup.source.origin.path)] if setup.source.origin else [])]
     seen = _versions_seen(setup, logs)

@@ -10,12 +10,11 @@ import numpy as np
 from judge_workbench.calls.embeddings import Vector, embed, forecast_embedding
 from judge_workbench.calls.forecast import Forecast
 from judge_workbench.calls.model import Model
-from judge_workbench.calls.settings import CallSettings
 from judge_workbench.errors import InputError, RunStopped, quoted
 from judge_workbench.metrics.agents import has_words
 from judge_workbench.records import Run
 from judge_workbench.records.run import TeamMessage
-from judge_workbench.workspace.options import JudgeOptions, call_settings
+from judge_workbench.workspace.options import Options
 
 log = logging.getLogger("judge_workbench")
 
@@ -28,13 +27,13 @@ class EmbeddedRuns(list[Run]):
         self.spent_usd = spent_usd
 
 
-def embeddings_for(runs: Sequence[Run], model: str, options: JudgeOptions) -> EmbeddedRuns:
+def embeddings_for(runs: Sequence[Run], model: str, options: Options) -> EmbeddedRuns:
     """The runs with `model`'s embeddings. These replace a run's own, so that one mean has one model."""
     chosen, texts = _model(model, options), _texts(runs)
     if not texts:
         log.warning("--embedding-model is not used: no run has text in agents.messages.")
         return EmbeddedRuns(runs)
-    finished = embed(texts, chosen, _settings(options))
+    finished = embed(texts, chosen, options.calls)
     outcomes = finished.outcomes
     if finished.stopped:
         raise RunStopped("Embedding stopped. " + finished.stopped.replace("--model", "--embedding-model"))
@@ -55,24 +54,19 @@ def embeddings_for(runs: Sequence[Run], model: str, options: JudgeOptions) -> Em
     return EmbeddedRuns((_filled(run, vectors) for run in runs), finished.charged_usd)
 
 
-def forecast_embeddings(runs: Sequence[Run], model: str, options: JudgeOptions) -> list[Forecast]:
+def forecast_embeddings(runs: Sequence[Run], model: str, options: Options) -> list[Forecast]:
     """The calls that `embeddings_for` would make, for `--dry-run`."""
-    return forecast_embedding(_texts(runs), _model(model, options), _settings(options))
+    return forecast_embedding(_texts(runs), _model(model, options), options.calls)
 
 
-def _model(name: str, options: JudgeOptions) -> Model:
-    model = Model.named(name, options.get("api_base")) if name.strip() else None
+def _model(name: str, options: Options) -> Model:
+    model = Model.named(name, options.judge.api_base) if name.strip() else None
     if model is None or model.local:
         raise InputError(
             f"--embedding-model {quoted(name)} gives no embeddings. Name a litellm model, such as "
             "openai/text-embedding-3-small."
         )
     return model
-
-
-def _settings(options: JudgeOptions) -> CallSettings:
-    own = {name: value for name, value in options.items() if name in JudgeOptions.__annotations__}
-    return call_settings(cast(JudgeOptions, own), JudgeOptions)
 
 
 def _messages(run: Run) -> list[TeamMessage]:

@@ -21,7 +21,7 @@ from judge_workbench.judging.regrade import refuse_pass_fail_only
 from judge_workbench.records import JudgeInfo, Judgement, Run, Status, Verdicts
 from judge_workbench.rubrics import parse_rubric
 from judge_workbench.workspace.assessments import added_to, leading_judges, still_valid
-from judge_workbench.workspace.options import DataOptions, JudgeOptions, as_list, cache_folder
+from judge_workbench.workspace.options import Options
 from judge_workbench.workspace.questions import Question
 from judge_workbench.workspace.source import Source
 
@@ -40,9 +40,9 @@ class UnconfirmedEndpoint(InputError):
     """A results folder names a remote server, or one whose URL has a key, and the user has not."""
 
 
-def named_models(options: JudgeOptions) -> list[Model]:
-    settings = options.get("api_base"), options.get("temperature"), options.get("max_tokens")
-    models = [Model.named(name, *settings) for name in as_list(options.get("model"))]
+def named_models(options: Options) -> list[Model]:
+    settings = options.judge.api_base, options.judge.temperature, options.judge.max_tokens
+    models = [Model.named(name, *settings) for name in options.judge.model]
     for name, count in Counter(model.name for model in models).items():
         if count > 1:
             raise InputError(f"--model {name} is given twice. To ask one model several times, use --repeats.")
@@ -51,8 +51,8 @@ def named_models(options: JudgeOptions) -> list[Model]:
     return models
 
 
-def default_model(options: JudgeOptions) -> Model:
-    if options.get("api_base"):
+def default_model(options: Options) -> Model:
+    if options.judge.api_base:
         raise InputError(
             "--api-base needs --model, such as --model openai/NAME for an OpenAI-compatible server."
         )
@@ -68,17 +68,17 @@ def default_model(options: JudgeOptions) -> Model:
     return Model.named(DEFAULT)
 
 
-def _note_unused(options: JudgeOptions) -> None:
-    if options.get("temperature") is not None or (options.get("repeats") or 1) > 1:
+def _note_unused(options: Options) -> None:
+    if options.judge.temperature is not None or (options.judge.repeats or 1) > 1:
         log.info("The local judge is deterministic, so --temperature and --repeats don't apply to it.")
 
 
-def remembered_model(judge: JudgeInfo, options: JudgeOptions) -> Model:
+def remembered_model(judge: JudgeInfo, options: Options) -> Model:
     """The model of a judge in a results folder, with any options that are given now."""
-    temperature, max_tokens = options.get("temperature"), options.get("max_tokens")
+    temperature, max_tokens = options.judge.temperature, options.judge.max_tokens
     model = Model.named(
         judge.name,
-        options.get("api_base"),
+        options.judge.api_base,
         judge.call.get("temperature") if temperature is None else temperature,
         max_tokens or judge.call.get("max_tokens"),
     )
@@ -90,7 +90,7 @@ def remembered_model(judge: JudgeInfo, options: JudgeOptions) -> Model:
             f"These results came from {judge.name} at {endpoint}. Its key isn't stored, so add --api-base "
             "with the whole URL."
         )
-    if options.get("offline") or urlsplit(endpoint).hostname in ("localhost", "127.0.0.1", "::1"):
+    if options.calls.offline or urlsplit(endpoint).hostname in ("localhost", "127.0.0.1", "::1"):
         return replace(model, api_base=endpoint)
     # Folders are passed around, and one must not send the reader's key to a server of its choosing.
     raise UnconfirmedEndpoint(
@@ -131,7 +131,7 @@ class Plan:
 def plan(
     source: Source,
     question: Question,
-    options: DataOptions,
+    options: Options,
     labelled: Sequence[Run] | None = None,
     *,
     probed: bool = False,
@@ -140,9 +140,9 @@ def plan(
 
     A folder's judge that is to be `probed` stays live, as the probes may show that it has been replaced.
     """
-    every_run, asked = source.dataset.runs, bool(options.get("rubric"))
+    every_run, asked = source.dataset.runs, bool(options.question.rubric)
     runs = every_run if labelled is None else labelled
-    recorded = question.recorded_verdicts(every_run, options.get("judge_version"))
+    recorded = question.recorded_verdicts(every_run, options.data.judge_version)
     earlier = still_valid(question)
     recorded = [added_to(earlier.get(each.judge.name), each, question) for each in recorded]
     stored = (
@@ -223,21 +223,20 @@ def _resumed(
     judge: JudgeInfo,
     runs: Sequence[Run],
     earlier: dict[str, Verdicts],
-    options: JudgeOptions,
+    options: Options,
     probed: bool,
 ) -> ModelJudge | None:
     """A folder's live judge, if it has anything left to do."""
     own = earlier.get(judge.name)
-    changed = own is None or any(
-        options.get(name) is not None for name in ("repeats", "temperature", "max_tokens")
-    )
+    given = options.judge.repeats, options.judge.temperature, options.judge.max_tokens
+    changed = own is None or any(each is not None for each in given)
     left = {status for run in runs for status in own.judgements[run.id].statuses} if own else set()
     due = changed or Status.NOT_RUN in left or _is_replaced(judge, options)
-    if not (due or (Status.ERROR in left and not options.get("offline"))):
+    if not (due or (Status.ERROR in left and not options.calls.offline)):
         if not (probed and question.rubric):
             return None
         return live_judge(question, *_remembered(judge, options), runs, earlier, lambda _: False)
-    retry = (*_WORTH_A_RETRY, *([Status.TRUNCATED] if options.get("max_tokens") else []))
+    retry = (*_WORTH_A_RETRY, *([Status.TRUNCATED] if options.judge.max_tokens else []))
     try:
         return live_judge(question, *_remembered(judge, options), runs, earlier, retry.__contains__)
     except UnconfirmedEndpoint as error:
@@ -247,20 +246,20 @@ def _resumed(
         return None
 
 
-def _is_replaced(judge: JudgeInfo, options: JudgeOptions) -> bool:
+def _is_replaced(judge: JudgeInfo, options: Options) -> bool:
     """Whether the cache has heard from another snapshot than those behind the judge's verdicts."""
-    today = Snapshots.read(cache_folder(options.get("cache")), judge.name, judge.endpoint)
+    today = Snapshots.read(options.calls.cache, judge.name, judge.endpoint)
     return not today.serves(*judge.setup["answered_by"])
 
 
-def _remembered(judge: JudgeInfo, options: JudgeOptions) -> tuple[Model, int]:
-    return remembered_model(judge, options), options.get("repeats") or judge.setup["repeats"]
+def _remembered(judge: JudgeInfo, options: Options) -> tuple[Model, int]:
+    return remembered_model(judge, options), options.judge.repeats or judge.setup["repeats"]
 
 
-def _as_remembered(model: Model, known: list[JudgeInfo], options: JudgeOptions) -> tuple[Model, int]:
+def _as_remembered(model: Model, known: list[JudgeInfo], options: Options) -> tuple[Model, int]:
     """A model that the folder knows keeps its server and settings, unless they are given again."""
     same = [judge for judge in known if judge.kind == "live" and judge.name == model.name]
-    return _remembered(same[0], options) if same else (model, options.get("repeats") or 1)
+    return _remembered(same[0], options) if same else (model, options.judge.repeats or 1)
 
 
 def make_calls(jobs: Sequence[Job[Judgement]], settings: CallSettings) -> Finished[Judgement]:

@@ -4,14 +4,13 @@ import importlib
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from traceback import extract_tb
 from types import ModuleType
-from typing import Any, TypeAlias
 
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.metrics import catalog, custom
@@ -24,11 +23,8 @@ from judge_workbench.records import Run, digest
 from judge_workbench.records.rules import Rules
 from judge_workbench.scoring.checks import Measured
 from judge_workbench.store.measures import EMBEDDED, Remembered
-from judge_workbench.workspace.options import DataOptions, as_list
+from judge_workbench.workspace.options import CheckOptions, Functions, Options
 from judge_workbench.workspace.questions import Question
-from judge_workbench.workspace.scales import Directions
-
-Functions: TypeAlias = str | Function | Sequence[str | Function] | Mapping[str, str | Function] | None
 
 
 def named_functions(given: Functions) -> dict[str, Function]:
@@ -101,25 +97,12 @@ def _importing_from(folder: Path) -> Iterator[None]:
         sys.path.remove(os.fspath(folder))
 
 
-_MOST_KS = 20
-
 log = logging.getLogger("judge_workbench")
 
 
-class ScoringOptions(DataOptions, total=False):
-    """Each is the command-line flag of the same name."""
-
-    k: int | str | Sequence[int] | None
-    metric: Functions
-    forbid: str | Sequence[str] | None
-    extra_arguments: bool | None
-    pass_if: str | Sequence[str] | None
-    embedding_model: str | None
-
-
-def measure(runs: Sequence[Run], options: ScoringOptions, remembered: Remembered | None) -> Measured:
-    remembered = remembered or Remembered()
-    rules, functions = _rules(options, remembered.rules), named_functions(options.get("metric"))
+def measure(runs: Sequence[Run], remembered: Remembered | None, options: Options | None = None) -> Measured:
+    remembered, options = remembered or Remembered(), options or Options()
+    rules, functions = _rules(options.checks, remembered.rules), named_functions(options.checks.metric)
     rules = directed_rules(rules, options, [*remembered.own, *functions])
     readings = catalog.measure(runs, rules)
     if remembered.rules.embedding_model:
@@ -132,7 +115,7 @@ def measure(runs: Sequence[Run], options: ScoringOptions, remembered: Remembered
     return Measured.of(readings, own)
 
 
-def warn_of_slips(measured: Measured, options: ScoringOptions) -> None:
+def warn_of_slips(measured: Measured, options: Options) -> None:
     """Say where a result would look clean, or be absent, for a reason that the user may not see."""
     runs, columns = measured.readings.runs, measured.readings.columns
     expecting = [run for run in runs if run.expected_calls is not None] if "call_match" not in columns else []
@@ -145,9 +128,9 @@ def warn_of_slips(measured: Measured, options: ScoringOptions) -> None:
         log.warning(
             "No run has an assistant's reply in its messages, so the expected calls can't be checked."
         )
-    if options.get("limit") == len(runs) and "success" in columns and any(run.trial for run in runs):
+    if options.data.limit == len(runs) and "success" in columns and any(run.trial for run in runs):
         log.warning("--limit samples runs, so tasks lose trials: pass^k may be undefined, and flip_rate off.")
-    if patterns := _names(options.get("forbid")):
+    if patterns := options.checks.forbid:
         known = sorted(tool_names(runs))
         for pattern in (each for each in patterns if not any(matches(name, each) for name in known)):
             close = get_close_matches(pattern, known, n=1)
@@ -155,16 +138,16 @@ def warn_of_slips(measured: Measured, options: ScoringOptions) -> None:
             log.warning("--forbid %s: no run offers, expects or calls such a tool.%s", quoted(pattern), hint)
 
 
-def directed_rules(rules: Rules, options: DataOptions, own: Sequence[str]) -> Rules:
+def directed_rules(rules: Rules, options: Options, own: Sequence[str]) -> Rules:
     """A built-in metric's own direction stands: a rubric may have taken its name."""
-    directions, free = Directions.of(options), [e.name for e in catalog.METRICS.values() if not e.better]
+    directions, free = options.question.directions, [e.name for e in catalog.METRICS.values() if not e.better]
     ways = {name: way for name in (*own, *free) if (way := directions.way([name]))}
     return replace(rules, better=rules.better | ways)
 
 
-def require_directed(options: DataOptions, asked: Sequence[Question], metrics: Sequence[Metric] = ()) -> None:
+def require_directed(options: Options, asked: Sequence[Question], metrics: Sequence[Metric] = ()) -> None:
     """Refuse a `--lower-is-better` or a `--higher-is-better` that nothing took."""
-    directions, names = Directions.of(options), [name for each in asked for name in each.names.all]
+    directions, names = options.question.directions, [name for each in asked for name in each.names.all]
     for each in metrics:
         if (way := directions.way([each.name])) not in (None, each.better) and each.name not in names:
             raise InputError(
@@ -176,35 +159,7 @@ def require_directed(options: DataOptions, asked: Sequence[Question], metrics: S
     directions.require_among([*names, *(each.name for each in metrics)], shown)
 
 
-def _rules(options: ScoringOptions, remembered: Rules) -> Rules:
+def _rules(checks: CheckOptions, remembered: Rules) -> Rules:
     """An option that is given replaces the remembered one, even if it is empty."""
-    readers: dict[str, Callable[[Any], Any]] = {
-        "k": _ks,
-        "forbid": _names,
-        "extra_arguments": bool,
-        "pass_if": _names,
-        "embedding_model": str,
-    }
-    given = {name: read(value) for name, read in readers.items() if (value := options.get(name)) is not None}
+    given = {name: value for name, value in vars(checks).items() if value is not None and name != "metric"}
     return replace(remembered, **given)
-
-
-def _names(given: str | Sequence[str] | None) -> tuple[str, ...]:
-    """From a repeated flag, or from one with commas."""
-    parts = (part.strip() for each in as_list(given) for part in each.split(","))
-    return tuple(dict.fromkeys(filter(None, parts)))
-
-
-def _ks(given: int | str | Sequence[int]) -> tuple[int, ...]:
-    if given == "":
-        return ()
-    parts = _names(
-        list(map(str, given)) if isinstance(given, Sequence) and not isinstance(given, str) else str(given)
-    )
-    if not (
-        0 < len(parts) <= _MOST_KS and all(part.isdecimal() and len(part) < 8 and int(part) for part in parts)
-    ):
-        raise InputError(
-            f"--k {quoted(given)}: give up to {_MOST_KS} whole numbers from 1 to a million, such as 1,5,10."
-        )
-    return tuple(sorted(set(map(int, parts))))

@@ -1,84 +1,39 @@
-"""The options that `score` and `calibrate` share."""
+"""The commands' options, checked and given their types once, whether they come from flags or keywords.
+
+An option is a field of one of the classes here, under its keyword's name. `Options.of` fills them all.
+"""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import fields
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Annotated, Any, Self, TypeAlias, get_args
 
 from judge_workbench.calls.cache.database import default_folder
 from judge_workbench.calls.settings import CallSettings, Price, require_at_least
-from judge_workbench.errors import InputError, quoted
-from judge_workbench.readers import Table
+from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.metrics.custom import Function
+from judge_workbench.readers import Choices, Table
+from judge_workbench.readers.choices import Pairs
 from judge_workbench.records.draw import Stated
-from judge_workbench.records.scale import as_number
+from judge_workbench.records.scale import Direction, as_number
 
-PathLike = str | os.PathLike[str]
+PathLike: TypeAlias = str | os.PathLike[str]
+Several: TypeAlias = str | Sequence[str] | None
+Functions: TypeAlias = str | Function | Sequence[str | Function] | Mapping[str, str | Function] | None
 
-
-class JudgeOptions(TypedDict, total=False):
-    """Each is the command-line flag of the same name."""
-
-    model: str | Sequence[str] | None
-    api_base: str | None
-    temperature: float | None
-    max_tokens: int | None
-    repeats: int | None
-    cache: PathLike | None
-    concurrency: int
-    rpm: float | None
-    retries: int
-    timeout: float
-    max_cost: float | None
-    price: str | tuple[float, float] | None
-    offline: bool
-    yes: bool
-    direct: bool
-    batch: bool
-    scheduler: str | None
+_WORD = re.compile(r"[^\W_]+")
+_MOST_KS = 20
 
 
-class ReadOptions(TypedDict, total=False):
-    labels: "Table | None"
-    verdicts: "Table | None"
-    format: str | None
-    map: str | Sequence[str] | Mapping[str, str] | None
-    map_label: str | Sequence[str] | Mapping[str, str] | None
-    skip_bad_rows: bool
-    skip_unmatched: bool
+@dataclass(frozen=True)
+class Parsed:
+    """Annotates a field whose value `parse` makes: from the keyword of the same name, or from `keywords`."""
 
-
-class DataOptions(JudgeOptions, ReadOptions, total=False):
-    judge_version: str | None
-    sampling: Stated | None
-    keep_labels: bool
-    scale: str | None
-    pass_at: str | float | None
-    lower_is_better: str | Sequence[str] | None
-    higher_is_better: str | Sequence[str] | None
-    by: str | Sequence[str] | None
-    limit: int | None
-    seed: int
-    out: PathLike | None
-    no_text: bool
-
-
-def call_settings(options: JudgeOptions, allowed: type) -> CallSettings:
-    """Check the options against the TypedDict `allowed`, and pick out those about calls."""
-    if unknown := options.keys() - allowed.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    require_at_least("--temperature", options.get("temperature"), 0)
-    require_at_least("--max-tokens", options.get("max_tokens"), 1)
-    require_at_least("--repeats", options.get("repeats"), 1)
-    same = {each.name for each in fields(CallSettings)} - {"cache", "price"}
-    given: dict[str, Any] = {
-        name: value for name, value in options.items() if name in same and value is not None
-    }
-    return CallSettings(cache_folder(options.get("cache")), price=_price(options.get("price")), **given)
-
-
-def cache_folder(chosen: PathLike | None) -> Path:
-    return default_folder() if chosen is None else Path(chosen).expanduser()
+    parse: Callable[..., object]
+    keywords: tuple[str, ...] = ()
 
 
 def as_list(given: PathLike | Sequence[PathLike] | None) -> list[str]:
@@ -86,6 +41,20 @@ def as_list(given: PathLike | Sequence[PathLike] | None) -> list[str]:
     if given is None:
         return []
     return [os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
+Strings: TypeAlias = Annotated[tuple[str, ...], Parsed(lambda given: tuple(as_list(given)))]
+"""The type of a field whose keyword takes one value or several."""
+
+
+def cache_folder(chosen: PathLike | None) -> Path:
+    return default_folder() if chosen is None else Path(chosen).expanduser()
+
+
+def _call_settings(
+    cache: PathLike | None = None, price: str | tuple[float, float] | None = None, **others: Any
+) -> CallSettings:
+    return CallSettings(cache_folder(cache), price=_price(price), **others)
 
 
 def _price(given: str | tuple[float, float] | None) -> Price | None:
@@ -97,3 +66,205 @@ def _price(given: str | tuple[float, float] | None) -> Price | None:
             f"--price {quoted(given)}: give dollars for a million input and output tokens, such as 0.15,0.60."
         )
     return Price(parts[0], parts[1])
+
+
+def _choices(
+    format: str | None = None, map: Pairs = None, map_label: Pairs = None, skip_bad_rows: bool = False
+) -> Choices:
+    return Choices.parse(format, map, map_label, bool(skip_bad_rows))
+
+
+def _comma_separated(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    """From a repeated flag, or from one with commas."""
+    parts = (part.strip() for each in as_list(given) for part in each.split(","))
+    return tuple(dict.fromkeys(filter(None, parts)))
+
+
+def _ks(given: int | str | Sequence[int]) -> tuple[int, ...]:
+    if given == "":
+        return ()
+    parts = _comma_separated(
+        list(map(str, given)) if isinstance(given, Sequence) and not isinstance(given, str) else str(given)
+    )
+    if not (
+        0 < len(parts) <= _MOST_KS and all(part.isdecimal() and len(part) < 8 and int(part) for part in parts)
+    ):
+        raise InputError(
+            f"--k {quoted(given)}: give up to {_MOST_KS} whole numbers from 1 to a million, such as 1,5,10."
+        )
+    return tuple(sorted(set(map(int, parts))))
+
+
+def name_words(name: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(name.casefold()))
+
+
+@dataclass(frozen=True, slots=True)
+class Directions:
+    """Which way the user says that each score is better. Case and punctuation don't count in a name."""
+
+    ways: Mapping[str, Direction] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, lower_is_better: Several = None, higher_is_better: Several = None) -> "Directions":
+        lower, higher = as_list(lower_is_better), as_list(higher_is_better)
+        if both := [each for each in lower if name_words(each) in map(name_words, higher)]:
+            raise InputError(f"{quoted(both[0])} can't be better both lower and higher. Remove one flag.")
+        ways: dict[str, Direction] = dict.fromkeys(lower, "lower")
+        return cls(ways | dict.fromkeys(higher, "higher"))
+
+    def way(self, names: Iterable[str]) -> Direction | None:
+        """The direction that a flag gives to any of these names."""
+        own = set(map(name_words, names))
+        return next((way for name, way in self.ways.items() if not own.isdisjoint(_meant(name))), None)
+
+    def require_among(self, names: Collection[str], shown: Iterable[str]) -> None:
+        """A slip in a name would leave a score the wrong way round."""
+        known = set(map(name_words, names))
+        for name, way in self.ways.items():
+            if known.isdisjoint(_meant(name)):
+                raise InputError(
+                    f"--{way}-is-better {quoted(name)}: this is no rubric, metric or judge's column here. "
+                    f"Choose from: {some(list(dict.fromkeys(shown)), 30) or 'none'}."
+                )
+
+
+def _meant(name: str) -> set[tuple[str, ...]]:
+    return {name_words(name), name_words(name.removesuffix(".mean"))}
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions:
+    """How the runs, and the labels and verdicts that go with them, are read."""
+
+    labels: "Table | None" = None
+    verdicts: "Table | None" = None
+    choices: Annotated[Choices, Parsed(_choices, ("format", "map", "map_label", "skip_bad_rows"))] = field(
+        default_factory=Choices
+    )
+    skip_unmatched: bool = False
+    sampling: Stated | None = None
+    judge_version: str | None = None
+    limit: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_at_least("--limit", self.limit, 1)
+        if self.sampling not in (None, *get_args(Stated)):
+            raise InputError(
+                f"--sampling can't be {quoted(self.sampling)}. Give random if the labelled runs are a simple "
+                "random sample, or by-label if they were picked by what people said of them."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuestionOptions:
+    """What is asked of each run, and what the answers mean."""
+
+    rubric: Strings = ()
+    scale: str | None = None
+    pass_at: str | float | None = None
+    directions: Annotated[Directions, Parsed(Directions.of, ("lower_is_better", "higher_is_better"))] = field(
+        default_factory=Directions
+    )
+    keep_labels: bool = False
+
+    @property
+    def states_scale(self) -> bool:
+        return bool(self.scale) or self.pass_at is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeOptions:
+    """Which models judge, and how they answer. `None` leaves a setting as a results folder remembers it."""
+
+    model: Strings = ()
+    api_base: str | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    repeats: int | None = None
+
+    def __post_init__(self) -> None:
+        require_at_least("--temperature", self.temperature, 0)
+        require_at_least("--max-tokens", self.max_tokens, 1)
+        require_at_least("--repeats", self.repeats, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions:
+    """The executable metrics. `None` leaves a setting as a results folder remembers it."""
+
+    k: Annotated[tuple[int, ...] | None, Parsed(_ks)] = None
+    metric: Functions = None
+    forbid: Annotated[tuple[str, ...] | None, Parsed(_comma_separated)] = None
+    extra_arguments: Annotated[bool | None, Parsed(bool)] = None
+    pass_if: Annotated[tuple[str, ...] | None, Parsed(_comma_separated)] = None
+    embedding_model: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputOptions:
+    """How the results are sliced, and where they go."""
+
+    by: Strings = ()
+    out: PathLike | None = None
+    no_text: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What the commands share. A command with options of its own adds them as fields of a subclass."""
+
+    data: DataOptions = field(default_factory=DataOptions)
+    question: QuestionOptions = field(default_factory=QuestionOptions)
+    judge: JudgeOptions = field(default_factory=JudgeOptions)
+    calls: Annotated[
+        CallSettings, Parsed(_call_settings, tuple(each.name for each in fields(CallSettings)))
+    ] = field(default_factory=_call_settings)
+    checks: CheckOptions = field(default_factory=CheckOptions)
+    output: OutputOptions = field(default_factory=OutputOptions)
+    dry_run: bool = False
+
+    @classmethod
+    def of(cls, **keywords: object) -> Self:
+        """From a public function's keywords, or a command's flags. `None` is the same as leaving one out."""
+        known = cls.keywords()
+        for name in keywords.keys() - known:
+            close = get_close_matches(name, known, n=1)
+            raise TypeError(
+                f"unexpected keyword argument {name!r}" + "".join(f". Did you mean {e!r}?" for e in close)
+            )
+        return cls(**_values(cls, {name: value for name, value in keywords.items() if value is not None}))
+
+    @classmethod
+    def keywords(cls) -> list[str]:
+        return list(_keywords(cls))
+
+
+def keywords(arguments: Mapping[str, object], *own: str) -> dict[str, object]:
+    """A function's `locals()` on entry, less those of its arguments that are no options."""
+    return {name: value for name, value in arguments.items() if name not in own}
+
+
+def _declared(group: type) -> Iterator[tuple[str, Parsed | type | None]]:
+    """Each field, with its parser, or its class if it is a group of options."""
+    for each in fields(group):
+        parser = next((note for note in get_args(each.type) if isinstance(note, Parsed)), None)
+        yield each.name, each.type if isinstance(each.type, type) and is_dataclass(each.type) else parser
+
+
+def _keywords(group: type) -> Iterator[str]:
+    for name, how in _declared(group):
+        yield from _keywords(how) if isinstance(how, type) else (how and how.keywords) or [name]
+
+
+def _values(group: type, given: Mapping[str, object]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name, how in _declared(group):
+        if isinstance(how, type):
+            values[name] = how(**_values(how, given))
+        elif how and how.keywords:
+            values[name] = how.parse(**{each: given[each] for each in how.keywords if each in given})
+        elif name in given:
+            values[name] = how.parse(given[name]) if how else given[name]
+    return values

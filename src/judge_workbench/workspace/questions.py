@@ -30,9 +30,8 @@ from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.rubrics import Rubric, find_rubric, parse_rubric, shipped_rubrics
 from judge_workbench.rubrics.rubric import UnknownRubric, own_file
 from judge_workbench.workspace.binding import Binding, Topic, bind
-from judge_workbench.workspace.options import DataOptions, PathLike
+from judge_workbench.workspace.options import Directions, Options, PathLike, QuestionOptions
 from judge_workbench.workspace.scales import (
-    Directions,
     Meaning,
     Names,
     numbered,
@@ -105,22 +104,21 @@ def _names_in(source: Source) -> list[str]:
 
 def questions(
     source: Source,
-    wanted: Sequence[PathLike],
-    options: DataOptions,
+    options: Options | None = None,
     default: str | None = None,
     *,
     needs_labels: bool = False,
 ) -> list[Question]:
-    """A question for each rubric in `wanted`; or those that the data already answers; or else `default`.
+    """A question for each rubric that is named; or those that the data already answers; or else `default`.
 
     With `needs_labels`, naming a rubric says that the folder's labels for a judge with none are for it.
     """
-    scale, pass_at = options.get("scale"), options.get("pass_at")
-    own = source.dataset.rubric
+    options = options or Options()
+    wanted, own = options.question.rubric, source.dataset.rubric
     # Only its rubric says what a named set's units are.
-    needs_rubric = options.get("model") or any(row.unit for row in source.dataset.verdicts)
+    needs_rubric = options.judge.model or any(row.unit for row in source.dataset.verdicts)
     if not wanted and own and needs_rubric and not any(each.rubric_source for each in source.stored):
-        wanted = [own]
+        wanted = (own,)
     found = [identify(source, each, look_up=True) for each in wanted]
     found = found or [identify(source, name, look_up=False) for name in _names_in(source)]
     if not found and default:
@@ -128,31 +126,32 @@ def questions(
     for name, count in Counter(name for name, _ in found).items():
         if count > 1:
             raise InputError(f"Two rubrics are named {quoted(name)}. Drop one, or change `name` in its file.")
-    if len(found) > 1 and (scale or pass_at is not None) and any(rubric for _, rubric in found):
+    if len(found) > 1 and options.question.states_scale and any(rubric for _, rubric in found):
         raise InputError(
             "--scale and --pass-at are for one rubric at a time. Set `pass_at` in the rubric files."
         )
-    return _asked(source, found, options, needs_labels)
+    return _asked(source, found, options.question, needs_labels)
 
 
-def labelled_questions(source: Source, options: DataOptions) -> list[Question]:
+def labelled_questions(source: Source, options: QuestionOptions | None = None) -> list[Question]:
     """Those that labels of whole runs answer, for runs that no judge has scored."""
+    options = options or QuestionOptions()
     dataset, labels = source.dataset, [each for each in source.labels if each.unit is None]
-    if dataset.label_scale and not options.get("scale"):
+    if dataset.label_scale and not options.scale:
         source = replace(source, dataset=replace(dataset, scale=dataset.label_scale))
     names = dict.fromkeys(each.rubric or dataset.rubric or UNNAMED for each in labels)
     # With no rubric here to differ from, labels count for whatever their own rubric asked.
-    options = {**options, "keep_labels": any(each.question_digest for each in labels)}
+    options = replace(options, keep_labels=any(each.question_digest for each in labels))
     # Where a named set's labels name a rubric, it is a shipped one, which has their scale.
     shipped = {each.name: each for each in shipped_rubrics()} if dataset.version and not dataset.scale else {}
     found = [(name, shipped.get(name)) for name in names]
     return [each for each in _asked(source, found, options, False) if each.labels]
 
 
-def with_label_scales(source: Source, options: DataOptions) -> tuple[Source, list[Question]]:
+def with_label_scales(source: Source, options: QuestionOptions) -> tuple[Source, list[Question]]:
     """Where there is no judge to keep them with, the data set keeps what the flags say of the labels."""
-    dataset, is_scaled = source.dataset, options.get("scale") or options.get("pass_at") is not None
-    directions = Directions.of(options)
+    dataset, is_scaled = source.dataset, options.states_scale
+    directions = options.directions
     if not (is_scaled or directions.ways):
         return source, []
     asked = labelled_questions(source, options)
@@ -166,16 +165,16 @@ def with_label_scales(source: Source, options: DataOptions) -> tuple[Source, lis
 
 
 def _asked(
-    source: Source, found: Sequence[tuple[str, Rubric | None]], options: DataOptions, needs_labels: bool
+    source: Source, found: Sequence[tuple[str, Rubric | None]], options: QuestionOptions, needs_labels: bool
 ) -> list[Question]:
-    scale, pass_at = options.get("scale"), options.get("pass_at")
+    scale, pass_at = options.scale, options.pass_at
     topics = [Topic(name, rubric, source.dataset, alone=len(found) == 1) for name, rubric in found]
-    directions, names = Directions.of(options), [_names(source, each) for each in topics]
+    directions, names = options.directions, [_names(source, each) for each in topics]
     scales = [_scales(source, *each, directions, scale, pass_at) for each in zip(topics, names, strict=True)]
     binding = bind(
         source,
         {each: whole for each, (whole, _) in zip(topics, scales, strict=True)},
-        keep_labels=bool(options.get("keep_labels")),
+        keep_labels=options.keep_labels,
         needs_labels=needs_labels,
     )
     asked = [

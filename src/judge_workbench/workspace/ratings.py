@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from judge_workbench.calibration.levels import Levels
 from judge_workbench.calibration.ratings import Ratings, build_ratings
 from judge_workbench.calibration.weighting import Weighting
-from judge_workbench.errors import InputError, quoted
+from judge_workbench.errors import InputError
 from judge_workbench.judging.steps import judges_steps
 from judge_workbench.labelling.sampling import best_source
 from judge_workbench.labelling.splits import spent_runs
@@ -48,8 +48,6 @@ class Labelled:
 
     def deciding(self, planned: Plan, level: str | None) -> Ratings:
         """The labels that the verdict rests on: those of `level`, or else those that the judges can match."""
-        if level not in (None, "run", "step"):
-            raise InputError(f"--level can't be {quoted(level)}. Give run or step.")
         whole = self.ratings[0] if self.ratings[0].units[0] is None else None
         stepwise = self.levels.step if self.levels else None
         if level == "run" and whole is None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, TypeVar
 
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.readers import Choices, Table, read_stored_runs
@@ -30,7 +30,7 @@ from judge_workbench.records.transcript import as_text
 from judge_workbench.rubrics.rubric import find_rubric, own_file
 from judge_workbench.store.folder import GIVEN_LABELS, LABEL_LOG, RUNS
 from judge_workbench.store.paired import VERDICTS
-from judge_workbench.workspace.options import ReadOptions, as_list
+from judge_workbench.workspace.options import Options
 
 _OF_A_FOLDER = (GIVEN_LABELS, LABEL_LOG, VERDICTS)
 _LABEL = attrgetter("id", "unit", "rubric", "rater", "label", "draw", "source", "adjudicated")
@@ -136,15 +136,10 @@ class Given:
         ]
 
 
-def read_given(data: "Table | Dataset", options: ReadOptions) -> Given:
+def read_given(data: "Table | Dataset", options: Options) -> Given:
     """`data` is read already where the runs come from a results folder or a named set."""
-    choices = Choices.parse(
-        options.get("format"),
-        options.get("map"),
-        options.get("map_label"),
-        bool(options.get("skip_bad_rows")),
-    )
-    labels, verdicts, detected = options.get("labels"), options.get("verdicts"), replace(choices, format=None)
+    choices = options.data.choices
+    labels, verdicts, detected = options.data.labels, options.data.verdicts, replace(choices, format=None)
     if isinstance(data, Dataset):
         # A column that held the runs' text holds it in a table about them, too.
         texts = {name: column for name, column in data.read_columns.items() if name in TEXTS}
@@ -154,7 +149,7 @@ def read_given(data: "Table | Dataset", options: ReadOptions) -> Given:
         None if isinstance(data, Dataset) else examine(data, choices),
         None if labels is None else examine(labels, detected, "labels"),
         None if verdicts is None else examine(verdicts, detected, "verdicts"),
-        as_list(cast(Any, options).get("rubric")),
+        options.question.rubric,
     )
 
 

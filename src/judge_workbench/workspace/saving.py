@@ -73,9 +73,7 @@ def _renewed(
     by, remembered = out.summary_columns(results), source.remembered()
     if by is None and remembered is None:
         return None, None
-    measured = measure(results.dataset.runs, {}, remembered or out.measures()).with_verdicts(
-        results.assessments
-    )
+    measured = measure(results.dataset.runs, remembered or out.measures()).with_verdicts(results.assessments)
     if by is None:
         return measured, None
     return measured, summarise(scored(source, results, measured, calibrations), by)

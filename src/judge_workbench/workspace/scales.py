@@ -3,8 +3,8 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
@@ -33,7 +33,7 @@ from judge_workbench.records.scale import (
     says_pass_or_fail,
 )
 from judge_workbench.records.transcript import agent_steps
-from judge_workbench.workspace.options import DataOptions, as_list
+from judge_workbench.workspace.options import Directions, name_words
 
 _SHARES = Scale("interval", (0.0, 1.0))
 
@@ -171,51 +171,12 @@ def _spanning(numbers: set[float]) -> Scale:
     return Scale("interval", (low, high))
 
 
-_WORD = re.compile(r"[^\W_]+")
 _FAULT = re.compile(
     r"toxic|halluc|harm(ful.*|s)?$|malicious|unsafe|bias(ed)?$|noise|jailbr|leak|violat|offensive|profan"
     r"|hate(ful|speech)?$|nsfw|spam|flagged|contradict|unfaithful|irrelevan|incorrect|inaccura|wrong|pii$"
     r"|fabricat|mistake|fail(ed|ure)$"
 )
 _NEGATIONS = frozenset({"no", "not", "non", "free", "without"})
-
-
-def _name_words(name: str) -> tuple[str, ...]:
-    return tuple(_WORD.findall(name.casefold()))
-
-
-@dataclass(frozen=True, slots=True)
-class Directions:
-    """`--lower-is-better` and `--higher-is-better`. Case and punctuation don't count in a name."""
-
-    ways: Mapping[str, Direction] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, options: DataOptions) -> "Directions":
-        lower, higher = as_list(options.get("lower_is_better")), as_list(options.get("higher_is_better"))
-        if both := [each for each in lower if _name_words(each) in map(_name_words, higher)]:
-            raise InputError(f"{quoted(both[0])} can't be better both lower and higher. Remove one flag.")
-        ways: dict[str, Direction] = dict.fromkeys(lower, "lower")
-        return cls(ways | dict.fromkeys(higher, "higher"))
-
-    def way(self, names: Iterable[str]) -> Direction | None:
-        """The direction that a flag gives to any of these names."""
-        own = set(map(_name_words, names))
-        return next((way for name, way in self.ways.items() if not own.isdisjoint(_meant(name))), None)
-
-    def require_among(self, names: Collection[str], shown: Iterable[str]) -> None:
-        """A slip in a name would leave a score the wrong way round."""
-        known = set(map(_name_words, names))
-        for name, way in self.ways.items():
-            if known.isdisjoint(_meant(name)):
-                raise InputError(
-                    f"--{way}-is-better {quoted(name)}: this is no rubric, metric or judge's column here. "
-                    f"Choose from: {some(list(dict.fromkeys(shown)), 30) or 'none'}."
-                )
-
-
-def _meant(name: str) -> set[tuple[str, ...]]:
-    return {_name_words(name), _name_words(name.removesuffix(".mean"))}
 
 
 def as_its_tool_defines(stored: Assessment) -> Assessment:
@@ -274,7 +235,7 @@ class Names:
         columns = [each for name, own in sides if SIDES & {*words_in(name)} for each in own]
         return any(
             any(map(_FAULT.match, words)) and _NEGATIONS.isdisjoint(words)
-            for words in map(_name_words, [*self.question, *columns])
+            for words in map(name_words, [*self.question, *columns])
         )
 
     def asked(self, directions: Directions, *, has_own_scale: bool = False) -> Direction | None:

@@ -19,7 +19,7 @@ from judge_workbench.store import Results
 from judge_workbench.store.manifest import runs_hash
 from judge_workbench.workspace.assessments import restated, results_with
 from judge_workbench.workspace.measuring import directed_rules, measure
-from judge_workbench.workspace.options import DataOptions, PathLike
+from judge_workbench.workspace.options import Options, PathLike
 from judge_workbench.workspace.questions import Question, labelled_questions, questions, with_label_scales
 from judge_workbench.workspace.source import Source, open_results
 
@@ -39,15 +39,15 @@ def rescored(source: Source, stopped: str | None = None) -> Scored:
     results = Results(
         replace(source.dataset, labels=source.earlier_labels), source.stored, stopped, source.history.wordings
     )
-    measured = measure(source.dataset.runs, {}, source.remembered()).with_verdicts(source.stored)
+    measured = measure(source.dataset.runs, source.remembered()).with_verdicts(source.stored)
     return scored(source, results, measured)
 
 
-def redirected(source: Source, before: Scored, options: DataOptions) -> tuple[Scored, list[Question]]:
+def redirected(source: Source, before: Scored, options: Options) -> tuple[Scored, list[Question]]:
     """Results under other directions, and the questions that took them. Nothing is stored."""
     source = source.after(before.results)
-    asked = questions(source, [], options)
-    source, labelled = (source, []) if asked else with_label_scales(source, options)
+    asked = questions(source, options)
+    source, labelled = (source, []) if asked else with_label_scales(source, options.question)
     assessments = [restated(source, each) for each in asked]
     results = results_with(source, asked, assessments, before.results.stopped)
     readings, own = before.measured.readings, [each.name for each in before.measured.own]
@@ -62,7 +62,7 @@ def scored(
     """Each rubric stands under the calibrations named for it, or else the `remembered` ones: the folder's."""
     dataset, named = results.dataset, source.named_calibrations
     after = source.after(results)
-    asked = questions(after, [], {})
+    asked = questions(after)
     remembered = against_labels(source, asked) if remembered is None else remembered
     evidence = {}
     for assessment, question in zip(results.assessments, asked, strict=True):
@@ -90,7 +90,7 @@ def scored(
 def _only_labelled(source: Source) -> list[tuple[Assessment, Evidence]]:
     """Labels count with no judge. Those that can't be read don't keep the checks from being scored."""
     try:
-        asked = labelled_questions(source, {})
+        asked = labelled_questions(source)
     except InputError as error:
         log.warning("The labels give no figure. %s", error)
         return []

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from judge_workbench import datasets
-from judge_workbench.calls.settings import require_at_least
-from judge_workbench.errors import InputError, quoted, raise_problems, some
+from judge_workbench.errors import InputError, raise_problems, some
 from judge_workbench.files import expanded
 from judge_workbench.readers import Table
 from judge_workbench.readers.apart import POOLED, name_key
@@ -35,7 +34,7 @@ from judge_workbench.workspace.labels import (
     without_mistaken_raters,
     without_renamed,
 )
-from judge_workbench.workspace.options import DataOptions, PathLike, ReadOptions
+from judge_workbench.workspace.options import Options, PathLike
 from judge_workbench.workspace.reading import Given, matched, read_given
 from judge_workbench.workspace.scales import as_its_tool_defines
 from judge_workbench.workspace.wordings import History
@@ -135,12 +134,13 @@ def as_stored(folder: ResultsFolder, results: Results) -> Source:
     )
 
 
-def joined(data: Table, options: ReadOptions) -> tuple[Source, Given]:
+def joined(data: Table, options: Options | None = None) -> tuple[Source, Given]:
     """DATA with `--labels` and `--verdicts`, and the files that were read."""
-    source = open_stored(data, bool(options.get("offline")))
+    options = options or Options()
+    source = open_stored(data, options.calls.offline)
     given = read_given(source.dataset if source else data, options)
     raise_problems(given.unused_mappings())
-    skip = bool(options.get("skip_unmatched"))
+    skip = options.data.skip_unmatched
     for each in given.intakes:
         each.accepted(given.choices.skip_bad_rows, offer_to_skip=True)
     if given.labels and {"draw", "output_1"} <= given.labels.columns.keys():
@@ -219,18 +219,18 @@ def open_stored(data: Table, offline: bool) -> Source | None:
 
 def open_results(path: PathLike) -> tuple[Source, ResultsFolder]:
     folder = expanded(path)
-    source = joined(folder, {})[0] if holds_results(folder) else None
+    source = joined(folder)[0] if holds_results(folder) else None
     if source is None or source.out is None:
         raise InputError(f"{path}: this is not a results folder. `judge score DATA --out DIR` makes one.")
     return source, source.out
 
 
-def open_source(data: Table, options: DataOptions) -> Source:
-    limit, out = options.get("limit"), options.get("out")
-    require_at_least("--limit", limit, 1)
+def open_source(data: Table, options: Options | None = None) -> Source:
+    options = options or Options()
+    limit, out = options.data.limit, options.output.out
     source, given = joined(data, options)
-    source = _with_sampling(source, options.get("sampling"))
-    if options.get("judge_version") is not None and not source.dataset.verdicts:
+    source = _with_sampling(source, options.data.sampling)
+    if options.data.judge_version is not None and not source.dataset.verdicts:
         raise InputError(
             "--judge-version describes recorded verdicts, and none are given. Add --verdicts, or drop it."
         )
@@ -240,7 +240,7 @@ def open_source(data: Table, options: DataOptions) -> Source:
             raise InputError(
                 f"{out}: a sample would replace the runs that it came from. Choose another --out."
             )
-        source = _sample(source, limit, options.get("seed") or 0)
+        source = _sample(source, limit, options.data.seed)
     folder = source.out if out is None else ResultsFolder(Path(out))
     if folder is None:
         return _received(source)
@@ -261,7 +261,7 @@ def open_source(data: Table, options: DataOptions) -> Source:
         labels = traced(labels, folder.path, given.choices.columns)
     if given.labels:
         absent = folder.absent_labels() if source.absent_labels is None else source.absent_labels
-        skip = bool(options.get("skip_unmatched"))
+        skip = options.data.skip_unmatched
         labels = matched(with_earlier_texts(labels, absent), runs, "labels", skip) if absent else labels
     sampling = source.dataset.sampling or _still_sampled(source, labels, options)
     return _received(replace(source, dataset=replace(source.dataset, labels=labels, sampling=sampling)))
@@ -282,11 +282,6 @@ def _in_order_of(folder: ResultsFolder, source: Source) -> Source:
 
 def _with_sampling(source: Source, stated: Stated | None) -> Source:
     """What was said of a folder's labels doesn't hold once others join them, nor the reverse."""
-    if stated not in (None, *get_args(Stated)):
-        raise InputError(
-            f"--sampling can't be {quoted(stated)}. Give random if the labelled runs are a simple random "
-            "sample, or by-label if they were picked by what people said of them."
-        )
     dataset = source.dataset
     remembered = None if dataset.labels else dataset.sampling
     resamples = stated not in (None, dataset.sampling)
@@ -294,7 +289,7 @@ def _with_sampling(source: Source, stated: Stated | None) -> Source:
     return replace(source, dataset=now, resamples=resamples, sampled=dataset.sampling)
 
 
-def _still_sampled(source: Source, arriving: list[Label], options: DataOptions) -> Stated | None:
+def _still_sampled(source: Source, arriving: list[Label], options: Options) -> Stated | None:
     """It still holds if the labels that arrive are of the folder's draws, or more of the same runs."""
     draws, held = {each.id for each in source.draws}, [e for e in source.earlier_labels if not e.draw]
     undrawn = [each for each in arriving if each.draw not in draws]
@@ -302,8 +297,7 @@ def _still_sampled(source: Source, arriving: list[Label], options: DataOptions) 
         {e.id for e in own} for own in (held, undrawn, without_earlier_editions(held, arriving))
     )
     # For another question, a part of the sample is no sample.
-    given = dict(options).get("rubric") or []
-    names = {Path(str(each)).stem for each in (given if isinstance(given, list | tuple) else [given])}
+    names = {Path(each).stem for each in options.question.rubric}
     names |= {each.name for each in (*source.stored, *source.carried)}
     names |= {each.rubric for each in (*undrawn, *held) if each.rubric}
     is_same = runs | kept == sample and (runs == sample or not runs or len(names) < 2)

@@ -9,6 +9,7 @@ from judge_workbench.readers.data import examine
 from judge_workbench.readers.importers.langfuse import IMPORTER
 from judge_workbench.records.scale import Definition
 from judge_workbench.records.transcript import calls_in
+from judge_workbench.workspace.options import Options
 from judge_workbench.workspace.source import joined
 from tests.support.spans import (
     ASKS,
@@ -320,7 +321,7 @@ def test_a_tables_score_columns_are_verdicts_and_an_added_column_is_labels(saved
 def test_a_persons_score_in_a_column_is_no_verdict_once_the_scores_are_given(saved):
     table = saved(as_csv([listed_trace("t1", OK=["True"])]), "traces.csv")
     scores = saved(json.dumps([rating("t1", 1, authorUserId="ann")]), "scores.json")
-    for data in (read_data([table, scores]), joined(table, {"labels": scores})[0].dataset):
+    for data in (read_data([table, scores]), joined(table, Options.of(labels=scores))[0].dataset):
         assert ([each.rater for each in data.labels], data.verdicts) == (["ann"], [])
 
 

@@ -10,6 +10,7 @@ from judge_workbench.readers import Choices, read_data
 from judge_workbench.readers.data import examine
 from judge_workbench.records.scale import Definition
 from judge_workbench.report.page.browser.excerpt import excerpt
+from judge_workbench.workspace.options import Options
 from judge_workbench.workspace.source import joined
 from tests.readers.importers import test_langfuse
 from tests.readers.importers.test_otel import lines, pairs
@@ -66,7 +67,7 @@ def test_an_annotation_labels_the_run_that_has_its_span(saved, spans):
 )
 def test_a_verdict_finds_its_run_beside_it_and_under_the_flag(saved, spans, scores, verdict):
     path = saved(scores, "scores.json")
-    for data in (read_data([path, spans]), joined(spans, {"verdicts": path})[0].dataset):
+    for data in (read_data([path, spans]), joined(spans, Options.of(verdicts=path))[0].dataset):
         assert [run.id for run in data.runs] == [TRACE]
         assert [(e.id, e.rubric, e.verdict, e.unit) for e in data.verdicts] == [(TRACE, "ok", verdict, None)]
 
@@ -74,7 +75,7 @@ def test_a_verdict_finds_its_run_beside_it_and_under_the_flag(saved, spans, scor
 def test_annotations_find_runs_that_were_stored_earlier(judge, saved, spans, tmp_path):
     judge("score", spans, "--out", tmp_path / "eval")
     both = page(annotation("correct", kind="HUMAN"), annotation("incorrect", kind="HUMAN", span_id="agent"))
-    labels = joined(tmp_path / "eval", {"labels": saved(both, "annotations.json")})[0].dataset.labels
+    labels = joined(tmp_path / "eval", Options.of(labels=saved(both, "annotations.json")))[0].dataset.labels
     assert [(e.id, e.unit, e.label) for e in labels] == [
         (TRACE, CALL, "correct"),
         (TRACE, "agent", "incorrect"),
