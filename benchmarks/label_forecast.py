@@ -69,7 +69,7 @@ def study(folder: Path, scale: str, low: float, per_task: int, sizes: list[int],
     opened = open_rubric(folder, None)
     for size in sizes[:-1]:
         label(opened, truth, said, size, 0)
-    planned = prepare(folder, None, DrawRequest(sizes[-1]), sheets=[], raters=[], dry_run=True).to_dict()
+    planned = prepare(folder, None, DrawRequest(sizes[-1]), sheets=[], raters=[], dry_run=True).record
     met = 0
     for seed in range(draws):
         clear(folder)
@@ -77,9 +77,7 @@ def study(folder: Path, scale: str, low: float, per_task: int, sizes: list[int],
             label(opened, truth, said, size, seed)
         requirements = jw.calibrate(folder).to_dict()["judges"][0]["requirements"]
         met += all(each["status"] == "pass" for each in requirements)
-    return (
-        f"forecast {planned['outlook']['verdict']['chance']:.2f}, met in {met / draws:.2f} of {draws} draws"
-    )
+    return f"forecast {planned.outlook.verdict.chance:.2f}, met in {met / draws:.2f} of {draws} draws"
 
 
 if __name__ == "__main__":

@@ -51,35 +51,33 @@ def test_with_equal_weights_the_chance_is_the_binomial_one():
     hits = np.arange(61)
     clears = proportion_confint(hits, 60, method="wilson")[0] >= 0.75
     found = predicted({"a": 500, "b": 500}, [30, 30], PAIRWISE)
-    assert found["chance"] == pytest.approx(binom.pmf(hits[clears], 60, 0.9).sum(), abs=0.06)
+    assert found.chance == pytest.approx(binom.pmf(hits[clears], 60, 0.9).sum(), abs=0.06)
 
 
 def test_missed_failures_hide_in_the_heavy_stratum():
     even, skewed = (predicted({"fail": 340, "pass": 660}, counts) for counts in ([51, 99], [135, 15]))
-    assert even["failures"] == pytest.approx(0.3 * 150)
-    assert skewed["failures"] > 2 * even["failures"]
-    assert skewed["chance"] < 0.1 < 0.7 < even["chance"]
+    assert even.failures == pytest.approx(0.3 * 150)
+    assert skewed.failures > 2 * even.failures
+    assert skewed.chance < 0.1 < 0.7 < even.chance
 
 
 def test_the_labels_needed_would_do_and_a_further_look_costs_more():
     verdicts = {"fail": 500, "pass": 500}
-    at_once, later = (
-        predicted(verdicts, [10, 10], is_stored=each)["labels_needed"] for each in (False, True)
-    )
-    chances = [predicted(verdicts, [at_once // 2] * 2, looks=each)["chance"] for each in (1, 3)]
+    at_once, later = (predicted(verdicts, [10, 10], is_stored=each).labels_needed for each in (False, True))
+    chances = [predicted(verdicts, [at_once // 2] * 2, looks=each).chance for each in (1, 3)]
     assert 20 < at_once <= later
     assert chances[1] < 0.75 < chances[0]
 
 
 def test_a_rubric_s_own_bar_counts():
     found = predicted({"fail": 100, "pass": 100}, [50, 50], fail_recall=0.97)
-    assert (found["chance"], found["labels_needed"], found["most_tried"]) == (0, None, 200)
+    assert (found.chance, found.labels_needed, found.most_tried) == (0, None, 200)
 
 
 def test_a_graded_scale_is_held_to_alpha():
     scale = replace(Scale.from_text("0..1"), kind="nominal")
     found = predicted({0: 4, 1: 4}, [4, 4], scale)
-    assert (found["requirements"], found["chance"]) == ({"alpha": 0.67}, 0)
+    assert (found.requirements, found.chance) == ({"alpha": 0.67}, 0)
 
 
 @pytest.mark.parametrize(
@@ -87,9 +85,9 @@ def test_a_graded_scale_is_held_to_alpha():
 )
 def test_a_judge_that_cannot_be_trusted_gets_no_chance(verdicts, reason):
     found = predicted(verdicts, [5] * len(verdicts))
-    assert (found["chance"], reason in found["reason"]) == (None, True)
+    assert (found.chance, reason in found.reason) == (None, True)
 
 
 def test_the_limit_on_unscored_runs_is_given_as_stated():
     found = predicted({"fail": 100, "pass": 94, None: 6}, [5, 5, 5], max_unscored=0.026)
-    assert found["reason"] == "it left 3.0% of the runs unscored, and 2.6% is the most"
+    assert found.reason == "it left 3.0% of the runs unscored, and 2.6% is the most"

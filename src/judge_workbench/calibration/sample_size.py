@@ -9,7 +9,6 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
@@ -20,6 +19,7 @@ from judge_workbench.calibration.requirements import decide, minimums_for, most_
 from judge_workbench.labelling.draws import DrawPlan
 from judge_workbench.labelling.sampling import run_weights
 from judge_workbench.records import Assessment, Estimate, Run, Scale, Status
+from judge_workbench.records.record import Omitted, Record
 from judge_workbench.rubrics.trust import Trust
 from judge_workbench.stats.agreement import cohen_kappa
 from judge_workbench.stats.alpha import krippendorff_alpha
@@ -39,27 +39,60 @@ _TRIALS, _TRIALS_WITH_BOOTSTRAP, _BATCH = 400, 80, 20
 _SAFE_FROM_CHANCE = 15
 
 
+class AssumedJudge(Record):
+    """The good judge that is simulated: by its alpha, its accuracy on pairs, or its two recalls."""
+
+    alpha: Omitted[float] = None
+    accuracy: Omitted[float] = None
+    fail_recall: Omitted[float] = None
+    pass_recall: Omitted[float] = None
+    fail_rate: Omitted[float] = None
+
+
+class TrustForecast(Record):
+    """How likely the drawn labels are to show that a good judge meets the `requirements`."""
+
+    requirements: dict[str, float]
+    chance: float
+    trials: int
+    labels_needed: int | None
+    """How many labels in all make the chance 80%; `None` if even `most_tried` don't."""
+    most_tried: int
+    assumed: AssumedJudge
+    failures: Omitted[float] = None
+    """How many of the drawn runs people are expected to fail."""
+
+
+class NoTrustForecast(Record):
+    """No number of labels can show that this judge is trusted."""
+
+    requirements: dict[str, float]
+    chance: None = None
+    reason: str
+
+
 def forecast(
     assessment: Assessment, runs: list[Run], trust: Trust, plan: DrawPlan, *, is_stored: bool
-) -> dict[str, Any]:
+) -> TrustForecast | NoTrustForecast:
     """Once the last draw `is_stored` it can't be made larger, so more labels cost another look."""
     verdicts = assessment.leading
     scale, said = verdicts.judge.answers_on(assessment.scale), [verdicts.judgements[run.id] for run in runs]
     judged = positions_of((each.verdict for each in said), scale)
     judgeable = np.array([each.status is not Status.NOT_APPLICABLE for each in said])
     minimums = minimums_for(scale, trust)
-    about: dict[str, Any] = {"requirements": minimums, "chance": None}
     unscored = float(np.mean(np.isnan(judged) & judgeable))
     most = most_unscored(trust)
     if unscored > most:
         reason = f"it left {unscored:.1%} of the runs unscored, and {100 * most:g}% is the most"
-        return about | {"reason": reason}
+        return NoTrustForecast(requirements=minimums, reason=reason)
     if not plan.clusters.any():
-        return about | {"reason": "all the runs are of one task, so there is no interval"}
+        return NoTrustForecast(
+            requirements=minimums, reason="all the runs are of one task, so there is no interval"
+        )
     sides = _sides(judged, scale)
     classes = judged if sides is None else sides
     if len(np.unique(classes[~np.isnan(classes)])) < 2:
-        return about | {"reason": "its verdicts don't tell any run from another"}
+        return NoTrustForecast(requirements=minimums, reason="its verdicts don't tell any run from another")
     people = People.around(judged, sides, scale)
     trial = _Trial(people, judgeable, minimums, plan)
     chance, enough = trial.chance(plan.counts, plan.looks), None
@@ -70,13 +103,15 @@ def forecast(
             sizes, True, key=lambda size: trial.is_likely(plan.grown_to(size), plan.looks + is_stored)
         )
         enough = sizes[at] if at < len(sizes) else None
-    return about | {
-        "chance": chance,
-        "trials": trial.count,
-        "labels_needed": plan.labels if chance >= WANTED_CHANCE else enough,
-        "most_tried": max(min(len(runs), _SIZES[-1]), plan.labels),
-        **people.describe(plan),
-    }
+    return TrustForecast(
+        requirements=minimums,
+        chance=chance,
+        trials=trial.count,
+        labels_needed=plan.labels if chance >= WANTED_CHANCE else enough,
+        most_tried=max(min(len(runs), _SIZES[-1]), plan.labels),
+        assumed=people.assumed_judge(),
+        failures=people.expected_failures(plan),
+    )
 
 
 def _sides(judged: Floats, scale: Scale) -> Floats | None:
@@ -121,18 +156,18 @@ class People:
         is_tie = np.isnan(self.sides[places]) & ~np.isnan(judged)
         return np.where(is_tie | (is_high == self.sides[places]), judged, np.where(is_high, high, low))
 
-    def describe(self, plan: DrawPlan) -> dict[str, Any]:
+    def assumed_judge(self) -> AssumedJudge:
         if self.sides is None:
-            return {"assumed": {"alpha": GOOD_ALPHA}}
+            return AssumedJudge(alpha=GOOD_ALPHA)
         if self.scale.kind == "pairwise":
-            return {"assumed": {"accuracy": float(self.shares @ self.recalls)}}
-        failures = self._chance_of_low(self.sides) @ (1 / run_weights(plan.strata, plan.counts))
-        assumed = {
-            "fail_recall": self.recalls[0],
-            "pass_recall": self.recalls[1],
-            "fail_rate": self.shares[0],
-        }
-        return {"assumed": {name: float(each) for name, each in assumed.items()}, "failures": float(failures)}
+            return AssumedJudge(accuracy=float(self.shares @ self.recalls))
+        fails, passes = self.recalls.tolist()
+        return AssumedJudge(fail_recall=fails, pass_recall=passes, fail_rate=float(self.shares[0]))
+
+    def expected_failures(self, plan: DrawPlan) -> float | None:
+        if self.sides is None or self.scale.kind == "pairwise":
+            return None
+        return float(self._chance_of_low(self.sides) @ (1 / run_weights(plan.strata, plan.counts)))
 
     def _chance_of_low(self, sides: Floats) -> Floats:
         right, wrong = self.shares * self.recalls, self.shares * (1 - self.recalls)

@@ -59,22 +59,20 @@ def label(
         _check_raters(raters, len(sheets))
         only = raters[0] if raters else None
         if filled:
-            done = import_sheets(results, rubric, filled, rater=only, dry_run=dry_run)
-        else:
-            request = None if n is None else DrawRequest(n, seed or 0, second)
-            done = prepare(results, rubric, request, sheets=sheets, raters=raters, dry_run=dry_run)
-        if filled or sheets or dry_run:
-            show(done.to_dict(), label_blocks, as_json)
-        else:
-            _serve(done, only, port, not no_browser, as_json)
+            imported = import_sheets(results, rubric, filled, rater=only, dry_run=dry_run)
+            return show(imported, label_blocks, as_json)
+        request = None if n is None else DrawRequest(n, seed or 0, second)
+        done = prepare(results, rubric, request, sheets=sheets, raters=raters, dry_run=dry_run)
+        if sheets or dry_run:
+            return show(done.record, label_blocks, as_json)
+        return _serve(done, only, port, not no_browser, as_json)
 
 
 def _check_raters(raters: list[str], sheets: int) -> None:
+    from judge_workbench.labelling.job import rater_flag
     from judge_workbench.records.run import folded
 
     for each in raters:
-        from judge_workbench.labelling.page.handlers import rater_flag
-
         rater_flag(each)
     if sheets > 2:
         raise InputError("--export takes two sheets at most: the first rater's, and the second's.")
@@ -95,11 +93,11 @@ def _serve(done: "Labelling", rater: str | None, port: int | None, may_open: boo
         )
 
     # With --json, standard output has one document, at the end.
-    print_blocks(draw_blocks(done.to_dict()), sys.stderr if as_json else sys.stdout)
+    print_blocks(draw_blocks(done.record), sys.stderr if as_json else sys.stdout)
     sys.stdout.flush()
     at_terminal = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
     try:
         serve(done.job, rater=rater, port=port, open_browser=may_open and at_terminal, announce=announce)
     except KeyboardInterrupt:
         print(file=sys.stderr)
-    show(done.to_dict(), progress_blocks, as_json)
+    show(done.updated(), progress_blocks, as_json)

@@ -138,8 +138,9 @@ def show_result(result: "Result[Record]", as_json: bool, *, everything: bool = F
 
 
 def show(data: Data, layout: Callable[[Data], list["Block"]], as_json: bool) -> None:
+    """Print a record, or a list of them, as JSON or as `layout` has it."""
     if as_json:
-        print(json.dumps(data, indent=2, allow_nan=False))
+        print(json.dumps(data, indent=2, allow_nan=False, default=lambda record: record.to_dict()))
     else:
         from judge_workbench.report.draw import print_blocks
 

@@ -1,4 +1,4 @@
-"""When two opinions on one scale count as different."""
+"""Compare labels: when two count as different, and when one set is only a copy of another."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from judge_workbench.stats.arrays import Flags
 
 # Two people hardly ever type the same number on a continuous scale.
 _CLOSE_ENOUGH = 0.1
+# Two people, or two questions, may well agree on fewer runs than this.
+FEWEST_FOR_A_COPY = 10
 
 
 def apart(one: ArrayLike, other: ArrayLike, scale: Scale) -> Flags:
@@ -32,12 +34,10 @@ def disagree(labels: Iterable[str], scale: Scale) -> bool:
     return len(positions) > 1 and bool(apart(min(positions), max(positions), scale))
 
 
-# Two people, or two questions, may well agree on fewer runs than this.
-FEWEST_FOR_A_COPY = 10
-
-
 @dataclass(frozen=True, slots=True)
 class Overlap:
+    """What two sets of labels have in common."""
+
     shared: int
     """How many items both have."""
     agreeing: int
@@ -61,6 +61,7 @@ class Overlap:
 
     @property
     def is_no_accident(self) -> bool:
+        """Whether they agree on too many varied labels to be independent."""
         return self.same >= FEWEST_FOR_A_COPY and self.is_varied
 
 

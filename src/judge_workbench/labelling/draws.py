@@ -1,15 +1,16 @@
-"""Draw runs for labelling, stratified by a judge's scores."""
+"""Draw runs for labelling, stratified by a judge's scores, and work out how precise the result will be."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from judge_workbench.labelling.sampling import strata_of
-from judge_workbench.records import Assessment, Draw, Judgement, Run, Scale, digest
+from judge_workbench.records import Assessment, Draw, Judgement, Run, Scale, Value, digest
 from judge_workbench.records.draw import Stratum
+from judge_workbench.records.record import Record
 from judge_workbench.records.scale import WIN_FOR_A
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.stats.arrays import Floats, Ints
@@ -20,7 +21,7 @@ SECOND_SHARE = 0.2
 
 @dataclass(frozen=True)
 class Scores:
-    """What a judge says of each run, in 0..1 and NaN where it is unscored."""
+    """A judge's score for each run, from 0 to 1; NaN where the run is unscored."""
 
     values: Floats
     passes: Floats | None
@@ -44,15 +45,6 @@ class Scores:
         return cls(values, np.array(passes, dtype=np.float64))
 
 
-def _score(judgement: Judgement, scale: Scale) -> float:
-    if judgement.verdict is None:
-        return np.nan
-    if scale.kind == "pairwise":
-        return WIN_FOR_A[judgement.verdict]
-    low, high = scale.ends
-    return (scale.position(judgement.verdict) - low) / (high - low)
-
-
 def choose(strata: Ints, more: Ints, taken: Sequence[int], rng: np.random.Generator) -> Ints:
     """The places of `more` runs of each stratum that aren't `taken`, in a random order."""
     free = np.ones(len(strata), dtype=bool)
@@ -74,7 +66,7 @@ def new_draw(
     second_share: float = SECOND_SHARE,
     others: int = 0,
 ) -> Draw:
-    """`size` runs that this question's `earlier` draws lack. The folder has so many `others`."""
+    """Draw `size` runs that this question's `earlier` draws lack. `others` counts other questions' draws."""
     scores, place = Scores.of(assessment, runs), {run.id: at for at, run in enumerate(runs)}
     codes = strata_of(earlier[0], runs) if earlier else stratify(scores.values, scores.passes, size)
     strata = earlier[0].strata if earlier else _strata(codes, scores, runs)
@@ -104,19 +96,24 @@ def new_draw(
     )
 
 
-def _strata(codes: Ints, scores: Scores, runs: Sequence[Run]) -> list[Stratum]:
-    members = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
-    return [
-        Stratum(_name(scores.values[places]), [runs[at].id for at in places.tolist()]) for places in members
-    ]
+class StratumCounts(Record):
+    """One stratum of a draw."""
+
+    name: str
+    verdicts: list[Value]
+    """The judge's lowest and highest verdict in it, or its only one."""
+    runs: int
+    drawn: int
+    """By the latest draw."""
+    drawn_in_all: int
 
 
-def _name(scores: Floats) -> str:
-    known = scores[~np.isnan(scores)]
-    if not len(known):
-        return "unscored"
-    span = f"{known.min():.3g}" if known.min() == known.max() else f"{known.min():.3g} to {known.max():.3g}"
-    return f"score {span}" + ", and unscored" * (len(known) < len(scores))
+class ExpectedWidth(Record):
+    """How wide the interval of the corrected figure will be, with a good judge and with a useless one."""
+
+    of: Literal["pass rate", "win rate", "mean"]
+    good_judge: float
+    useless_judge: float
 
 
 @dataclass(frozen=True)
@@ -152,31 +149,59 @@ class DrawPlan:
         return self.counts + more
 
 
-def outlook(assessment: Assessment, draws: list[Draw], plan: DrawPlan) -> dict[str, Any]:
+def stratum_counts(assessment: Assessment, draws: Sequence[Draw], plan: DrawPlan) -> list[StratumCounts]:
+    """Counts alone, so that a rater who sees them learns nothing of any one run."""
     leading, latest = assessment.leading, set(draws[-1].ids)
     scale, strata = leading.judge.answers_on(assessment.scale), []
     for stratum, count in zip(draws[0].strata, plan.counts.tolist(), strict=True):
         said = {leading.judgements[each].verdict for each in stratum.ids}
         verdicts = sorted((each for each in said if each is not None), key=scale.position)
         strata.append(
-            {
-                "name": stratum.name,
-                "verdicts": list(dict.fromkeys(verdicts[:1] + verdicts[-1:])),
-                "runs": len(stratum.ids),
-                "drawn": len(latest.intersection(stratum.ids)),
-                "drawn_in_all": count,
-            }
+            StratumCounts(
+                name=stratum.name,
+                verdicts=list(dict.fromkeys(verdicts[:1] + verdicts[-1:])),
+                runs=len(stratum.ids),
+                drawn=len(latest.intersection(stratum.ids)),
+                drawn_in_all=count,
+            )
         )
-    about = {"judge": draws[0].judge, "runs": len(plan.strata), "labels": plan.labels, "looks": plan.looks}
-    return about | {"strata": strata, "width": _width(assessment, plan)}
+    return strata
 
 
-def _width(assessment: Assessment, plan: DrawPlan) -> dict[str, Any] | None:
-    """Of the corrected figure's interval. Classes in no order have no such figure."""
+def interval_width(assessment: Assessment, plan: DrawPlan) -> ExpectedWidth | None:
+    """`None` where there will be no interval: for classes in no order, or runs of one task."""
     scale, scores = assessment.scale, plan.scores
     if scale.kind == "nominal" or not plan.clusters.any():
         return None
     good, useless = expected_width(plan.strata, scores.values, scores.passes, plan.counts, plan.clusters)
-    of = "win rate" if scale.kind == "pairwise" else "mean" if scale.pass_at is None else "pass rate"
-    span = abs(scale.number(scale.levels[-1]) - scale.number(scale.levels[0])) if of == "mean" else 1
-    return {"of": of, "good_judge": good * span, "useless_judge": useless * span}
+    if scale.kind == "pairwise":
+        return ExpectedWidth(of="win rate", good_judge=good, useless_judge=useless)
+    if scale.pass_at is not None:
+        return ExpectedWidth(of="pass rate", good_judge=good, useless_judge=useless)
+    span = abs(scale.number(scale.levels[-1]) - scale.number(scale.levels[0]))
+    return ExpectedWidth(of="mean", good_judge=good * span, useless_judge=useless * span)
+
+
+def _score(judgement: Judgement, scale: Scale) -> float:
+    if judgement.verdict is None:
+        return np.nan
+    if scale.kind == "pairwise":
+        return WIN_FOR_A[judgement.verdict]
+    low, high = scale.ends
+    return (scale.position(judgement.verdict) - low) / (high - low)
+
+
+def _strata(codes: Ints, scores: Scores, runs: Sequence[Run]) -> list[Stratum]:
+    members = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
+    return [
+        Stratum(_stratum_name(scores.values[places]), [runs[at].id for at in places.tolist()])
+        for places in members
+    ]
+
+
+def _stratum_name(scores: Floats) -> str:
+    known = scores[~np.isnan(scores)]
+    if not len(known):
+        return "unscored"
+    span = f"{known.min():.3g}" if known.min() == known.max() else f"{known.min():.3g} to {known.max():.3g}"
+    return f"score {span}" + ", and unscored" * (len(known) < len(scores))

@@ -1,24 +1,40 @@
-"""One rubric's labelling in one results folder: what the page and the sheets both work from."""
+"""One rubric's labelling in one results folder: who labels what, what they see, and how far it has come."""
 
+import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from judge_workbench.errors import InputError, quoted
 from judge_workbench.judging.steps import Steps
 from judge_workbench.labelling.differences import disagree
 from judge_workbench.labelling.sampling import best_source, reached
+from judge_workbench.readers.columns import trimmed
 from judge_workbench.records import Draw, Label, Run, Scale
 from judge_workbench.records.draw import one_sample
-from judge_workbench.records.label import Asked, Entry, last_words
+from judge_workbench.records.label import Asked, Entry, Source, last_words
+from judge_workbench.records.record import Record
 from judge_workbench.records.run import field_key
 from judge_workbench.rubrics import Rubric
 from judge_workbench.store import ResultsFolder
 from judge_workbench.store.page import mark_outdated
 
+FIRST_RATER, SECOND_RATER = "rater-1", "rater-2"
+"""The names of raters who give none."""
+
+_NAME_LIMIT = 80
+_CANT_TELL = re.compile(r"\?+|can\W?(no)?t[\W_]*tell", re.IGNORECASE)
+_USUAL_FIELDS = ("input", "contexts", "messages", "output", "output_a", "output_b", "reference")
+# An id often has the author's name in it.
+_AUTHORS = ("id", "system", "system_a", "system_b", "versions")
+
 
 @dataclass(frozen=True, slots=True)
 class Assignment:
+    """A drawn run, with the raters that it needs and has."""
+
     id: str
     draw: str
     swapped: bool
@@ -46,14 +62,12 @@ def assignments(draws: Sequence[Draw], looked_at: Sequence[Label]) -> list[Assig
     return found
 
 
-_USUAL_FIELDS = ("input", "contexts", "messages", "output", "output_a", "output_b", "reference")
-# An id often has the author's name in it.
-_AUTHORS = ("id", "system", "system_a", "system_b", "versions")
-
-
 @dataclass(frozen=True)
 class LabellingJob:
-    """The draws and the log are read afresh each time, as other raters may be writing."""
+    """What the page and the sheets work from.
+
+    The draws and the log are read afresh each time, as other raters may be writing.
+    """
 
     folder: ResultsFolder
     name: str
@@ -64,7 +78,7 @@ class LabellingJob:
     given: list[Label]
     """This rubric's labels that aren't in the log."""
     wordings: Sequence[Asked]
-    """Those whose draws and logged labels count. Today's comes last."""
+    """The wordings of the question whose draws and logged labels count. The current one is last."""
 
     def draws(self) -> list[Draw]:
         return one_sample(self.folder.draws(), self.wordings)
@@ -78,7 +92,7 @@ class LabellingJob:
         return assignments(self.draws(), [each.label for each in self.entries()])
 
     def record(self, entries: list[Entry]) -> None:
-        """They are on disk, with what was asked and of which text, when this returns."""
+        """Append to the label log, binding each label to the question and to its run's content."""
         self.folder.label_log.append([replace(each, label=self._bound(each.label)) for each in entries])
         mark_outdated(self.folder.path)
 
@@ -115,14 +129,59 @@ def pair_sides(assignment: Assignment) -> dict[str, str]:
     return {"1": first, "tie": "tie", "2": second}
 
 
+def rater_name(typed: str) -> str:
+    """The name as the label log will read it back. Raises `ValueError` if it can't be one."""
+    name = trimmed(typed)
+    if not 0 < len(name) <= _NAME_LIMIT or any(unicodedata.category(each) in ("Cc", "Cs") for each in name):
+        raise ValueError(f"a name needs 1 to {_NAME_LIMIT} printable characters.")
+    return name
+
+
+def rater_flag(typed: str) -> str:
+    """The name given with `--rater`."""
+    try:
+        return rater_name(typed)
+    except ValueError as problem:
+        raise InputError(f"--rater {quoted(typed)}: {problem}") from None
+
+
+def is_cant_tell(typed: str) -> bool:
+    return bool(_CANT_TELL.fullmatch(typed))
+
+
+class SecondLabels(Record):
+    """Of the runs that a second rater should label too."""
+
+    wanted: int
+    done: int
+
+
+class LabellingProgress(Record):
+    """How far the labelling of a rubric's draws has come. Every count but `draws` is of drawn runs."""
+
+    draws: int
+    drawn: int
+    labelled: int
+    cant_tell: int
+    left: int
+    passed_over: int
+    """Runs with no label, though later ones in their draw have one."""
+    second: SecondLabels
+    disagreements: int
+    """Runs on which raters differ, and that nobody has adjudicated."""
+    raters: dict[str, int]
+    sources: list[Source]
+
+
 def answered(job: LabellingJob) -> set[str]:
     """The runs with a label or a "can't tell" that counts."""
     return {each.id for each in _counting(job)}
 
 
-def progress(job: LabellingJob) -> dict[str, Any]:
+def progress(job: LabellingJob) -> LabellingProgress:
     draws, entries = job.draws(), job.entries()
-    drawn, second = ({each for draw in draws for each in getattr(draw, part)} for part in ("ids", "second"))
+    drawn = {each for draw in draws for each in draw.ids}
+    second = {each for draw in draws for each in draw.second}
     answers = [each for each in _counting(job) if each.id in drawn]
     raters, said = defaultdict(set), defaultdict(set)
     for each in answers:
@@ -132,18 +191,18 @@ def progress(job: LabellingJob) -> dict[str, Any]:
             said[each.id].add(each.label)
     looked_at = {each.id for each in answers}
     settled = {each.label.id for each in entries if each.label.adjudicated and each.label.unit is None}
-    return {
-        "draws": len(draws),
-        "drawn": len(drawn),
-        "labelled": len(said),
-        "cant_tell": len(looked_at - said.keys()),
-        "left": len(drawn - looked_at),
-        "passed_over": len(reached(draws, answers) - looked_at),
-        "second": {"wanted": len(second), "done": sum(len(raters[each]) > 1 for each in second)},
-        "disagreements": sum(disagree(own, job.scale) for each, own in said.items() if each not in settled),
-        "raters": dict(Counter(rater for own in raters.values() for rater in sorted(own))),
-        "sources": sorted({each.source for each in answers}),
-    }
+    return LabellingProgress(
+        draws=len(draws),
+        drawn=len(drawn),
+        labelled=len(said),
+        cant_tell=len(looked_at - said.keys()),
+        left=len(drawn - looked_at),
+        passed_over=len(reached(draws, answers) - looked_at),
+        second=SecondLabels(wanted=len(second), done=sum(len(raters[each]) > 1 for each in second)),
+        disagreements=sum(disagree(own, job.scale) for each, own in said.items() if each not in settled),
+        raters=dict(Counter(rater for own in raters.values() for rater in sorted(own))),
+        sources=sorted({each.source for each in answers}),
+    )
 
 
 def _counting(job: LabellingJob) -> list[Label]:

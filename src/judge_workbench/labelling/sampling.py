@@ -44,7 +44,10 @@ class SamplingSummary(Record):
 
 @dataclass(frozen=True)
 class Sampling:
-    """`strata` and `chosen` have an entry for each run. Without a draw there is one stratum."""
+    """The sampling design behind one rubric's labels.
+
+    `strata` and `chosen` have an entry for each run. Without a draw there is one stratum.
+    """
 
     kind: Kind
     strata: Ints
@@ -60,13 +63,13 @@ class Sampling:
     pooled: frozenset[str] = frozenset()
     """The runs of a stated random sample that are chosen beside the drawn ones."""
     undrawn: "Sampling | None" = None
-    """Where some runs are `outside` or `pooled`, how the labels would stand without the draws."""
+    """Where some runs are `outside` or `pooled`, the design of the labels that no draw chose."""
 
     @classmethod
     def of(
         cls, dataset: Dataset, labels: Sequence[Label], draws: Sequence[Draw], cant_tell: Sequence[Label]
     ) -> "Sampling":
-        """All are for one rubric. Where whole runs have labels, those of their units play no part."""
+        """From one rubric's labels and draws. If whole runs have labels, those of their units are ignored."""
         runs = dataset.runs
         labels = [each for each in labels if each.unit is None] or labels
         labelled, together = {each.id for each in labels}, np.zeros(len(runs), dtype=np.int64)

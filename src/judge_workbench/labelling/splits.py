@@ -1,7 +1,7 @@
-"""Dev and a sealed test, by a fixed hash of each run's task.
+"""Split tasks into dev and a sealed test, and keep the tasks that shaped a rubric out of its evaluation.
 
-There is no seed to choose, and a task's side depends on nothing else, so it stays put as labels are added.
-Rubric files hold these hashes: never change how they are made.
+The split is a fixed hash of each run's task. There is no seed to choose, and a task's side depends on nothing
+else, so it stays put as labels are added. Rubric files hold these hashes: never change how they are made.
 """
 
 from collections.abc import Sequence

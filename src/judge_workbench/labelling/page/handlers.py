@@ -3,7 +3,6 @@
 import hmac
 import json
 import shlex
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Annotated, Any, Literal
@@ -11,16 +10,13 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from judge_workbench import datasets
-from judge_workbench.errors import InputError, quoted
-from judge_workbench.labelling.job import Assignment, LabellingJob, pair_sides
+from judge_workbench.labelling.job import Assignment, LabellingJob, pair_sides, rater_name
 from judge_workbench.labelling.page.material import sections
 from judge_workbench.labelling.page.state import LabelReader, LeaseFile, RaterView
-from judge_workbench.readers.columns import trimmed
 from judge_workbench.records import Label, Scale, Value
 from judge_workbench.records.label import Entry
 from judge_workbench.records.scale import as_number
 
-NAME_LIMIT = 80
 NOTE_LIMIT = 2_000
 BODY_LIMIT = 32_768
 
@@ -33,21 +29,6 @@ class RequestRefused(Exception):
     def __init__(self, message: str, status: int = 400) -> None:
         super().__init__(message)
         self.status = status
-
-
-def rater_name(typed: str) -> str:
-    """The name as the label log will read it back."""
-    name = trimmed(typed)
-    if not 0 < len(name) <= NAME_LIMIT or any(unicodedata.category(each) in ("Cc", "Cs") for each in name):
-        raise ValueError(f"a name needs 1 to {NAME_LIMIT} printable characters.")
-    return name
-
-
-def rater_flag(typed: str) -> str:
-    try:
-        return rater_name(typed)
-    except ValueError as problem:
-        raise InputError(f"--rater {quoted(typed)}: {problem}") from None
 
 
 class RaterRequest(BaseModel):

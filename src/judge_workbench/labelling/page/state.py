@@ -1,4 +1,4 @@
-"""The draws and what has been said of their runs, read again only when a file has changed."""
+"""What the page's server knows: the labels so far, who has which run open, and each rater's view of that."""
 
 import time
 from collections import Counter, defaultdict
@@ -21,9 +21,13 @@ from judge_workbench.records.label import Entry
 from judge_workbench.records.run import folded
 from judge_workbench.store.folder import DRAWS
 
+LEASE_SECONDS = 90
+
 
 @dataclass(frozen=True)
 class LabelState:
+    """The drawn runs and their labels at one moment."""
+
     assignments: list[Assignment]
     places: dict[str, int]
     """Each drawn run's place in `assignments`."""
@@ -42,6 +46,8 @@ class LabelState:
 
 
 class LabelReader:
+    """Reads the draws and the label log, and again only when a file has changed."""
+
     def __init__(self, job: LabellingJob) -> None:
         self._job = self._drawn_part = job
         self._draws: list[Draw] = []
@@ -91,10 +97,9 @@ def _stamp(path: Path) -> tuple[int, int, int] | None:
     return status.st_mtime_ns, status.st_size, status.st_ino
 
 
-LEASE_SECONDS = 90
-
-
 class Leases(BaseModel):
+    """Who is looking at which run, and who has seen other raters' labels of it."""
+
     format: Literal[1] = 1
     leases: dict[str, tuple[str, float]] = {}
     """For each rater, a run and when it was last in front of them."""
@@ -114,6 +119,11 @@ class Leases(BaseModel):
 
 
 class LeaseFile:
+    """Shares the leases between servers on one folder, which would otherwise hand out the same next run.
+
+    The file holds no labels: where it can't be used, a server goes on with what it knows.
+    """
+
     def __init__(self, folder: Path, rubric: str) -> None:
         self._path = folder / f".raters-{digest(rubric, 8)}.json"
         self._leases, self._unwritten = Leases(), False
@@ -150,6 +160,8 @@ class LeaseFile:
 
 @dataclass(frozen=True)
 class Dispute:
+    """A run or step on which raters disagree, or that one of them couldn't tell."""
+
     assignment: Assignment
     step: int | None
     said: list[Entry]
@@ -179,6 +191,8 @@ def _differ(said: Sequence[Entry], scale: Scale) -> bool:
 
 @dataclass
 class RaterView:
+    """What one rater may be shown at one moment, and what they have left."""
+
     job: LabellingJob
     state: LabelState
     leases: Leases

@@ -1,4 +1,4 @@
-"""What a sheet holds before anyone fills it in. It is blind, as it is made only of `job.shown`."""
+"""Write drawn runs as a blank sheet: CSV, XLSX or Label Studio's tasks."""
 
 import io
 import json
@@ -15,21 +15,32 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.files import write_together, writing
-from judge_workbench.labelling.job import Assignment, LabellingJob, assignments
+from judge_workbench.labelling.job import FIRST_RATER, SECOND_RATER, Assignment, LabellingJob, assignments
 from judge_workbench.readers import column_key
 from judge_workbench.readers.formats import exported
 from judge_workbench.records import Draw, Scale, Value
 from judge_workbench.records.transcript import as_text, indented, transcript
 from judge_workbench.store.export import WORKBOOK_ADVICE, Cells, text_cell, write_csv
 
-CANT_TELL = "can't tell"
+_CANT_TELL = "can't tell"
 STEP_LABELS = "step_labels"
-PAIR_CHOICES = ["1", "2", "tie"]
+_PAIR_CHOICES = ["1", "2", "tie"]
 
 # What is judged comes after what it is judged by, and so next to the label.
 _ORDER = ("input", "tools", "contexts", "reference", "expected_calls", "messages", "output")
 _LAST = (*_ORDER, "output_1", "output_2")
 _OURS = ("id", "run_id", "draw", "position", "rater", "source", "label", "note", "unit", "rubric", "guide")
+
+
+# A shorter name turns up in ids by chance.
+_SHORTEST_AUTHOR = 3
+_WIDTHS = {"id": 24, "draw": 15, "position": 10, "rater": 12, "label": 14, STEP_LABELS: 24, "note": 30}
+_TEXT_WIDTH, _WIDE_TEXT_WIDTH = 48, 90
+_LINE_HEIGHT, _TALLEST_ROW = 15, 409
+_CHOICES_COLUMN = "C"
+_STYLE = ".lsf-htx-richtext { white-space: pre-wrap; }"
+
+log = logging.getLogger("judge_workbench")
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,8 @@ class SheetRow:
 
 @dataclass(frozen=True)
 class BlankSheet:
+    """What a sheet holds before anyone fills it in. It is blind, as it is made only of `job.shown`."""
+
     items: list[SheetRow]
     """Each has the same texts, in the same order."""
     rater: str | None
@@ -71,17 +84,119 @@ class BlankSheet:
 
     @property
     def choices(self) -> list[str]:
-        """None on a continuous scale."""
+        """The labels to pick from. A continuous scale has none."""
         if self.scale.kind == "interval":
             return []
         levels = self.scale.levels[::-1] if self.scale.kind == "binary" else self.scale.levels
-        return [*(PAIR_CHOICES if self.scale.kind == "pairwise" else map(str, levels)), CANT_TELL]
+        return [*(_PAIR_CHOICES if self.scale.kind == "pairwise" else map(str, levels)), _CANT_TELL]
+
+
+def blank_sheets(job: LabellingJob, draws: list[Draw], raters: list[str], sheets: int) -> list[BlankSheet]:
+    """What is left of `draws`, which need not be stored yet. A second sheet has the second share."""
+    if not sheets:
+        return []
+    work = assignments(draws, [each.label for each in job.entries()])
+    shares = (
+        _two_shares(work, *(raters or (FIRST_RATER, SECOND_RATER)))
+        if sheets == 2
+        else _one_share(work, *raters)
+    )
+    for rater, todo in shares.items():
+        if not todo:
+            whose = f" for {quoted(rater)}" if rater else ""
+            cure = "-n N draws more, and --second SHARE sets how many of those get a second rater."
+            if rater is None and any(each.is_open_to(None) for each in work):
+                cure = "For the second rater's share, add --rater NAME; -n N draws more."
+            raise InputError(f"Nothing is left to export{whose}. {cure}")
+    positions = {each: at for draw in draws for at, each in enumerate(draw.ids, start=1)}
+    blanks = [BlankSheet.of(job, todo, positions, rater) for rater, todo in shares.items()]
+    _warn_about(blanks[0], job)
+    return blanks
+
+
+def check_paths(sheets: list[Path], results: Path) -> None:
+    """Before a draw is stored, so that a wrong path leaves nothing behind."""
+    paths = [each for sheet in sheets for each in files_for(sheet)]
+    if len({os.path.realpath(each) for each in paths}) < len(paths):
+        raise InputError(f"{sheets[0]}: both sheets would be written here. Give each a name of its own.")
+    for path in paths:
+        try:
+            _check_path(path, results)
+        except OSError as error:
+            raise InputError(
+                f"{path}: it can't be written ({error.strerror}). Choose another path."
+            ) from None
+
+
+def files_for(path: Path) -> dict[Path, Callable[[BlankSheet], bytes]]:
+    """The files that make up a sheet of this name, each with its encoder."""
+    match path.suffix.lower():
+        case ".csv":
+            return {path: _as_csv}
+        case ".xlsx":
+            return {path: _as_workbook}
+        case ".json":
+            return {path: _as_tasks, path.with_suffix(".xml"): _as_config}
+    raise InputError(
+        f"{path}: the format goes by the name. End it in .csv, .xlsx or, for Label Studio, .json."
+    )
+
+
+def encoded(sheets: list[Path], blanks: list[BlankSheet]) -> dict[Path, bytes]:
+    files = {}
+    for sheet, blank in zip(sheets, blanks, strict=True):
+        for path, encode in files_for(sheet).items():
+            with writing(path, WORKBOOK_ADVICE):
+                files[path] = encode(blank)
+    return files
+
+
+def write_files(files: dict[Path, bytes]) -> None:
+    with writing(next(iter(files), ""), "The draw is stored, so --export without -n writes its sheet."):
+        write_together({path: [content] for path, content in files.items()})
 
 
 def answer_with(scale: Scale) -> str:
+    """What a rater may write as a label, in words."""
     if scale.kind == "pairwise":
         return "1 if output_1 is better, 2 if output_2 is, or tie"
     return f"a number in {scale}" if scale.kind == "interval" else f"one of {scale}"
+
+
+def _check_path(path: Path, results: Path) -> None:
+    if path.exists() or path.is_symlink():
+        raise InputError(
+            f"{path}: this exists already, and may hold someone's labels. Choose another name, or remove it."
+        )
+    if path.suffix.lower() == ".json" and path.resolve().is_relative_to(results.resolve()):
+        raise InputError(f"{path}: in {results}, it could be taken for a result. Write it somewhere else.")
+    tempfile.TemporaryFile(dir=next(each for each in path.absolute().parents if each.exists())).close()
+
+
+def _one_share(work: list[Assignment], rater: str | None = None) -> dict[str | None, list[Assignment]]:
+    """A second opinion needs a name, or it might be the first rater's again."""
+    return {rater: [each for each in work if (each.is_open_to(rater) if rater else not each.raters)]}
+
+
+def _two_shares(work: list[Assignment], first: str, second: str) -> dict[str | None, list[Assignment]]:
+    doubled = [each for each in work if each.raters_wanted > 1 and each.is_open_to(second)]
+    completed_by_second = {each.id for each in doubled if each.raters}
+    own = [each for each in work if each.is_open_to(first) and each.id not in completed_by_second]
+    return {first: own, second: doubled}
+
+
+def _warn_about(blank: BlankSheet, job: LabellingJob) -> None:
+    if not blank.items[0].texts:
+        log.warning("These runs have no texts, so the rater will have to look them up by id.")
+    for item in blank.items:
+        run = job.runs[item.id]
+        authors = (each for each in (run.system, run.system_a, run.system_b) if each)
+        if any(len(each) >= _SHORTEST_AUTHOR and each.casefold() in item.id.casefold() for each in authors):
+            log.warning(
+                "Ids such as %s name the system, so this sheet isn't blind to it. The page hides ids.",
+                quoted(item.id),
+            )
+            return
 
 
 def _column(name: str) -> str:
@@ -128,72 +243,13 @@ def _described(descriptions: dict[Value, str]) -> list[str]:
     return [f"{level}: {text.strip()}" for level, text in descriptions.items() if text]
 
 
-FIRST_RATER, SECOND_RATER = "rater-1", "rater-2"
-
-# A shorter name turns up in ids by chance.
-_SHORTEST_AUTHOR = 3
-
-log = logging.getLogger("judge_workbench")
-
-
-def blank_sheets(job: LabellingJob, draws: list[Draw], raters: list[str], sheets: int) -> list[BlankSheet]:
-    """What is left of `draws`, which need not be stored yet. A second sheet has the second share."""
-    if not sheets:
-        return []
-    work = assignments(draws, [each.label for each in job.entries()])
-    shares = _both(work, *(raters or (FIRST_RATER, SECOND_RATER))) if sheets == 2 else _one(work, *raters)
-    for rater, todo in shares.items():
-        if not todo:
-            whose = f" for {quoted(rater)}" if rater else ""
-            cure = "-n N draws more, and --second SHARE sets how many of those get a second rater."
-            if rater is None and any(each.is_open_to(None) for each in work):
-                cure = "For the second rater's share, add --rater NAME; -n N draws more."
-            raise InputError(f"Nothing is left to export{whose}. {cure}")
-    positions = {each: at for draw in draws for at, each in enumerate(draw.ids, start=1)}
-    blanks = [BlankSheet.of(job, todo, positions, rater) for rater, todo in shares.items()]
-    _warn_of(blanks[0], job)
-    return blanks
-
-
-def _one(work: list[Assignment], rater: str | None = None) -> dict[str | None, list[Assignment]]:
-    """A second opinion needs a name, or it might be the first rater's again."""
-    return {rater: [each for each in work if (each.is_open_to(rater) if rater else not each.raters)]}
-
-
-def _both(work: list[Assignment], first: str, second: str) -> dict[str | None, list[Assignment]]:
-    doubled = [each for each in work if each.raters_wanted > 1 and each.is_open_to(second)]
-    completed_by_second = {each.id for each in doubled if each.raters}
-    own = [each for each in work if each.is_open_to(first) and each.id not in completed_by_second]
-    return {first: own, second: doubled}
-
-
-def _warn_of(blank: BlankSheet, job: LabellingJob) -> None:
-    if not blank.items[0].texts:
-        log.warning("These runs have no texts, so the rater will have to look them up by id.")
-    for item in blank.items:
-        run = job.runs[item.id]
-        authors = (each for each in (run.system, run.system_a, run.system_b) if each)
-        if any(len(each) >= _SHORTEST_AUTHOR and each.casefold() in item.id.casefold() for each in authors):
-            log.warning(
-                "Ids such as %s name the system, so this sheet isn't blind to it. The page hides ids.",
-                quoted(item.id),
-            )
-            return
-
-
-_WIDTHS = {"id": 24, "draw": 15, "position": 10, "rater": 12, "label": 14, STEP_LABELS: 24, "note": 30}
-_TEXT_WIDTH, _WIDE_TEXT_WIDTH = 48, 90
-_LINE_HEIGHT, _TALLEST_ROW = 15, 409
-_CHOICES_COLUMN = "C"
-
-
-def as_csv(blank: BlankSheet) -> bytes:
+def _as_csv(blank: BlankSheet) -> bytes:
     rows, file = _table_rows(blank), io.BytesIO()
     write_csv(file, list(rows[0]), rows)
     return file.getvalue()
 
 
-def as_workbook(blank: BlankSheet) -> bytes:
+def _as_workbook(blank: BlankSheet) -> bytes:
     from openpyxl import Workbook
 
     book, file = Workbook(write_only=True), io.BytesIO()
@@ -280,10 +336,8 @@ def _fill(sheet: Any, rows: list[list[Any]]) -> None:
         sheet.append(cells)
 
 
-_STYLE = ".lsf-htx-richtext { white-space: pre-wrap; }"
-
-
-def as_tasks(blank: BlankSheet) -> bytes:
+def _as_tasks(blank: BlankSheet) -> bytes:
+    """Label Studio's tasks."""
     keys, guide = _keys(blank), "\n\n".join(blank.guide)
     tasks = [
         {
@@ -297,8 +351,8 @@ def as_tasks(blank: BlankSheet) -> bytes:
     return json.dumps(tasks, ensure_ascii=False, indent=1).encode(errors="replace") + b"\n"
 
 
-def as_config(blank: BlankSheet) -> bytes:
-    """Every text is in the tasks' data and is shown by `Text`, which, unlike `HyperText`, takes no markup."""
+def _as_config(blank: BlankSheet) -> bytes:
+    """Label Studio's labelling config. It shows texts by `Text`: `HyperText` would render their markup."""
     view = Element("View")
     SubElement(view, "Style").text = _STYLE
     panel = SubElement(SubElement(view, "Collapse"), "Panel", value="Rubric")
@@ -330,57 +384,3 @@ def _keys(blank: BlankSheet) -> dict[str, str]:
         name: name if re.fullmatch(r"[a-z]\w*", name, re.ASCII) else f"text_{at}"
         for at, name in enumerate(blank.items[0].texts, start=1)
     }
-
-
-Encoder = Callable[[BlankSheet], bytes]
-
-
-def files_for(path: Path) -> dict[Path, Encoder]:
-    match path.suffix.lower():
-        case ".csv":
-            return {path: as_csv}
-        case ".xlsx":
-            return {path: as_workbook}
-        case ".json":
-            return {path: as_tasks, path.with_suffix(".xml"): as_config}
-    raise InputError(
-        f"{path}: the format goes by the name. End it in .csv, .xlsx or, for Label Studio, .json."
-    )
-
-
-def encoded(sheets: list[Path], blanks: list[BlankSheet]) -> dict[Path, bytes]:
-    files = {}
-    for sheet, blank in zip(sheets, blanks, strict=True):
-        for path, encode in files_for(sheet).items():
-            with writing(path, WORKBOOK_ADVICE):
-                files[path] = encode(blank)
-    return files
-
-
-def write_files(files: dict[Path, bytes]) -> None:
-    with writing(next(iter(files), ""), "The draw is stored, so --export without -n writes its sheet."):
-        write_together({path: [content] for path, content in files.items()})
-
-
-def check_paths(sheets: list[Path], results: Path) -> None:
-    """Before a draw is stored, so that a wrong path leaves nothing behind."""
-    paths = [each for sheet in sheets for each in files_for(sheet)]
-    if len({os.path.realpath(each) for each in paths}) < len(paths):
-        raise InputError(f"{sheets[0]}: both sheets would be written here. Give each a name of its own.")
-    for path in paths:
-        try:
-            _check(path, results)
-        except OSError as error:
-            raise InputError(
-                f"{path}: it can't be written ({error.strerror}). Choose another path."
-            ) from None
-
-
-def _check(path: Path, results: Path) -> None:
-    if path.exists() or path.is_symlink():
-        raise InputError(
-            f"{path}: this exists already, and may hold someone's labels. Choose another name, or remove it."
-        )
-    if path.suffix.lower() == ".json" and path.resolve().is_relative_to(results.resolve()):
-        raise InputError(f"{path}: in {results}, it could be taken for a result. Write it somewhere else.")
-    tempfile.TemporaryFile(dir=next(each for each in path.absolute().parents if each.exists())).close()
