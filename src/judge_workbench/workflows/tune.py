@@ -226,7 +226,7 @@ def tune(data: Table, to: PathLike, options: TuneOptions) -> dict[str, Any]:
     threshold, best = search.settle_threshold(), search.best
     result = _outline(setup) | {"trials": search.trials}
     if not best.changes:
-        return result | {"verdict": "unchanged", "written": None, "metrics": {}, "versions_tested": len(seen)}
+        return result | {"written": None, "verdict": "unchanged", "metrics": {}, "versions_tested": len(seen)}
 
     tested = [at_first.judge.fingerprint, best.under(threshold).judge.fingerprint]
     name = str(setup.source.dataset.description["name"])
