@@ -132,8 +132,9 @@ def occurrences(gate: Gate, subject: Subject, tally: Tally) -> Flags | None:
         return np.asarray(values > 0)
     if gate.never:
         raise InputError(
-            f"{gate.place}: `never` needs a metric that each run passes or fails, such as forbidden_calls "
-            f"or success, and {gate.metric} is not one. Name one that is, or use `min` or `max`."
+            f"{gate.source.place}: `never` needs a metric that each run passes or fails, such as "
+            f"forbidden_calls or success, and {gate.metric} is not one. Name one that is, or use `min` or "
+            "`max`."
         )
     return None
 

@@ -136,19 +136,19 @@ def _known_ends(subject: Subject) -> Ends | None:
 def refuse_senseless(gate: Gate, subject: Subject) -> None:
     """A limit off the metric's range is a slip, and would always pass or always fail."""
     ends = _known_ends(subject)
-    if gate.percents and subject.ends != SHARE:
+    if gate.source.percents and subject.ends != SHARE:
         raise InputError(
-            f"{gate.place}: {gate.metric} is not a share, so `{gate.percents[0]}` takes no %. Limits and "
-            "margins are in the metric's own unit."
+            f"{gate.source.place}: {gate.metric} is not a share, so `{gate.source.percents[0]}` takes no %. "
+            "Limits and margins are in the metric's own unit."
         )
     for key in ("min", "max", "max_drop", "max_rise") if ends else ():
         value, is_margin = getattr(gate, key), key.startswith("max_")
         assert ends is not None
         if value is None or (value < ends[1] - ends[0] if is_margin else ends[0] <= value <= ends[1]):
             continue
-        as_share = ends == SHARE and 1 <= value <= 100 and key not in gate.percents
+        as_share = ends == SHARE and 1 <= value <= 100 and key not in gate.source.percents
         cure = f"Write {value / 100:g} or {value:g}%." if as_share else "Choose a limit inside that range."
         raise InputError(
-            f"{gate.place}: `{key}: {value:g}` makes no sense, as {gate.metric} runs from {ends[0]:g} to "
-            f"{ends[1]:g}. {cure}"
+            f"{gate.source.place}: `{key}: {value:g}` makes no sense, as {gate.metric} runs from "
+            f"{ends[0]:g} to {ends[1]:g}. {cure}"
         )

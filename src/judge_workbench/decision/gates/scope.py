@@ -49,8 +49,8 @@ class Population:
             own[folded(value)].append(at)
         if len(own) > MAX_SLICES:
             raise InputError(
-                f"{gate.place}: the column {quoted(gate.each)} has {len(own):,} values, and the most for "
-                f"`each` is {MAX_SLICES}. Use a coarser column."
+                f"{gate.source.place}: the column {quoted(gate.each)} has {len(own):,} values, and the most "
+                f"for `each` is {MAX_SLICES}. Use a coarser column."
             )
         return {key: (min(spellings[key]), own[key]) for key in own}
 
