@@ -14,6 +14,9 @@ Summary = Callable[[Readings, str], dict[str, Estimate]]
 """From the readings and the metric's name to its estimates by name: none, if no run has what it needs."""
 
 
+Unit = Literal["share", "score", "seconds", "dollars", "tokens", "steps", "points"]
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Metric:
     name: str
@@ -28,7 +31,7 @@ class Metric:
     needs: tuple[str, ...]
     """Fields of a run. `usage.total_tokens` is a part of one, and `a or b` is either."""
     summary: Summary
-    unit: Literal["share", "score", "seconds", "dollars", "tokens", "steps", "points"] = "share"
+    unit: Unit = "share"
     better: Direction | None = "higher"
     evaluator: Literal["code", "recorded outcome", "code and judge"] = "code"
     brief: bool | tuple[str, ...] = False

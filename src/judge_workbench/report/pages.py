@@ -17,13 +17,12 @@ from judge_workbench.files import expanded, writing
 from judge_workbench.labelling.job import assignments
 from judge_workbench.readers.files import holds_results
 from judge_workbench.records.estimate import plain
-from judge_workbench.report.comparison import comparison_blocks
 from judge_workbench.report.page.calibration import Standing
 from judge_workbench.report.page.comparison import comparison_page
 from judge_workbench.report.page.parts import Page
 from judge_workbench.report.page.results import results_page
 from judge_workbench.scoring.checks import Measured
-from judge_workbench.scoring.comparison.summary import Contender
+from judge_workbench.scoring.comparison.record import ComparisonRecord
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.scoring.summary import summarise
 from judge_workbench.store import Results, ResultsFolder
@@ -31,16 +30,15 @@ from judge_workbench.store.page import (
     COMPARISON,
     PAGE,
     Kind,
-    MadeFrom,
     check_page_replaceable,
     is_page,
     may_quote,
-    read_comparison,
     write_page,
 )
-from judge_workbench.store.redaction import Redaction, redaction_of, shared
+from judge_workbench.store.redaction import Redaction
+from judge_workbench.workflows.compare import compare_again
 from judge_workbench.workspace.measuring import measure
-from judge_workbench.workspace.options import Options, PathLike
+from judge_workbench.workspace.options import PathLike
 from judge_workbench.workspace.questions import Question, questions
 from judge_workbench.workspace.saving import Saved
 from judge_workbench.workspace.scored import against_labels, scored
@@ -143,49 +141,19 @@ def _of_new_results(folder: ResultsFolder, saved: Saved) -> bytes:
         return _page(source, results, summary, measured, saved.has_text)
 
 
-def leave_comparison_page(folder: Path, record: Record, *, with_text: bool) -> None:
+def leave_comparison_page(folder: Path, record: ComparisonRecord, *, with_text: bool) -> None:
     leave_page(folder, "comparison", partial(_of_comparison, record, with_text=with_text))
 
 
-def _of_comparison(record: Record, *, with_text: bool, outdated: str | None = None) -> bytes:
+def _of_comparison(record: ComparisonRecord, *, with_text: bool, outdated: str | None = None) -> bytes:
     page = comparison_page(record)
     alerts = [_OUT_OF_DATE.format(outdated), *page.alerts] if outdated else page.alerts
     return _rendered(replace(page, alerts=alerts), with_text)
 
 
 def _of_stored_comparison(path: Path, *, with_text: bool) -> bytes:
-    """With today's figures, or else marked as out of date."""
-    record = read_comparison(path)
-    try:
-        comparison_blocks(record, everything=True)[0]
-        made_from = MadeFrom.model_validate(record["made_from"]) if "made_from" in record else None
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(
-            f"{path / COMPARISON}: this comparison is damaged ({type(error).__name__}: {error}). Remove it, "
-            "and compare again."
-        ) from None
-    sets: list[Contender] = []
-    outdated = None
-    if made_from is None:
-        outdated = "it doesn't say where its sides are"
-    elif any(each.paths or each.dataset for each in made_from.sides):
-        # Here, as it loads all that scoring does.
-        from judge_workbench.api import sides
-
-        directions = Options.of(
-            lower_is_better=made_from.lower_is_better, higher_is_better=made_from.higher_is_better
-        )
-        try:
-            sets += (sides.found_again(each, path, directions) for each in made_from.sides)
-            record = sides.compared(sets, made_from.systems, made_from.carry_error_rates)
-        except InputError as error:
-            outdated = str(error).removesuffix(".")
-    if outdated:
-        log.warning("%s can't be made again (%s), so its page is marked as out of date.", path, outdated)
-    redaction = redaction_of(*(each.scored.runs for each in sets), with_text=with_text)
-    return _of_comparison(
-        shared(record, redaction), with_text=with_text, outdated=shared(outdated, redaction)
-    )
+    record, outdated = compare_again(path, with_text=with_text)
+    return _of_comparison(record, with_text=with_text, outdated=outdated)
 
 
 def _source(folder: ResultsFolder, results: Results) -> Source:

@@ -5,11 +5,9 @@ import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, Field
-
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, check_format
 from judge_workbench.files import write_whole, writing
 from judge_workbench.readers.files import holds_results
 from judge_workbench.store.edited import head_of
@@ -34,26 +32,6 @@ _NEW_LABELS = (
 _PLACEHOLDER = (
     "<title>No report</title>\n<p>The results changed. <code>judge report</code> rebuilds this page.\n"
 )
-
-
-class SideSource(BaseModel, strict=True):
-    """Where one side of a comparison came from. Runs that were only in memory have no path or data set."""
-
-    name: str
-    runs_hash: str
-    paths: list[str] = []
-    """From the comparison's folder."""
-    dataset: str | None = None
-
-
-class MadeFrom(BaseModel, strict=True):
-    """What it takes to make a comparison again."""
-
-    sides: Annotated[list[SideSource], Field(min_length=1, max_length=2)]
-    systems: list[str]
-    carry_error_rates: bool
-    lower_is_better: list[str] = []
-    higher_is_better: list[str] = []
 
 
 def opening(kind: Kind, *, with_text: bool = True) -> str:
@@ -138,11 +116,7 @@ def read_comparison(folder: Path, cure: str = "`judge compare --out` writes one.
     except (ValueError, RecursionError):
         record = None
     written = record.get("format") if isinstance(record, dict) else None
-    if isinstance(written, int) and written > FORMAT:
-        raise InputError(
-            f"{path}: this comparison has format {written}, and this version reads format {FORMAT}. "
-            "Upgrade judge-workbench."
-        )
+    check_format(path, "comparison", written, FORMAT)
     if not isinstance(record, dict) or written != FORMAT or not {"comparisons", "pairs"} <= record.keys():
         raise InputError(f"{path}: this is not a comparison. {cure}")
     return record

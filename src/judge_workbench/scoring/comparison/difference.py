@@ -12,7 +12,7 @@ from judge_workbench.metrics.cost import JUDGE_COST
 from judge_workbench.metrics.metric import Metric
 from judge_workbench.metrics.summaries import percentiles
 from judge_workbench.metrics.tools import EXPECTED_CALL_METRICS
-from judge_workbench.records import Assessment, Estimate
+from judge_workbench.records import Assessment, Estimate, MetricKey
 from judge_workbench.records.scale import Direction
 from judge_workbench.scoring.comparison.contributions import Contributions, Contributor
 from judge_workbench.scoring.comparison.sides import (
@@ -301,6 +301,9 @@ _NOT_MEASURED = Estimate.undefined("it is not measured on this side")
 
 @dataclass(frozen=True)
 class Difference:
+    """The second side less the first on one metric, with what it was computed from."""
+
+    key: MetricKey
     origin: Origin
     first: Estimate
     """The side's own estimate, over the shared tasks."""
@@ -318,8 +321,8 @@ class Difference:
         return self.paired.estimate
 
     @property
-    def unscored(self) -> list[int]:
-        return [each.unscored for each in self.parts] if self.parts else [0, 0]
+    def unscored(self) -> tuple[int, int]:
+        return (self.parts[0].unscored, self.parts[1].unscored) if self.parts else (0, 0)
 
     @property
     def bounds(self) -> tuple[float, float] | None:
@@ -328,6 +331,11 @@ class Difference:
             return None
         before, after = (each.bounds(ends) for each in self.parts)
         return after[0] - before[1], after[1] - before[0]
+
+    @property
+    def is_hidden_by_unscored(self) -> bool:
+        """Whether the unscored runs could make it 0."""
+        return (bounds := self.bounds) is not None and bounds[0] <= 0 <= bounds[1]
 
 
 def differences(
@@ -380,17 +388,18 @@ def compared(
 
 
 def _raw(key: str, first: Own | None, second: Own | None) -> Difference:
+    either = first or second
+    assert either is not None
+    difference = partial(Difference, MetricKey.parse(key, [either.origin.name]), either.origin)
     if first is None or second is None:
-        only = first or second
-        assert only is not None
         reason = f"only the {SIDES[first is None]} side has it"
         one, other = (each.estimate if each else _NOT_MEASURED for each in (first, second))
-        return Difference(only.origin, one, other, Paired(Estimate.undefined(reason)), is_shared=False)
+        return difference(one, other, Paired(Estimate.undefined(reason)), is_shared=False)
     own = first.estimate, second.estimate
     why = obstacle(key, (first.origin, second.origin), first.contributor.side, second.contributor.side)
     if why := why or _without_value(*own):
-        return Difference(first.origin, *own, Paired(Estimate.undefined(why)))
-    found = Difference(first.origin, *own, *raw_difference(key, first, second))
+        return difference(*own, Paired(Estimate.undefined(why)))
+    found = difference(*own, *raw_difference(key, first, second))
     is_combined = isinstance(found.origin, Metric) and found.origin.summary is combined_share
     return _over_the_bounds(found) if is_combined else found
 
@@ -426,17 +435,12 @@ def _corrected(
             unscored = sum(each.unscored_share for each in judged.parts) if judged and judged.parts else 0
             estimate = corrector.difference(key, judged.estimate if judged else None, unscored, tail)
             first, second = (each.get(key, _NOT_MEASURED) for each in own)
+            difference = partial(Difference, MetricKey.parse(key, [one.name]), one, first, second)
             if corrector.uses_labels:
                 again = partial(corrector.difference, key, None, 0)
-                yield (
-                    key,
-                    Difference(one, first, second, Paired(estimate), None, corrector.labels(key), again),
-                )
+                yield key, difference(Paired(estimate), None, corrector.labels(key), again)
             elif judged and estimate.low is not None:
                 # Error rates rescale a difference, so it is 0 just when the raw one is.
-                yield (
-                    key,
-                    Difference(one, first, second, replace(judged.paired, estimate=estimate, spread=None)),
-                )
+                yield key, difference(replace(judged.paired, estimate=estimate, spread=None))
             else:
-                yield key, Difference(one, first, second, Paired(estimate))
+                yield key, difference(Paired(estimate))

@@ -1,20 +1,27 @@
-"""Which differences are settled, once all the tests of a comparison are allowed for."""
+"""What the differences show: which are settled, what would settle the rest, and which tasks flipped."""
 
 import math
 import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import product
-from typing import Any, Literal
 
 import numpy as np
 
 from judge_workbench.scoring.comparison.contributions import Contributions
 from judge_workbench.scoring.comparison.difference import Difference, better
+from judge_workbench.scoring.comparison.record import (
+    ComparisonVerdict,
+    FlipGroup,
+    FlippedTask,
+    Flips,
+    Outcome,
+    SizeNeeded,
+)
 from judge_workbench.scoring.comparison.sides import SIDES, Pairing, Side, common_clusters
-from judge_workbench.scoring.corrected import SUFFIX
 from judge_workbench.scoring.evidence import drift, drift_between
 from judge_workbench.scoring.people import Figure, Labelled
+from judge_workbench.stats.arrays import Floats
 from judge_workbench.stats.paired import Paired
 from judge_workbench.stats.significance import (
     LEVEL,
@@ -28,16 +35,82 @@ from judge_workbench.stats.significance import (
 _CURE = "`judge label` on both sides settles it"
 
 
-def changes_by_people(sides: tuple[Side, Side], first: Labelled, second: Labelled) -> list[Figure]:
-    """One for each pair of the two sides' samples that gives an interval."""
-    if first.ends != second.ends:
-        return []
-    runs, tasks = (sides[0].flags, sides[1].flags), common_clusters(sides)
-    pairs = product(first.samples(runs[0]), second.samples(runs[1]))
-    return [figure for old, new in pairs if (figure := new.change_from(old, runs, tasks))]
+Differences = dict[str, Difference]
+_MOST_FLIPS = 20
+_LIKE_AN_ID = re.compile(r"[\w.:/@#-]{1,80}", re.ASCII)
 
 
-def why_set_aside(
+def tested(found: Difference) -> Difference:
+    """With the test of a difference that labels correct, which takes a dozen intervals."""
+    if found.at_tail is None or found.estimate.low is None:
+        return found
+    return replace(
+        found, paired=Paired(found.estimate, p_from_intervals(found.at_tail, 0), "inverted intervals")
+    )
+
+
+def adjusted(comparisons: Sequence[Differences]) -> tuple[list[dict[str, float]], int]:
+    """Each comparison's p-values after Holm over them all, and how many distinct tests there are."""
+    tests = {
+        (at, key): ((at, identity(each, found)), each.paired.p)
+        for at, found in enumerate(comparisons)
+        for key, each in found.items()
+        if each.paired.p is not None
+    }
+    distinct = dict(tests.values())
+    after = dict(zip(distinct, holm(list(distinct.values())), strict=True))
+    own = [
+        {key: after[tests[at, key][0]] for key in found if (at, key) in tests}
+        for at, found in enumerate(comparisons)
+    ]
+    return own, len(distinct)
+
+
+def identity(each: Difference, found: Differences) -> Hashable:
+    """Metrics that agree on every task, as `success` and `pass@1` may, are one test under two names."""
+    if each.labels is None and each.key.is_corrected and (raw := found.get(str(each.key.raw))):
+        return identity(raw, found)
+    if each.parts is None:
+        return each.key
+    totals = (part.totals for part in each.parts)
+    return each.paired.p, hash(tuple((own.amounts / own.counts.sum()).round(14).tobytes() for own in totals))
+
+
+def outcome(found: Difference, p_holm: float | None) -> Outcome:
+    """Neither the interval nor the unscored runs may leave room for no difference."""
+    value = found.estimate.value
+    if value is None or p_holm is None or p_holm >= LEVEL:
+        return "not settled"
+    if not found.estimate.excludes(0) or found.is_hidden_by_unscored:
+        return "not settled"
+    way: Outcome = "higher" if value > 0 else "lower"
+    wanted = better(str(found.key), found.origin)
+    return way if wanted is None else "better" if way == wanted else "worse"
+
+
+def overruled(found: Differences, side: Side) -> set[str]:
+    """Where labels correct a rubric, nothing made from its verdicts decides: they may favour a system."""
+    labelled = {each.origin.name for each in found.values() if each.labels and each.estimate.low is not None}
+    return {
+        key
+        for key, each in found.items()
+        if each.labels is None and labelled.intersection(side.scored.rubrics_behind(key, each.origin))
+    }
+
+
+def doubted(found: Difference, settled: Outcome, sides: tuple[Side, Side]) -> str | None:
+    """Why people's labels keep a judge's difference from deciding, though they can't correct it."""
+    if settled == "not settled" or found.labels is not None or found.estimate.value is None:
+        return None
+    key = str(found.key)
+    reasons = (
+        _why_set_aside(sides, key, rubric, found.estimate.value, settled == "better")
+        for rubric in sides[0].scored.rubrics_behind(key, found.origin)
+    )
+    return next(filter(None, reasons), None)
+
+
+def _why_set_aside(
     sides: tuple[Side, Side], key: str, rubric: str, judged: float, is_better: bool
 ) -> str | None:
     """Why labels that can't correct a settled difference still keep it from deciding."""
@@ -61,82 +134,16 @@ def why_set_aside(
     return None
 
 
-Outcome = Literal["better", "worse", "higher", "lower", "not settled"]
-Verdict = Literal["better", "worse", "mixed", "different", "not settled"]
-Differences = dict[str, Difference]
+def changes_by_people(sides: tuple[Side, Side], first: Labelled, second: Labelled) -> list[Figure]:
+    """One for each pair of the two sides' samples that gives an interval."""
+    if first.ends != second.ends:
+        return []
+    runs, tasks = (sides[0].flags, sides[1].flags), common_clusters(sides)
+    pairs = product(first.samples(runs[0]), second.samples(runs[1]))
+    return [figure for old, new in pairs if (figure := new.change_from(old, runs, tasks))]
 
 
-def tested(found: Difference) -> Difference:
-    """With the test of a difference that labels correct, which takes a dozen intervals."""
-    if found.at_tail is None or found.estimate.low is None:
-        return found
-    return replace(
-        found, paired=Paired(found.estimate, p_from_intervals(found.at_tail, 0), "inverted intervals")
-    )
-
-
-def adjusted(comparisons: Sequence[Differences]) -> tuple[list[dict[str, float]], int]:
-    """Each comparison's p-values after Holm over them all, and how many distinct tests there are."""
-    tests = {
-        (at, key): ((at, identity(key, found)), each.paired.p)
-        for at, found in enumerate(comparisons)
-        for key, each in found.items()
-        if each.paired.p is not None
-    }
-    distinct = dict(tests.values())
-    after = dict(zip(distinct, holm(list(distinct.values())), strict=True))
-    own = [
-        {key: after[tests[at, key][0]] for key in found if (at, key) in tests}
-        for at, found in enumerate(comparisons)
-    ]
-    return own, len(distinct)
-
-
-def identity(key: str, found: Differences) -> Hashable:
-    """Metrics that agree on every task, as `success` and `pass@1` may, are one test under two names."""
-    each = found[key]
-    if each.labels is None and key.endswith(SUFFIX) and key.removesuffix(SUFFIX) in found:
-        return identity(key.removesuffix(SUFFIX), found)
-    if each.parts is None:
-        return key
-    totals = (part.totals for part in each.parts)
-    return each.paired.p, hash(tuple((own.amounts / own.counts.sum()).round(14).tobytes() for own in totals))
-
-
-def outcome(key: str, found: Difference, p_holm: float | None) -> Outcome:
-    """Neither the interval nor the unscored runs may leave room for no difference."""
-    value, low, high = found.estimate.value, found.estimate.low, found.estimate.high
-    if value is None or low is None or high is None or p_holm is None or p_holm >= LEVEL:
-        return "not settled"
-    if low <= 0 <= high or (found.bounds and found.bounds[0] <= 0 <= found.bounds[1]):
-        return "not settled"
-    way: Outcome = "higher" if value > 0 else "lower"
-    wanted = better(key, found.origin)
-    return way if wanted is None else "better" if way == wanted else "worse"
-
-
-def overruled(found: Differences, side: Side) -> set[str]:
-    """Where labels correct a rubric, nothing made from its verdicts decides: they may favour a system."""
-    labelled = {each.origin.name for each in found.values() if each.labels and each.estimate.low is not None}
-    return {
-        key
-        for key, each in found.items()
-        if each.labels is None and labelled.intersection(side.scored.rubrics_behind(key, each.origin))
-    }
-
-
-def doubted(key: str, found: Difference, settled: Outcome, sides: tuple[Side, Side]) -> str | None:
-    """Why people's labels keep a judge's difference from deciding, though they can't correct it."""
-    if settled == "not settled" or found.labels is not None or found.estimate.value is None:
-        return None
-    reasons = (
-        why_set_aside(sides, key, rubric, found.estimate.value, settled == "better")
-        for rubric in sides[0].scored.rubrics_behind(key, found.origin)
-    )
-    return next(filter(None, reasons), None)
-
-
-def verdict(outcomes: Iterable[str]) -> Verdict:
+def verdict(outcomes: Iterable[Outcome]) -> ComparisonVerdict:
     """`different` where all that is settled is on metrics with no better direction."""
     seen = set(outcomes) - {"not settled"}
     if "better" in seen:
@@ -144,61 +151,55 @@ def verdict(outcomes: Iterable[str]) -> Verdict:
     return "worse" if "worse" in seen else "different" if seen else "not settled"
 
 
-def needed(key: str, found: Differences, pairs: Pairing, tests: int) -> dict[str, int] | None:
+def needed(each: Difference, found: Differences, pairs: Pairing, tests: int) -> SizeNeeded | None:
     """`None` where no difference is seen, or where unscored runs hide it, which more tasks can't cure."""
-    each = found[key]
     value, low, high = each.estimate.value, each.estimate.low, each.estimate.high
-    if not value or low is None or high is None or (each.bounds and each.bounds[0] <= 0 <= each.bounds[1]):
+    if not value or low is None or high is None or each.is_hidden_by_unscored:
         return None
     if each.labels is None:
         count = tasks_needed(each.paired, tests)
         # A metric may apply to only some of the tasks.
-        return None if count is None else {"tasks": _grown(pairs.shared, count / each.estimate.n)}
+        return None if count is None else SizeNeeded(tasks=_grown(pairs.shared, count / each.estimate.n))
     labels, runs = sum(each.labels), sum(map(len, pairs.places))
     now, allowed = error_needed(value, value - low if value > 0 else high - value, tests)
-    judged = found.get(key.removesuffix(SUFFIX))
+    judged = found.get(str(each.key.raw))
     if judged and judged.paired.spread is not None:
         task_error = judged.paired.spread / math.sqrt(judged.estimate.n)
         if enough := labels_needed(labels, runs, now, allowed, task_error):
-            return {"labels": enough}
+            return SizeNeeded(labels=enough)
     growth = (now / allowed) ** 2
-    return {"tasks": _grown(pairs.shared, growth), "labels": _grown(labels, growth)}
+    return SizeNeeded(tasks=_grown(pairs.shared, growth), labels=_grown(labels, growth))
 
 
 def _grown(count: int, factor: float) -> int:
     return max(math.ceil(round(count * factor, 6)), count + 1)
 
 
-MOST_LISTED = 20
-LIKE_AN_ID = re.compile(r"[\w.:/@#-]{1,80}", re.ASCII)
-
-
-def flips(parts: tuple[Contributions, Contributions], sides: tuple[Side, Side]) -> dict[str, Any]:
-    """The counts, and the tasks that moved most. One that is unscored on either side is not among them."""
+def flips(parts: tuple[Contributions, Contributions], sides: tuple[Side, Side]) -> Flips:
     with np.errstate(invalid="ignore"):
         known = (each.certain[0] if each.certain else each.totals for each in parts)
         before, after = (each.amounts / each.counts for each in known)
     moves = np.nan_to_num(after - before).round(12)
-    found: dict[str, Any] = {"unchanged": int(((moves == 0) & ~np.isnan(after - before)).sum())}
-    for name, own in (("up", moves), ("down", -moves)):
-        count = int((own > 0).sum())
-        listed = np.argsort(-own, kind="stable")[: min(count, MOST_LISTED)].tolist()
-        tasks = [
-            _named(task, sides) | {"first": float(before[task]), "second": float(after[task])}
-            for task in listed
-        ]
-        found[name] = {"count": count, "tasks": tasks}
-    return found
+
+    def group(gains: Floats) -> FlipGroup:
+        count = int((gains > 0).sum())
+        listed = np.argsort(-gains, kind="stable")[: min(count, _MOST_FLIPS)].tolist()
+        return FlipGroup(count=count, tasks=[_flipped(at, sides, before[at], after[at]) for at in listed])
+
+    unchanged = int(((moves == 0) & ~np.isnan(after - before)).sum())
+    return Flips(unchanged=unchanged, up=group(moves), down=group(-moves))
 
 
-def _named(task: int, sides: tuple[Side, Side]) -> dict[str, Any]:
+def _flipped(task: int, sides: tuple[Side, Side], first: float, second: float) -> FlippedTask:
     """A task may go by its question's text, which a result must not hold. A run of each side finds it."""
-    runs = [
+    one, other = (
         min((side.runs[at] for at in np.flatnonzero(side.tasks == task)), key=lambda run: run.id)
         for side in sides
-    ]
-    name = runs[0].task or runs[1].task or ""
-    return {
-        "task": name if LIKE_AN_ID.fullmatch(name) else None,
-        "runs": [run.id for run in runs],
-    }
+    )
+    name = one.task or other.task or ""
+    return FlippedTask(
+        task=name if _LIKE_AN_ID.fullmatch(name) else None,
+        runs=(one.id, other.id),
+        first=first,
+        second=second,
+    )

@@ -1,12 +1,12 @@
 """Which system wins in a set of pairs: each match-up, and a ranking."""
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 
-from judge_workbench.records import Assessment, Estimate, Run
+from judge_workbench.records import Assessment, Estimate, MetricKey, Run
 from judge_workbench.records.scale import WIN_FOR_A
+from judge_workbench.scoring.comparison.record import Match, SideSummary, SystemRating, Tournament
 from judge_workbench.scoring.corrected import SUFFIX
 from judge_workbench.scoring.people import Labelled
 from judge_workbench.scoring.scored import Scored
@@ -16,8 +16,6 @@ from judge_workbench.stats.means import bounded_mean
 from judge_workbench.stats.paired import Totals, paired_difference
 from judge_workbench.stats.regression import length_controlled_win_rate
 from judge_workbench.stats.significance import LEVEL, holm, p_from_intervals
-
-Match = dict[str, Any]
 
 _NO_TEXTS = Estimate.undefined("some pairs have no texts to measure")
 _DOUBT = "people's labels contradict the judge's win rate: draw some pairs with `judge label`"
@@ -35,7 +33,9 @@ def pairwise_rubrics(scored: Scored) -> list[Assessment]:
     return [each for each in rubrics if each.scale.kind == "pairwise"]
 
 
-def tournament(scored: Scored, assessment: Assessment, systems: Collection[str] = ()) -> dict[str, Any]:
+def tournament(
+    of: SideSummary, scored: Scored, assessment: Assessment, systems: Collection[str]
+) -> Tournament:
     """The match-ups among `systems`, or all. The ranking is always from every pair."""
     runs, name = scored.runs, assessment.name
     said = [assessment.leading.judgements[run.id] for run in runs]
@@ -52,59 +52,68 @@ def tournament(scored: Scored, assessment: Assessment, systems: Collection[str] 
         if system != against and (not systems or {system, against} <= set(systems)):
             own = [runs[at] for at in places]
             in_b = np.array([contenders(run)[1] == system for run in own])
-            match = {"system": system, "against": against} | _judged(own, wins[places], in_b, tasks[places])
-            match |= _judges_test(np.where(in_b, 1 - wins[places], wins[places]), tasks[places])
+            match = _by_judge(system, against, own, wins[places], in_b, tasks[places])
             if labelled:
-                match |= _by_labels(_seen_from(labelled, places, in_b))
+                match = _by_labels(match, _seen_from(labelled, places, in_b))
             elif correction and correction.reason:
-                match["corrected"] = Estimate.undefined(correction.reason)
+                match = match.model_copy(update={"corrected": Estimate.undefined(correction.reason)})
             if scored.is_unjudged(assessment):
-                match |= _without_judge(match, is_sample=labelled is not None)
-            elif match["decided_by"] == "win_rate" and _is_doubted(
-                scored, name, unweighted, places, in_b, match
+                match = _without_judge(match, is_sample=labelled is not None)
+            elif match.decided_by == "win_rate" and (
+                scored.evidence[name].drift
+                or (unweighted and _is_contradicted(match, unweighted, places, in_b))
             ):
-                match |= {"p": None, "doubt": _DOUBT}
+                match = match.model_copy(update={"p": None, "doubt": _DOUBT})
             matches.append(match)
-    prefix = f"{name}.bradley_terry="
-    rated = scored.ratings(assessment).items()
-    return {
-        "matches": _decided(matches),
-        "against_itself": sum(len(places) for (one, other), places in groups.items() if one == other),
-        "ranking": [
-            {"system": key.removeprefix(prefix), "rating": each}
-            for key, each in rated
-            if key.startswith(prefix)
+    rated = {str(MetricKey(name, "bradley_terry", system)): system for pair in groups for system in pair}
+    return Tournament(
+        of=of,
+        rubric=name,
+        matches=_with_winners(matches),
+        against_itself=sum(len(places) for (one, other), places in groups.items() if one == other),
+        ranking=[
+            SystemRating(system=rated[key], rating=each)
+            for key, each in scored.ratings(assessment).items()
+            if key in rated
         ],
-    }
-
-
-def _judged(runs: list[Run], wins_for_a: Floats, in_b: Flags, tasks: Ints) -> Match:
-    wins, known = np.where(in_b, 1 - wins_for_a, wins_for_a), ~np.isnan(wins_for_a)
-    lost, earned = int((~known).sum()), float(np.nansum(wins))
-    counts = {
-        "pairs": len(runs),
-        "tasks": len(set(tasks.tolist())),
-        "unscored": lost,
-        "ties": int((wins == 0.5).sum()),
-    }
-    if lost == len(runs):
-        return counts | {"win_rate": _NONE_SCORED, "length_controlled": _NONE_SCORED, "bounds": [0.0, 1.0]}
-    leads = np.array(
-        [
-            np.nan
-            if None in (run.output_a, run.output_b)
-            else len(run.output_a or "") - len(run.output_b or "")
-            for run in runs
-        ]
     )
-    leads = np.where(in_b, -leads, leads)[known]
-    return counts | {
-        "win_rate": bounded_mean(wins[known], tasks[known], low=0, high=1),
-        "length_controlled": _NO_TEXTS
-        if np.isnan(leads).any()
-        else length_controlled_win_rate(wins[known], leads, tasks[known]),
-        "bounds": [earned / len(runs), (earned + lost) / len(runs)] if lost else None,
-    }
+
+
+def _by_judge(
+    system: str, against: str, runs: list[Run], wins_for_a: Floats, in_b: Flags, tasks: Ints
+) -> Match:
+    wins, known = np.where(in_b, 1 - wins_for_a, wins_for_a), ~np.isnan(wins_for_a)
+    unscored, earned = int((~known).sum()), float(np.nansum(wins))
+    win_rate, controlled, p = _NONE_SCORED, _NONE_SCORED, None
+    if known.any():
+        leads = np.array([_length_lead(run) for run in runs])
+        wins, leads, own = wins[known], np.where(in_b, -leads, leads)[known], tasks[known]
+        win_rate, p = bounded_mean(wins, own, low=0, high=1), _p_of_wins(wins, own)
+        controlled = _NO_TEXTS if np.isnan(leads).any() else length_controlled_win_rate(wins, leads, own)
+    return Match(
+        system=system,
+        against=against,
+        pairs=len(runs),
+        tasks=len(set(tasks.tolist())),
+        unscored=unscored,
+        ties=int((wins == 0.5).sum()),
+        win_rate=win_rate,
+        length_controlled=controlled,
+        bounds=(earned / len(runs), (earned + unscored) / len(runs)) if unscored else None,
+        decided_by="win_rate",
+        p=p,
+    )
+
+
+def _length_lead(run: Run) -> float:
+    return np.nan if run.output_a is None or run.output_b is None else len(run.output_a) - len(run.output_b)
+
+
+def _p_of_wins(wins: Floats, tasks: Ints) -> float | None:
+    """Of wins against losses, by task. With one pair a task and no ties, it is the exact sign test."""
+    codes = np.unique(tasks, return_inverse=True)[1]
+    games, won = np.bincount(codes).astype(float), np.bincount(codes, wins).astype(float)
+    return paired_difference(Totals(games - won, games), Totals(won, games), (0, 1)).p
 
 
 def _seen_from(runs: LabelledRuns, places: list[int], in_b: Flags) -> LabelledRuns:
@@ -125,30 +134,26 @@ def _seen_from(runs: LabelledRuns, places: list[int], in_b: Flags) -> LabelledRu
     )
 
 
-def _by_labels(runs: LabelledRuns) -> Match:
+def _by_labels(match: Match, runs: LabelledRuns) -> Match:
     """Where labels give an interval, they decide in the judge's place."""
     found = corrected_mean(runs)
     if found.low is None:
-        return {"corrected": found}
+        return match.model_copy(update={"corrected": found})
     p = p_from_intervals(lambda tail: corrected_mean(runs, tail=tail), 0.5)
-    return {"corrected": found, "decided_by": "corrected", "p": p}
+    return match.model_copy(update={"corrected": found, "decided_by": "corrected", "p": p})
 
 
 def _without_judge(match: Match, *, is_sample: bool) -> Match:
     """Only labels decide, and those that aren't known to stand for all the pairs give no figure."""
-    found = match.setdefault("corrected", _NONE_SCORED)
+    found = match.corrected or _NONE_SCORED
     withheld = {} if is_sample else {"win_rate": found, "length_controlled": found}
-    return withheld | {"decided_by": "corrected", "p": None if found.low is None else match["p"]}
+    p = None if found.low is None else match.p
+    return match.model_copy(update={**withheld, "corrected": found, "decided_by": "corrected", "p": p})
 
 
-def _is_doubted(
-    scored: Scored, name: str, labels: Labelled | None, places: list[int], in_b: Flags, match: Match
-) -> bool:
+def _is_contradicted(match: Match, labels: Labelled, places: list[int], in_b: Flags) -> bool:
     """Whether labels that can't correct a win rate still contradict the judge's winner."""
-    judged = match["win_rate"].value
-    if scored.evidence[name].drift:
-        return True
-    if labels is None or judged is None:
+    if (judged := match.win_rate.value) is None:
         return False
     found = corrected_mean(_seen_from(labels.items, places, in_b), about="runs")
     if found.low is None or found.high is None:
@@ -158,22 +163,16 @@ def _is_doubted(
     )
 
 
-def _judges_test(wins: Floats, tasks: Ints) -> Match:
-    """Of wins against losses, by task. With one pair a task and no ties, it is the exact sign test."""
-    known, p = ~np.isnan(wins), None
-    if known.any():
-        codes = np.unique(tasks[known], return_inverse=True)[1]
-        games, won = np.bincount(codes).astype(float), np.bincount(codes, wins[known]).astype(float)
-        p = paired_difference(Totals(games - won, games), Totals(won, games), (0, 1)).p
-    return {"decided_by": "win_rate", "p": p}
+def _with_winners(matches: list[Match]) -> list[Match]:
+    after = iter(holm([each.p for each in matches if each.p is not None]))
+    adjusted = [(each, None if each.p is None else next(after)) for each in matches]
+    return [each.model_copy(update={"p_holm": p, "winner": _winner(each, p)}) for each, p in adjusted]
 
 
-def _decided(matches: list[Match]) -> list[Match]:
-    after = iter(holm([each["p"] for each in matches if each["p"] is not None]))
-    for match in matches:
-        match["p_holm"] = p = None if match["p"] is None else next(after)
-        rate = match[match["decided_by"]]
-        ends = [rate.low, rate.high, *((match["decided_by"] == "win_rate" and match["bounds"]) or ())]
-        settled = p is not None and p < LEVEL and None not in ends and not min(ends) <= 0.5 <= max(ends)
-        match["winner"] = match["system" if rate.value > 0.5 else "against"] if settled else None
-    return matches
+def _winner(match: Match, p_holm: float | None) -> str | None:
+    """Neither the interval nor the unscored pairs may leave room for an even match."""
+    rate = match.deciding_rate
+    if p_holm is None or p_holm >= LEVEL or rate.value is None or rate.low is None or rate.high is None:
+        return None
+    ends = [rate.low, rate.high, *((match.decided_by == "win_rate" and match.bounds) or ())]
+    return None if min(ends) <= 0.5 <= max(ends) else match.system if rate.value > 0.5 else match.against

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -14,12 +13,12 @@ from judge_workbench.metrics.metric import Metric, declared_name
 from judge_workbench.metrics.readings import Readings
 from judge_workbench.records import Assessment, Estimate, Judgement, Run, digest
 from judge_workbench.records.slices import cluster_codes
+from judge_workbench.scoring.comparison.record import PairedBy, PairingSummary
 from judge_workbench.scoring.rubric_metrics import metrics_of
 from judge_workbench.scoring.scored import Origin, Scored
 from judge_workbench.stats.arrays import Flags, Ints
 
 Places = tuple[Sequence[int], Sequence[int]]
-By = Literal["task", "id", "input"]
 Keys = list[list[str | None]]
 """For each side, what each of its runs is matched on."""
 
@@ -35,7 +34,9 @@ _GENERATED = re.compile(r"run-[0-9a-f]{12}-\d+")
 
 @dataclass(frozen=True)
 class Pairing:
-    by: By
+    """Which runs of two sets are attempts at the same task."""
+
+    by: PairedBy
     shared: int
     """How many tasks both sides have."""
     only_first: int
@@ -46,15 +47,15 @@ class Pairing:
     """The task of each of those runs, numbered alike on both sides, whatever the order of the runs."""
     runs_left_out: tuple[int, int]
 
-    def describe(self) -> dict[str, Any]:
-        return {
-            "by": self.by,
-            "shared": self.shared,
-            "only_first": self.only_first,
-            "only_second": self.only_second,
-            "runs": [len(each) for each in self.places],
-            "runs_left_out": list(self.runs_left_out),
-        }
+    def describe(self) -> PairingSummary:
+        return PairingSummary(
+            by=self.by,
+            shared=self.shared,
+            only_first=self.only_first,
+            only_second=self.only_second,
+            runs=(len(self.places[0]), len(self.places[1])),
+            runs_left_out=self.runs_left_out,
+        )
 
 
 def pairing(first: Scored, second: Scored, places: Places | None = None) -> Pairing:
@@ -84,7 +85,7 @@ def pairing(first: Scored, second: Scored, places: Places | None = None) -> Pair
     return Pairing(by, len(numbers), alone[0], alone[1], (kept[0], kept[1]), (one, other), left_out)
 
 
-def _matched(sides: list[list[Run]]) -> tuple[By, Keys]:
+def _matched(sides: list[list[Run]]) -> tuple[PairedBy, Keys]:
     # Where only one side names its tasks, the names can't pair anything.
     named = all(any(run.task is not None for run in runs) for runs in sides)
 
@@ -148,6 +149,8 @@ def _with_repeats(sides: list[list[Run]], keys: Keys, tasks: dict[Hashable, str]
 
 @dataclass(frozen=True)
 class Side:
+    """One set's runs of the shared tasks."""
+
     scored: Scored
     places: Ints
     tasks: Ints

@@ -1,13 +1,12 @@
-"""Comparisons as the data that `judge compare --json` prints. It has none of the runs' text."""
+"""Compare run sets, and put the differences, their tests and the match-ups into one record."""
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from judge_workbench.errors import InputError
 from judge_workbench.metrics.metric import Metric
-from judge_workbench.records import Assessment
-from judge_workbench.records.estimate import plain
+from judge_workbench.records import Assessment, MetricKey
+from judge_workbench.records.dataset import DataDescription
 from judge_workbench.scoring.comparison.difference import Difference, better, compared
 from judge_workbench.scoring.comparison.findings import (
     Differences,
@@ -22,72 +21,71 @@ from judge_workbench.scoring.comparison.findings import (
     verdict,
 )
 from judge_workbench.scoring.comparison.matches import pairwise_rubrics, tournament
+from judge_workbench.scoring.comparison.record import (
+    ComparisonRecord,
+    MetricComparison,
+    PairedComparison,
+    SideCorrection,
+    SideRubric,
+    SideSummary,
+)
 from judge_workbench.scoring.comparison.sides import NOTHING_SHARED, Pairing, Side, pairing, sides_of
-from judge_workbench.scoring.corrected import SUFFIX
 from judge_workbench.scoring.scored import Scored
-
-FORMAT = 1
-
-Record = dict[str, Any]
+from judge_workbench.store.page import FORMAT
 
 
 @dataclass(frozen=True)
-class Contender:
-    """A run set, or one system's part of it."""
+class RunSet:
+    """Scored runs under a name: all of them, or those of one system."""
 
     name: str
     scored: Scored
     places: Sequence[int]
 
-    def describe(self) -> Record:
+    def describe(self) -> SideSummary:
         results = self.scored.results
-        systems = {self.scored.runs[at].system for at in self.places} - {None}
-        return {
-            "name": self.name,
-            "data": results.dataset.description,
-            "stopped": results.stopped,
-            "runs": len(self.places),
-            "systems": len(systems),
-            "rubrics": {each.name: _standing(self.scored, each) for each in self.scored.rubrics},
-        }
+        return SideSummary(
+            name=self.name,
+            data=DataDescription.model_validate(results.dataset.description),
+            stopped=results.stopped,
+            runs=len(self.places),
+            systems=len({self.scored.runs[at].system for at in self.places} - {None}),
+            rubrics={each.name: _describe_rubric(self.scored, each) for each in self.scored.rubrics},
+        )
 
 
 def summarise(
-    contenders: Sequence[Contender], with_pairs: Sequence[Contender], systems: Collection[str] = ()
-) -> Record:
-    """Each of the `contenders` against the first, and the match-ups in the sets `with_pairs`."""
-    pairings = [_paired(contenders[0], other) for other in contenders[1:]]
+    sets: Sequence[RunSet], with_pairs: Sequence[RunSet], systems: Collection[str] = ()
+) -> ComparisonRecord:
+    """Each of the `sets` against the first, and the match-ups of `systems` in the sets `with_pairs`."""
+    pairings = [_paired(sets[0], other) for other in sets[1:]]
     found = [
-        {key: tested(each) for key, each in compared(contenders[0].scored, other.scored, pairs).items()}
-        for other, pairs in zip(contenders[1:], pairings, strict=True)
+        {key: tested(each) for key, each in compared(sets[0].scored, other.scored, pairs).items()}
+        for other, pairs in zip(sets[1:], pairings, strict=True)
     ]
     p_values, tests = adjusted(found)
     comparisons = [
-        _comparison(contenders[0], *each, tests)
-        for each in zip(contenders[1:], pairings, found, p_values, strict=True)
+        _comparison(sets[0], *each, tests) for each in zip(sets[1:], pairings, found, p_values, strict=True)
     ]
-    summary: Record = plain(
-        {
-            "format": FORMAT,
-            "verdict": comparisons[0]["verdict"] if len(comparisons) == 1 else None,
-            "differences": {
-                key if len(comparisons) == 1 else f"{each['second']['name']}: {key}": metric["difference"]
-                for each in comparisons
-                for key, metric in each["metrics"].items()
-            },
-            "tests": tests,
-            "comparisons": comparisons,
-            "pairs": [
-                {"of": each.describe(), "rubric": rubric.name} | tournament(each.scored, rubric, systems)
-                for each in with_pairs
-                for rubric in pairwise_rubrics(each.scored)
-            ],
-        }
+    return ComparisonRecord(
+        format=FORMAT,
+        verdict=comparisons[0].verdict if len(comparisons) == 1 else None,
+        differences={
+            key if len(comparisons) == 1 else f"{each.second.name}: {key}": metric.difference
+            for each in comparisons
+            for key, metric in each.metrics.items()
+        },
+        tests=tests,
+        comparisons=comparisons,
+        pairs=[
+            tournament(each.describe(), each.scored, rubric, systems)
+            for each in with_pairs
+            for rubric in pairwise_rubrics(each.scored)
+        ],
     )
-    return summary
 
 
-def _paired(first: Contender, second: Contender) -> Pairing:
+def _paired(first: RunSet, second: RunSet) -> Pairing:
     pairs = pairing(first.scored, second.scored, (first.places, second.places))
     if not pairs.shared:
         raise InputError(
@@ -96,95 +94,88 @@ def _paired(first: Contender, second: Contender) -> Pairing:
     return pairs
 
 
-def _standing(scored: Scored, assessment: Assessment) -> Record:
-    evidence, judge = scored.evidence[assessment.name], assessment.leading.judge
-    about = correction.describe().to_dict() if (correction := scored.correction(assessment.name)) else {}
-    return {
-        "judge": None if scored.is_unjudged(assessment) else judge.name,
-        "fingerprint": judge.fingerprint,
-        "calibration": evidence.trust,
-        "corrected": {key: about[key] for key in ("estimator", "sources", "assumptions") if key in about}
-        or None,
-    }
+def _describe_rubric(scored: Scored, assessment: Assessment) -> SideRubric:
+    judge, corrected = assessment.leading.judge, None
+    if correction := scored.correction(assessment.name):
+        about = correction.describe()
+        corrected = SideCorrection(
+            estimator=about.estimator, sources=about.sources, assumptions=about.assumptions
+        )
+    return SideRubric(
+        judge=None if scored.is_unjudged(assessment) else judge.name,
+        fingerprint=judge.fingerprint,
+        calibration=scored.evidence[assessment.name].trust,
+        corrected=corrected,
+    )
 
 
 def _comparison(
-    first: Contender,
-    second: Contender,
-    pairs: Pairing,
-    found: Differences,
-    p_values: dict[str, float],
-    tests: int,
-) -> Record:
+    first: RunSet, second: RunSet, pairs: Pairing, found: Differences, p_values: dict[str, float], tests: int
+) -> PairedComparison:
     sides = sides_of(first.scored, second.scored, pairs)
     set_aside = overruled(found, sides[0])
-    shared = {key: each for key, each in found.items() if each.is_shared}
+    shared = {name: each for name, each in found.items() if each.is_shared}
     if not shared:
         raise InputError(
             f"{first.name} and {second.name} share no metric. Score both with the same rubric, or give "
             "their runs the same fields: `judge metrics DATA` shows what each allows."
         )
-    last = {each.origin.name: key for key, each in shared.items() if "." not in key}
-    metrics, first_names = dict[str, Record](), dict[Hashable, str]()
+    last = {each.origin.name: each.key for each in shared.values() if each.key == MetricKey(each.key.name)}
+    main = {name for name, each in shared.items() if _is_main(each, last)}
+    metrics, first_names = dict[str, MetricComparison](), dict[Hashable, str]()
     # The main ones first, so that a test goes by its main name.
-    for key in sorted(shared, key=lambda key: not _is_main(key, shared[key], last)):
-        each, is_main = shared[key], _is_main(key, shared[key], last)
-        doubt = None if key in set_aside else doubted(key, each, outcome(key, each, p_values.get(key)), sides)
-        decides = not (doubt or key in set_aside)
-        meaning = identity(key, found), better(key, each.origin), decides, key.endswith(SUFFIX)
-        twin = first_names.setdefault(meaning, key)
-        metrics[key] = _metric(key, each, p_values.get(key)) | {
-            "main": is_main,
-            "decides": decides,
-            **({"doubt": doubt} if doubt else {}),
-            "same_as": None if twin == key else twin,
-        }
-        if metrics[key]["outcome"] == "not settled":
-            metrics[key]["needed"] = needed(key, found, pairs, tests)
-        if is_main and each.parts and _is_pass_or_fail(key, each, sides[0]):
-            metrics[key]["flips"] = flips(each.parts, sides)
-    return {
-        "first": first.describe(),
-        "second": second.describe(),
-        "verdict": verdict(each["outcome"] for each in metrics.values() if each["decides"]),
-        "pairing": pairs.describe(),
-        "metrics": {key: metrics[key] for key in shared},
-        "not_shared": {key: each.estimate.reason for key, each in found.items() if not each.is_shared},
-    }
+    for name in sorted(shared, key=lambda name: name not in main):
+        each, origin, direction = shared[name], shared[name].origin, better(name, shared[name].origin)
+        result = outcome(each, p_values.get(name))
+        doubt = None if name in set_aside else doubted(each, result, sides)
+        decides = not (doubt or name in set_aside)
+        twin = first_names.setdefault(
+            (identity(each, found), direction, decides, each.key.is_corrected), name
+        )
+        has_flips = name in main and _is_pass_or_fail(each, sides[0])
+        metrics[name] = MetricComparison(
+            first=each.first,
+            second=each.second,
+            difference=each.estimate,
+            unit=origin.unit if isinstance(origin, Metric) else "score" if each.key.is_grade else "share",
+            better=direction,
+            rubric=origin.name if isinstance(origin, Assessment) else None,
+            test=each.paired.test,
+            p=each.paired.p,
+            p_holm=p_values.get(name),
+            outcome=result,
+            unscored=each.unscored,
+            bounds=each.bounds,
+            main=name in main,
+            decides=decides,
+            doubt=doubt,
+            same_as=None if twin == name else twin,
+            needed=needed(each, found, pairs, tests) if result == "not settled" else None,
+            flips=flips(each.parts, sides) if has_flips and each.parts else None,
+        )
+    return PairedComparison(
+        first=first.describe(),
+        second=second.describe(),
+        verdict=verdict(each.outcome for each in metrics.values() if each.decides),
+        pairing=pairs.describe(),
+        metrics={name: metrics[name] for name in shared},
+        not_shared={name: each.estimate.reason for name, each in found.items() if not each.is_shared},
+    )
 
 
-def _metric(key: str, found: Difference, p_holm: float | None) -> Record:
-    origin = found.origin
-    is_grade = key.removeprefix(origin.name).startswith((".mean", ".expected"))
-    return {
-        "first": found.first,
-        "second": found.second,
-        "difference": found.estimate,
-        "unit": origin.unit if isinstance(origin, Metric) else "score" if is_grade else "share",
-        "better": better(key, origin),
-        "rubric": origin.name if isinstance(origin, Assessment) else None,
-        "test": found.paired.test,
-        "p": found.paired.p,
-        "p_holm": p_holm,
-        "outcome": outcome(key, found, p_holm),
-        "unscored": found.unscored,
-        "bounds": found.bounds,
-    }
-
-
-def _is_main(key: str, found: Difference, last: dict[str, str]) -> bool:
+def _is_main(found: Difference, last: dict[str, MetricKey]) -> bool:
     """As in the short summary of a score. Of several cut-offs or numbers of trials, the `last`."""
-    origin, suffix = found.origin, key.removeprefix(found.origin.name).removesuffix(SUFFIX)
+    origin, key = found.origin, found.key
     if isinstance(origin, Assessment):
         has_rate = origin.scale.pass_at is not None or origin.scale.kind == "pairwise"
-        return suffix in (".mean", ".wrong_steps") or suffix.startswith("=") or (not suffix and has_rate)
+        return key.part in ("mean", "wrong_steps") or key.is_class or (key.is_main and has_rate)
     if isinstance(origin.brief, tuple):
-        return suffix in origin.brief
+        return str(key).removeprefix(origin.name) in origin.brief
     return (origin.brief or origin.name in ("pass^k", "pass_rate")) and key == last.get(origin.name)
 
 
-def _is_pass_or_fail(key: str, found: Difference, side: Side) -> bool:
+def _is_pass_or_fail(found: Difference, side: Side) -> bool:
     if isinstance(found.origin, Assessment):
-        return key == found.origin.name and found.origin.scale.pass_at is not None
-    column = side.readings.columns.get(key)
+        return found.key == MetricKey(found.origin.name) and found.origin.scale.pass_at is not None
+    column = side.readings.columns.get(str(found.key))
     return column is not None and column.is_check and found.origin.better is not None
