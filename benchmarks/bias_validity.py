@@ -50,7 +50,13 @@ def ratings_of(scale: Scale, runs: list[Run], labels: np.ndarray) -> Ratings:
 
 def answers_of(name: str, scale: Scale, positions: np.ndarray, said: list | None = None) -> Answers:
     judgements = said or [SAID] * len(positions)
-    return Answers(JudgeInfo(name, "recorded", ""), scale, judgements, positions, positions * np.nan)
+    return Answers(
+        JudgeInfo(name=name, kind="recorded", fingerprint=""),
+        scale,
+        judgements,
+        positions,
+        positions * np.nan,
+    )
 
 
 def flipped(rng: Rng, truth: np.ndarray, error: float, copies: int = 1) -> np.ndarray:

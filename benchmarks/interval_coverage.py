@@ -84,7 +84,9 @@ class Sample:
 
 
 def answers(scale: Scale, verdicts: np.ndarray) -> Answers:
-    return Answers(JudgeInfo("", "recorded", ""), scale, [], verdicts.astype(float), np.empty(0))
+    return Answers(
+        JudgeInfo(name="", kind="recorded", fingerprint=""), scale, [], verdicts.astype(float), np.empty(0)
+    )
 
 
 def pass_rate(sample: Sample) -> Estimate:

@@ -45,7 +45,9 @@ def labelled(
     """The runs, with the labels of a draw that `judge label` would make."""
     runs = [Run(str(at), tasks[at] if tasks else None) for at in range(len(truth))]
     said = {run.id: _SAID[int(each)] for run, each in zip(runs, judged, strict=True)}
-    assessment = Assessment("quality", BINARY, [Verdicts(JudgeInfo("judge", "recorded", ""), said)], "judge")
+    assessment = Assessment(
+        "quality", BINARY, [Verdicts(JudgeInfo(name="judge", kind="recorded", fingerprint=""), said)], "judge"
+    )
     draw = new_draw(assessment, runs, [], size=size, seed=int(rng.integers(2**31)))
     labels = [
         Label(each, "rater", str(BINARY.levels[int(truth[int(each)])]), draw=draw.id) for each in draw.ids

@@ -64,7 +64,9 @@ def decide(rows: np.ndarray) -> dict[str, Any]:
         for by, said in enumerate(row[1:])
     ]
     ratings = build_ratings(labels, runs, BINARY)
-    answers = answers_from(JudgeInfo("judge", "recorded", ""), BINARY, [_SAID[said] for said in rows[:, 0]])
+    answers = answers_from(
+        JudgeInfo(name="judge", kind="recorded", fingerprint=""), BINARY, [_SAID[said] for said in rows[:, 0]]
+    )
     ceiling, alpha, leads = human_ceiling(ratings, answers), Estimate.undefined("there is one rater"), {}
     if ceiling["items"]:
         alpha = krippendorff_alpha(ratings.item, ratings.position, "nominal")

@@ -73,7 +73,7 @@ def binary(labels: np.ndarray, chances: np.ndarray, task_size: int, halves: bool
         for run, said in zip(runs, row, strict=True)
     ]
     said = [Judgement(Status.SCORED, BINARY.levels[each > 0.5], each) for each in chances.tolist()]
-    answers = answers_from(JudgeInfo("judge", "recorded", ""), BINARY, said)
+    answers = answers_from(JudgeInfo(name="judge", kind="recorded", fingerprint=""), BINARY, said)
     return World(build_ratings(given, runs, BINARY), answers, task_size, halves)
 
 
@@ -93,7 +93,10 @@ def trec_dl() -> World:
     said = {row.id: question.scale.parse(row.verdict) for row in question.recorded if row.judge == "gpt-4o"}
     verdicts = [said.get(run.id) for run in ratings.runs]
     judgements = [Judgement(Status.MISSING if each is None else Status.SCORED, each) for each in verdicts]
-    return World(ratings, answers_from(JudgeInfo("gpt-4o", "recorded", ""), question.scale, judgements))
+    return World(
+        ratings,
+        answers_from(JudgeInfo(name="gpt-4o", kind="recorded", fingerprint=""), question.scale, judgements),
+    )
 
 
 def figures(ratings: Ratings, answers: Answers) -> Figures:

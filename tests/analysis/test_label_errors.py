@@ -36,7 +36,9 @@ def test_an_adjudicated_item_is_not_reopened():
 
 def test_a_panel_is_no_second_opinion():
     cases = with_a_slip()
-    panel = replace(cases.answers["two"], judge=replace(cases.answers["two"].judge, kind="panel"))
+    panel = replace(
+        cases.answers["two"], judge=cases.answers["two"].judge.model_copy(update={"kind": "panel"})
+    )
     with pytest.raises(CannotTell, match="two other opinions"):
         suspects(replace(cases, answers=cases.answers | {"two": panel}))
 

@@ -38,7 +38,11 @@ def judgement_at(position, scale, probability=None):
 def answered(positions, scale=BINARY, probabilities=None, name="judge", pass_fail_only=False):
     probabilities = [None] * len(positions) if probabilities is None else probabilities
     judgements = [judgement_at(float(at), scale, p) for at, p in zip(positions, probabilities, strict=True)]
-    return answers_from(JudgeInfo(name, "recorded", name, pass_fail_only=pass_fail_only), scale, judgements)
+    return answers_from(
+        JudgeInfo(name=name, kind="recorded", fingerprint=name, pass_fail_only=pass_fail_only),
+        scale,
+        judgements,
+    )
 
 
 def flipped(rng, truth, error, raters=None):

@@ -22,7 +22,8 @@ def predicted(verdicts, counts, scale=BINARY, is_stored=False, looks=1, **trust)
     said = [Judgement(Status.ERROR if each is None else Status.SCORED, each) for each in verdicts]
     runs = [Run(str(at)) for at in range(len(strata))]
     judged = Verdicts(
-        JudgeInfo("j", "recorded", "f"), {str(at): said[code] for at, code in enumerate(strata)}
+        JudgeInfo(name="j", kind="recorded", fingerprint="f"),
+        {str(at): said[code] for at, code in enumerate(strata)},
     )
     assessment = Assessment("verdict", scale, [judged], "j")
     plan = DrawPlan(strata, np.arange(len(runs)), Scores.of(assessment, runs), np.array(counts), looks)

@@ -10,7 +10,7 @@ from judge_workbench.judging.combine import over_repeats, over_units
 from judge_workbench.records import BINARY, JudgeInfo
 from tests.calibration.rated import CONTINUOUS, FIVE, answered, judgement_at, rated
 
-JUDGE = JudgeInfo("judge", "recorded", "0")
+JUDGE = JudgeInfo(name="judge", kind="recorded", fingerprint="0")
 
 
 def repeated(rows, scale=BINARY):

@@ -117,7 +117,10 @@ def said(*values, **more):
 
 
 def confidence(scale, *judges, threshold=None):
-    verdicts = [Verdicts(JudgeInfo(str(at), "recorded", ""), {"r": each}) for at, each in enumerate(judges)]
+    verdicts = [
+        Verdicts(JudgeInfo(name=str(at), kind="recorded", fingerprint=""), {"r": each})
+        for at, each in enumerate(judges)
+    ]
     found = confidence_of(Assessment("q", scale, verdicts, "0"), [Run("r")], threshold)
     return found.source, found.values[0]
 

@@ -16,14 +16,14 @@ def test_a_run_at_the_limit_is_untouched():
     messages = agent_run(result="x" * 2000)["messages"]
     whole = transcript(messages)
     assert (shorten(messages, len(whole)).text, shorten(messages, len(whole)).shortened) == (whole, None)
-    assert shorten(messages, len(whole) - 1).shortened["characters"] == len(whole)
+    assert shorten(messages, len(whole) - 1).shortened.characters == len(whole)
 
 
 def test_only_the_longest_results_are_clipped_and_keep_both_ends():
     messages = agent_run(result="x" * 900)["messages"]
     messages[2]["content"] = "START" + "y" * 20_000 + "END"
     shown = shorten(messages, 4000)
-    assert (shown.shortened["clipped_steps"], shown.shortened["omitted_steps"]) == ([3], [])
+    assert (shown.shortened.clipped_steps, shown.shortened.omitted_steps) == ([3], [])
     assert 3990 < len(shown.text) <= 4000
     left_out = re.search(r"STARTy+\n\[([\d,]+) characters .*\]\n  y+END", shown.text)[1]
     assert int(left_out.replace(",", "")) + sum(map(len, re.findall("yy+", shown.text))) == 20_000
@@ -35,7 +35,7 @@ def test_any_run_fits_keeps_its_ends_and_accounts_for_every_step(sizes, limit, l
     for result, size in zip(messages[2::2], sizes, strict=True):
         result["content"] = letter * size
     shown = shorten(messages, limit)
-    omitted = shown.shortened["omitted_steps"] if shown.shortened else []
+    omitted = shown.shortened.omitted_steps if shown.shortened else []
     visible = [int(number) for number in re.findall(r"^Step (\d+),", shown.text, re.MULTILINE)]
     assert len(shown.text) <= limit
     assert shown.text.startswith("Step 1, user:\n  THE TASK")

@@ -16,7 +16,7 @@ def with_threshold(name, threshold, judge="j"):
 
 def verdicts(*said, name="j"):
     judgements = {str(at): Judgement(Status.SCORED, *each) for at, each in enumerate(said)}
-    return Verdicts(JudgeInfo(name, "recorded", "abc"), judgements)
+    return Verdicts(JudgeInfo(name=name, kind="recorded", fingerprint="abc"), judgements)
 
 
 @pytest.mark.parametrize(("grade", "wanted"), [(4, [1, 2, 2, 4]), (2, [1, 3, 3, 4])])

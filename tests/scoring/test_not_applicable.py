@@ -67,4 +67,6 @@ def test_a_calibration_leaves_out_the_labels_of_other_tests(tmp_path):
 
 
 def test_an_answer_that_gives_a_model_nothing_to_judge_is_still_due_a_verdict():
-    assert JudgeInfo("acme/small", "live", "1f").covers(Judgement(Status.NOT_APPLICABLE))
+    assert JudgeInfo(name="acme/small", kind="live", fingerprint="1f").covers(
+        Judgement(Status.NOT_APPLICABLE)
+    )

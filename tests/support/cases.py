@@ -20,7 +20,7 @@ def cases_of(scale, labels, *, extra_labels=(), pass_fail_only=False, **verdicts
     ]
     answers = {}
     for name, own in verdicts.items():
-        judge = JudgeInfo(name, "recorded", name, pass_fail_only=pass_fail_only)
+        judge = JudgeInfo(name=name, kind="recorded", fingerprint=name, pass_fail_only=pass_fail_only)
         answers[name] = answers_from(judge, judge.answers_on(scale), list(map(_judgement, own)))
     return Cases("verdict", build_ratings([*rows, *extra_labels], runs, scale), answers, next(iter(verdicts)))
 

@@ -16,7 +16,11 @@ def cases_of(runs, labels, judges, rubric="faithfulness"):
     given = [Label(*each[:3], unit=each[3] if each[3:] else None) for each in labels]
     ratings = build_ratings(given, runs, BINARY)
     answers = {
-        name: answers_from(JudgeInfo(name, "recorded", name), BINARY, [*map(judge, range(len(ratings.runs)))])
+        name: answers_from(
+            JudgeInfo(name=name, kind="recorded", fingerprint=name),
+            BINARY,
+            [*map(judge, range(len(ratings.runs)))],
+        )
         for name, judge in judges.items()
     }
     return Cases(rubric, ratings, answers, next(iter(judges)))

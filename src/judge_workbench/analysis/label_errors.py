@@ -117,7 +117,7 @@ def _votes(positions: Floats, scale: Scale, of_labels: Scale) -> Floats:
 
 def _independent(cases: Cases) -> list[Answers]:
     """A panel only repeats its members."""
-    return [each for each in cases.answers.values() if each.judge.kind != "panel"]
+    return [each for each in cases.answers.values() if not each.judge.is_composite]
 
 
 def _features(cases: Cases, by_raters: Floats) -> Floats:

@@ -21,7 +21,7 @@ from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.records.slices import MAX_SLICES
 from judge_workbench.report.analysis import analysis_blocks
 from judge_workbench.report.blocks import Block
-from judge_workbench.rubrics.rubric import Level
+from judge_workbench.rubrics.schema import Level
 from judge_workbench.workspace.options import PathLike
 from judge_workbench.workspace.source import open_results
 

@@ -123,7 +123,7 @@ def _at_level(ratings: Ratings, verdicts: Verdicts) -> dict[str, Any]:
 
     answers = line_up(verdicts, ratings)
     return {
-        "counts": account(answers.judge, answers.with_consensus(ratings))["counts"],
+        "counts": account(answers.judge, answers.with_consensus(ratings)).counts.to_dict(),
         **headline(ratings, answers),
         "accuracy_all": accuracy_of_all(ratings, answers),
     }

@@ -17,7 +17,8 @@ from judge_workbench.calibration.answers import (
 )
 from judge_workbench.calibration.ratings import Ratings, unit_range
 from judge_workbench.calibration.status import WORST_FIRST
-from judge_workbench.records import Assessment, Estimate, JudgeInfo, Judgement, Scale, Status, Value, digest
+from judge_workbench.records import Assessment, Estimate, JudgeInfo, Judgement, Scale, Status, Value
+from judge_workbench.records.judge import JudgeSetup
 from judge_workbench.stats.agreement import (
     ONE_CLASS,
     SAME_GRADE,
@@ -211,7 +212,9 @@ def _median(values: Floats, weights: Floats | None) -> float:
 
 
 def _answers(ratings: Ratings, name: str, verdicts: list[Value], *, pass_fail_only: bool = False) -> Answers:
-    setup = {"name": name}
-    judge = JudgeInfo(name, "recorded", digest(setup, 16), setup, pass_fail_only)
+    setup = JudgeSetup(name=name)
+    judge = JudgeInfo(
+        name=name, kind="recorded", fingerprint=setup.fingerprint, setup=setup, pass_fail_only=pass_fail_only
+    )
     judgements = {value: Judgement(Status.SCORED, value) for value in set(verdicts)}
     return answers_from(judge, judge.answers_on(ratings.scale), [judgements[value] for value in verdicts])

@@ -39,14 +39,14 @@ def is_complete(verdicts: Verdicts) -> bool:
 def is_peer(verdicts: Verdicts) -> bool:
     """Whether a judge saw enough of the runs for its agreement to count."""
     scored = sum(each.scored for each in verdicts.judgements.values())
-    return verdicts.judge.kind != "panel" and is_complete(verdicts) and 2 * scored > len(verdicts.judgements)
+    return not verdicts.judge.is_composite and is_complete(verdicts) and 2 * scored > len(verdicts.judgements)
 
 
 def confidence_of(assessment: Assessment, runs: Sequence[Run], threshold: Threshold | None) -> Confidence:
     """The first source that tells the leading judge's verdicts apart; or else the first that there is."""
     lead = assessment.leading
     scale, said = lead.judge.answers_on(assessment.scale), [lead.judgements[run.id] for run in runs]
-    members = lead.judge.setup.get("members")
+    members = lead.judge.members
     judges = [
         (each.judgements, each.judge.answers_on(assessment.scale))
         for each in assessment.verdicts

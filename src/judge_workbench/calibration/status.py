@@ -5,28 +5,15 @@ from typing import Any
 
 from judge_workbench.calibration.population import differences, far_from
 from judge_workbench.records import Assessment, JudgeInfo, Run, Scale
+from judge_workbench.records.judge import JudgeSetup
 from judge_workbench.records.verdict import UNNAMED
 
-_CHANGES = {
-    "rubric": "the rubric's text",
-    "prompt": "the prompt",
-    "parser": "the reply parser",
-    "answered_by": "the model that answered",
-    "parameters": "the parameters",
-    "repeats": "the number of repeats",
-    "orders": "the number of orders",
-    "name": "the judge's name",
-    "version": "the judge's version",
-    "members": "the panel's members",
-    "threshold": "the judge's threshold",
-}
 WORST_FIRST = ("untrusted", "inconclusive", "trusted")
-_HASHES = ("rubric", "prompt", "members")
 
 
 def speaks_for(record: dict[str, Any], assessment: Assessment) -> bool:
     """Whether the record is about the same question, under this name or another."""
-    own = {each.judge.setup.get("rubric") for each in assessment.verdicts} - {None}
+    own = {each.judge.setup.rubric for each in assessment.verdicts} - {None}
     return record["rubric"] == assessment.name or any(
         judge["setup"].get("rubric") in own for judge in record["judges"]
     )
@@ -73,7 +60,7 @@ def standing(
 
 def _has_new_snapshot(record: dict[str, Any], assessment: Assessment) -> bool:
     then = {each["name"]: each["setup"].get("answered_by") for each in record["judges"]}
-    now = {each.judge.name: each.judge.setup.get("answered_by") for each in assessment.verdicts}
+    now = {each.judge.name: each.judge.snapshots for each in assessment.verdicts}
     return any(models and then.get(name) not in (None, models) for name, models in now.items())
 
 
@@ -91,17 +78,13 @@ def changes(
 ) -> list[str]:
     if calibrated["kind"] != judge.kind:
         return [f"the judge ({calibrated['name']}, now {judge.name})"]
-    before, now = calibrated["setup"], judge.setup
-    differing = [key for key in _CHANGES if before.get(key) != now.get(key)]
-    # An edit to the rubric changes the prompt too, which is one change and not two.
-    changed = [
-        _change(key, before, now) for key in differing if not (key == "prompt" and "rubric" in differing)
-    ]
+    before = JudgeSetup.model_validate(calibrated["setup"])
+    changed = judge.setup.changes_since(before)
     if not changed and calibrated["fingerprint"] != judge.fingerprint:
         changed.append("the judge's fingerprint")
     # A recorded judge's fingerprint has no rubric in it.
     if (
-        judge.kind != "live"
+        not judge.follows_rubric
         and record["rubric"] != assessment.name
         and UNNAMED not in (record["rubric"], assessment.name)
     ):
@@ -115,7 +98,7 @@ def changes(
         changed.append("which way is better")
     if assessment.rubric_source and record["trust"]["stated"] not in (None, stated_trust):
         changed.append("the rubric's requirements")
-    voters = [each for each in record["judges"] if each["name"] in before.get("members", ())]
+    voters = [each for each in record["judges"] if each["name"] in before.members]
     mixed = any(len(each["setup"].get("answered_by", ())) > 1 for each in (calibrated, *voters))
     if mixed and calibrated["verdict"] == "trusted" and not changed:
         changed.append("the model that answered, during the calibration itself")
@@ -124,19 +107,3 @@ def changes(
     if record.get("labels_changed"):
         changed.append("the folder's labels")
     return changed
-
-
-def _change(key: str, before: dict[str, Any], now: dict[str, Any]) -> str:
-    return (
-        _CHANGES[key]
-        if key in _HASHES
-        else f"{_CHANGES[key]} ({_shown(before.get(key))}, now {_shown(now.get(key))})"
-    )
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, list):
-        return " and ".join(map(_shown, value)) or "none"
-    if isinstance(value, dict):
-        return " ".join(f"{name}={_shown(each)}" for name, each in value.items()) or "none"
-    return "none" if value is None else str(value)

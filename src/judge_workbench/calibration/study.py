@@ -23,6 +23,7 @@ from judge_workbench.errors import some
 from judge_workbench.judging.tally import account, count_shortened
 from judge_workbench.records import Assessment, Dataset, Estimate, JudgeInfo, Verdicts
 from judge_workbench.records.estimate import plain
+from judge_workbench.records.judge import JUDGE_KINDS
 from judge_workbench.records.slices import distinct_runs, slices
 from judge_workbench.rubrics import Rubric
 from judge_workbench.rubrics.trust import BIAS_TESTS, Trust
@@ -135,11 +136,11 @@ def _judge(
     ratings, judge, probes = study.ratings, answers.judge, study.probes.get(answers.judge.name)
     agreed = agreement(ratings, answers, alt_epsilon=study.alt_epsilon)
     ceiling, leads = human_ceiling(ratings, answers), over_trivial(ratings, answers, trivial)
-    members = judge.setup.get("members", ())
+    members = judge.members
     others = [
         each
         for each in everyone
-        if each is not answers and each.judge.kind != "panel" and each.judge.name not in members
+        if each is not answers and not each.judge.is_composite and each.judge.name not in members
     ]
     tolerances = {name: value for name, value in study.trust.stated.items() if name in BIAS_TESTS}
     bias = bias_tests(
@@ -162,7 +163,7 @@ def _judge(
         "name": judge.name,
         "kind": judge.kind,
         "fingerprint": judge.fingerprint,
-        "setup": judge.setup,
+        "setup": judge.setup.to_dict(),
         **verdict(
             ratings,
             answers,
@@ -172,8 +173,8 @@ def _judge(
             obstacles,
             study.reach,
         ),
-        **account(judge, answers.with_consensus(ratings)),
-        **count_shortened(of_runs),
+        **account(judge, answers.with_consensus(ratings)).to_dict(),
+        **({"shortened": cut.to_dict()} if (cut := count_shortened(of_runs)) else {}),
         "cost_per_1000": _cost_per_1000(ratings, verdicts),
         "agreement": agreed | (study.levels.agreement(verdicts) if study.levels else {}),
         "error_rates": _error_rates(study, answers),
@@ -212,7 +213,7 @@ def _mixed_snapshots(study: Study, judges: list[JudgeInfo]) -> list[Finding]:
     found = []
     for judge in judges:
         probes = study.probes.get(judge.name)
-        models = sorted({*judge.setup.get("answered_by", ()), *(probes.snapshots if probes else ())})
+        models = sorted({*judge.snapshots, *(probes.snapshots if probes else ())})
         if len(models) > 1:
             reason = f"Several models answer as {judge.name} ({some(models)}), so it is not one judge."
             cure = "Name one snapshot in --model; or, once only one answers, calibrate with a new --cache."
@@ -229,7 +230,7 @@ def _unprobed_members(members: list[dict[str, Any]]) -> list[Finding]:
             f"Replace {member['name']}, or have it pass its probes.",
         )
         for member in members
-        if member["kind"] == "live"
+        if JUDGE_KINDS[member["kind"]].can_be_probed
         and any(member["bias"][name]["status"] not in ("pass", "not-applicable") for name in PROBED)
     ]
 
@@ -239,5 +240,8 @@ def _sliced(ratings: Ratings, answers: Answers, column: str) -> dict[str, Any]:
     for value, places in slices(ratings.runs, column).items():
         items = np.array(places)
         part, said = ratings.subset(items), answers.subset(items)
-        found[value] = {"counts": account(said.judge, said.judgements)["counts"], **headline(part, said)}
+        found[value] = {
+            "counts": account(said.judge, said.judgements).counts.to_dict(),
+            **headline(part, said),
+        }
     return found

@@ -255,7 +255,7 @@ def verdict(
 
 def _tests_needed(ratings: Ratings, answers: Answers, trust: Trust) -> set[str]:
     """The bias tests that must pass. The others need only not fail."""
-    probes = PROBED if answers.judge.kind == "live" else ()
+    probes = PROBED if answers.judge.can_be_probed else ()
     return {*trust.require, *probes, *(["position"] if ratings.scale.kind == "pairwise" else [])}
 
 

@@ -1,7 +1,7 @@
 """A model under a rubric as a judge: plan every call, and assemble the verdicts from the answers."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -16,6 +16,7 @@ from judge_workbench.judging.replies import PARSER_VERSION
 from judge_workbench.judging.steps import Steps
 from judge_workbench.judging.tally import total_cost
 from judge_workbench.records import JudgeInfo, Judgement, Run, Status, Verdicts, digest
+from judge_workbench.records.judge import JudgeCall, JudgeSetup
 from judge_workbench.records.verdict import Shortening
 from judge_workbench.rubrics import Rubric
 
@@ -49,13 +50,9 @@ class ModelJudge:
         The other runs' jobs are `held`, so that they are run if the snapshot turns out to have changed.
         """
         earlier = without_threshold(earlier)
-        before, now = earlier.judge, self._judge(_Seen.of({}))
-        same_setup = all(
-            before.setup.get(key) == now.setup[key] for key in ("rubric", "prompt", "parser", "repeats")
-        )
-        same_call = all(before.call.get(key) == now.call[key] for key in ("endpoint", "temperature"))
-        local = self.model.local
-        if same_setup and same_call and (not local or set(before.setup["answered_by"]) <= {local.identity}):
+        before, local = earlier.judge, self.model.local
+        asks_alike = _how_it_asks(before) == _how_it_asks(self._judge(_Seen()))
+        if asks_alike and (not local or set(before.snapshots) <= {local.identity}):
             self._earlier = earlier
             for key in list(self._calls):
                 if any(map(retry, earlier.judgements[key].statuses)):
@@ -97,7 +94,7 @@ class ModelJudge:
 
     def _standing(self, today: Snapshots) -> tuple["_Seen", dict[str, Judgement]]:
         if self._earlier is None:
-            return _Seen.of({}), {}
+            return _Seen(), {}
         judge = self._earlier.judge
         seen, judgements = _Seen.of(judge.setup), dict(self._earlier.judgements)
         if today.serves(*seen.models):
@@ -113,32 +110,37 @@ class ModelJudge:
         return over_repeats(numbered, self._prompter.scale, self._steps.scale if self._steps else None)
 
     def _judge(self, seen: "_Seen") -> JudgeInfo:
-        setup = {
-            "rubric": self.rubric.fingerprint,
-            "prompt": self._prompter.prompt_fingerprint,
-            "parser": PARSER_VERSION,
-            "answered_by": sorted(seen.models),
-            "parameters": [seen.parameters[key] for key in sorted(seen.parameters)],
-            "repeats": self.repeats,
-        }
-        pass_fail_only = self._prompter.scale != self.rubric.scale
+        setup = JudgeSetup(
+            rubric=self.rubric.fingerprint,
+            prompt=self._prompter.prompt_fingerprint,
+            parser=PARSER_VERSION,
+            answered_by=sorted(seen.models),
+            parameters=[seen.parameters[key] for key in sorted(seen.parameters)],
+            repeats=self.repeats,
+        )
         model = self.model
-        call = {"endpoint": model.endpoint, "temperature": model.temperature, "max_tokens": model.max_tokens}
-        return JudgeInfo(model.name, "live", digest(setup, 16), setup, pass_fail_only, call)
+        return JudgeInfo(
+            name=model.name,
+            kind="live",
+            fingerprint=setup.fingerprint,
+            setup=setup,
+            pass_fail_only=self._prompter.scale != self.rubric.scale,
+            call=JudgeCall(
+                endpoint=model.endpoint, temperature=model.temperature, max_tokens=model.max_tokens
+            ),
+        )
 
 
 @dataclass(slots=True)
 class _Seen:
     """The models that really answered, and the parameters that were really sent."""
 
-    models: set[str]
-    parameters: dict[str, dict[str, Any]]
+    models: set[str] = field(default_factory=set)
+    parameters: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, setup: dict[str, Any]) -> "_Seen":
-        return cls(
-            set(setup.get("answered_by", ())), {digest(sent): sent for sent in setup.get("parameters", ())}
-        )
+    def of(cls, setup: JudgeSetup) -> "_Seen":
+        return cls(set(setup.answered_by), {digest(sent): sent for sent in setup.parameters})
 
     def add(self, outcomes: list[Outcome[Judgement]]) -> None:
         for outcome in outcomes:
@@ -150,11 +152,17 @@ class _Seen:
                 self.parameters[digest(sent)] = sent
 
 
+def _how_it_asks(judge: JudgeInfo) -> tuple[object, ...]:
+    """All that is settled before a call. A larger `max_tokens` changes no finished answer."""
+    setup, call = judge.setup, judge.call
+    return setup.rubric, setup.prompt, setup.parser, setup.repeats, call.endpoint, call.temperature
+
+
 def _snapshots_of(judgement: Judgement, judge: JudgeInfo) -> tuple[str, ...]:
     """Those behind a stored judgement. An unusable reply may name none of the judge's, and goes with all."""
     if not judgement.model:
         return ()
-    every, named = judge.setup["answered_by"], f", {judgement.model}, "
+    every, named = judge.snapshots, f", {judgement.model}, "
     return tuple([name for name in every if f", {name}, " in named] or every)
 
 

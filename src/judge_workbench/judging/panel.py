@@ -6,7 +6,8 @@ from dataclasses import replace
 from judge_workbench.judging.combine import seats_by_unit, vote
 from judge_workbench.judging.steps import Steps, judges_steps
 from judge_workbench.judging.tally import total_cost
-from judge_workbench.records import BINARY, JudgeInfo, Judgement, Scale, Verdicts, digest
+from judge_workbench.records import BINARY, JudgeInfo, Judgement, Scale, Verdicts
+from judge_workbench.records.judge import JudgeSetup
 
 PANEL = "panel"
 
@@ -20,8 +21,10 @@ def panel_of(
     Steps are voted on by the members that judge steps.
     """
     pass_fail_only = any(member.judge.pass_fail_only for member in members)
-    setup = {"members": {member.judge.name: member.judge.fingerprint for member in members}}
-    judge = JudgeInfo(PANEL, "panel", digest(setup, 16), setup, pass_fail_only)
+    setup = JudgeSetup(members={member.judge.name: member.judge.fingerprint for member in members})
+    judge = JudgeInfo(
+        name=PANEL, kind="panel", fingerprint=setup.fingerprint, setup=setup, pass_fail_only=pass_fail_only
+    )
 
     def decide(seats: list[Judgement]) -> Judgement:
         if pass_fail_only:

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from statistics import median_low
-from typing import Any
 
 from judge_workbench.errors import InputError, quoted, raise_problems
 from judge_workbench.judging.combine import over_orders, over_repeats, over_units
@@ -18,8 +17,8 @@ from judge_workbench.records import (
     Scale,
     Status,
     Verdicts,
-    digest,
 )
+from judge_workbench.records.judge import JudgeSetup
 from judge_workbench.records.scale import as_number, says_pass_or_fail
 from judge_workbench.records.slices import grouped
 from judge_workbench.rubrics import Rubric
@@ -36,16 +35,16 @@ def recorded_verdicts(
     steps: Steps | None = None,
     inverted: Collection[str] = (),
 ) -> list[Verdicts]:
-    """Each judge's opinions of all the runs. A run that a judge has no row for is unscored, not left out.
+    """Each judge's verdicts on all the runs. A run that a judge has no row for is unscored, not left out.
 
     The values of the judges in `inverted` run against the scale, and are turned round.
     """
     _refuse_duplicates(rows)
     found, step_scale = [], steps.scale if steps else None
     for name, own in grouped(rows, lambda row: row.judge).items():
-        setup: dict[str, Any] = {"name": name, "version": version}
+        identity = JudgeSetup(name=name, version=version)
         if name in inverted:
-            setup["inverted"] = True
+            identity = JudgeSetup(name=name, version=version, inverted=True)
             own = [replace(row, verdict=_opposite(row.verdict, scale)) for row in own]
         by_run = grouped(own, lambda row: row.id)
         in_both_orders = any(row.order for row in own) and _mostly_twice(by_run.values())
@@ -56,7 +55,12 @@ def recorded_verdicts(
         procedure = {"orders": 1 + in_both_orders, "repeats": repeats}
         if scale.is_pass_fail and _are_yes_or_no({row.verdict for row in own}):
             procedure["yes_or_no"] = True
-        judge = JudgeInfo(name, "recorded", digest(setup, 16), setup | procedure)
+        judge = JudgeInfo(
+            name=name,
+            kind="recorded",
+            fingerprint=identity.fingerprint,
+            setup=identity.model_copy(update=procedure),
+        )
         found.append(under_threshold(Verdicts(judge, judgements), rubric))
     return list(map(steps.locate, found)) if steps else found
 

@@ -30,7 +30,7 @@ def reread(verdicts: Verdicts, before: Scale, now: Scale) -> Verdicts:
         units, repeats = tuple(map(turned, each.units)), tuple(map(turned, each.repeats))
         return replace(each, verdict=meant.get(each.verdict), units=units, repeats=repeats)
 
-    judge = replace(judge, setup=judge.setup | {"yes_or_no": True})
+    judge = judge.model_copy(update={"setup": judge.setup.model_copy(update={"yes_or_no": True})})
     return Verdicts(judge, {key: turned(each) for key, each in verdicts.judgements.items()})
 
 
@@ -75,7 +75,7 @@ def threshold_for(rubric: Rubric | None, judge: str) -> Threshold | None:
 
 
 def under_threshold(verdicts: Verdicts, rubric: Rubric | None) -> Verdicts:
-    """The opinions under the rubric's threshold for their judge, in place of any that they had before."""
+    """The verdicts under the rubric's threshold for their judge, in place of any that they had before."""
     verdicts = without_threshold(verdicts)
     judge, threshold = verdicts.judge, threshold_for(rubric, verdicts.judge.name)
     if rubric is None or threshold is None:
@@ -88,15 +88,21 @@ def under_threshold(verdicts: Verdicts, rubric: Rubric | None) -> Verdicts:
         key: remapped(each, threshold, scale, units=not rubric.steps)
         for key, each in verdicts.judgements.items()
     }
-    setup = judge.setup | {"threshold": stated, "without_threshold": judge.fingerprint}
-    return Verdicts(replace(judge, fingerprint=digest([judge.fingerprint, stated], 16), setup=setup), found)
+    setup, fingerprint = (
+        judge.setup.with_threshold(stated, judge.fingerprint),
+        digest([judge.fingerprint, stated], 16),
+    )
+    return Verdicts(judge.model_copy(update={"fingerprint": fingerprint, "setup": setup}), found)
 
 
 def without_threshold(verdicts: Verdicts) -> Verdicts:
-    setup = dict(verdicts.judge.setup)
-    if setup.pop("threshold", None) is None:
+    """The verdicts as the judge first gave them."""
+    setup = verdicts.judge.setup
+    if setup.threshold is None:
         return verdicts
-    judge = replace(verdicts.judge, fingerprint=setup.pop("without_threshold"), setup=setup)
+    judge = verdicts.judge.model_copy(
+        update={"fingerprint": setup.without_threshold, "setup": setup.before_threshold()}
+    )
     return Verdicts(judge, {key: _restored(each) for key, each in verdicts.judgements.items()})
 
 

@@ -35,7 +35,7 @@ class Steps:
         if not judgement.units:
             return judgement
         taken, given = self.taken[run_id], {int(unit.unit or 0): unit for unit in judgement.units}
-        omitted = set(judgement.shortened["omitted_steps"] if judgement.shortened else ())
+        omitted = set(judgement.shortened.omitted_steps if judgement.shortened else ())
         units = {
             step: given.get(step) or replace(_OMITTED if step in omitted else _NO_VERDICT, unit=str(step))
             for step in taken or sorted(given)
@@ -82,6 +82,6 @@ def fits_steps(verdicts: Verdicts, steps: Steps | None) -> bool:
 def judges_steps(verdicts: Verdicts) -> bool:
     """Tells a judge whose calls failed from one that only ever judges whole runs."""
     judge = verdicts.judge
-    if judge.kind == "live":
+    if judge.follows_rubric:
         return not is_local(judge.name)
     return any(each.units for each in verdicts.judgements.values())

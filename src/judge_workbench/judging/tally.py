@@ -2,56 +2,94 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 from judge_workbench.calls.request import Outcome
 from judge_workbench.records import JudgeInfo, Judgement
+from judge_workbench.records.record import Omitted, Record
 
 
-def account(judge: JudgeInfo, every: Sequence[Judgement]) -> dict[str, Any]:
+class JudgementCounts(Record):
+    """How many items were due a verdict, and how many got one."""
+
+    items: int
+    scored: int
+    unscored: int
+    not_applicable: Omitted[int] = None
+    """Runs whose test doesn't have this check. They are not among the `items`."""
+
+
+class ShortenedRuns(Record):
+    """The runs whose transcripts were cut to the rubric's limit."""
+
+    runs: int
+    with_steps_omitted: int
+    limit: int
+    """In characters."""
+
+
+class StepCounts(Record):
+    """How many of an agent's steps got a verdict."""
+
+    scored: int
+    unscored: int
+    runs_without: int
+    """Runs with no verdict on any step."""
+    runs_uncertain: int
+    """Runs in which a step with no verdict may be the first wrong one."""
+
+
+class JudgementTally(Record):
+    """What became of a judge's judgements."""
+
+    counts: JudgementCounts
+    unscored_by_status: dict[str, int]
+    modes: dict[str, int]
+    """How many verdicts were read with label probabilities (`logprobs`), and how many without (`text`)."""
+    shortened: Omitted[ShortenedRuns] = None
+    steps: Omitted[StepCounts] = None
+
+
+def account(judge: JudgeInfo, every: Sequence[Judgement]) -> JudgementTally:
     """The counts, why the unscored are unscored, and how the scored were read."""
     judgements = list(filter(judge.covers, every))
-    others = len(every) - len(judgements)
     scored = [each for each in judgements if each.scored]
     statuses = Counter(each.status.value for each in judgements if not each.scored)
-    return {
-        "counts": {
-            "items": len(judgements),
-            "scored": len(scored),
-            "unscored": len(judgements) - len(scored),
-            **({"not_applicable": others} if others else {}),
-        },
-        "unscored_by_status": dict(sorted(statuses.items())),
-        "modes": dict(sorted(Counter(each.mode for each in scored if each.mode).items())),
-        **count_shortened(judgements),
-        **_steps(judgements),
-    }
+    return JudgementTally(
+        counts=JudgementCounts(
+            items=len(judgements),
+            scored=len(scored),
+            unscored=len(judgements) - len(scored),
+            not_applicable=len(every) - len(judgements) or None,
+        ),
+        unscored_by_status=dict(sorted(statuses.items())),
+        modes=dict(sorted(Counter(each.mode for each in scored if each.mode).items())),
+        shortened=count_shortened(judgements),
+        steps=_count_steps(judgements),
+    )
 
 
-def count_shortened(judgements: Sequence[Judgement]) -> dict[str, Any]:
+def count_shortened(judgements: Sequence[Judgement]) -> ShortenedRuns | None:
     cuts = [each.shortened for each in judgements if each.shortened]
     if not cuts:
-        return {}
-    omitting = sum(bool(cut["omitted_steps"]) for cut in cuts)
-    return {"shortened": {"runs": len(cuts), "with_steps_omitted": omitting, "limit": cuts[0]["limit"]}}
-
-
-def _steps(judgements: Sequence[Judgement]) -> dict[str, Any]:
-    stepwise = [each for each in judgements if each.wrong_steps is not None]
-    if not stepwise:
-        return {}
-    scored = [unit.scored for each in stepwise for unit in each.units]
-    return {
-        "steps": {
-            "scored": sum(scored),
-            "unscored": len(scored) - sum(scored),
-            "runs_without": len(judgements) - len(stepwise),
-            "runs_uncertain": sum(each.first_wrong_step == "uncertain" for each in stepwise),
-        }
-    }
+        return None
+    omitting = sum(bool(cut.omitted_steps) for cut in cuts)
+    return ShortenedRuns(runs=len(cuts), with_steps_omitted=omitting, limit=cuts[0].limit)
 
 
 def total_cost(judgements: Sequence[Judgement | Outcome[Judgement]]) -> float | None:
     """What the judgements cost when they were made, or `None` if any cost is unknown."""
     costs = [each.cost_usd for each in judgements if each.cost_usd is not None]
     return round(sum(costs), 10) if len(costs) == len(judgements) else None
+
+
+def _count_steps(judgements: Sequence[Judgement]) -> StepCounts | None:
+    stepwise = [each for each in judgements if each.wrong_steps is not None]
+    if not stepwise:
+        return None
+    scored = [unit.scored for each in stepwise for unit in each.units]
+    return StepCounts(
+        scored=sum(scored),
+        unscored=len(scored) - sum(scored),
+        runs_without=len(judgements) - len(stepwise),
+        runs_uncertain=sum(each.first_wrong_step == "uncertain" for each in stepwise),
+    )

@@ -1,11 +1,13 @@
 """What a judge said of a run, and which judge it was."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, fields
 from enum import StrEnum
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
 
-from judge_workbench.credentials import public_url
+from pydantic import Field
+
+from judge_workbench.records.judge import JudgeCall, JudgeIdentity, JudgeSetup
 from judge_workbench.records.label import Order
 from judge_workbench.records.scale import BINARY, Scale, Value
 
@@ -15,7 +17,8 @@ UNNAMED = "verdict"
 FirstWrongStep = int | Literal["none", "uncertain"]
 
 
-class Shortening(TypedDict):
+@dataclass(frozen=True, slots=True)
+class Shortening:
     """What was left out of a transcript of `characters` to bring it within `limit`."""
 
     limit: int
@@ -89,6 +92,8 @@ class Judgement:
     def to_dict(self) -> dict[str, Any]:
         data: dict[str, Any] = {"status": self.status.value, "verdict": self.verdict}
         data |= {name: value for name in _OPTIONAL if (value := getattr(self, name)) is not None}
+        if self.shortened:
+            data["shortened"] = asdict(self.shortened)
         data |= {
             name: [each.to_dict() for each in parts] for name in _NESTED if (parts := getattr(self, name))
         }
@@ -98,6 +103,8 @@ class Judgement:
     def from_dict(cls, data: dict[str, Any]) -> "Judgement":
         parts: dict[str, Any] = {name: tuple(map(cls.from_dict, data.get(name, ()))) for name in _NESTED}
         optional = {name: data[name] for name in _OPTIONAL if name in data}
+        if cut := optional.get("shortened"):
+            optional["shortened"] = Shortening(**cut)
         return cls(Status(data["status"]), data["verdict"], **optional, **parts)
 
 
@@ -105,28 +112,13 @@ _NESTED = ("units", "orders", "repeats")
 _OPTIONAL = tuple(each.name for each in fields(Judgement) if each.name not in ("status", "verdict", *_NESTED))
 
 
-@dataclass(frozen=True, slots=True)
-class JudgeInfo:
-    """An instrument: a model under a rubric, a judge that another tool ran, or a panel of either."""
+class JudgeInfo(JudgeIdentity):
+    """A judge as a results folder describes it."""
 
-    name: str
-    kind: Literal["live", "recorded", "panel"]
-    fingerprint: str
-    setup: dict[str, Any] = field(default_factory=dict)
-    """What the fingerprint was made from. It holds no key and none of the runs' text."""
+    setup: JudgeSetup = Field(default_factory=JudgeSetup)
     pass_fail_only: bool = False
     """A small model answers yes or no, even where the rubric has grades."""
-    call: dict[str, Any] = field(default_factory=dict)
-    """How to call a live judge again: its endpoint, without credentials, and the user's options."""
-
-    def __post_init__(self) -> None:
-        # Whatever a folder was written with, no key is shown from it or written again.
-        if isinstance(endpoint := self.call.get("endpoint"), str):
-            object.__setattr__(self, "call", self.call | {"endpoint": public_url(endpoint)})
-
-    @property
-    def endpoint(self) -> str | None:
-        return self.call.get("endpoint")
+    call: JudgeCall = Field(default_factory=JudgeCall)
 
     def covers(self, judgement: Judgement) -> bool:
         """False for a check that the run's test doesn't have, which is then neither scored nor unscored.
@@ -134,9 +126,7 @@ class JudgeInfo:
         A model that finds nothing to judge is another matter: an answer could avoid its check that way.
         So is the stand-in for no judge at all, which has no fingerprint.
         """
-        return not (
-            judgement.status is Status.NOT_APPLICABLE and self.kind == "recorded" and self.fingerprint
-        )
+        return not (judgement.status is Status.NOT_APPLICABLE and self.is_recorded and self.fingerprint)
 
     def answers_on(self, scale: Scale) -> Scale:
         """The scale of its verdicts, under a rubric whose scale is `scale`."""

@@ -36,7 +36,7 @@ def combine(readings: Readings, assessments: Sequence[Assessment], own: Sequence
     judged = {
         each.name: _judged(readings.runs, each) for each in assessments if each.scale.pass_at is not None
     }
-    recorded = {each.name for each in assessments if each.leading.judge.kind == "recorded"}
+    recorded = {each.name for each in assessments if each.leading.judge.is_recorded}
     _judge_cost(readings, assessments)
     found = {
         "layers": _layers(readings, judged),

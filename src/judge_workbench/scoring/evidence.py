@@ -258,7 +258,8 @@ def without_judge(
 ) -> tuple[Assessment, Evidence]:
     """A question that only labels answer. People's stand as its verdicts, and no run has another."""
     nobody = Verdicts(
-        JudgeInfo(_LABELS, "recorded", ""), {run.id: Judgement(Status.NOT_APPLICABLE) for run in runs}
+        JudgeInfo(name=_LABELS, kind="recorded", fingerprint=""),
+        {run.id: Judgement(Status.NOT_APPLICABLE) for run in runs},
     )
     blank = Assessment(name, scale, [nobody], _LABELS)
     people = People.of(runs, blank, labels, sampling)

@@ -102,8 +102,8 @@ def _judge(runs: Sequence[Run], assessment: Assessment, verdicts: Verdicts) -> d
         "name": judge.name,
         "kind": judge.kind,
         "fingerprint": judge.fingerprint,
-        "setup": judge.setup,
-        **account(judge, judgements),
+        "setup": judge.setup.to_dict(),
+        **account(judge, judgements).to_dict(),
         "bounds": bounds(
             assessment.name, list(filter(judge.covers, judgements)), judge.answers_on(assessment.scale)
         ),

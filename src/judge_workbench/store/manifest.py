@@ -84,7 +84,7 @@ def manifest_of(results: Results, hash_of_runs: str) -> dict[str, Any]:
                 "name": each.name,
                 "scale": each.scale.to_dict(),
                 "lead": each.lead,
-                "judges": [asdict(verdicts.judge) for verdicts in each.verdicts],
+                "judges": [verdicts.judge.to_dict() for verdicts in each.verdicts],
                 "source": each.rubric_source,
             }
             for each in results.assessments
@@ -118,7 +118,7 @@ def results_of(
         Assessment(
             each["name"],
             Scale.from_dict(each["scale"]),
-            [verdicts_of(each, JudgeInfo(**judge)) for judge in each["judges"]],
+            [verdicts_of(each, JudgeInfo.model_validate(judge)) for judge in each["judges"]],
             each["lead"],
             each["source"],
         )

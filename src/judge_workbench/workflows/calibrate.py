@@ -232,7 +232,7 @@ def _check_judges(planned: Plan, ratings: Ratings, options: CalibrateOptions) ->
             "--own-system says whose outputs are the judge's own, so it is for one judge at a time."
         )
     rubric = planned.question.rubric
-    live = planned.live or any(each.judge.kind == "live" for each in planned.ready)
+    live = planned.live or any(each.judge.follows_rubric for each in planned.ready)
     if live and rubric and rubric.unit != "passage" and ratings.units[0] is not None and not ratings.of_steps:
         raise InputError(
             f"The labels are for units of runs, and a model under {rubric.name} gives no verdicts "
@@ -243,11 +243,7 @@ def _check_judges(planned: Plan, ratings: Ratings, options: CalibrateOptions) ->
 
 def _studied(assessment: Assessment, names: list[str]) -> Assessment:
     """The judges that this command is about, and a panel of them. A folder may hold others."""
-    own = [
-        each
-        for each in assessment.verdicts
-        if set(each.judge.setup.get("members", [each.judge.name])) <= set(names)
-    ]
+    own = [each for each in assessment.verdicts if set(each.judge.sources) <= set(names)]
     return replace(assessment, verdicts=own)
 
 

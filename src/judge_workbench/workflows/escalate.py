@@ -103,13 +103,13 @@ class Escalation:
             )
         opened = open_rubric(results, rubric)
         question, assessment, dataset = opened.question, opened.assessment, opened.source.dataset
-        needed = assessment.leading.judge.setup.get("members", [assessment.lead])
+        needed = assessment.leading.judge.sources
         for each in assessment.verdicts:
             if each.judge.name in needed and not is_complete(each):
                 raise InputError(
                     f"{each.judge.name} has not judged every run. Run `judge score {results}` first."
                 )
-            if each.judge.name in needed and len(models := each.judge.setup.get("answered_by", ())) > 1:
+            if each.judge.name in needed and len(models := each.judge.snapshots) > 1:
                 raise InputError(
                     f"Several models answered as {each.judge.name} ({some(models)}), so its verdicts are not "
                     f"one judge's. Run `judge score {results} --model M` with one snapshot's name."
@@ -181,7 +181,9 @@ class Escalation:
             run.id: Judgement(Status.MISSING if said.get(run.id) is None else Status.SCORED, said.get(run.id))
             for run in self.escalated
         }
-        return self._combined(Verdicts(JudgeInfo(_PEOPLE, "recorded", _PEOPLE), judgements))
+        return self._combined(
+            Verdicts(JudgeInfo(name=_PEOPLE, kind="recorded", fingerprint=_PEOPLE), judgements)
+        )
 
     def _stronger(self, options: Options) -> SelectedJudge:
         judge = SelectedJudge.chosen(self.opened.question, self.opened.source.dataset.runs, options)

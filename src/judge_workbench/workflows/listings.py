@@ -43,7 +43,7 @@ def preview_requests(data: str, rubric: str, run_id: str | None, model: str | No
     if run is None:
         known = some([quoted(each.id) for each in runs])
         raise InputError(f"{data}: no run has the id {quoted(run_id)}. Its ids include {known}.")
-    remembered = [judge.name for judge in leading_judges(source.stored) if judge.kind == "live"]
+    remembered = [judge.name for judge in leading_judges(source.stored) if judge.can_be_called_again]
     chosen = Model.named(model or remembered[0]) if model or remembered else default_model(Options())
     found = identify(source, rubric, look_up=True)[1] or find_rubric(rubric)
     requests = [job.request for job in ModelJudge(found, chosen, [run]).jobs]

@@ -90,7 +90,7 @@ class SelectedJudge:
         if len(names) > 1 or names == [PANEL]:
             choices = [name for name in {**stored, **known} if name != PANEL]
             raise InputError(f"Which judge? Add --model with one of {some(choices, 10)}.")
-        if names and names[0] in known and known[names[0]].judge.kind == "recorded":
+        if names and names[0] in known and known[names[0]].judge.is_recorded:
             return cls(names[0], question, known)
         if question.rubric is None:
             recorded = f", or name a recorded judge: {some(list(known), 10)}" if known else ""
@@ -99,7 +99,7 @@ class SelectedJudge:
         model = given[0] if given else default_model(options)
         repeats = options.judge.repeats
         if judge := stored.get(model.name):
-            model, repeats = remembered_model(judge, options), repeats or judge.setup["repeats"]
+            model, repeats = remembered_model(judge, options), repeats or judge.setup.repeats or 1
         return cls(model.name, question, known, model, repeats or 1)
 
     def jobs(self, rubric: Rubric | None, runs: Sequence[Run]) -> list[Job[Judgement]]:
@@ -115,7 +115,7 @@ class SelectedJudge:
         live = self._live(self.model, rubric, runs)
         outcomes = budget.run(live.jobs)
         found = live.conclude(iter(outcomes), today := budget.snapshots.get(self.model, Snapshots()))
-        budget.answered_by.update(found.judge.setup["answered_by"])
+        budget.answered_by.update(found.judge.snapshots)
         if len(budget.answered_by) > 1:
             cure = (
                 f"It answers as {today.serving[0]} from here on: rerun, to judge with that alone."

@@ -147,7 +147,7 @@ def _assessment(source: Source, planned: Plan, verdicts: list[Verdicts]) -> Asse
         verdicts = [*verdicts, panel_for(question, [each for each in verdicts if each.judge.name in names])]
     lead = PANEL if len(names) > 1 else next(iter(names), None)
     found = assemble(source, question, verdicts, lead, keep_others=bool(source.stored))
-    if len(names) < 2 or any(each.judge.kind == "live" for each in verdicts):
+    if len(names) < 2 or any(each.judge.follows_rubric for each in verdicts):
         return found
     records = [each for each in source.named_calibrations or source.calibrations if speaks_for(each, found)]
     return replace(found, lead=best_judge(replace(found, verdicts=verdicts), records, None))

@@ -26,12 +26,12 @@ def still_valid(question: Question) -> dict[str, Verdicts]:
         return {}
     found, brought = _under(question, stored), {row.judge for row in question.recorded}
     for judge in (each.judge for each in stored.verdicts):
-        if judge.name in question.inverted - brought and not judge.setup.get("inverted"):
+        if judge.name in question.inverted - brought and not judge.setup.inverted:
             raise InputError(
                 f"The verdicts of {judge.name} are stored on the scale of {question.name}. To turn them "
                 "alone round, give the flag with the data file."
             )
-        if judge.kind == "recorded" and judge.name not in found:
+        if judge.is_recorded and judge.name not in found:
             cause = (
                 "include some on steps, which the rubric doesn't grade in the same way"
                 if stored.scale.levels == question.scale.levels and stored.scale.kind == question.scale.kind
@@ -54,7 +54,7 @@ def leading_judges(assessments: Sequence[Assessment]) -> list[JudgeInfo]:
     if not assessments:
         return []
     last = assessments[-1]
-    names = last.leading.judge.setup.get("members", [last.lead])
+    names = last.leading.judge.sources
     return [each.judge for each in last.verdicts if each.judge.name in names]
 
 
@@ -72,9 +72,7 @@ def assemble(
     earlier = _under(question, old) if old else {}
     by_name = dict(earlier) if keep_others else {}
     by_name |= {each.judge.name: _filled(each, earlier.get(each.judge.name)) for each in verdicts}
-    panels = [
-        each.judge.setup["members"] for each in (old.verdicts if old else []) if each.judge.kind == "panel"
-    ]
+    panels = [each.judge.members for each in (old.verdicts if old else []) if each.judge.is_composite]
     if keep_others and panels and PANEL not in by_name and all(name in by_name for name in panels[0]):
         by_name[PANEL] = panel_for(question, [by_name[name] for name in panels[0]])
     if dropped := [
@@ -122,7 +120,7 @@ def _under(question: Question, old: Assessment) -> dict[str, Verdicts]:
     valid = [
         each
         for each in old.verdicts
-        if each.judge.kind == "recorded" or (each.judge.kind == "live" and not edited)
+        if not (each.judge.is_composite or (edited and each.judge.follows_rubric))
     ]
     steps = question.steps
     valid = [without_threshold(each) for each in valid if fits_steps(each, steps)]
@@ -137,9 +135,9 @@ def _under(question: Question, old: Assessment) -> dict[str, Verdicts]:
 def _turned(verdicts: Verdicts, before: Scale, question: Question) -> Verdicts | None:
     """The words pass and fail keep their meaning. `None` where this command's verdicts replace them."""
     judge = verdicts.judge
-    if not before.is_pass_fail or "yes_or_no" in judge.setup:
+    if not before.is_pass_fail or judge.setup.yes_or_no:
         return reread(verdicts, before, question.scale)
-    if judge.kind == "live":
+    if not judge.is_recorded:
         return verdicts
     if question.stored is None or any(row.judge == judge.name for row in question.recorded):
         return None

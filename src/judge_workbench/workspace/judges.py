@@ -79,10 +79,10 @@ def remembered_model(judge: JudgeInfo, options: Options) -> Model:
     model = Model.named(
         judge.name,
         options.judge.api_base,
-        judge.call.get("temperature") if temperature is None else temperature,
-        max_tokens or judge.call.get("max_tokens"),
+        judge.call.temperature if temperature is None else temperature,
+        max_tokens or judge.call.max_tokens,
     )
-    endpoint = judge.endpoint
+    endpoint = judge.call.endpoint
     if model.api_base or endpoint is None or endpoint == model.endpoint:
         return model
     if HIDDEN in endpoint:
@@ -146,7 +146,7 @@ def plan(
     earlier = still_valid(question)
     recorded = [added_to(earlier.get(each.judge.name), each, question) for each in recorded]
     stored = (
-        [each.judge for each in question.stored.verdicts if each.judge.kind != "panel"]
+        [each.judge for each in question.stored.verdicts if not each.judge.is_composite]
         if question.stored
         else []
     )
@@ -159,7 +159,7 @@ def plan(
     tuned_for = question.rubric.thresholds if question.rubric else {}
     ours_too = asked and source.dataset.scale and question.rubric
     if not (new or stored or (recorded and not ours_too) or any(e.judge.name in tuned_for for e in recorded)):
-        leaders = [judge for judge in leading_judges(source.stored) if judge.kind == "live"]
+        leaders = [judge for judge in leading_judges(source.stored) if judge.can_be_called_again]
         new = [_remembered(judge, options) for judge in leaders] or [(default_model(options), 1)]
     if not new and asked and question.rubric and recorded:
         log.info("Using the recorded verdicts. To judge the runs afresh too, add --model.")
@@ -171,8 +171,10 @@ def plan(
 
     if labelled is None:
         stored = [] if new or recorded or not question.stored else leading_judges([question.stored])
-    stored = [judge for judge in stored if judge.name not in brought and not (new and judge.kind == "live")]
-    ready = [earlier[judge.name] for judge in stored if judge.kind == "recorded"] + recorded
+    stored = [
+        judge for judge in stored if judge.name not in brought and not (new and judge.can_be_called_again)
+    ]
+    ready = [earlier[judge.name] for judge in stored if judge.is_recorded] + recorded
     # Someone who names the model is rerunning it, so every kind of failure is theirs to retry.
     try:
         live = [
@@ -180,7 +182,7 @@ def plan(
         ]
     except MissingField as error:
         raise InputError(f"{error}{source.dataset.hint}") from None
-    for judge in (judge for judge in stored if judge.kind == "live"):
+    for judge in (judge for judge in stored if judge.can_be_called_again):
         if resumed := _resumed(question, judge, runs, earlier, options, probed):
             live.append(resumed)
         else:
@@ -248,17 +250,17 @@ def _resumed(
 
 def _is_replaced(judge: JudgeInfo, options: Options) -> bool:
     """Whether the cache has heard from another snapshot than those behind the judge's verdicts."""
-    today = Snapshots.read(options.calls.cache, judge.name, judge.endpoint)
-    return not today.serves(*judge.setup["answered_by"])
+    today = Snapshots.read(options.calls.cache, judge.name, judge.call.endpoint)
+    return not today.serves(*judge.snapshots)
 
 
 def _remembered(judge: JudgeInfo, options: Options) -> tuple[Model, int]:
-    return remembered_model(judge, options), options.judge.repeats or judge.setup["repeats"]
+    return remembered_model(judge, options), options.judge.repeats or judge.setup.repeats or 1
 
 
 def _as_remembered(model: Model, known: list[JudgeInfo], options: Options) -> tuple[Model, int]:
     """A model that the folder knows keeps its server and settings, unless they are given again."""
-    same = [judge for judge in known if judge.kind == "live" and judge.name == model.name]
+    same = [judge for judge in known if judge.can_be_called_again and judge.name == model.name]
     return _remembered(same[0], options) if same else (model, options.judge.repeats or 1)
 
 

@@ -122,7 +122,7 @@ def without_renamed(stored: list[Assessment], new: list[RecordedVerdict]) -> lis
         each
         for each in stored
         if each.name != UNNAMED
-        or any(e.judge.kind != "panel" and e.judge.name not in asking for e in each.verdicts)
+        or any(not e.judge.is_composite and e.judge.name not in asking for e in each.verdicts)
     ]
 
 

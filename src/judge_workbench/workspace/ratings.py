@@ -96,4 +96,4 @@ def _without_steps(planned: Plan) -> list[str]:
     local = [judge.model.name for judge in planned.live if judge.model.local]
     unable = [each.judge for each in planned.ready if not judges_steps(each)]
     alone = not planned.live and len(unable) == len(planned.ready)
-    return local + [judge.name for judge in unable if alone or judge.kind == "live"]
+    return local + [judge.name for judge in unable if alone or judge.follows_rubric]

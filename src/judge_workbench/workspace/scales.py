@@ -215,7 +215,7 @@ class Names:
             own = [of, f"{of}_{name}"]
             return [*own, *filter(None, map(dataset.read_columns.get, own))]
 
-        held = [e.judge.name for e in (stored.verdicts if stored else ()) if e.judge.kind == "recorded"]
+        held = [e.judge.name for e in (stored.verdicts if stored else ()) if e.judge.is_recorded]
         judges = dict.fromkeys([*held, *(row.judge for row in recorded)])
         # Ragas's column `harmfulness` is the rubric `ragas_harmfulness`.
         question = [name, *(name.removeprefix(f"{each}_") for each in judges)]

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -23,6 +22,7 @@ from judge_workbench.records import (
     Scale,
     Status,
 )
+from judge_workbench.records.judge import JudgeSetup
 
 SYSTEMS = ("openai/gpt-4o-2024-08-06", "claude-3-haiku", "gpt-3.5-turbo")
 
@@ -102,7 +102,7 @@ def of_pairs(runs, labels, judgements):
     ratings = build_ratings(
         [Label(run.id, "r", x) for run, x in zip(runs, labels, strict=True)], runs, PAIRWISE
     )
-    answers = answers_from(JudgeInfo("gpt-4o", "recorded", ""), PAIRWISE, judgements)
+    answers = answers_from(JudgeInfo(name="gpt-4o", kind="recorded", fingerprint=""), PAIRWISE, judgements)
     return bias_tests(ratings, answers, [], probes=None, tolerances={})
 
 
@@ -200,9 +200,12 @@ def test_any_data_gives_plain_results(text, seed):
             judge, own, [Judgement(Status.ERROR if x is None else Status.SCORED, x) for x in said]
         )
 
-    judge = JudgeInfo("gpt-4o", "recorded", "", pass_fail_only=only)
-    judge = replace(judge, kind="panel", setup={"members": {"gpt-4o": ""}}) if rng.integers(2) else judge
-    others = [answers(JudgeInfo("other", "recorded", "")) for _ in range(rng.integers(3))]
+    judge = JudgeInfo(name="gpt-4o", kind="recorded", fingerprint="", pass_fail_only=only)
+    panel = judge.model_copy(update={"kind": "panel", "setup": JudgeSetup(members={"gpt-4o": ""})})
+    judge = panel if rng.integers(2) else judge
+    others = [
+        answers(JudgeInfo(name="other", kind="recorded", fingerprint="")) for _ in range(rng.integers(3))
+    ]
     found = bias_tests(build_ratings(labels, runs, scale), answers(judge), others, probes=None, tolerances={})
     assert is_plain(found)
     assert "secret" not in json.dumps(found, default=Estimate.to_dict, allow_nan=False)

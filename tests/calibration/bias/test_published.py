@@ -64,7 +64,7 @@ def test_play_favorites(mirror, name, table, siblings):
         said = [
             Judgement(Status.MISSING) if pd.isna(x) else Judgement(Status.SCORED, x) for x in grades[judge]
         ]
-        return answers_from(JudgeInfo(judge, "recorded", ""), scale, said)
+        return answers_from(JudgeInfo(name=judge, kind="recorded", fingerprint=""), scale, said)
 
     others = [answers(judge) for judge in grades if judge != name]
     found = bias_tests(ratings, answers(name), others, probes=None, tolerances={})["self_preference"]

@@ -14,7 +14,9 @@ def sample_of(people, weights=None, runs_a_task=1):
 
 def judged(chances):
     said = [Judgement(Status.SCORED, BINARY.levels[int(each >= 0.5)], float(each)) for each in chances]
-    return Verdicts(JudgeInfo("j", "recorded", ""), {str(at): each for at, each in enumerate(said)})
+    return Verdicts(
+        JudgeInfo(name="j", kind="recorded", fingerprint=""), {str(at): each for at, each in enumerate(said)}
+    )
 
 
 @pytest.mark.parametrize(("goal", "combine"), [("balanced", np.mean), ("smaller", np.min)])

@@ -45,7 +45,7 @@ def pair_position(ratings: Ratings, answers: Answers, tolerance: float) -> Resul
         "impact": {"win_rate_ab": share(ab, ab + ba), "win_rate_ba": share(ba, ab + ba)},
     }
     if not known.any():
-        needs = _MEMBERS if answers.judge.kind == "panel" else _BOTH_ORDERS
+        needs = _MEMBERS if answers.judge.is_composite else _BOTH_ORDERS
         found = not_testable(tolerance, "no pair was scored in both orders", needs)
         return {**found, **details, "consistency": found["effect"], "tie_rate": found["effect"]}
     effect = Changes(lean[known], lean[known], design[known]).estimate()

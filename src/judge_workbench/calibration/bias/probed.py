@@ -76,18 +76,13 @@ _NAMES = {
     "contexts": "Reversing the passages",
     "options": "Listing the best verdict first",
 }
-_NEEDS = {
-    "live": "probes: set --probes above 0",
-    "recorded": "a live judge to ask about altered runs: add --model and --rubric",
-    "panel": "probes of each member, since a panel's vote is not probed",
-}
 # The part of the 5% error rate that goes to the checks on what an average could hide.
 _HIDDEN_SHARE = 0.1
 
 
 def probed_test(judge: JudgeInfo, probes: Probes | None, kinds: tuple[str, ...], tolerance: float) -> Result:
     if probes is None:
-        return not_testable(tolerance, "the judge was not probed", _NEEDS[judge.kind])
+        return not_testable(tolerance, "the judge was not probed", judge.probes_need)
     if probes.obstacle:
         return not_testable(tolerance, "the runs could not be probed", probes.obstacle)
     trials = {kind: probes.trials[kind] for kind in kinds if kind in probes.trials}

@@ -56,9 +56,9 @@ def family_of(name: str) -> str | None:
 
 def names_of(judge: JudgeInfo) -> list[str]:
     """What it was called by, and what answered. A panel goes by the names of its members."""
-    if judge.kind == "panel":
-        return list(judge.setup.get("members", ()))
-    return [judge.name, *judge.setup.get("answered_by", ())]
+    if judge.is_composite:
+        return judge.members
+    return [judge.name, *judge.snapshots]
 
 
 _WORST_FIRST = ("fail", "inconclusive", "not-testable", "pass", "not-applicable")

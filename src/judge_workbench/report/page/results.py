@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from judge_workbench.analysis.cases import Cases
-from judge_workbench.errors import counted, some
+from judge_workbench.errors import counted
+from judge_workbench.records.judge import JudgeSetup
 from judge_workbench.report.blocks import Table, Text
 from judge_workbench.report.calibration import calibration_blocks
 from judge_workbench.report.page.calibration import (
@@ -124,7 +125,7 @@ def _origin(standing: Standing) -> list[Part]:
             each["name"],
             each["kind"],
             each["fingerprint"],
-            _setup(each),
+            JudgeSetup.model_validate(each["setup"]).description,
             states.get(each["name"], "not in this folder"),
         ]
         for each in record["judges"]
@@ -135,10 +136,3 @@ def _origin(standing: Standing) -> list[Part]:
         Table(["", ""], [[name, str(value)] for name, value in about.items() if value], prose=True),
         table if len(judges) < 8 else Fold(Text(f"Its {len(judges):,} judges"), [table]),
     ]
-
-
-def _setup(judge: Record) -> str:
-    setup = judge["setup"]
-    parts = [f"version {setup['version']}"] if setup.get("version") else []
-    parts += [f"answered by {some(setup['answered_by'])}"] if setup.get("answered_by") else []
-    return ", ".join(parts + [counted(setup[key], key[:-1]) for key in ("orders", "repeats") if key in setup])
