@@ -9,8 +9,7 @@ from pathlib import Path
 
 from judge_workbench.errors import InputError, counted, quoted
 from judge_workbench.labelling.differences import FEWEST_FOR_A_COPY, Overlap
-from judge_workbench.labelling.sheets.blank import FIRST_RATER
-from judge_workbench.labelling.sheets.filled import is_cant_tell
+from judge_workbench.labelling.job import FIRST_RATER, is_cant_tell
 from judge_workbench.readers import column_key
 from judge_workbench.readers.criteria import answerer
 from judge_workbench.records import Assessment, Draw, Label, RecordedVerdict, digest

@@ -10,7 +10,8 @@ from judge_workbench.errors import InputError, some
 from judge_workbench.readers.files import File
 from judge_workbench.readers.formats.archive import ZipArchive, open_archive
 from judge_workbench.readers.formats.delimited import as_written
-from judge_workbench.readers.formats.json_text import JsonFile, Parsed, as_rows
+from judge_workbench.readers.formats.json_text import JsonFile
+from judge_workbench.readers.formats.json_values import Parsed, as_rows
 from judge_workbench.readers.formats.text import TextFile
 from judge_workbench.readers.importers import importers
 from judge_workbench.readers.importers.importer import Aside, Document, Found, Importer, Problem

@@ -11,7 +11,8 @@ from judge_workbench.readers.choices import Choices
 from judge_workbench.readers.columns import column_key, repeated_column
 from judge_workbench.readers.formats.detect import TABLE_FORMATS, chosen_importer, maps_records
 from judge_workbench.readers.formats.imported import claim_objects, imported_sheet
-from judge_workbench.readers.formats.json_text import as_rows, table_in
+from judge_workbench.readers.formats.json_text import table_in
+from judge_workbench.readers.formats.json_values import as_rows
 from judge_workbench.readers.sheet import Entry, Sheet
 
 if TYPE_CHECKING:
