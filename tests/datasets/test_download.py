@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import pytest
 import yaml
 
-from judge_workbench.datasets import catalog, is_downloaded, load, storage
+from judge_workbench.datasets import is_downloaded, load, storage
 from judge_workbench.errors import InputError, RunStopped
 from judge_workbench.files import home
 
@@ -49,7 +49,7 @@ def upstream(tmp_path, monkeypatch):
     (tmp_path / "qags.yaml").write_text(
         yaml.safe_dump(manifest | {"repo": "someone/weather", "commit": COMMIT})
     )
-    monkeypatch.setattr(catalog, "bundled", lambda _: tmp_path)
+    monkeypatch.setattr("judge_workbench.datasets.manifest.bundled", lambda _: tmp_path)
     with HTTPServer(("127.0.0.1", 0), Upstream) as server:
         server.asked, server.replies = [], {path: (200, body) for path, body in FILES.items()}
         monkeypatch.setattr(storage, "UPSTREAM", f"http://127.0.0.1:{server.server_port}")

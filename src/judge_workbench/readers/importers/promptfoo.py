@@ -275,11 +275,8 @@ def results_in(row: Cells) -> list[Object]:
             systems[-1][2][_key(name)] = cell
         elif cell and name:
             (others if systems else variables)[name] = cell
-    description = (
-        variables.pop(first, None)
-        if (first := row.names[0].strip()) in ("Description", "DESCRIPTION")
-        else None
-    )
+    leading = row.names[0].strip()
+    description = variables.pop(leading, None) if leading in ("Description", "DESCRIPTION") else None
     # Variables come first and metadata last, except in the earliest versions and in a rearranged sheet.
     used = {name for system, _, _ in systems for name in _PLACEHOLDER.findall(system.prompt)}
     variables |= {name: others.pop(name) for name in list(others) if name in used or _system(row.names[0])}
