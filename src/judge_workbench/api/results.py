@@ -2,11 +2,10 @@
 
 import copy
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
-from judge_workbench.calls.forecast import Forecast
+from judge_workbench.calls.forecast import Forecast, ForecastSummary, ModelForecast
 from judge_workbench.errors import RunStopped
 from judge_workbench.files import expanded
 from judge_workbench.records import Estimate
@@ -197,23 +196,31 @@ class CalibrationResult(DictResult, _Judged):
         return calibration_blocks(records[0]) if len(records) == 1 else several_calibration_blocks(records)
 
 
-class DryRun(DictResult):
+class DryRun(Result[ForecastSummary]):
     """The calls that a run would make, and their cost."""
 
-    def __init__(self, forecasts: list[Forecast]) -> None:
-        models = [asdict(each) for each in forecasts]
-        totals = {
-            key: None if any(each[key] is None for each in models) else sum(each[key] for each in models)
-            for key in ("calls", "cached", "input_tokens", "output_tokens", "cost_usd", "max_cost_usd")
-        }
-        super().__init__({"format": 1, "dry_run": True, **totals, "models": models})
+    calls: int
+    """How many calls would be made."""
+    cached: int
+    """How many answers are in the cache already."""
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    """The likely cost in dollars, or `None` if a model's price is unknown."""
+    max_cost_usd: float | None
+    """The cost if every reply runs to the token limit."""
+    models: list[ModelForecast]
+    """The same for each model."""
+
+    def __init__(self, forecasts: Sequence[Forecast]) -> None:
+        super().__init__(ForecastSummary.of(forecasts))
 
     def to_frame(self) -> "DataFrame":
         """One row for each model."""
-        return frame_of(self._data["models"])
+        return frame_of([each.to_dict() for each in self.models])
 
     def _blocks(self) -> list[Block]:
-        return dry_run_blocks(self._data)
+        return dry_run_blocks(self.record)
 
 
 def _estimates(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, dict[str, Any]]]:

@@ -1,13 +1,16 @@
 """What the calls that aren't cached will cost, before any is made."""
 
 import sys
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Literal
 
 from judge_workbench.calls.backends.interface import Backend
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.progress import dollars
 from judge_workbench.calls.request import Request
 from judge_workbench.errors import RunStopped
+from judge_workbench.records.record import Omitted, Record
 
 TYPICAL_REPLY_TOKENS = 150
 _ASK_ABOVE_USD = 3
@@ -62,3 +65,50 @@ def confirm_spending(forecasts: list[Forecast], *, begun: bool = False) -> None:
     if sys.stdin.readline().strip().casefold() not in ("y", "yes"):
         made = "No more calls were made" if begun else "No call was made"
         raise RunStopped(f"{made}. Use --limit for a smaller run, or --max-cost to cap it.")
+
+
+class ModelForecast(Record):
+    """The calls to one model. A cost is `None` where the model's price is unknown."""
+
+    model: str
+    calls: int
+    cached: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: int | float | None
+    max_cost_usd: int | float | None
+    """The cost if every reply runs to the token limit."""
+    batches: Omitted[int] = None
+    waiting: Omitted[int] = None
+    """Requests that are in a batch already. They are neither calls nor cached."""
+
+
+class ForecastSummary(Record):
+    """What a dry run reports: the totals, and each model's share."""
+
+    format: Literal[1] = 1
+    dry_run: Literal[True] = True
+    calls: int
+    cached: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: int | float | None
+    max_cost_usd: int | float | None
+    models: list[ModelForecast]
+
+    @classmethod
+    def of(cls, forecasts: Sequence[Forecast]) -> "ForecastSummary":
+        return cls(
+            calls=sum(each.calls for each in forecasts),
+            cached=sum(each.cached for each in forecasts),
+            input_tokens=sum(each.input_tokens for each in forecasts),
+            output_tokens=sum(each.output_tokens for each in forecasts),
+            cost_usd=_total_cost([each.cost_usd for each in forecasts]),
+            max_cost_usd=_total_cost([each.max_cost_usd for each in forecasts]),
+            models=[ModelForecast(**asdict(each)) for each in forecasts],
+        )
+
+
+def _total_cost(costs: list[float | None]) -> float | None:
+    known = [each for each in costs if each is not None]
+    return sum(known) if len(known) == len(costs) else None

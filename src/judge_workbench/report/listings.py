@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from judge_workbench.calls.forecast import TYPICAL_REPLY_TOKENS
+from judge_workbench.calls.forecast import TYPICAL_REPLY_TOKENS, ForecastSummary, ModelForecast
 from judge_workbench.calls.progress import dollars
 from judge_workbench.errors import counted
 from judge_workbench.report.blocks import Block, Table, Text
@@ -12,27 +12,25 @@ def _cost(amount: float | None) -> str:
     return "unknown" if amount is None else dollars(amount)
 
 
-def dry_run_blocks(plan: dict[str, Any]) -> list[Block]:
+def dry_run_blocks(plan: ForecastSummary) -> list[Block]:
     rows = [
         [
-            each["model"],
-            *(f"{each[key]:,}" for key in ("calls", "cached", "input_tokens", "output_tokens")),
-            *(_cost(each[key]) for key in ("cost_usd", "max_cost_usd")),
+            each.model,
+            *(f"{count:,}" for count in (each.calls, each.cached, each.input_tokens, each.output_tokens)),
+            *map(_cost, (each.cost_usd, each.max_cost_usd)),
         ]
-        for each in plan["models"]
+        for each in plan.models
     ]
-    cost = "at an unknown cost" if plan["cost_usd"] is None else f"for about {dollars(plan['cost_usd'])}"
-    blocks: list[Block] = [
-        Text(f"Dry run: this would make {counted(plan['calls'], 'call')}, {cost}.", "strong")
-    ]
+    cost = "at an unknown cost" if plan.cost_usd is None else f"for about {dollars(plan.cost_usd)}"
+    blocks: list[Block] = [Text(f"Dry run: this would make {counted(plan.calls, 'call')}, {cost}.", "strong")]
     if rows:
         blocks.append(
             Table(
                 ["model", "calls", "cached", "tokens in", "tokens out", "cost", "at most"], rows, numeric=True
             )
         )
-    blocks += [Text(_batch_plan(each)) for each in plan["models"] if "batches" in each]
-    if plan["max_cost_usd"] != 0:
+    blocks += [Text(_batch_plan(each)) for each in plan.models if each.batches is not None]
+    if plan.max_cost_usd != 0:
         blocks.append(
             Text(
                 f"Tokens are estimates, with {TYPICAL_REPLY_TOKENS} to a reply; a reasoning model uses more. "
@@ -41,16 +39,16 @@ def dry_run_blocks(plan: dict[str, Any]) -> list[Block]:
                 "quiet",
             )
         )
-    if plan["cost_usd"] is None:
+    if plan.cost_usd is None:
         blocks.append(Text("Give --price INPUT,OUTPUT, in dollars for a million tokens, to see the cost."))
     return blocks
 
 
-def _batch_plan(plan: dict[str, Any]) -> str:
-    count, waiting = plan["batches"], plan["waiting"]
+def _batch_plan(plan: ModelForecast) -> str:
+    count, waiting = plan.batches, plan.waiting
     new = f"{count:,} batch{'es' * (count != 1)}, costed at the batch price, after one live trial call"
     out = f" Pending batches hold {counted(waiting, 'other request')}." if waiting else ""
-    return f"{plan['model']}: {new if count else 'nothing to submit'}.{out}"
+    return f"{plan.model}: {new if count else 'nothing to submit'}.{out}"
 
 
 def cache_blocks(found: dict[str, Any]) -> list[Block]:
