@@ -154,7 +154,8 @@ class Document:
             return model.model_validate(self.data)
         except ValidationError as error:
             found = self.problems(model, error)
-            raise_problems([(explain and explain(each)) or each.message(noun) for each in found])
+            messages = ((explain and explain(each)) or each.message(noun) for each in found)
+            raise_problems(list(dict.fromkeys(messages)))  # a union fails once for each of its members
             raise
 
     def problems(self, model: type[BaseModel], error: ValidationError) -> list[Problem]:

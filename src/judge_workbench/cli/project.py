@@ -120,7 +120,7 @@ class ProjectCommand(Command):
             if isinstance(value, list) and not option.multiple:
                 value = ",".join(value)
             defaults[option.name or flag] = [value] if option.multiple and isinstance(value, str) else value
-        named = project.one("baseline")
+        named = project.file.baseline
         is_absent = named and not project.baseline and command in ("gate", "compare")
         log.info(
             "Using judge.yaml.%s", f" Its baseline, {quoted(named)}, doesn't exist." if is_absent else ""

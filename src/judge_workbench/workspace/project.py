@@ -1,16 +1,17 @@
-"""`judge.yaml`: what the daily commands are given when they are given no files."""
+"""`judge.yaml`: what it gives the daily commands, and whether stored results are of the files that it names."""
 
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
 
 from judge_workbench import datasets
-from judge_workbench.documents import Document, file_text, read_yaml
-from judge_workbench.errors import InputError, quoted, raise_problems
+from judge_workbench.documents import Document, Problem, Section, closest_key, file_text, read_yaml
+from judge_workbench.errors import InputError, check_format, quoted
 from judge_workbench.files import expanded, is_same
 from judge_workbench.judging.regrade import without_threshold
 from judge_workbench.readers import Choices
@@ -28,8 +29,53 @@ from judge_workbench.workspace.source import Source, open_stored
 log = logging.getLogger("judge_workbench")
 
 
+FILE = Path("judge.yaml")
+FORMAT = 1
+COMMANDS = ("score", "label", "calibrate", "compare", "gate", "failures", "validate")
+SHARED_FLAGS = {"api_base", "cache", "concurrency", "direct", "max_cost", "no_text"}
+_TAKES = {
+    **dict.fromkeys(("data", "rubrics", "model"), "a value, or a list of them"),
+    "policy": "a file's name, or the policy itself with its list under `gates:`",
+    "format": f"the number {FORMAT}",
+}
+_OFF = ("", "false", "no", "off", "0", "f", "n")
+
+Values = Annotated[
+    list[str], BeforeValidator(lambda given: [given] * bool(given) if isinstance(given, str) else given)
+]
+Flags = Annotated[dict[str, str | list[str]], BeforeValidator(lambda given: given or {})]
+
+
+class ProjectFile(Section):
+    """The keys of `judge.yaml`. Every value is text, as it would be on the command line."""
+
+    format: Literal["1"] = "1"
+    results: str = ""
+    baseline: str = ""
+    report: str = ""
+    """The evaluation report's folder. So `judge report` has no section."""
+    api_base: str = ""
+    cache: str = ""
+    concurrency: str = ""
+    direct: str = ""
+    max_cost: str = ""
+    no_text: str = ""
+    data: Values = []
+    rubrics: Values = []
+    model: Values = []
+    policy: str | dict[str, object] = ""
+    """A file's name, or the policy itself, which its reader checks."""
+    score: Flags = {}
+    label: Flags = {}
+    calibrate: Flags = {}
+    compare: Flags = {}
+    gate: Flags = {}
+    failures: Flags = {}
+    validate_: Flags = Field({}, alias="validate")
+
+
 @dataclass(frozen=True, slots=True)
-class Named:
+class NamedFiles:
     """Files that a project gives to one of its commands, and how it has them read."""
 
     command: str
@@ -38,7 +84,178 @@ class Named:
     choices: Choices
 
 
-def why_outdated(results: Source, named: Sequence[Named]) -> str | None:
+@dataclass(frozen=True)
+class Project:
+    """A project file, and the files and flags that it gives to each command."""
+
+    document: Document
+    file: ProjectFile
+
+    @property
+    def results(self) -> str:
+        return self.file.results or "results"
+
+    @property
+    def baseline(self) -> str | None:
+        """The folder, once there is one."""
+        named = self.file.baseline
+        return named if named and Path(named).exists() else None
+
+    def named_files(self) -> list[NamedFiles]:
+        """As they are found from any folder. Standard input can't be read again, so it is left out."""
+        found = []
+        for command in ("score", "calibrate"):
+            flags = self.flags(command)
+            choices = Choices.parse(
+                str(flags.get("format", "")), flags.get("map"), flags.get("map_label"), False
+            )
+            given: dict[Kind, list[str]] = {
+                "data": self.file.data if command == "score" else [],
+                "labels": as_list(flags.get("labels")),
+                "verdicts": as_list(flags.get("verdicts")),
+            }
+            for kind, names in given.items():
+                if names and STANDARD_INPUT not in names:
+                    found.append(NamedFiles(command, kind, list(map(self._found, names)), choices))
+        return found
+
+    def _found(self, name: str) -> str:
+        return name if datasets.is_named(name) and not self.path(name).is_file() else str(self.path(name))
+
+    def path(self, name: str) -> Path:
+        return Path(self.document.name).parent / expanded(name)
+
+    def arguments(self, command: str, given: Collection[str]) -> dict[str, Any]:
+        """The command's files and flags, by the names of its parameters. `given` are those typed."""
+        shared = self.file.model_dump(include=SHARED_FLAGS)
+        if self._judges(command) and "rubric" in {*given, *self.flags(command)}:
+            shared["model"] = self.file.model
+        own = {name: value for name, value in (shared | self._implied(command)).items() if value}
+        return own | self.flags(command)
+
+    def flags(self, command: str) -> dict[str, Any]:
+        return _as_parameters(self.file.model_dump(by_alias=True)[command] if command in COMMANDS else {})
+
+    def _implied(self, command: str) -> dict[str, Any]:
+        rubrics, report = self.file.rubrics, self.file.report or self.results
+        if command == "score":
+            return self._judging() | {"rubric": rubrics, "calibration": self._borrowed_calibrations()}
+        if self._judges(command):
+            return self._judging() | {"rubric": rubrics[0] if len(rubrics) == 1 else None}
+        if command == "gate":
+            return {
+                "policy": self._policy(),
+                "results": self.results,
+                "baseline": self.baseline,
+                "out": report,
+            }
+        others: dict[str, dict[str, Any]] = {
+            "calibrate": {"data": [self.results]},
+            "compare": {"results": [*filter(None, [self.baseline]), self.results]},
+            "validate": {"report": report},
+        }
+        return others.get(command, {"results": self.results})
+
+    def _judges(self, command: str) -> bool:
+        """Whether it starts from the runs. A results folder remembers its own judges."""
+        return command == "score" or (command == "calibrate" and not ResultsFolder(Path(self.results)).exists)
+
+    def _judging(self) -> dict[str, Any]:
+        if not self.file.data:
+            raise InputError(f"{self.document.name}: it names no runs. Add `data: runs.jsonl`, or give DATA.")
+        model = {"model": self.file.model} if self.file.rubrics else {}
+        return {"data": self.file.data, "out": self.results, **model}
+
+    def _borrowed_calibrations(self) -> list[str]:
+        """The baseline's, until the results have one of their own."""
+        if self.baseline is None or ResultsFolder(Path(self.results)).own_calibration():
+            return []
+        return list(map(str, ResultsFolder(Path(self.baseline)).calibration_files()))
+
+    def _policy(self) -> str:
+        policy = self.file.policy
+        if not policy:
+            raise InputError(
+                f"{self.document.name}: it has no `policy`. Add one, or give POLICY and RESULTS."
+            )
+        return policy if isinstance(policy, str) else self.document.name
+
+
+def read_project(path: Path = FILE) -> Project:
+    document = read_yaml(file_text(path, "project file"), str(path))
+    if not isinstance(document.data, dict):
+        raise InputError(
+            f"{path}: it needs keys, such as `data: runs.jsonl`. `judge init` writes an example."
+        )
+    check_format(document.place("format"), "project file", document.data.get("format"), FORMAT)
+    return Project(document, document.validate(ProjectFile, "project", _explained))
+
+
+def _explained(problem: Problem) -> str | None:
+    key = str(problem.path[0])
+    if problem.kind == "unknown":
+        return f"{problem.place}: {unknown_key(key, problem.known)}"
+    if key in COMMANDS:
+        takes = f"the flags of `judge {key}`, such as `seed: 1`"
+    else:
+        takes = _TAKES.get(key, "one value")
+    return f"{problem.place}: `{key}` takes {takes}."
+
+
+def project_of(policy: Path, results: Path) -> Project | None:
+    """The project whose policy and results these are, however they were named."""
+    for file in _near(policy):
+        if _has_policy(file, policy):
+            project = read_project(file)
+            return project if is_same(project.path(project.results), results) else None
+    return None
+
+
+def forbids_text(command: str, policy: Path | None = None) -> bool:
+    """Whether `no_text` is set by the project in this folder, or by one that is `policy` or lies beside it.
+
+    It holds whichever files a command is given, as a leak can't be undone.
+    """
+    for file in _near(policy) if policy else [FILE]:
+        keys = _keys_of(file)
+        section = keys.get(command) if command in COMMANDS else None
+        flags = _as_parameters(section) if isinstance(section, dict) else {}
+        if str(flags.get("no_text", keys.get("no_text", ""))).strip().lower() not in _OFF:
+            return True
+    return False
+
+
+def _near(policy: Path) -> list[Path]:
+    """Where its project's file may be."""
+    return [policy, FILE, policy.parent / FILE]
+
+
+def _has_policy(file: Path, policy: Path) -> bool:
+    """Whether `file` is a project file that holds `policy`, or names it."""
+    held = _keys_of(file).get("policy")
+    return bool(held) and is_same(file.parent / expanded(held) if isinstance(held, str) else file, policy)
+
+
+def _keys_of(file: Path) -> dict[str, Any]:
+    """Unchecked, for a command that may have no other use for the file."""
+    try:
+        data = read_yaml(file_text(file, "project file"), str(file)).data
+    except InputError:
+        return {}
+    return data if isinstance(data, dict) else {}
+
+
+def _as_parameters(flags: dict[str, Any]) -> dict[str, Any]:
+    return {name.lstrip("-").replace("-", "_"): value for name, value in flags.items()}
+
+
+def unknown_key(key: str, known: Collection[str]) -> str:
+    close = closest_key(key, known)
+    cure = f'Did you mean "{close}"?' if close else f"Remove it; the keys are {', '.join(known)}."
+    return f"{quoted(key)} is not a key here. {cure}"
+
+
+def why_outdated(results: Source, named: Sequence[NamedFiles]) -> str | None:
     """`results` are as their folder holds them."""
     try:
         return next(filter(None, (_change_in(each, results, named) for each in named)), None)
@@ -50,7 +267,7 @@ def why_outdated(results: Source, named: Sequence[Named]) -> str | None:
         )
 
 
-def _change_in(files: Named, results: Source, named: Sequence[Named]) -> str | None:
+def _change_in(files: NamedFiles, results: Source, named: Sequence[NamedFiles]) -> str | None:
     stored = results.dataset
     key = reading_key(files.kind, name_of(files.paths))
     before = stored.readings.get(key)
@@ -87,7 +304,7 @@ def _change_in(files: Named, results: Source, named: Sequence[Named]) -> str | N
     return f"These results don't have the {what} that are in {name} today. Run `judge {files.command}`."
 
 
-def _read(files: Named, stored: Dataset, before: Reading | None) -> Dataset:
+def _read(files: NamedFiles, stored: Dataset, before: Reading | None) -> Dataset:
     """Without the reader's notes and warnings. Flags that were typed at the time fill the project's gaps."""
     columns = {**(before.columns if before else stored.read_columns), **files.choices.columns}
     format = (files.choices.format or stored.read_format) if files.kind == "data" else None
@@ -149,208 +366,3 @@ def _agree(said: Iterable[tuple[str, str]], held: Mapping[str, set[str]], scales
             levels: set[str | None] = {level(each) or spelling(each) for each in kept} or {None}
             meanings[text] = meanings.get(text, levels) & levels
     return all(level(text) in levels if level(text) else levels for text, levels in meanings.items())
-
-
-FILE = Path("judge.yaml")
-FORMAT = "1"
-COMMANDS = ("score", "label", "calibrate", "compare", "gate", "failures", "validate")
-SHARED_FLAGS = ("api_base", "cache", "concurrency", "direct", "max_cost", "no_text")
-_ONE = ("format", "results", "baseline", "report", *SHARED_FLAGS)
-_SEVERAL = ("data", "rubrics", "model")
-_KEYS = (*_ONE, *_SEVERAL, "policy", *COMMANDS)
-_OFF = ("", "false", "no", "off", "0", "f", "n")
-
-
-@dataclass(frozen=True)
-class Project:
-    """Every value is text, as it would be on the command line."""
-
-    document: Document
-
-    def one(self, key: str) -> str | None:
-        return self.document.data.get(key) or None
-
-    def several(self, key: str) -> list[str]:
-        given = self.document.data.get(key) or []
-        return [given] if isinstance(given, str) else list(given)
-
-    @property
-    def results(self) -> str:
-        return self.one("results") or "results"
-
-    @property
-    def baseline(self) -> str | None:
-        """The folder, once there is one."""
-        named = self.one("baseline")
-        return named if named and Path(named).exists() else None
-
-    def named_files(self) -> list[Named]:
-        """As they are found from any folder. Standard input can't be read again, so it is left out."""
-        found = []
-        for command in ("score", "calibrate"):
-            flags = self.flags(command)
-            choices = Choices.parse(
-                str(flags.get("format", "")), flags.get("map"), flags.get("map_label"), False
-            )
-            given: dict[Kind, list[str]] = {
-                "data": self.several("data") if command == "score" else [],
-                "labels": as_list(flags.get("labels")),
-                "verdicts": as_list(flags.get("verdicts")),
-            }
-            for kind, names in given.items():
-                if names and STANDARD_INPUT not in names:
-                    found.append(Named(command, kind, list(map(self._found, names)), choices))
-        return found
-
-    def _found(self, name: str) -> str:
-        return name if datasets.is_named(name) and not self.path(name).is_file() else str(self.path(name))
-
-    def path(self, name: str) -> Path:
-        return Path(self.document.name).parent / expanded(name)
-
-    def arguments(self, command: str, given: Collection[str]) -> dict[str, Any]:
-        """The command's files and flags, by the names of its parameters. `given` are those typed."""
-        shared: dict[str, Any] = {name: self.one(name) for name in SHARED_FLAGS}
-        if self._judges(command) and "rubric" in {*given, *self.flags(command)}:
-            shared["model"] = self.several("model")
-        own = {name: value for name, value in (shared | self._implied(command)).items() if value}
-        return own | self.flags(command)
-
-    def flags(self, command: str) -> dict[str, Any]:
-        # The key `report` names the evaluation report's folder, so `judge report` has no section.
-        section = (self.document.data.get(command) if command in COMMANDS else None) or {}
-        return _as_parameters(section)
-
-    def _implied(self, command: str) -> dict[str, Any]:
-        rubrics, report = self.several("rubrics"), self.one("report") or self.results
-        if command == "score":
-            return self._judging() | {"rubric": rubrics, "calibration": self._borrowed_calibrations()}
-        if self._judges(command):
-            return self._judging() | {"rubric": rubrics[0] if len(rubrics) == 1 else None}
-        if command == "gate":
-            return {
-                "policy": self._policy(),
-                "results": self.results,
-                "baseline": self.baseline,
-                "out": report,
-            }
-        others: dict[str, dict[str, Any]] = {
-            "calibrate": {"data": [self.results]},
-            "compare": {"results": [*filter(None, [self.baseline]), self.results]},
-            "validate": {"report": report},
-        }
-        return others.get(command, {"results": self.results})
-
-    def _judges(self, command: str) -> bool:
-        """Whether it starts from the runs. A results folder remembers its own judges."""
-        return command == "score" or (command == "calibrate" and not ResultsFolder(Path(self.results)).exists)
-
-    def _judging(self) -> dict[str, Any]:
-        if not self.several("data"):
-            raise InputError(f"{self.document.name}: it names no runs. Add `data: runs.jsonl`, or give DATA.")
-        model = {"model": self.several("model")} if self.several("rubrics") else {}
-        return {"data": self.several("data"), "out": self.results, **model}
-
-    def _borrowed_calibrations(self) -> list[str]:
-        """The baseline's, until the results have one of their own."""
-        if self.baseline is None or ResultsFolder(Path(self.results)).own_calibration():
-            return []
-        return list(map(str, ResultsFolder(Path(self.baseline)).calibration_files()))
-
-    def _policy(self) -> str:
-        policy = self.document.data.get("policy")
-        if not policy:
-            raise InputError(
-                f"{self.document.name}: it has no `policy`. Add one, or give POLICY and RESULTS."
-            )
-        return policy if isinstance(policy, str) else self.document.name
-
-
-def read_project(path: Path = FILE) -> Project:
-    document = read_yaml(file_text(path, "project file"), str(path))
-    if not isinstance(document.data, dict):
-        raise InputError(
-            f"{path}: it needs keys, such as `data: runs.jsonl`. `judge init` writes an example."
-        )
-    if (written := document.data.get("format", FORMAT)) != FORMAT:
-        raise InputError(
-            f"{document.place('format')}: it has format {quoted(written)}, and this version reads format "
-            f"{FORMAT}. Upgrade judge-workbench."
-        )
-    problems = {key: _problem(key, value) for key, value in document.data.items()}
-    raise_problems([f"{document.place(key)}: {problem}" for key, problem in problems.items() if problem])
-    return Project(document)
-
-
-def project_of(policy: Path, results: Path) -> Project | None:
-    """The project whose policy and results these are, however they were named."""
-    for file in _near(policy):
-        if _has_policy(file, policy):
-            project = read_project(file)
-            return project if is_same(project.path(project.results), results) else None
-    return None
-
-
-def forbids_text(command: str, policy: Path | None = None) -> bool:
-    """Whether `no_text` is set by the project in this folder, or by one that is `policy` or lies beside it.
-
-    It holds whichever files a command is given, as a leak can't be undone.
-    """
-    for file in _near(policy) if policy else [FILE]:
-        keys = _keys_of(file)
-        section = keys.get(command) if command in COMMANDS else None
-        flags = _as_parameters(section) if isinstance(section, dict) else {}
-        if str(flags.get("no_text", keys.get("no_text", ""))).strip().lower() not in _OFF:
-            return True
-    return False
-
-
-def _near(policy: Path) -> list[Path]:
-    """Where its project's file may be."""
-    return [policy, FILE, policy.parent / FILE]
-
-
-def _has_policy(file: Path, policy: Path) -> bool:
-    """Whether `file` is a project file that holds `policy`, or names it."""
-    held = _keys_of(file).get("policy")
-    return bool(held) and is_same(file.parent / expanded(held) if isinstance(held, str) else file, policy)
-
-
-def _keys_of(file: Path) -> dict[str, Any]:
-    """Unchecked, for a command that may have no other use for the file."""
-    try:
-        data = read_yaml(file_text(file, "project file"), str(file)).data
-    except InputError:
-        return {}
-    return data if isinstance(data, dict) else {}
-
-
-def _as_parameters(flags: dict[str, Any]) -> dict[str, Any]:
-    return {name.lstrip("-").replace("-", "_"): value for name, value in flags.items()}
-
-
-def unknown_key(key: str, known: Collection[str]) -> str:
-    close = get_close_matches(key.lower().replace("-", "_"), known, n=1)
-    cure = f'Did you mean "{close[0]}"?' if close else f"Remove it; the keys are {', '.join(known)}."
-    return f"{quoted(key)} is not a key here. {cure}"
-
-
-def _problem(key: str, value: Any) -> str:
-    if key not in _KEYS:
-        return unknown_key(key, _KEYS)
-    if key in _ONE and not isinstance(value, str):
-        return f"`{key}` takes one value."
-    if key in _SEVERAL and not _is_values(value):
-        return f"`{key}` takes a value, or a list of them."
-    if key == "policy" and isinstance(value, list):
-        return "`policy` takes a file's name, or the policy itself with its list under `gates:`."
-    is_flags = isinstance(value, dict) and all(map(_is_values, value.values()))
-    if key in COMMANDS and value and not is_flags:
-        return f"`{key}` takes the flags of `judge {key}`, such as `seed: 1`."
-    return ""
-
-
-def _is_values(value: Any) -> bool:
-    return isinstance(value, str) or (
-        isinstance(value, list) and all(isinstance(each, str) for each in value)
-    )
