@@ -259,4 +259,6 @@ def _renewed(source: Source, earlier: list[Label], new: list[Label]) -> list[Lab
         return [*new, *earlier]
     ours = {each.id for each in source.draws}
     drawn, others = ([each for each in earlier if (each.draw in ours) == side] for side in (True, False))
-    return overridden([*drawn, *([] if source.resamples else without_earlier_editions(others, new))], by=new)
+    return overridden(
+        [*drawn, *([] if source.replaces_labels else without_earlier_editions(others, new))], by=new
+    )

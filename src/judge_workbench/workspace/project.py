@@ -1,4 +1,4 @@
-"""`judge.yaml`: what it gives the daily commands, and whether stored results are of the files that it names."""
+"""`judge.yaml`: what it gives the daily commands, and whether stored results are of its files."""
 
 import logging
 from collections import defaultdict

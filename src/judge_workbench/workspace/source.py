@@ -65,10 +65,8 @@ class Source:
     """The results folder that DATA is, wherever the results go."""
     draws: list[Draw] = field(default_factory=list)
     history: History = field(default_factory=History)
-    resamples: bool = False
-    """Whether `--sampling` says something new, which isn't known of a question's earlier labels."""
-    sampled: Stated | None = None
-    """What was said of the earlier labels, before any arrived."""
+    replaces_labels: bool = False
+    """Whether arriving labels replace a question's undrawn ones, as they were chosen another way."""
     absent_labels: list[Label] | None = None
     """Those of runs that the folder has had, and won't have. `None` leaves them as they are stored."""
 
@@ -229,7 +227,10 @@ def open_source(data: Table, options: Options | None = None) -> Source:
     options = options or Options()
     limit, out = options.data.limit, options.output.out
     source, given = joined(data, options)
-    source = _with_sampling(source, options.data.sampling)
+    # What was said of the earlier labels doesn't hold of those that join them, nor the reverse.
+    stated, earlier = options.data.sampling, source.dataset.sampling
+    dataset = replace(source.dataset, sampling=stated or (None if source.dataset.labels else earlier))
+    source = replace(source, dataset=dataset, replaces_labels=stated not in (None, earlier))
     if options.data.judge_version is not None and not source.dataset.verdicts:
         raise InputError(
             "--judge-version describes recorded verdicts, and none are given. Add --verdicts, or drop it."
@@ -240,7 +241,7 @@ def open_source(data: Table, options: Options | None = None) -> Source:
             raise InputError(
                 f"{out}: a sample would replace the runs that it came from. Choose another --out."
             )
-        source = _sample(source, limit, options.data.seed)
+        source, earlier = _sample(source, limit, options.data.seed), None
     folder = source.out if out is None else ResultsFolder(Path(out))
     if folder is None:
         return _received(source)
@@ -254,7 +255,9 @@ def open_source(data: Table, options: Options | None = None) -> Source:
     folder = source.out if source.out and in_place else folder
     source = source if in_place else _in_order_of(folder, source)
     folder.check_writable(source.dataset.runs, filter(Path.is_file, given.files))
-    source = source if in_place else without_copies(_bound_for(folder, source))
+    if not in_place:
+        source, earlier = _bound_for(folder, source, earlier)
+        source = without_copies(source)
     labels, runs = source.dataset.labels, source.dataset.runs
     # A table in memory has no name to be known by, unless it is that of the runs.
     if given.labels is None or given.labels.files:
@@ -263,7 +266,7 @@ def open_source(data: Table, options: Options | None = None) -> Source:
         absent = folder.absent_labels() if source.absent_labels is None else source.absent_labels
         skip = options.data.skip_unmatched
         labels = matched(with_earlier_texts(labels, absent), runs, "labels", skip) if absent else labels
-    sampling = source.dataset.sampling or _still_sampled(source, labels, options)
+    sampling = source.dataset.sampling or (earlier if _is_same_sample(source, labels, options) else None)
     return _received(replace(source, dataset=replace(source.dataset, labels=labels, sampling=sampling)))
 
 
@@ -280,17 +283,8 @@ def _in_order_of(folder: ResultsFolder, source: Source) -> Source:
     )
 
 
-def _with_sampling(source: Source, stated: Stated | None) -> Source:
-    """What was said of a folder's labels doesn't hold once others join them, nor the reverse."""
-    dataset = source.dataset
-    remembered = None if dataset.labels else dataset.sampling
-    resamples = stated not in (None, dataset.sampling)
-    now = replace(dataset, sampling=stated or remembered)
-    return replace(source, dataset=now, resamples=resamples, sampled=dataset.sampling)
-
-
-def _still_sampled(source: Source, arriving: list[Label], options: Options) -> Stated | None:
-    """It still holds if the labels that arrive are of the folder's draws, or more of the same runs."""
+def _is_same_sample(source: Source, arriving: list[Label], options: Options) -> bool:
+    """Whether the labels that arrive are of the folder's draws, or more of the same runs."""
     draws, held = {each.id for each in source.draws}, [e for e in source.earlier_labels if not e.draw]
     undrawn = [each for each in arriving if each.draw not in draws]
     sample, runs, kept = (
@@ -301,11 +295,14 @@ def _still_sampled(source: Source, arriving: list[Label], options: Options) -> S
     names |= {each.name for each in (*source.stored, *source.carried)}
     names |= {each.rubric for each in (*undrawn, *held) if each.rubric}
     is_same = runs | kept == sample and (runs == sample or not runs or len(names) < 2)
-    return source.sampled if sample and is_same else None
+    return bool(sample) and is_same
 
 
-def _bound_for(folder: ResultsFolder, source: Source) -> Source:
-    """The source, with what `folder` holds on the same runs. Labels logged elsewhere travel as given ones."""
+def _bound_for(folder: ResultsFolder, source: Source, earlier: Stated | None) -> tuple[Source, Stated | None]:
+    """The source with what `folder` holds on the same runs, and how its earlier labels were then chosen.
+
+    Labels that were logged elsewhere travel as given ones.
+    """
     source = replace(
         source,
         earlier_labels=_together(source.logged_labels, source.earlier_labels),
@@ -316,7 +313,8 @@ def _bound_for(folder: ResultsFolder, source: Source) -> Source:
     if not folder.is_about(source.dataset.runs):
         if folder.exists:
             log.info("%s has results for other runs, which these will replace.", folder.path)
-        return _with_unchanged(folder, source)
+        unchanged = _with_unchanged(folder, source)
+        return (source, earlier) if unchanged is None else (unchanged, None)
     there = from_folder(folder)
     draws = max(source.draws, there.draws, key=len)
     if any(each != other for each, other in zip(source.draws, there.draws, strict=False)):
@@ -328,7 +326,7 @@ def _bound_for(folder: ResultsFolder, source: Source) -> Source:
     readings = {key: each for key, each in there.dataset.readings.items() if key.startswith("labels ")}
     readings |= source.dataset.readings
     definitions = with_definitions(there.dataset.definitions, source.dataset.definitions.values())
-    return replace(
+    merged = replace(
         source,
         dataset=replace(source.dataset, sampling=stated, readings=readings, definitions=definitions),
         draws=draws,
@@ -336,19 +334,21 @@ def _bound_for(folder: ResultsFolder, source: Source) -> Source:
         earlier_labels=_together(there.earlier_labels, source.earlier_labels),
         log=[*source.log, *there.log],
         history=there.history + source.history,
-        resamples=source.resamples if source.origin else stated not in (None, there.dataset.sampling),
-        sampled=None if source.origin else there.dataset.sampling,
+        replaces_labels=source.replaces_labels
+        if source.origin
+        else stated not in (None, there.dataset.sampling),
     )
+    return merged, None if source.origin else there.dataset.sampling
 
 
-def _with_unchanged(folder: ResultsFolder, source: Source) -> Source:
+def _with_unchanged(folder: ResultsFolder, source: Source) -> Source | None:
     """When other runs replace a folder's, given labels stay with each run whose id and text are the same."""
     if not folder.has_given_labels:
-        return source
+        return None
     try:
         there = from_folder(folder)
     except InputError:
-        return source  # as scoring again is the cure for a folder that can't be read
+        return None  # as scoring again is the cure for a folder that can't be read
     before, now = ({run.id: run.content_digest for run in each.dataset.runs} for each in (there, source))
     held = [*(replace(e, run_digest=before.get(e.id)) for e in there.earlier_labels), *folder.absent_labels()]
     is_here = [each.run_digest is not None and each.run_digest == now.get(each.id) for each in held]
@@ -361,7 +361,6 @@ def _with_unchanged(folder: ResultsFolder, source: Source) -> Source:
         dataset=replace(source.dataset, sampling=stated),
         earlier_labels=_together(kept, source.earlier_labels),
         absent_labels=[each for each, here in zip(held, is_here, strict=True) if not here],
-        sampled=None,
         history=there.history + source.history,
     )
 
@@ -413,5 +412,5 @@ def _sample(source: Source, limit: int, seed: int) -> Source:
         origin=source.origin,
         draws=[each.among(ids) for each in source.draws],
         history=source.history,
-        resamples=source.resamples,
+        replaces_labels=source.replaces_labels,
     )
