@@ -3,14 +3,14 @@
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from difflib import get_close_matches
 from pathlib import Path, PurePath
 from typing import Any, Literal
 
-from judge_workbench.documents import file_text, read_yaml
-from judge_workbench.errors import InputError, quoted, raise_problems
+from judge_workbench.documents import Document, file_text, read_yaml
+from judge_workbench.errors import InputError, one_line, quoted, raise_problems
 from judge_workbench.files import bundled
 from judge_workbench.records import BINARY, PAIRWISE, Run, Scale, Value, digest
 from judge_workbench.records.transcript import agent_steps
@@ -61,6 +61,8 @@ class Tuning:
 
 @dataclass(frozen=True, slots=True)
 class Example:
+    """A judged run that the prompt shows."""
+
     run: dict[str, Any]
     reason: str | None
     verdict: Value
@@ -75,33 +77,114 @@ class StepScale:
     descriptions: dict[Value, str]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Rubric:
+    """What a judge is asked about a run, on which scale, and what calibration must show of the judge.
+
+    Make one with `Rubric.load` or `Rubric.from_dict`. Its attributes follow the keys of a rubric file.
+
+    Examples:
+        >>> rubric = Rubric.from_dict(
+        ...     {
+        ...         "name": "politeness",
+        ...         "version": 1,
+        ...         "construct": "Whether the answer is polite.",
+        ...         "fields": ["output"],
+        ...         "scale": {"type": "ordinal", "levels": {1: "Rude.", 2: "Curt.", 3: "Polite."}},
+        ...         "pass_at": 3,
+        ...     }
+        ... )
+        >>> rubric.scale.levels, rubric.scale.pass_at
+        ((1, 2, 3), 3)
+        >>> Rubric.load("faithfulness").fields
+        ('contexts', 'output')
+    """
+
     name: str
+    """Names its metrics, its labels and its gates."""
     version: str
+    """The author's own, for people to read. Evidence is bound to the `fingerprint`."""
     construct: str
+    """The one thing that is judged, in a sentence."""
     instructions: str
+    """How to judge it."""
     fields: tuple[str, ...]
+    """The fields of a run, or the user's own columns, that the judge sees. Every run must have them."""
     optional_fields: tuple[str, ...]
+    """Those that it sees where a run has them."""
     scale: Scale
+    """The verdicts that can be given, with the pass mark and the direction."""
     descriptions: dict[Value, str]
+    """What each level of the scale means."""
     unit: Literal["run", "claim", "passage"]
+    """What gets a verdict: the whole run, each claim of its output, or each of its passages."""
     combine: Literal["worst", "best"]
+    """Which claim's or passage's verdict becomes the run's."""
     examples: tuple[Example, ...]
+    """Judged runs that the prompt shows."""
     question: str | None
+    """The rubric as one yes/no question, for the local judge. Yes means pass."""
     sentence_by_sentence: bool
+    """Whether the local judge checks each sentence of the output against the contexts."""
     trust: Trust
+    """What calibration must show before a judge is trusted."""
     source: str
-    """The YAML that it was read from, which a results folder keeps."""
+    """The rubric as YAML, which a results folder keeps. Saved to a file, it reads as this rubric."""
     steps: StepScale | None = None
+    """How each of an agent's steps is graded, where they are."""
     calibration_level: Level = "run"
     """What the trust verdict rests on, where both runs and steps have labels."""
     transcript_limit: int = DEFAULT_TRANSCRIPT_LIMIT
+    """The most characters of a transcript that the judge sees. A longer one is shortened."""
     read_as: dict[str, str] = field(default_factory=dict)
     """For a column of its own that the runs have as a field, that field: `input` for `question`."""
     thresholds: dict[str, Threshold] = field(default_factory=dict)
-    """By judge. Each is part of its judge's fingerprint, and not of the rubric's."""
+    """Judges' own pass thresholds. Each is part of its judge's fingerprint, and not of the rubric's."""
     tuned: tuple[Tuning, ...] = ()
+    """Each run of `judge tune` that led to it."""
+
+    @staticmethod
+    def load(name_or_path: str | os.PathLike[str]) -> "Rubric":
+        """Read a rubric's file.
+
+        Args:
+            name_or_path: A YAML file; else `rubrics/NAME.yaml` under the current folder; else the shipped
+                rubric of that name.
+
+        Returns:
+            The rubric. Without a `name` key, it takes the file's name.
+
+        Raises:
+            InputError: There is no such rubric, or it has problems. Each is named with its line.
+
+        Examples:
+            >>> Rubric.load("relevance").scale.levels
+            (1, 2, 3, 4, 5)
+        """
+        return find_rubric(name_or_path)
+
+    @staticmethod
+    def from_dict(data: Mapping[str, Any]) -> "Rubric":
+        """Make a rubric from the keys of a rubric file. It has the same fingerprint as that file.
+
+        Args:
+            data: The keys and their values. A key whose value is `None` is left out.
+
+        Returns:
+            The rubric. Without a `name` key, it is named "rubric".
+
+        Raises:
+            InputError: It has problems. Each is named with its key.
+
+        Examples:
+            >>> keys = {"version": 1, "construct": "Is it polite?", "fields": ["output"]}
+            >>> Rubric.from_dict({"name": "polite", **keys, "scale": {"type": "binary"}})
+            <Rubric polite, version 1: Is it polite?>
+        """
+        return rubric_from_dict(data, "rubric")
+
+    def __repr__(self) -> str:
+        return f"<Rubric {self.name}, version {self.version}: {one_line(self.construct, 80)}>"
 
     @property
     def fingerprint(self) -> str:
@@ -140,46 +223,61 @@ class Rubric:
         return {name: value for name, value in found.items() if value is not None}
 
 
-def _conflicts(rubric: Rubric) -> Iterator[tuple[str, str]]:
-    """Each key that contradicts another, with what to do about it."""
-    fields, pairwise = set(rubric.fields), rubric.scale.kind == "pairwise"
-    if not re.fullmatch(r"\w[\w -]{0,79}", rubric.name):
-        yield "name", f"The name {quoted(rubric.name)} must be letters, digits, - and _. Set `name`."
-    if pairwise != ({"output_a", "output_b"} <= fields):
-        yield (
-            "fields",
-            "A pairwise scale and the fields output_a and output_b go together. Use both or neither.",
-        )
-    if rubric.scale.kind in ("pairwise", "nominal") and rubric.unit != "run":
-        yield "unit", f"A {rubric.scale.kind} scale has no worst or best unit. Remove `unit`."
-    if rubric.unit == "passage" and "contexts" not in fields:
-        yield "unit", "`unit: passage` needs contexts among the fields."
-    if rubric.unit == "claim" and "output" not in fields:
-        yield "unit", "`unit: claim` needs output among the fields."
-    if rubric.sentence_by_sentence and (rubric.unit == "passage" or not {"contexts", "output"} <= fields):
-        yield (
-            "sentence_by_sentence",
-            "This checks the whole output against all the contexts, and needs both fields.",
-        )
-    if misfit := rubric.trust.misfit(rubric.scale):
-        yield "trust", misfit
-    yield from _about_transcripts(rubric)
+class UnknownRubric(InputError):
+    """No rubric has the name."""
 
 
-def _about_transcripts(rubric: Rubric) -> Iterator[tuple[str, str]]:
-    if rubric.steps and "messages" not in rubric.fields:
-        yield "steps", "`steps` needs messages among the fields."
-    if rubric.steps and (rubric.unit != "run" or rubric.scale.kind == "pairwise"):
-        yield "steps", "Steps can't be judged together with claims, passages or a pair. Use two rubrics."
-    if rubric.calibration_level == "step" and not rubric.steps:
-        yield "calibration_level", "This rubric judges no steps. Add a `steps` section, or remove this key."
-    shows_messages = "messages" in (*rubric.fields, *rubric.optional_fields)
-    if rubric.transcript_limit != DEFAULT_TRANSCRIPT_LIMIT and not shows_messages:
-        yield "transcript_limit", "Only messages are shortened, and this rubric shows none. Remove this key."
+def shipped_rubrics() -> list[Rubric]:
+    return [_load(path) for path in _shipped_files().values()]
+
+
+def find_rubric(name_or_path: str | os.PathLike[str]) -> Rubric:
+    """A file; else `rubrics/NAME.yaml` under the current folder; else the shipped rubric of that name."""
+    name, shipped = os.fspath(name_or_path), _shipped_files()
+    if own := own_file(name):
+        if name in shipped and not own.samefile(shipped[name]):
+            log.info("Using %s, not the shipped rubric of that name.", own)
+        return _load(own)
+    if name in shipped:
+        return _load(shipped[name])
+    close = get_close_matches(name, shipped, n=1)
+    cure = f'Did you mean "{close[0]}"?' if close else f"Give a YAML file, or one of {', '.join(shipped)}."
+    raise UnknownRubric(f"There is no rubric or file named {quoted(name, 200)}. {cure}")
+
+
+def own_file(name: str) -> Path | None:
+    """The user's own file that `name` means, if there is one."""
+    candidates = (Path(name), Path("rubrics", f"{name}.yaml"), Path("rubrics", f"{name}.yml"))
+    # Unlike `Path.is_file`, this takes a name too long for a file, such as a pasted prompt.
+    return next(filter(os.path.isfile, candidates), None)
 
 
 def parse_rubric(source: str, file_name: str) -> Rubric:
-    document = read_yaml(source, file_name)
+    """A rubric's YAML, checked for sense. Without a `name` key, it takes the stem of `file_name`."""
+    return _rubric(read_yaml(source, file_name), source)
+
+
+def rubric_from_dict(data: Mapping[str, Any], place: str) -> Rubric:
+    """`place` is what messages call it."""
+    # ruamel.yaml is slow to import, and few commands write a rubric.
+    from judge_workbench.yaml_writing import to_yaml
+
+    if not isinstance(data, Mapping):
+        raise InputError(f"{place}: it needs a dict of a rubric file's keys, not {type(data).__name__}.")
+    Document.of(data, place)  # Refuses one that is nested without end.
+    keys = _without_nones(data)
+    if "name" not in keys:
+        keys = {"name": "rubric", **keys}
+    return _rubric(Document.of(keys, place), to_yaml(keys))
+
+
+def _without_nones(data: Any) -> Any:
+    if isinstance(data, Mapping):
+        return {key: _without_nones(value) for key, value in data.items() if value is not None}
+    return list(map(_without_nones, data)) if isinstance(data, list | tuple) else data
+
+
+def _rubric(document: Document, source: str) -> Rubric:
     file = check_keys(document)
     with document.at("scale"):
         scale = _scale(file.scale, file.pass_at)
@@ -201,7 +299,7 @@ def parse_rubric(source: str, file_name: str) -> Rubric:
         with document.at("thresholds", judge):
             thresholds[judge] = _threshold(section, scale)
     rubric = Rubric(
-        name=file.name or PurePath(file_name).stem,
+        name=file.name or PurePath(document.name).stem,
         version=file.version,
         construct=file.construct_,
         instructions=file.instructions.strip(),
@@ -328,38 +426,47 @@ def _example_steps(example: ExampleSection, steps: StepScale | None) -> dict[int
 log = logging.getLogger("judge_workbench")
 
 
-class UnknownRubric(InputError):
-    """No rubric has the name."""
-
-
-def shipped_rubrics() -> list[Rubric]:
-    return [_load(path) for path in _shipped_files().values()]
-
-
-def find_rubric(name_or_path: str | os.PathLike[str]) -> Rubric:
-    """A file; else `rubrics/NAME.yaml` under the current folder; else the shipped rubric of that name."""
-    name, shipped = os.fspath(name_or_path), _shipped_files()
-    if own := own_file(name):
-        if name in shipped and not own.samefile(shipped[name]):
-            log.info("Using %s, not the shipped rubric of that name.", own)
-        return _load(own)
-    if name in shipped:
-        return _load(shipped[name])
-    close = get_close_matches(name, shipped, n=1)
-    cure = f'Did you mean "{close[0]}"?' if close else f"Give a YAML file, or one of {', '.join(shipped)}."
-    raise UnknownRubric(f"There is no rubric or file named {quoted(name, 200)}. {cure}")
-
-
-def own_file(name: str) -> Path | None:
-    """The user's own file that `name` means, if there is one."""
-    candidates = (Path(name), Path("rubrics", f"{name}.yaml"), Path("rubrics", f"{name}.yml"))
-    # Unlike `Path.is_file`, this takes a name too long for a file, such as a pasted prompt.
-    return next(filter(os.path.isfile, candidates), None)
-
-
 def _shipped_files() -> dict[str, Path]:
     return dict(sorted((path.stem, path) for path in bundled("rubrics").glob("*.yaml")))
 
 
 def _load(path: Path) -> Rubric:
     return parse_rubric(file_text(path, "rubric"), str(path))
+
+
+def _conflicts(rubric: Rubric) -> Iterator[tuple[str, str]]:
+    """Each key that contradicts another, with what to do about it."""
+    fields, pairwise = set(rubric.fields), rubric.scale.kind == "pairwise"
+    if not re.fullmatch(r"\w[\w -]{0,79}", rubric.name):
+        yield "name", f"The name {quoted(rubric.name)} must be letters, digits, - and _. Set `name`."
+    if pairwise != ({"output_a", "output_b"} <= fields):
+        yield (
+            "fields",
+            "A pairwise scale and the fields output_a and output_b go together. Use both or neither.",
+        )
+    if rubric.scale.kind in ("pairwise", "nominal") and rubric.unit != "run":
+        yield "unit", f"A {rubric.scale.kind} scale has no worst or best unit. Remove `unit`."
+    if rubric.unit == "passage" and "contexts" not in fields:
+        yield "unit", "`unit: passage` needs contexts among the fields."
+    if rubric.unit == "claim" and "output" not in fields:
+        yield "unit", "`unit: claim` needs output among the fields."
+    if rubric.sentence_by_sentence and (rubric.unit == "passage" or not {"contexts", "output"} <= fields):
+        yield (
+            "sentence_by_sentence",
+            "This checks the whole output against all the contexts, and needs both fields.",
+        )
+    if misfit := rubric.trust.misfit(rubric.scale):
+        yield "trust", misfit
+    yield from _about_transcripts(rubric)
+
+
+def _about_transcripts(rubric: Rubric) -> Iterator[tuple[str, str]]:
+    if rubric.steps and "messages" not in rubric.fields:
+        yield "steps", "`steps` needs messages among the fields."
+    if rubric.steps and (rubric.unit != "run" or rubric.scale.kind == "pairwise"):
+        yield "steps", "Steps can't be judged together with claims, passages or a pair. Use two rubrics."
+    if rubric.calibration_level == "step" and not rubric.steps:
+        yield "calibration_level", "This rubric judges no steps. Add a `steps` section, or remove this key."
+    shows_messages = "messages" in (*rubric.fields, *rubric.optional_fields)
+    if rubric.transcript_limit != DEFAULT_TRANSCRIPT_LIMIT and not shows_messages:
+        yield "transcript_limit", "Only messages are shortened, and this rubric shows none. Remove this key."
