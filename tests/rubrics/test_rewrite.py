@@ -67,3 +67,14 @@ def test_versions_are_raised():
 def test_a_threshold_that_cannot_apply_is_refused(name, threshold, cause):
     with pytest.raises(InputError, match=f"my.yaml, line .*{cause}"):
         parse_rubric(f"{find_rubric(name).source}\nthresholds:\n  j: {threshold}\n", "my.yaml")
+
+
+def test_comments_and_quotes_inside_a_changed_key_stay():
+    source = bare_rubric("r", BINARY).source.replace("version: 1", "version: '1'  # raised by hand")
+    source += (
+        '\nexamples:\n  # From a ticket.\n  - run: {output: "No."}  # curt\n    verdict: fail\n\n# The end.\n'
+    )
+    new = reworded(parse_rubric(source, "r.yaml"), more_examples=[Example({"output": "Yes."}, None, "pass")])
+    added = "  - run:\n      output: Yes.\n    verdict: pass\n"
+    assert new.source == source.replace("\n# The end.", f"{added}\n# The end.")
+    assert "# raised by hand" in rewritten(source, {"version": "2"})
