@@ -4,7 +4,7 @@ BIN := .venv/bin
 LINT := .venv-lint/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs site
 
 demo: .venv/has-package
 	$(BIN)/judge calibrate starter --rubric faithfulness --out demo-results
@@ -12,15 +12,21 @@ demo: .venv/has-package
 test: .venv/has-test
 	$(BIN)/pytest --numprocesses 2
 
-lint: .venv-lint/has-lint
+lint: .venv-lint/has-lint site
 	$(LINT)/ruff check .
 	$(LINT)/ruff format --check .
 	$(LINT)/mypy
 	$(LINT)/lint-imports
+	$(LINT)/python tools/python_reference.py | diff docs/reference/python.md - || { echo "Run 'make docs'."; exit 1; }
 
-docs: .venv/has-package
-	$(BIN)/judge metrics --markdown > docs/metrics.md
-	$(BIN)/typer judge_workbench.cli utils docs --name judge --title Commands > docs/commands.md
+site: .venv-lint/has-lint
+	$(LINT)/python tools/check_navigation.py
+	$(LINT)/zensical build --clean --strict
+
+docs: .venv/has-package .venv-lint/has-lint
+	$(BIN)/judge metrics --markdown > docs/reference/metrics.md
+	$(BIN)/typer judge_workbench.cli utils docs --name judge --title Commands > docs/reference/commands.md
+	$(LINT)/python tools/python_reference.py > docs/reference/python.md
 
 $(BIN)/pip $(LINT)/pip: %/bin/pip:
 	@$(PYTHON) -c "import sys; sys.version_info < (3, 11) and sys.exit('Python 3.11 or newer is needed. Name one: make PYTHON=python3.12 ...')"

@@ -1,5 +1,6 @@
-"""The manual is true: its tutorial runs, its reference is current, and its links and flags exist."""
+"""The manual is true: its tutorial and guides run, its reference is current, its links and flags exist."""
 
+import doctest
 import re
 import subprocess
 import sys
@@ -13,7 +14,17 @@ from tests.support.manual import follow
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md")), *ROOT.glob("[de]*/*/README.md")]
+GUIDES = DOCS / "guides"
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    *sorted(DOCS.rglob("*.md")),
+    *ROOT.glob("[de]*/*/README.md"),
+]
+# Guides that go on in the folder of another.
+SEQUELS = {"label.md": "corrected-rate.md"}
+# tests/rubrics follows the guide to rubrics, with the file that it has the reader save.
+STARTS = sorted({page.name for page in GUIDES.glob("*.md")} - {*SEQUELS.values(), "rubric.md"})
 
 
 def prose(page):
@@ -34,10 +45,20 @@ def test_the_tutorial_prints_what_it_shows(judge, mirror):
     assert [output.split()[0] for command, output in said if command[0] == "gate"] == ["INCONCLUSIVE", "PASS"]
 
 
+@pytest.mark.parametrize("name", STARTS)
+def test_a_guide_prints_what_it_shows(name, judge, mirror, few_trials):
+    for page in [GUIDES / each for each in (name, SEQUELS.get(name)) if each]:
+        commands = follow(page, judge)
+        python = "\n".join(re.findall(r"^```pycon\n(.*?)^```", page.read_text("utf-8"), re.M | re.DOTALL))
+        examples = doctest.DocTestParser().get_doctest(python, {}, page.name, str(page), 0)
+        assert not doctest.DocTestRunner(verbose=False).run(examples).failed
+        assert commands or examples.examples
+
+
 def test_the_command_reference_is_current():
     command = "-m typer judge_workbench.cli utils docs --name judge --title Commands"
     done = subprocess.run([sys.executable, *command.split()], capture_output=True, text=True, check=True)
-    assert done.stdout == (DOCS / "commands.md").read_text(encoding="utf-8"), "run `make docs`"
+    assert done.stdout == (DOCS / "reference/commands.md").read_text(encoding="utf-8"), "run `make docs`"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -49,9 +70,16 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), link
 
 
-def test_the_readme_lists_every_page():
-    listed = {link.partition("#")[0] for link in links(ROOT / "README.md")}
-    assert {f"docs/{page.name}" for page in DOCS.glob("*.md")} <= listed
+def test_the_index_lists_every_page():
+    listed = {DOCS / link.partition("#")[0] for link in links(DOCS / "index.md")}
+    assert set(DOCS.rglob("*.md")) - listed == {DOCS / "index.md", DOCS / "contributing/architecture.md"}
+
+
+def test_no_link_leaves_the_site():
+    for page in DOCS.rglob("*.md"):
+        assert all((page.parent / link).resolve().is_relative_to(DOCS.resolve()) for link in links(page)), (
+            page
+        )
 
 
 def test_every_command_shown_has_the_flags_shown():

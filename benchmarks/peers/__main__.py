@@ -1,4 +1,4 @@
-"""Time this tool beside its peers on the same judging work, and print the tables of docs/speed.md."""
+"""Time this tool beside its peers on the same work, and print the tables of docs/evidence/speed.md."""
 
 import argparse
 import sys

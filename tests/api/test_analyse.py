@@ -264,6 +264,6 @@ def test_bad_input_names_the_cure(calibrated, use, message):
 
 
 def test_every_column_and_plot_is_documented():
-    page = (Path(__file__).parents[2] / "docs" / "analysis.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/analysis.md").read_text(encoding="utf-8")
     names = {name for table in (tables.RUNS, *TABLES.values(), PLOTS, ["error_slices"]) for name in table}
     assert names - set(re.findall(r"`(\w+)`", page)) == set()

@@ -1,4 +1,4 @@
-"""Both routes against llama.cpp's llama-server with a real model. docs/providers.md says how to run it."""
+"""Both routes against llama-server with a real model. docs/evidence/compatibility.md says how to run it."""
 
 import json
 import os

@@ -76,7 +76,7 @@ def test_a_bad_record_is_explained(column, value, message):
 
 
 def test_the_documented_examples_give_readings():
-    page = (ROOT / "docs" / "teams-and-safety.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/teams-and-safety.md").read_text(encoding="utf-8")
     team, outcome = runs_of(map(json.loads, re.findall(r"```json\n(.*?)```", page, re.DOTALL)))
     assert measured(agents.FAMILY, [team]).known("responding_capability").values[0] == 1
     assert measured(safety.FAMILY, [outcome]).known("over_exposure").values[0] == 1

@@ -44,7 +44,7 @@ def test_a_metric_that_is_said_to_lack_a_field_gives_nothing(part):
 
 
 def test_the_reference_page_is_current(judge):
-    page = Path(__file__).parents[2] / "docs" / "metrics.md"
+    page = Path(__file__).parents[2] / "docs/reference/metrics.md"
     assert judge("metrics", "--markdown").stdout == page.read_text(encoding="utf-8")
 
 

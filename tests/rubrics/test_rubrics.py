@@ -135,8 +135,10 @@ def test_a_prompt_in_place_of_a_name_is_no_rubric():
 
 
 def test_the_manual_s_rubrics_work(judge, tmp_path):
-    page = Path(__file__).parents[2] / "docs" / "rubrics.md"
-    tone, steps, thresholds = re.findall(r"^```yaml\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    docs = Path(__file__).parents[2] / "docs"
+    page = docs / "guides/rubric.md"
+    both = page.read_text() + (docs / "reference/rubrics.md").read_text()
+    tone, steps, thresholds = re.findall(r"^```yaml\n(.*?)^```", both, re.MULTILINE | re.DOTALL)
     (tmp_path / "tone.yaml").write_text(tone)
     assert "Where is my refund?" in follow(page, judge)[-1][1]
     assert parse_rubric(SMALLEST.replace("output", "messages") + steps, "r.yaml").steps

@@ -1,7 +1,7 @@
 """Take run text out of the records that are made for sharing: the one step behind `--no-text`.
 
 A record holds figures and names, but an id, a task, a system or a slice may go by a run's text. Such a
-value is replaced by its hash, the same in every file. docs/report.md states the rule for users.
+value is replaced by its hash, the same in every file. docs/reference/report.md states the rule.
 """
 
 import re
