@@ -35,7 +35,7 @@ def results(success: Floats, trials: int = 1) -> Scored:
 
 def passes(scored: Scored, baseline: Scored | None = None, **limit: Any) -> bool:
     policy = read_policy({"gates": [{"metric": "success", **limit}]})
-    return apply_policy(policy, scored, baseline, date.today())["status"] == "pass"
+    return apply_policy(policy, scored, baseline, date.today()).status == "pass"
 
 
 def independent(rng: Rng, size: int, rate: float) -> bool:

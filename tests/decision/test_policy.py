@@ -137,7 +137,10 @@ def test_a_path_that_is_no_policy(tmp_path):
 def test_a_run_without_a_suite_is_taken_for_everyday_traffic():
     given = ["Everyday traffic", "critical_risk", "Injected-Faults ", " ", None]
     suites = Suites.of([Run(str(at), metadata={"Suite": each}) for at, each in enumerate(given)])
-    assert suites.describe() == {"runs": {"everyday": 3, "critical": 1, "faults": 1}, "assumed_everyday": 2}
+    assert suites.describe().to_dict() == {
+        "runs": {"everyday": 3, "critical": 1, "faults": 1},
+        "assumed_everyday": 2,
+    }
 
 
 def test_any_other_value_is_a_suite_of_its_own():

@@ -56,15 +56,19 @@ def outcome():
         for least in (0.5, 0.99, 0.9)
     ]
     marked = {"metric": "success", "min": 0.99, "each": "group", "name": MARK, "rationale": MARK}
-    return jw.gate({"gates": [*gates, gates[0], marked]}, jw.score(outcomes(45, 5, group=MARK))).to_dict()
+    return jw.gate({"gates": [*gates, gates[0], marked]}, jw.score(outcomes(45, 5, group=MARK))).record
 
 
-def saying(data, text):
+def saying(outcome, text):
     """With `text` wherever the user's words go."""
+    return type(outcome).model_validate(replaced(outcome.to_dict(), text))
+
+
+def replaced(data, text):
     if isinstance(data, dict):
-        return {key: saying(each, text) for key, each in data.items()}
+        return {key: replaced(each, text) for key, each in data.items()}
     if isinstance(data, list):
-        return [saying(each, text) for each in data]
+        return [replaced(each, text) for each in data]
     return data.replace(MARK, text) if isinstance(data, str) else data
 
 
@@ -102,4 +106,4 @@ def test_the_text_can_still_be_read(outcome):
 
 def test_it_fits_in_a_comment(outcome):
     long = saying(outcome, "@x " * 5000)
-    assert len(gate_markdown(long | {"gates": long["gates"] * 25})) < 65_536
+    assert len(gate_markdown(long.model_copy(update={"gates": long.gates * 25}))) < 65_536

@@ -35,7 +35,7 @@ def scored(runs, **options):
 def decided(runs, baseline=None, today=TODAY, defaults=None, **gate):
     """The one gate of a policy, which is on `success` unless it says otherwise."""
     policy = read_policy({"defaults": defaults or {}, "gates": [{"metric": "success", **gate}]})
-    outcome = apply_policy(policy, scored(runs), baseline and scored(baseline), today)
+    outcome = apply_policy(policy, scored(runs), baseline and scored(baseline), today).to_dict()
     (found,) = outcome["gates"]
     assert outcome["status"] == (found["status"] if found["hard"] else "pass")
     return found

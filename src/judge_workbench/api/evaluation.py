@@ -10,6 +10,7 @@ from judge_workbench.decision.evaluation.document import Report, digest_of, is_e
 from judge_workbench.decision.evaluation.evidence import evidence_of
 from judge_workbench.decision.evaluation.schema import SCHEMA
 from judge_workbench.decision.evaluation.validation import STALE, validate
+from judge_workbench.decision.gates.result import GateRecord
 from judge_workbench.decision.policy import Policy
 from judge_workbench.errors import InputError
 from judge_workbench.files import write_whole
@@ -27,13 +28,14 @@ def write_evaluation(
     scored: Scored,
     baseline: Scored | None,
     policy: Policy,
-    outcome: dict[str, Any],
+    record: GateRecord,
     redaction: Redaction | None = None,
 ) -> list[Path]:
     """The report and its page. All that people wrote in an earlier one stays."""
+    outcome = record.to_dict()
     path = out / edited.REPORT_FILE
     page_path, schema_path = edited.page_of(path), out / edited.SCHEMA_FILE
-    evidence = shared(json.loads(json.dumps(evidence_of(scored, baseline, policy, outcome))), redaction)
+    evidence = shared(json.loads(json.dumps(evidence_of(scored, baseline, policy, record))), redaction)
     # Read last, so that an edit which was saved meanwhile is kept.
     before = _earlier(path)
     for each in (page_path, schema_path):

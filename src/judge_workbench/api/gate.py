@@ -1,62 +1,65 @@
 """`judge gate` as a function, and as an assertion for pytest."""
 
-import json
-import logging
 import os
 from collections.abc import Mapping
-from contextlib import suppress
-from datetime import UTC, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from judge_workbench.api.evaluation import write_evaluation
-from judge_workbench.api.results import ESTIMATE_COLUMNS, DictResult, ScoreResult, frame_of, may_quote_from
-from judge_workbench.decision.gates.decide import apply_policy
-from judge_workbench.decision.policy import Policy, read_policy
+from judge_workbench.api.results import ESTIMATE_COLUMNS, Result, ScoreResult, frame_of
+from judge_workbench.decision.gates.result import GateDecision, GateRecord, StatusCounts
+from judge_workbench.decision.policy import PolicySummary, read_policy
+from judge_workbench.decision.suites import SuiteCounts
 from judge_workbench.errors import InputError
-from judge_workbench.files import expanded, is_same, write_together
+from judge_workbench.records.dataset import DataDescription
+from judge_workbench.records.estimate import Decision
 from judge_workbench.report.blocks import Block
-from judge_workbench.report.gate import gate_blocks, gate_markdown, junit_xml
-from judge_workbench.scoring.scored import Scored
-from judge_workbench.store.edited import GATE_FILES
-from judge_workbench.store.jsonl import encode
-from judge_workbench.store.manifest import same_runs
-from judge_workbench.store.redaction import redaction_of
+from judge_workbench.report.gate import gate_blocks, write_gate_files
+from judge_workbench.workflows.gate import GateInput, output_folder, run_gate
 from judge_workbench.workspace.options import PathLike
-from judge_workbench.workspace.project import forbids_text, project_of, why_outdated
-from judge_workbench.workspace.scored import rescored
-from judge_workbench.workspace.source import Source, open_results
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-JSON, JUNIT, MARKDOWN = GATE_FILES
 
-log = logging.getLogger("judge_workbench")
+class GateResult(Result[GateRecord]):
+    """How results stand against a policy. It is true only on a pass, so `assert jw.gate(...)` is safe."""
 
-
-class GateResult(DictResult):
-    """How results stand against a policy."""
-
-    @property
-    def status(self) -> str:
-        """`pass`, `fail` or `inconclusive`: that of the worst hard gate."""
-        return str(self._data["status"])
+    status: Decision
+    """`pass`, `fail` or `inconclusive`: that of the worst hard gate."""
+    gates: list[GateDecision]
+    """Each gate's status, estimate and reason, in the policy's order."""
+    counts: StatusCounts
+    """How many of the hard gates, and of the quality targets, have each status."""
+    date: str
+    """The day, in UTC, on which it was decided."""
+    policy: PolicySummary
+    """The policy's name and hash."""
+    data: DataDescription
+    """The runs that were gated."""
+    baseline: DataDescription | None
+    """The runs that they were compared with."""
+    suites: SuiteCounts
+    """The runs by suite."""
+    sampled_from: int | None
+    """How many runs there were, if only a sample of them was scored."""
+    stopped: str | None
+    """Why the scoring stopped early, if it did."""
 
     def __bool__(self) -> bool:
-        """Whether it passed, so that `assert gate(...)` can't succeed on a failure."""
-        return self.status == "pass"
+        return self.status is Decision.PASS
 
     def to_frame(self) -> "DataFrame":
         """One row for each gate, with the estimate that decided it."""
-        own = ["name", "metric", "rule", "hard", "status"]
         rows = [
-            each["estimate"] | {key: each[key] for key in (*own, "reason")} for each in self._data["gates"]
+            each.estimate.to_dict()
+            | {"name": each.name, "metric": each.metric, "rule": each.rule, "hard": each.hard}
+            | {"status": each.status.value, "reason": each.reason}
+            for each in self.gates
         ]
-        return frame_of(rows, [*own, *ESTIMATE_COLUMNS])
+        return frame_of(rows, ["name", "metric", "rule", "hard", "status", *ESTIMATE_COLUMNS])
 
     def _blocks(self) -> list[Block]:
-        return gate_blocks(self._data)
+        return gate_blocks(self.record)
 
 
 def gate(
@@ -67,40 +70,44 @@ def gate(
     out: PathLike | None = None,
     no_text: bool = False,
 ) -> GateResult:
-    """Hold `results` against `policy`, which is a YAML file or the same as a dict. No model is called.
+    """Hold results against a policy. No model is called.
 
-    `results` and `baseline` are results folders, or what `score` returned. `out` is a folder for the
-    outcome as JSON, JUnit XML and Markdown, and for the evaluation report. With `no_text`, here or in
-    `judge.yaml`, or on results that were made with it, a name that is a run's text goes by its hash.
+    A gate passes only if its whole interval is within its limits, and fails only if none of it is.
+    Otherwise it is inconclusive.
 
-        gate({"gates": [{"metric": "pass@1", "min": 0.3}]}, "eval").status
+    Args:
+        policy: A YAML file that lists the gates, or the same as a dict.
+        results: A results folder, or what `score` returned.
+        baseline: The same of the previous version, for `max_drop` and `max_rise`.
+        out: A folder for the outcome as JSON, JUnit XML and Markdown, and for the evaluation report.
+            What people wrote in an earlier report there is kept.
+        no_text: Give each name that is a run's text as its hash. That also holds if `judge.yaml` asks for
+            it, or if the results or the files in `out` were made with it.
+
+    Returns:
+        The status of each gate, and of the whole.
+
+    Raises:
+        InputError: The policy is faulty, the results can't be opened, or a file in `out` is in the way.
+
+    Examples:
+        >>> results = jw.score([{"id": n, "output": "Done.", "success": n % 10 > 0} for n in range(100)])
+        >>> outcome = jw.gate({"gates": [{"metric": "success", "min": 0.8}]}, results)
+        >>> print(outcome.status, outcome.gates[0].estimate.value)
+        pass 0.9
+        >>> print(jw.gate({"gates": [{"metric": "success", "min": 0.88}]}, results).status)
+        inconclusive
     """
     rules = read_policy(policy)
-    folder = None if out is None else _writable(expanded(out), rules)
-    scored, source = _opened(results)
-    earlier = None if baseline is None else _opened(baseline)[0]
-    outcome = apply_policy(
-        rules,
-        scored,
-        earlier,
-        datetime.now(UTC).date(),
-        outdated=_outdated(rules, source),
-        is_own_baseline=_is_own_baseline(results, baseline, scored, earlier),
-    )
-    no_text = no_text or forbids_text("gate", rules.path)
-    with_text = not no_text and all(map(may_quote_from, (results, baseline))) and _may_quote_in(folder)
-    if redaction := redaction_of(scored.runs, earlier.runs if earlier else [], with_text=with_text):
-        outcome = redaction(outcome) | {"text": False}
+    folder = None if out is None else output_folder(out, rules)
+    candidate, earlier = _as_input(results), None if baseline is None else _as_input(baseline)
+    record, redaction = run_gate(rules, candidate, earlier, out=folder, no_text=no_text)
     if folder:
-        write_together(
-            {
-                folder / JSON: [encode(outcome, indent=2)],
-                folder / JUNIT: [junit_xml(outcome)],
-                folder / MARKDOWN: [gate_markdown(outcome).encode(errors="replace")],
-            }
+        write_gate_files(folder, record)
+        write_evaluation(
+            folder, candidate.scored, earlier.scored if earlier else None, rules, record, redaction
         )
-        write_evaluation(folder, scored, earlier, rules, outcome, redaction)
-    return GateResult(outcome)
+    return GateResult(record, has_text=redaction is None)
 
 
 def assert_gate(
@@ -111,7 +118,27 @@ def assert_gate(
     out: PathLike | None = None,
     no_text: bool = False,
 ) -> GateResult:
-    """As `gate`, but raises `AssertionError` with the readable result unless every hard gate passes."""
+    """Run `gate` in a test, which fails unless every hard gate passes.
+
+    Args:
+        policy: A YAML file that lists the gates, or the same as a dict.
+        results: A results folder, or what `score` returned.
+        baseline: The same of the previous version, for `max_drop` and `max_rise`.
+        out: A folder for the outcome and the evaluation report. They are written whatever the outcome.
+        no_text: Give each name that is a run's text as its hash.
+
+    Returns:
+        The outcome, which is a pass.
+
+    Raises:
+        AssertionError: A hard gate failed or is inconclusive. The message is what `judge gate` prints.
+        InputError: As for `gate`.
+
+    Examples:
+        >>> results = jw.score([{"id": n, "output": "Done.", "success": n % 10 > 0} for n in range(100)])
+        >>> print(jw.assert_gate({"gates": [{"metric": "success", "min": 0.8}]}, results).status)
+        pass
+    """
     __tracebackhide__ = True
     result = gate(policy, results, baseline=baseline, out=out, no_text=no_text)
     if not result:
@@ -119,62 +146,12 @@ def assert_gate(
     return result
 
 
-def _opened(results: PathLike | ScoreResult) -> tuple[Scored, Source | None]:
-    """With what their folder holds, where they are read from one."""
+def _as_input(results: PathLike | ScoreResult) -> GateInput:
     if isinstance(results, ScoreResult):
-        return results._scored, None
+        return GateInput.in_memory(results._scored, results._source, has_text=results.has_text)
     if not isinstance(results, str | os.PathLike):
         raise InputError(
             f"A gate takes a results folder or what `score` returned, not a {type(results).__name__}. "
             "Score the runs first."
         )
-    source, folder = open_results(results)
-    return rescored(source, folder.stopped), source
-
-
-def _folder_of(results: PathLike | ScoreResult) -> Path | None:
-    if not isinstance(results, ScoreResult):
-        return expanded(results)
-    folder = results._source.out or results._source.origin
-    return folder.path if folder else None
-
-
-def _outdated(policy: Policy, results: Source | None) -> str | None:
-    """A project's folder keeps the previous version's results when scoring the next one stops."""
-    if not (policy.path and results and results.origin):
-        return None
-    project = project_of(policy.path, results.origin.path)
-    return why_outdated(results, project.named_files()) if project else None
-
-
-def _is_own_baseline(
-    results: PathLike | ScoreResult,
-    baseline: PathLike | ScoreResult | None,
-    scored: Scored,
-    earlier: Scored | None,
-) -> bool:
-    if baseline is None or earlier is None:
-        return False
-    one, other = _folder_of(results), _folder_of(baseline)
-    # What `score` returned outlives its folder, which may hold other runs by then.
-    return scored is earlier or bool(
-        one and other and is_same(one, other) and same_runs(scored.runs, earlier.runs)
-    )
-
-
-def _may_quote_in(folder: Path | None) -> bool:
-    """Files without text may be published where they lie, so no later gate puts text there."""
-    with suppress(OSError, ValueError, AttributeError):
-        if folder and json.loads((folder / JSON).read_bytes()).get("text") is False:
-            log.info("%s was made with --no-text, and stays so. Delete it for the text.", folder / JSON)
-            return False
-    return True
-
-
-def _writable(folder: Path, policy: Policy) -> Path:
-    if any(path.is_file() for path in (folder, *folder.parents)):
-        raise InputError(f"{folder}: --out needs a folder, and a file is in the way. Choose another path.")
-    for path in (folder / name for name in GATE_FILES):
-        if policy.path and path.exists() and path.samefile(policy.path):
-            raise InputError(f"{path}: the outcome would overwrite this policy. Choose another --out.")
-    return folder
+    return GateInput.read(results)

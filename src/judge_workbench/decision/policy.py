@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
@@ -165,7 +165,7 @@ def _policy_in(document: Document, path: Path | None) -> Policy:
     for at, (own, text) in enumerate(zip(written.gates, document.data["gates"], strict=True)):
         # A gate that names a slice and a least sample means the sample of that slice.
         exact = {"min_slice_tasks": own.min_tasks} if own.slice and own.min_tasks is not None else {}
-        gate = Gate(**(defaults | exact | own.model_dump(exclude_unset=True)))
+        gate = Gate.model_validate(defaults | exact | own.model_dump(exclude_unset=True))
         percents = tuple(key for key in own.limits if _is_percent(text[key]))
         gate._source = GateSource(_place(document, ("gates", at)), percents)
         gates.append(gate)
@@ -262,21 +262,22 @@ def _traffic(raw: object) -> dict[str, float]:
     return {suite: weight / total for suite, weight in weights.items() if weight}
 
 
-_reads = partial(field_validator, mode="before", check_fields=False)
+def _reads(reader: Callable[[object], object], *keys: str) -> object:
+    return field_validator(*keys, mode="before", check_fields=False)(reader)
 
 
 class _Values(Section):
     """How the value of each key is read, in a gate or in `defaults`."""
 
-    _texts = _reads("metric", "name", "each", "owner", "rationale", "population", "compared_with")(_text)
-    _numbers = _reads("min", "max")(_number)
-    _margins = _reads("max_drop", "max_rise")(_margin)
-    _flags = _reads("never", "hard", "carry_error_rates")(_flag)
-    _counts = _reads("min_tasks", "min_slice_tasks")(_count)
-    _shares = _reads("max_unscored")(_share)
-    _days = _reads("expires")(_day)
-    _slices = _reads("slice")(_slice)
-    _suite_lists = _reads("suite")(_suites)
+    _texts = _reads(_text, "metric", "name", "each", "owner", "rationale", "population", "compared_with")
+    _numbers = _reads(_number, "min", "max")
+    _margins = _reads(_margin, "max_drop", "max_rise")
+    _flags = _reads(_flag, "never", "hard", "carry_error_rates")
+    _counts = _reads(_count, "min_tasks", "min_slice_tasks")
+    _shares = _reads(_share, "max_unscored")
+    _days = _reads(_day, "expires")
+    _slices = _reads(_slice, "slice")
+    _suite_lists = _reads(_suites, "suite")
 
 
 class _Defaults(_Values):

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from functools import cached_property
 
 from judge_workbench.records import Run
+from judge_workbench.records.record import Record
 from judge_workbench.records.run import folded
 from judge_workbench.records.transcript import as_text
 
@@ -40,6 +41,14 @@ def misspelling_of(name: str, among: Sequence[str]) -> str | None:
     return close[0] if close and not name.endswith(close[0]) else None
 
 
+class SuiteCounts(Record):
+    """How the runs divide into suites."""
+
+    runs: dict[str, int]
+    assumed_everyday: int
+    """How many of them name no suite, and are taken for everyday traffic."""
+
+
 @dataclass(frozen=True)
 class Suites:
     names: list[str]
@@ -67,5 +76,5 @@ class Suites:
         found = Counter(self.names if places is None else (self.names[at] for at in places))
         return {suite: found[suite] for suite in (*SUITES, *sorted(found)) if found[suite]}
 
-    def describe(self) -> dict[str, object]:
-        return {"runs": self.counts(), "assumed_everyday": self.assumed}
+    def describe(self) -> SuiteCounts:
+        return SuiteCounts(runs=self.counts(), assumed_everyday=self.assumed)

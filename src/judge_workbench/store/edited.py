@@ -102,7 +102,7 @@ def _text(data: Any, levels: int, margin: str) -> str:
 
 REPORT_FILE = "evaluation.json"
 SCHEMA_FILE = "evaluation.schema.json"
-GATE_FILES = ("gate.json", "junit.xml", "gate.md")
+GATE_FILES = GATE_JSON, GATE_JUNIT, GATE_MARKDOWN = "gate.json", "junit.xml", "gate.md"
 MAX_REPORT_BYTES = 50_000_000
 
 # The page and the schema both start with this, so that another tool's file is never taken for ours.

@@ -86,15 +86,11 @@ def test_nothing_else_turns_a_failed_hard_gate_into_a_pass(failing, own, default
     )
     baseline = data.draw(st.none() | st.builds(results, st.just(runs), stopped, success=anything))
     outcome = apply_policy(read_policy({"defaults": defaults, "gates": gates}), scored, baseline, TODAY)
-    assert (
-        outcome["status"]
-        == next(each for each in outcome["gates"] if each["name"] == "it")["status"]
-        == "fail"
-    )
+    assert outcome.status == next(each for each in outcome.gates if each.name == "it").status == "fail"
 
 
 def passes(gate, scored, baseline=None):
-    return apply_policy(read_policy({"gates": [gate]}), scored, baseline, TODAY)["status"] == "pass"
+    return apply_policy(read_policy({"gates": [gate]}), scored, baseline, TODAY).status == "pass"
 
 
 @pytest.mark.parametrize(("size", "rate"), [(30, 0.5), (50, 0.8), (100, 0.95), (100, 0.3)])

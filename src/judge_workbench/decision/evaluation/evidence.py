@@ -9,18 +9,17 @@ import numpy as np
 
 from judge_workbench.decision import suites
 from judge_workbench.decision.gates import wording
-from judge_workbench.decision.gates.bounds import Bounds
-from judge_workbench.decision.gates.checks import Measure
+from judge_workbench.decision.gates.checks import Measurement
 from judge_workbench.decision.gates.limits import Limits
-from judge_workbench.decision.gates.metric import SHARE, Subject, Support, support_for
-from judge_workbench.decision.gates.result import Check, is_change
-from judge_workbench.decision.gates.scope import Population
+from judge_workbench.decision.gates.metric import SHARE, GatedMetric, JudgeSupport, support_for
+from judge_workbench.decision.gates.result import Bounds, GateCheck, GateRecord
+from judge_workbench.decision.gates.scope import GatedRuns
 from judge_workbench.decision.policy import Policy
 from judge_workbench.decision.suites import SUITES
 from judge_workbench.errors import counted, some
 from judge_workbench.metrics.metric import Metric
 from judge_workbench.records import Assessment, Estimate, Run
-from judge_workbench.records.estimate import plain
+from judge_workbench.records.estimate import Decision, plain
 from judge_workbench.records.run import field_key
 from judge_workbench.records.transcript import as_text
 from judge_workbench.rubrics import parse_rubric
@@ -33,13 +32,14 @@ from judge_workbench.stats.subgroups import p_higher, weighted_margin
 
 
 def evidence_of(
-    scored: Scored, baseline: Scored | None, policy: Policy, outcome: dict[str, Any]
+    scored: Scored, baseline: Scored | None, policy: Policy, record: GateRecord
 ) -> dict[str, Any]:
-    population = Population.of(scored)
+    outcome = record.to_dict()
+    population = GatedRuns.of(scored)
     names = dict.fromkeys([*(each.metric for each in policy.gates), "pass_rate"])
-    subjects = {name: found for name in names if (found := Subject.find(scored, name))}
+    gated_metrics = {name: found for name in names if (found := GatedMetric.find(scored, name))}
     gates = [
-        {"id": f"gate-{number}", **each, "better": (own := subjects.get(each["metric"])) and own.better}
+        {"id": f"gate-{number}", **each, "better": (own := gated_metrics.get(each["metric"])) and own.better}
         for number, each in enumerate(outcome["gates"], start=1)
     ]
     evidence: dict[str, Any] = plain(
@@ -49,14 +49,14 @@ def evidence_of(
             "population": population_of(population, policy),
             "gate_counts": outcome["counts"],
             "gates": gates,
-            "none_failed": none_failed(gates, subjects),
-            "rates": rates(population, policy, subjects),
+            "none_failed": none_failed(gates, gated_metrics),
+            "rates": rates(population, policy, gated_metrics),
             "slices": {
                 "confirmatory": confirmatory(gates),
-                "exploratory": search(population, policy, subjects),
+                "exploratory": search(population, policy, gated_metrics),
             },
             "judges": [judge_of(scored, each) for each in scored.results.assessments],
-            **metrics_of(scored, subjects),
+            **metrics_of(scored, gated_metrics),
             "provenance": provenance(scored),
             "baseline": baseline and provenance(baseline),
         }
@@ -64,7 +64,7 @@ def evidence_of(
     return evidence | {"gaps": list(gaps_in(evidence))}
 
 
-def population_of(population: Population, policy: Policy) -> dict[str, Any]:
+def population_of(population: GatedRuns, policy: Policy) -> dict[str, Any]:
     scored, suites = population.scored, population.suites
     clusters = scored.measured.readings.clusters
     return {
@@ -84,48 +84,56 @@ def population_of(population: Population, policy: Policy) -> dict[str, Any]:
     }
 
 
-def rates(population: Population, policy: Policy, subjects: dict[str, Subject]) -> list[dict[str, Any]]:
+def rates(
+    population: GatedRuns, policy: Policy, gated_metrics: dict[str, GatedMetric]
+) -> list[dict[str, Any]]:
     """Each rate in each suite. Every interval allows for the unscored runs."""
     places = {name: population.suites.places([name]) for name in population.suites.counts()}
     found = []
-    for subject in (each for each in subjects.values() if each.unit == "share"):
-        measure = Measure(subject, Support())
+    for gated in (each for each in gated_metrics.values() if each.unit == "share"):
+        measure = Measurement(gated, JudgeSupport())
         by_people = {name: check for name, own in places.items() if (check := _by_people(measure, own))}
         checks = {name: by_people.get(name) or _by_judge(measure, own) for name, own in places.items()}
-        carry = any(each.carry_error_rates for each in policy.gates if each.metric == subject.key)
-        needs_judge = len(subject.rubrics) > 1 or by_people.keys() != places.keys()
+        carry = any(each.carry_error_rates for each in policy.gates if each.metric == gated.name)
+        needs_judge = len(gated.rubrics) > 1 or by_people.keys() != places.keys()
         found.append(
             {
-                "metric": subject.key,
+                "metric": gated.name,
                 "by_suite": {name: _widened(each) for name, each in checks.items()},
                 "production": _in_production(measure, checks, places, policy.traffic),
                 "from_labels": list(by_people),
-                "caveat": next(iter(support_for(subject, carry).refusals), None) if needs_judge else None,
+                "caveat": next(iter(support_for(gated, carry).refusals), None) if needs_judge else None,
             }
         )
     return found
 
 
-def _by_people(measure: Measure, places: list[int]) -> Check | None:
+def _by_people(measure: Measurement, places: list[int]) -> GateCheck | None:
     """People outrank the judge, where their labels are a sample of these runs. Of two rubrics', the worse."""
-    subject, runs = measure.subject, measure.subject.scored.flags(places)
-    labelled = () if subject.is_corrected else measure.by_people.values()
+    gated, runs = measure.gated, measure.gated.scored.flags(places)
+    labelled = () if gated.is_corrected else measure.by_people.values()
     estimates = [found.estimate for each in labelled if (found := each.figure(runs)) and found.is_sample]
     if not estimates:
         return None
-    estimate = (max if subject.better == "lower" else min)(estimates, key=lambda each: each.value or 0)
+    estimate = (max if gated.better == "lower" else min)(estimates, key=lambda each: each.value or 0)
     bounds, lost = Bounds.around(estimate), measure.skipped / (measure.skipped + len(places))
     estimate = replace(estimate, method=f"{estimate.method}, from people's labels")
-    return Check("level", "inconclusive", estimate, "", bounds.widened(lost, SHARE) if bounds else None)
+    return GateCheck(
+        kind="level",
+        status=Decision.INCONCLUSIVE,
+        estimate=estimate,
+        reason="",
+        bounds=bounds.widened(lost, SHARE) if bounds else None,
+    )
 
 
-def _by_judge(measure: Measure, places: list[int]) -> Check:
+def _by_judge(measure: Measurement, places: list[int]) -> GateCheck:
     """With a person's label in the place of the verdict, wherever a run has one."""
     own = measure.overruled
     return own.check(Limits(None, None, "share"), places, own.counts(places))
 
 
-def _widened(check: Check) -> Estimate:
+def _widened(check: GateCheck) -> Estimate:
     estimate, bounds = check.estimate, check.bounds
     if estimate.low is None or bounds is None or (bounds.low, bounds.high) == (estimate.low, estimate.high):
         return estimate
@@ -133,7 +141,10 @@ def _widened(check: Check) -> Estimate:
 
 
 def _in_production(
-    measure: Measure, checks: dict[str, Check], places: dict[str, list[int]], traffic: dict[str, float]
+    measure: Measurement,
+    checks: dict[str, GateCheck],
+    places: dict[str, list[int]],
+    traffic: dict[str, float],
 ) -> Estimate:
     wanted = [name for name, share in traffic.items() if share]
     if absent := [name for name in wanted if name not in places]:
@@ -141,7 +152,7 @@ def _in_production(
             f"production has {' and '.join(absent)} traffic, and these results have none"
         )
     # A suite counts by its share of the rate's denominator: of the calls, say, or of the attacks.
-    sizes = measure.tally.sizes
+    sizes = measure.per_run.sizes
     weights = {name: traffic[name] * per_run for name in wanted if (per_run := sizes[places[name]].mean())}
     if len(weights) < 2:
         return _widened(checks[next(iter(weights), wanted[0])])
@@ -151,11 +162,9 @@ def _in_production(
         return Estimate.undefined("a suite with a share of the traffic has no interval for it")
     shares = np.array(list(weights.values())) / sum(weights.values())
     least, most, low, high = np.array([(e.least, e.most, e.low, e.high) for e in bounds]).T
-    tasks = [
-        set(measure.subject.scored.measured.readings.clusters[places[name]].tolist()) for name in weights
-    ]
+    tasks = [set(measure.gated.scored.measured.readings.clusters[places[name]].tolist()) for name in weights]
     # Shared tasks, or a shared correction, make the suites' errors move together.
-    is_corrected = measure.subject.is_corrected or bool(measure.by_people)
+    is_corrected = measure.gated.is_corrected or bool(measure.by_people)
     apart = not is_corrected and sum(map(len, tasks)) == len(set().union(*tasks))
     return Estimate(
         float(shares @ np.array([each.estimate.value for each in parts], float)),
@@ -166,20 +175,20 @@ def _in_production(
     )
 
 
-def none_failed(gates: list[dict[str, Any]], subjects: dict[str, Subject]) -> list[dict[str, Any]]:
+def none_failed(gates: list[dict[str, Any]], gated_metrics: dict[str, GatedMetric]) -> list[dict[str, Any]]:
     """Each never-event that didn't happen, and each gated rate that is at its best."""
     found: list[dict[str, Any]] = []
     for gate in gates:
         named = {f"{gate['name']} ({each['value']})": each for each in gate["slices"]} or {gate["name"]: gate}
-        is_clean = gate["metric"] not in subjects or not _people_found_one(subjects[gate["metric"]])
+        is_clean = gate["metric"] not in gated_metrics or not _people_found_one(gated_metrics[gate["metric"]])
         found += [each for name, own in named.items() for each in _spotless(gate, name, own, is_clean)]
     return found
 
 
-def _people_found_one(subject: Subject) -> bool:
+def _people_found_one(gated: GatedMetric) -> bool:
     """Whether people failed any run on this rate. A never-event's check has counted those already."""
-    best = float(subject.better == "higher")
-    labelled = subject.scored.by_people(subject.key).values()
+    best = float(gated.better == "higher")
+    labelled = gated.scored.by_people(gated.name).values()
     return any((each.items.labels[each.by_people] != best).any() for each in labelled)
 
 
@@ -239,7 +248,10 @@ def confirmatory(gates: list[dict[str, Any]]) -> list[dict[str, Any]]:
                 "runs": own["counts"]["runs"],
                 "estimate": own["estimate"],
                 "unit": gate["unit"],
-                "is_change": is_change(own),
+                "is_change": next(
+                    (e["kind"] for e in own["checks"] if e["estimate"] == own["estimate"]), None
+                )
+                == "change",
                 "status": own["status"],
             }
             for columns, own in named
@@ -247,19 +259,19 @@ def confirmatory(gates: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return found
 
 
-def search(population: Population, policy: Policy, subjects: dict[str, Subject]) -> dict[str, Any]:
+def search(population: GatedRuns, policy: Policy, gated_metrics: dict[str, GatedMetric]) -> dict[str, Any]:
     """Each gated rate, on each value of each column with few values, against the gate's other runs."""
     columns, tried, too_small = few_valued_columns(population.scored.runs), [], 0
     for (metric, _), gate in {(each.metric, each.suite): each for each in policy.gates}.items():
-        subject = subjects.get(metric)
-        if not subject or subject.is_corrected or subject.unit != "share" or not subject.better:
+        gated = gated_metrics.get(metric)
+        if not gated or gated.is_corrected or gated.unit != "share" or not gated.better:
             continue
-        measure = Measure(subject, Support()).overruled
-        subject, tally = measure.subject, measure.tally
-        if tally.values is None:
+        measure = Measurement(gated, JudgeSupport()).overruled
+        gated, per_run = measure.gated, measure.per_run
+        if per_run.values is None:
             continue
-        known = population.scored.flags(population.in_suites(gate)) & ~np.isnan(tally.values)
-        bad = tally.values if subject.better == "lower" else 1 - tally.values
+        known = population.scored.flags(population.in_suites(gate)) & ~np.isnan(per_run.values)
+        bad = per_run.values if gated.better == "lower" else 1 - per_run.values
         clusters = population.scored.measured.readings.clusters
         named = {field_key(each.each) for each in policy.gates if each.metric == metric and each.each}
         for column, value, inside in _slices(columns, known, named):
@@ -270,20 +282,20 @@ def search(population: Population, policy: Policy, subjects: dict[str, Subject])
             where = wording.where({column: value}) + f", in {' and '.join(gate.suite)} runs" * bool(
                 gate.suite
             )
-            p_value = p_higher(bad[known], tally.sizes[known], clusters[known], inside[known])
-            tried.append((p_value, subject, column, where, sides))
+            p_value = p_higher(bad[known], per_run.sizes[known], clusters[known], inside[known])
+            tried.append((p_value, gated, column, where, sides))
     adjusted = holm([each[0] for each in tried]) if tried else []
     found = [
         {
-            "metric": subject.key,
+            "metric": gated.name,
             "where": where,
             "runs": int(sides[0].sum()),
-            "estimate": subject.estimate(np.flatnonzero(sides[0]).tolist()),
-            "others": subject.estimate(np.flatnonzero(sides[1]).tolist()),
+            "estimate": gated.estimate(np.flatnonzero(sides[0]).tolist()),
+            "others": gated.estimate(np.flatnonzero(sides[1]).tolist()),
             "p_value": p_value,
             "adjusted_p_value": corrected,
         }
-        for (p_value, subject, _, where, sides), corrected in zip(tried, adjusted, strict=True)
+        for (p_value, gated, _, where, sides), corrected in zip(tried, adjusted, strict=True)
         if corrected <= _LEVEL
     ]
     return {
@@ -384,17 +396,19 @@ def _calibration(evidence: Evidence) -> dict[str, Any]:
     }
 
 
-def metrics_of(scored: Scored, subjects: dict[str, Subject]) -> dict[str, Any]:
+def metrics_of(scored: Scored, gated_metrics: dict[str, GatedMetric]) -> dict[str, Any]:
     """Every estimate over all the runs, whatever their suite."""
     estimates, coverage = scored.estimates(), scored.measured.coverage()
     estimates |= {
-        key: each.estimate(range(len(scored.runs))) for key, each in subjects.items() if key not in estimates
+        key: each.estimate(range(len(scored.runs)))
+        for key, each in gated_metrics.items()
+        if key not in estimates
     }
     metrics, definitions = [], {}
     for key, estimate in estimates.items():
         origin = scored.origin(key)
         assert origin is not None
-        subject = Subject(key, scored, origin)
+        gated = GatedMetric(scored.parse(key), scored, origin)
         if origin.name not in definitions:
             definitions[origin.name] = (
                 _of_metric(origin) if isinstance(origin, Metric) else _of_rubric(origin)
@@ -402,11 +416,11 @@ def metrics_of(scored: Scored, subjects: dict[str, Subject]) -> dict[str, Any]:
         if isinstance(origin, Metric):
             unscored = (coverage.get(key) or coverage.get(origin.name, {})).get("unscored", 0)
         else:
-            unscored = 0 if subject.is_corrected or scored.is_unjudged(origin) else origin.leading.unscored()
+            unscored = 0 if gated.is_corrected or scored.is_unjudged(origin) else origin.leading.unscored()
         metrics.append(
             {
                 "name": key,
-                "unit": subject.unit,
+                "unit": gated.unit,
                 "definition": origin.name,
                 "unscored": unscored,
                 "estimate": estimate,

@@ -1,7 +1,7 @@
-"""A metric on one side: how many runs have it, and its check against `min` and `max`."""
+"""The three checks of a gate: a metric's level, a never-event, and its change from the baseline."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,65 +9,124 @@ from scipy.special import betaincinv
 
 from judge_workbench.calibration.looks import tail_at
 from judge_workbench.decision.gates import wording
-from judge_workbench.decision.gates.bounds import Bounds, Part, absent_tasks, change_bounds, level_bounds
-from judge_workbench.decision.gates.limits import Limits, Sample, check_limits
-from judge_workbench.decision.gates.metric import Subject, Support, Tally
-from judge_workbench.decision.gates.result import Check, Counts, Finding, Obstacle
+from judge_workbench.decision.gates.bounds import PaddedRuns, absent_tasks, change_bounds, level_bounds
+from judge_workbench.decision.gates.limits import Limits, SampleSize, check_limits
+from judge_workbench.decision.gates.metric import GatedMetric, JudgeSupport, RunValues
+from judge_workbench.decision.gates.result import (
+    WORST_FIRST,
+    Bounds,
+    GateCheck,
+    GateCounts,
+    Obstacle,
+    ObstacleKind,
+    SliceDecision,
+    status_of,
+)
 from judge_workbench.decision.policy import Gate
 from judge_workbench.errors import InputError, counted, quoted, some
 from judge_workbench.metrics.summaries import percentiles
 from judge_workbench.records import Estimate
+from judge_workbench.records.estimate import Decision
 from judge_workbench.scoring.comparison import Pairing, Places, differences, pairing
 from judge_workbench.scoring.people import Labelled
 from judge_workbench.stats.arrays import Flags
 from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL, cluster_codes, effective_size
 
 
+@dataclass
+class GateFindings:
+    """The checks and obstacles gathered on one slice, or on all of a gate's runs."""
+
+    counts: GateCounts = field(default_factory=GateCounts)
+    checks: list[GateCheck] = field(default_factory=list)
+    obstacles: list[Obstacle] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def blocked(cls, kind: ObstacleKind, reason: str) -> "GateFindings":
+        """Where no check can be made."""
+        return cls(obstacles=[Obstacle(kind=kind, reason=reason)])
+
+    def block(self, kind: ObstacleKind, *reasons: str) -> None:
+        self.obstacles += [Obstacle(kind=kind, reason=each) for each in reasons]
+
+    @property
+    def status(self) -> Decision:
+        return status_of((each.status for each in self.checks), has_obstacles=bool(self.obstacles))
+
+    @property
+    def estimate(self) -> Estimate:
+        """That of the check which decides."""
+        if not self.checks:
+            return Estimate.undefined(self.obstacles[0].reason)
+        return min(self.checks, key=lambda each: WORST_FIRST.index(each.status)).estimate
+
+    @property
+    def reason(self) -> str:
+        deciding = [each.reason for each in self.checks if each.status is self.status]
+        if self.status is Decision.FAIL:
+            return " ".join(deciding)
+        # More tasks settle nothing while an obstacle stands, so that comes first.
+        return " ".join(filter(None, [*(each.reason for each in self.obstacles), *deciding]))
+
+    def on_slice(self, value: str) -> SliceDecision:
+        return SliceDecision(
+            value=value,
+            status=self.status,
+            estimate=self.estimate,
+            reason=self.reason,
+            counts=self.counts,
+            checks=self.checks,
+            obstacles=self.obstacles,
+        )
+
+
 @dataclass(frozen=True)
-class Measure:
-    subject: Subject
-    support: Support
+class Measurement:
+    """A metric on one side: how many runs have it, and its check against `min` and `max`."""
+
+    gated: GatedMetric
+    support: JudgeSupport
 
     @cached_property
-    def tally(self) -> Tally:
-        return Tally.of(self.subject)
+    def per_run(self) -> RunValues:
+        return RunValues.of(self.gated)
 
     @cached_property
     def by_people(self) -> dict[str, Labelled]:
-        return self.subject.scored.by_people(self.subject.key)
+        return self.gated.scored.by_people(self.gated.name)
 
     @cached_property
-    def overruled(self) -> "Measure":
+    def overruled(self) -> "Measurement":
         """With people's labels in the place of the verdicts, wherever a run has one."""
-        subject = self.subject
-        is_labelled = subject.scored.labels_behind(subject.key, subject.origin)
-        if subject.is_corrected or subject.scored.is_unjudged(subject.origin) or not is_labelled:
+        gated = self.gated
+        is_labelled = gated.scored.labels_behind(gated.name, gated.origin)
+        if gated.is_corrected or gated.scored.is_unjudged(gated.origin) or not is_labelled:
             return self
-        found = Subject.find(subject.scored.overruled, subject.key)
-        return Measure(found, self.support) if found else self
+        found = GatedMetric.find(gated.scored.overruled, gated.name)
+        return Measurement(found, self.support) if found else self
 
     @property
     def skipped(self) -> int:
         """Rows that couldn't be read. Any of them may belong to any slice."""
-        return self.subject.scored.results.dataset.skipped_rows
+        return self.gated.scored.results.dataset.skipped_rows
 
     @property
     def by_labels(self) -> bool:
-        return bool(self.subject.correction and self.subject.correction.basis == "labels")
+        return bool(self.gated.correction and self.gated.correction.basis == "labels")
 
     @property
     def has_bounds(self) -> bool:
         """Whether some outcome of the unscored runs is known to be the worst."""
-        return self.subject.is_corrected or self.tally.has_bounds
+        return self.gated.is_corrected or self.per_run.has_bounds
 
-    def counts(self, places: Sequence[int]) -> Counts:
+    def counts(self, places: Sequence[int]) -> GateCounts:
         """With labels, the scored runs are the labelled, and the unscored those that raters passed over."""
         chosen, (applies, unscored) = np.array(places, np.int64), self._coverage
         known = chosen[(applies & ~unscored)[chosen]]
-        tasks = len(np.unique(self.subject.scored.measured.readings.clusters[known]))
-        return Counts(
-            len(chosen), len(known), int(unscored[chosen].sum()) + self.lost(places, self.skipped), tasks
-        )
+        tasks = len(np.unique(self.gated.scored.measured.readings.clusters[known]))
+        missing = int(unscored[chosen].sum()) + self.lost(places, self.skipped)
+        return GateCounts(runs=len(chosen), scored=len(known), unscored=missing, tasks=tasks)
 
     def lost(self, places: Sequence[int], absent: int) -> int:
         """What runs that are absent count for: with labels, as many as a draw would have held."""
@@ -77,44 +136,46 @@ class Measure:
 
     @cached_property
     def _coverage(self) -> tuple[Flags, Flags]:
-        correction = self.subject.correction
-        if correction and (target := correction.targets.get(self.subject.key)):
+        correction = self.gated.correction
+        if correction and (target := correction.targets.get(self.gated.name)):
             return target.runs.chosen, target.runs.chosen & np.isnan(target.runs.labels)
-        return self.tally.applies, self.tally.unscored
+        return self.per_run.applies, self.per_run.unscored
 
-    def sample(self, counts: Counts, looks: int) -> Sample:
+    def sample(self, counts: GateCounts, looks: int) -> SampleSize:
         if self.by_labels:
-            return Sample(counts.scored, "label", looks)
-        return Sample(0 if self.subject.is_corrected else counts.tasks)
+            return SampleSize(counts.scored, "label", looks)
+        return SampleSize(0 if self.gated.is_corrected else counts.tasks)
 
-    def check(self, allowed: Limits, places: Sequence[int], counts: Counts) -> Check:
-        subject, looks = self.subject, self.support.looks
-        estimate = subject.estimate(places, tail_at(looks))
+    def check(self, allowed: Limits, places: Sequence[int], counts: GateCounts) -> GateCheck:
+        gated, looks = self.gated, self.support.looks
+        estimate = gated.estimate(places, tail_at(looks))
         bounds = Bounds.around(estimate)
-        if subject.is_corrected:
+        if gated.is_corrected:
             # A correction already allows for the runs that are there, with or without a verdict.
             lost = self.skipped / (self.skipped + len(places))
-            bounds = bounds.widened(lost, subject.ends) if bounds and subject.ends and lost else bounds
-        elif counts.unscored and self.tally.has_bounds:
-            tasks = [subject.scored.runs[at].cluster for at in places]
-            tasks += absent_tasks(subject, self.skipped)
-            bounds = level_bounds(Part(subject, self.tally, places, tasks), estimate)
-        lead = f"It is {wording.shown(estimate, subject.unit)}"
+            bounds = bounds.widened(lost, gated.ends) if bounds and gated.ends and lost else bounds
+        elif counts.unscored and self.per_run.has_bounds:
+            tasks = [gated.scored.runs[at].cluster for at in places]
+            tasks += absent_tasks(gated, self.skipped)
+            bounds = level_bounds(PaddedRuns(gated, self.per_run, places, tasks), estimate)
+        lead = f"It is {wording.shown(estimate, gated.unit)}"
         if (
             bounds is None
             and allowed.most is not None
             and (over := self._too_many_over(allowed.most, places))
         ):
             reason = f"{lead}, and {over:,} runs are over the limit; the policy asks for {allowed}."
-            return Check("level", "fail", estimate, reason, details={"runs_over": over})
+            return GateCheck(
+                kind="level", status=Decision.FAIL, estimate=estimate, reason=reason, runs_over=over
+            )
         return check_limits(allowed, estimate, bounds, self.sample(counts, looks), lead)
 
     def _too_many_over(self, most: float, places: Sequence[int]) -> int:
         """Too few runs to bound a percentile from above can still show that it is over a limit."""
-        if self.tally.metric.summary is not percentiles:
+        readings, level = self.gated.scored.measured.readings, self.gated.key.percentile
+        if level is None or self.per_run.metric.summary is not percentiles:
             return 0
-        readings, level = self.subject.scored.measured.readings, int(self.subject.key.rpartition(".p")[2])
-        over = readings.columns[self.tally.metric.name].values[list(places)] > most
+        over = readings.columns[self.per_run.metric.name].values[list(places)] > most
         codes = cluster_codes(readings.clusters[list(places)], len(places))
         size = effective_size(over.astype(float), codes)
         hits = size * over.sum() / (len(places) + self.skipped)
@@ -122,11 +183,11 @@ class Measure:
         return int(over.sum()) if is_sure else 0
 
 
-def occurrences(gate: Gate, subject: Subject, tally: Tally) -> Flags | None:
+def occurrences(gate: Gate, gated: GatedMetric, per_run: RunValues) -> Flags | None:
     """The runs in which the event happened, if the gate is a never-event."""
-    values = None if subject.is_corrected or subject.unit == "grade" else tally.values
-    if values is not None and _is_failure(gate, subject):
-        if subject.ends:
+    values = None if gated.is_corrected or gated.unit == "grade" else per_run.values
+    if values is not None and _is_failure(gate, gated):
+        if gated.ends:
             return np.asarray(values < 1)
     elif values is not None and (gate.never or gate.max == 0) and not (values < 0).any():
         return np.asarray(values > 0)
@@ -139,47 +200,60 @@ def occurrences(gate: Gate, subject: Subject, tally: Tally) -> Flags | None:
     return None
 
 
-def never_rule(gate: Gate, subject: Subject | None) -> str:
-    return "never fails" if subject and _is_failure(gate, subject) else "never happens"
+def never_rule(gate: Gate, gated: GatedMetric | None) -> str:
+    return "never fails" if gated and _is_failure(gate, gated) else "never happens"
 
 
-def _is_failure(gate: Gate, subject: Subject) -> bool:
+def _is_failure(gate: Gate, gated: GatedMetric) -> bool:
     """Where more is better, the event is a run that falls short. `max: 0` is always taken at its word."""
-    return gate.never and subject.better == "higher"
+    return gate.never and gated.better == "higher"
 
 
 def check_never(
-    gate: Gate, subject: Subject, happened: Flags, places: Sequence[int], counts: Counts
-) -> Check:
-    runs, estimate = subject.scored.runs, subject.estimate(places)
-    is_failure = _is_failure(gate, subject)
+    gate: Gate, gated: GatedMetric, happened: Flags, places: Sequence[int], counts: GateCounts
+) -> GateCheck:
+    """One occurrence fails, and "none failed" comes with the rate that it leaves open."""
+    runs, estimate = gated.scored.runs, gated.estimate(places)
+    is_failure = _is_failure(gate, gated)
     ids, verb = [quoted(runs[at].id) for at in places if happened[at]], "failed" if is_failure else "happened"
     chances = max(counts.scored, len(ids))
-    details = {"occurrences": len(ids), "chances": chances, "tasks": counts.tasks}
+
+    def found(status: Decision, reason: str, upper_bound: float | None = None) -> GateCheck:
+        return GateCheck(
+            kind="never",
+            status=status,
+            estimate=estimate,
+            reason=reason,
+            occurrences=len(ids),
+            chances=chances,
+            tasks=counts.tasks,
+            upper_bound=upper_bound,
+        )
+
     if ids:
         reason = f"It {verb} in {len(ids):,} of {counted(chances, 'run')}: {some(sorted(ids), 3)}."
-        if is_failure and subject.is_own:
+        if is_failure and gated.is_own:
             reason += " If your metric is true when something bad happens, write `max: 0`."
-        return Check("never", "fail", estimate, reason, details=details)
+        return found(Decision.FAIL, reason)
     if not chances:
-        return Check("never", "inconclusive", estimate, "No run gave it a chance.", details=details)
+        return found(Decision.INCONCLUSIVE, "No run gave it a chance.")
     seen = f"It {verb} in none of {counted(chances, 'run')}"
     if counts.tasks == 1:
-        return Check("never", "inconclusive", estimate, f"{seen}, but {ONE_CLUSTER}.", details=details)
+        return found(Decision.INCONCLUSIVE, f"{seen}, but {ONE_CLUSTER}.")
     # By task, since the runs of one are not separate chances.
     bound = 1 - TAIL ** (1 / counts.tasks)
     low, high = (1 - bound, 1.0) if is_failure else (0.0, bound)
-    if subject.ends:
+    if gated.ends:
         estimate = Estimate(float(is_failure), low, high, counts.tasks, "Clopper-Pearson, by task")
     if counts.unscored:
         reason = f"{seen}, but {counted(counts.unscored, 'unscored run')} could hide one. Score every run."
-        return Check("never", "inconclusive", estimate, reason, details=details)
-    unseen = ", or that the judge misses" * bool(subject.rubrics)
+        return found(Decision.INCONCLUSIVE, reason)
+    unseen = ", or that the judge misses" * bool(gated.rubrics)
     reason = (
         f"{seen}, over {counts.tasks:,} tasks. That leaves open a rate of up to "
         f"{wording.figure(bound, 'share')} of tasks like these, and anything that they don't try{unseen}."
     )
-    return Check("never", "pass", estimate, reason, details=details | {"upper_bound": bound})
+    return found(Decision.PASS, reason, bound)
 
 
 @dataclass(frozen=True)
@@ -192,9 +266,9 @@ class _Lacking:
     """A shared task's number, once for each trial that it lacks."""
 
     @classmethod
-    def of(cls, before: Measure, pairs: Pairing, places: Places) -> "_Lacking":
-        shared, runs = set(pairs.places[0].tolist()), before.subject.scored.runs
-        of_tasks = [at for at in places[0] if at not in shared and before.tally.applies[at]]
+    def of(cls, before: Measurement, pairs: Pairing, places: Places) -> "_Lacking":
+        shared, runs = set(pairs.places[0].tolist()), before.gated.scored.runs
+        of_tasks = [at for at in places[0] if at not in shared and before.per_run.applies[at]]
         if any(runs[at].trial is None for at in shared):
             return cls(of_tasks, [])
         had, has = (np.bincount(each, minlength=pairs.shared) for each in pairs.tasks)
@@ -206,58 +280,62 @@ class _Lacking:
         return len(self.of_tasks) + len(self.of_trials)
 
 
-def looks_at(before: Measure, after: Measure) -> int:
+def looks_at(before: Measurement, after: Measurement) -> int:
     """A further draw on either side is a further look."""
     return before.support.looks + after.support.looks - 1
 
 
-def check_change(gate: Gate, before: Measure, after: Measure, places: Places, finding: Finding) -> None:
-    """Add the check, and what stands in its way, to `finding`."""
-    subject, sides = after.subject, (before.subject.scored, after.subject.scored)
+def check_change(
+    gate: Gate, before: Measurement, after: Measurement, places: Places, finding: GateFindings
+) -> None:
+    """Add to `finding` the paired difference over the tasks that both sides have, and its obstacles."""
+    gated, sides = after.gated, (before.gated.scored, after.gated.scored)
     if not places[0]:
-        finding.obstacles.append(Obstacle("baseline", "The baseline has no such runs to compare with."))
+        finding.block("baseline", "The baseline has no such runs to compare with.")
         return
     pairs, looks = pairing(*sides, places), looks_at(before, after)
-    estimate = differences(*sides, places=places, metrics=[subject.key], tail=tail_at(looks))[subject.key]
+    estimate = differences(*sides, places=places, metrics=[gated.name], tail=tail_at(looks))[gated.name]
     if estimate.value is None:
         why = str(estimate.reason).replace("first side", "baseline").replace("second side", "candidate")
         reason = f"It can't be compared with the baseline: {why}."
-        finding.checks.append(Check("change", "inconclusive", estimate, reason))
+        finding.checks.append(
+            GateCheck(kind="change", status=Decision.INCONCLUSIVE, estimate=estimate, reason=reason)
+        )
         return
     lacking = _Lacking.of(before, pairs, places)
     earlier, later = before.counts(pairs.places[0].tolist()), after.counts(pairs.places[1].tolist())
-    later = replace(later, unscored=later.unscored + after.lost(places[1], len(lacking)))
+    later = later.model_copy(update={"unscored": later.unscored + after.lost(places[1], len(lacking))})
     reasons, bounds = list(_too_little(gate, pairs, lacking, earlier, later)), Bounds.around(estimate)
     has_gaps = bool(earlier.unscored or later.unscored)
     if has_gaps and after.has_bounds:
         bounds = _with_gaps(before, after, pairs, lacking, estimate)
-    baseline = before.subject.estimate(pairs.places[0].tolist())
-    origin = "" if baseline.value is None else f"'s {wording.figure(baseline.value, subject.unit)}"
-    lead = f"It changed by {wording.shown(estimate, subject.unit, change=True)} from the baseline{origin}"
-    found = check_limits(Limits.on_change(gate, subject), estimate, bounds, after.sample(later, looks), lead)
+    baseline = before.gated.estimate(pairs.places[0].tolist())
+    origin = "" if baseline.value is None else f"'s {wording.figure(baseline.value, gated.unit)}"
+    lead = f"It changed by {wording.shown(estimate, gated.unit, change=True)} from the baseline{origin}"
+    found = check_limits(Limits.on_change(gate, gated), estimate, bounds, after.sample(later, looks), lead)
     if has_gaps and not after.has_bounds:
         found = found.withheld() if reasons else found
         reasons.append("Some runs are unscored or missing, and this metric has no worst case for them.")
-    finding.checks.append(
-        replace(found, details=found.details | {"baseline": baseline, "pairing": pairs.describe()})
-    )
-    finding.obstacles += [Obstacle("baseline", each) for each in reasons]
+    finding.checks.append(found.model_copy(update={"baseline": baseline, "pairing": pairs.describe()}))
+    finding.block("baseline", *reasons)
     finding.notes += ["Runs that only the baseline has count as unscored here."] * bool(lacking)
     finding.notes += ["Tasks that the baseline lacks are left out of the comparison."] * bool(
         pairs.only_second
     )
     if (paired := min(earlier.tasks, later.tasks)) < (gate.least_tasks or 0) <= finding.counts.tasks:
         reason = f"The baseline shares {counted(paired, 'task')}, and the policy asks for"
-        finding.obstacles.append(Obstacle("sample", f"{reason} {gate.least_tasks:,}."))
+        finding.block("sample", f"{reason} {gate.least_tasks:,}.")
 
 
-def check_reach(gate: Gate, before: Measure, after: Measure, places: Places, finding: Finding) -> None:
+def check_reach(
+    gate: Gate, before: Measurement, after: Measurement, places: Places, finding: GateFindings
+) -> None:
     """Add to `finding` the shared tasks that the metric has left, as where the candidate calls no tool."""
-    if not places[0] or after.tally.applies[list(places[1])].all():
+    if not places[0] or after.per_run.applies[list(places[1])].all():
         return
-    pairs = pairing(before.subject.scored, after.subject.scored, places)
+    pairs = pairing(before.gated.scored, after.gated.scored, places)
     had, has = (
-        tasks[side.tally.applies[places]]
+        tasks[side.per_run.applies[places]]
         for side, tasks, places in zip((before, after), pairs.tasks, pairs.places, strict=True)
     )
     if not (ceased := len(np.setdiff1d(had, has))):
@@ -271,11 +349,11 @@ def check_reach(gate: Gate, before: Measure, after: Measure, places: Places, fin
         f"{said} ({ceased / total:.1%}), and the policy allows {gate.max_unscored * 100:g}%. If that is "
         "intended, raise `max_unscored`."
     )
-    finding.obstacles.append(Obstacle("unscored", reason))
+    finding.block("unscored", reason)
 
 
 def _too_little(
-    gate: Gate, pairs: Pairing, lacking: _Lacking, earlier: Counts, later: Counts
+    gate: Gate, pairs: Pairing, lacking: _Lacking, earlier: GateCounts, later: GateCounts
 ) -> Iterator[str]:
     if excess := earlier.excess(gate.max_unscored, "the baseline's "):
         yield excess
@@ -295,18 +373,20 @@ def _too_little(
 
 
 def _with_gaps(
-    before: Measure, after: Measure, pairs: Pairing, lacking: _Lacking, estimate: Estimate
+    before: Measurement, after: Measurement, pairs: Pairing, lacking: _Lacking, estimate: Estimate
 ) -> Bounds | None:
-    subject, skipped = after.subject, before.skipped + after.skipped
-    if subject.is_corrected:
+    gated, skipped = after.gated, before.skipped + after.skipped
+    if gated.is_corrected:
         absent, bounds = skipped + len(lacking), Bounds.around(estimate)
-        if not (bounds and subject.ends and absent):
+        if not (bounds and gated.ends and absent):
             return bounds
-        reach = subject.ends[1] - subject.ends[0]
+        reach = gated.ends[1] - gated.ends[0]
         return bounds.widened(absent / (absent + len(pairs.places[1])), (-reach, reach))
     first, second, trials = ([f"shared {code}" for code in own] for own in (*pairs.tasks, lacking.of_trials))
-    gone = [before.subject.scored.runs[at].cluster for at in lacking.of_tasks]
-    gone += absent_tasks(subject, skipped)
-    earlier = Part(before.subject, before.tally, [*pairs.places[0].tolist(), *lacking.of_tasks], first + gone)
-    later = Part(subject, after.tally, pairs.places[1].tolist(), second + trials + gone)
+    gone = [before.gated.scored.runs[at].cluster for at in lacking.of_tasks]
+    gone += absent_tasks(gated, skipped)
+    earlier = PaddedRuns(
+        before.gated, before.per_run, [*pairs.places[0].tolist(), *lacking.of_tasks], first + gone
+    )
+    later = PaddedRuns(gated, after.per_run, pairs.places[1].tolist(), second + trials + gone)
     return change_bounds(earlier, later, estimate)

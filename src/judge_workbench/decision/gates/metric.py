@@ -1,25 +1,24 @@
-"""The metric that a gate is about: where it comes from, its range, and its estimate over any runs."""
+"""The metric that a gate is about: its estimate over any runs, each run's part in it, and its evidence."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
+from judge_workbench.decision.gates.result import RubricSupport
 from judge_workbench.errors import counted, quoted, some
 from judge_workbench.metrics import catalog, retrieval
 from judge_workbench.metrics.cost import JUDGE_COST
-from judge_workbench.metrics.metric import Metric, declared_name
+from judge_workbench.metrics.metric import Metric
 from judge_workbench.metrics.readings import Column, Readings
 from judge_workbench.metrics.summaries import mean_score, percentiles, share
-from judge_workbench.records import Assessment, Estimate, Run, Status
+from judge_workbench.records import Assessment, Estimate, MetricKey, Run, Status
 from judge_workbench.scoring.comparison.contributions import Contributor
 from judge_workbench.scoring.comparison.difference import Better, better
 from judge_workbench.scoring.comparison.sides import Side
-from judge_workbench.scoring.corrected import SUFFIX
 from judge_workbench.scoring.estimators import Estimator
 from judge_workbench.scoring.evidence import Evidence, not_human
 from judge_workbench.scoring.rubric_metrics import ends_of, metrics_of, ratings, why_undefined
@@ -30,45 +29,39 @@ from judge_workbench.stats.clusters import TAIL
 Ends = tuple[float, float]
 
 SHARE = (0.0, 1.0)
-_AT_K = re.compile(r"[a-z_]+[@^]([1-9][0-9]{0,6})(\.gap)?")
-_RATINGS = (".elo=", ".bradley_terry=")
 _NOT_HERE = Estimate.undefined("it applies to none of these runs")
 
 
 @dataclass(frozen=True)
-class Subject:
-    key: str
+class GatedMetric:
+    """One estimate of some results, by its name, with the check or the rubric that it comes from."""
+
+    key: MetricKey
     scored: Scored
     origin: Origin
 
     @classmethod
-    def find(cls, scored: Scored, key: str, *, run_by_run: bool = False) -> "Subject | None":
+    def find(cls, scored: Scored, name: str, *, run_by_run: bool = False) -> "GatedMetric | None":
         """With no judge, a rubric's figure is the one that labels give, unless single runs decide."""
-        if (origin := scored.origin(key)) is None:
+        if (origin := scored.origin(name)) is None:
             return None
+        key = scored.parse(name)
         if scored.is_unjudged(origin) and not run_by_run:
-            key = key.removesuffix(SUFFIX) + SUFFIX
+            key = key.corrected
         if isinstance(origin, Assessment):
             found = cls(key, scored, origin)
-            return found if found.raw_key in found._raw_estimates(range(len(scored.runs))) else None
+            return found if str(key.raw) in found._raw_estimates(range(len(scored.runs))) else None
         scored = _with_k(scored, key)
-        has_it = key in origin.summary(scored.measured.readings, origin.name)
+        has_it = name in origin.summary(scored.measured.readings, origin.name)
         return cls(key, scored, origin) if has_it else None
 
     @property
+    def name(self) -> str:
+        return str(self.key)
+
+    @property
     def is_corrected(self) -> bool:
-        return isinstance(self.origin, Assessment) and self.key.removeprefix(self.origin.name).endswith(
-            SUFFIX
-        )
-
-    @property
-    def raw_key(self) -> str:
-        return self.key.removesuffix(SUFFIX) if self.is_corrected else self.key
-
-    @property
-    def suffix(self) -> str:
-        """What follows a rubric's name, such as `.mean`."""
-        return self.raw_key.removeprefix(self.origin.name)
+        return isinstance(self.origin, Assessment) and self.key.is_corrected
 
     @property
     def correction(self) -> Estimator | None:
@@ -82,9 +75,9 @@ class Subject:
     def unit(self) -> str:
         if isinstance(self.origin, Metric):
             return self.origin.unit
-        if self.suffix.startswith(_RATINGS):
+        if self.key.is_rating:
             return "points"
-        return "grade" if self.suffix in (".mean", ".expected") else "share"
+        return "grade" if self.key.is_grade else "share"
 
     @property
     def ends(self) -> Ends | None:
@@ -92,35 +85,35 @@ class Subject:
         if isinstance(self.origin, Assessment) and self.unit == "grade":
             scale = self.origin.scale
             scale = scale if self.is_corrected else self.origin.leading.judge.answers_on(scale)
-            return ends_of(self.scored.parse(self.key), scale)
+            return ends_of(self.key, scale)
         if self.unit == "share" or (isinstance(self.origin, Metric) and self.origin.summary is mean_score):
             return SHARE
         return None
 
     @property
     def better(self) -> Better:
-        return "higher" if self.unit == "points" else better(self.key, self.origin)
+        return "higher" if self.unit == "points" else better(self.name, self.origin)
 
     @property
     def rubrics(self) -> list[str]:
         """Those whose judge it rests on."""
-        return self.scored.rubrics_behind(self.key, self.origin)
+        return self.scored.rubrics_behind(self.name, self.origin)
 
     def estimate(self, places: Sequence[int], tail: float = TAIL) -> Estimate:
         """`tail` applies to a correction by labels, which is the only one that is looked at repeatedly."""
         if not len(places):
             return _NOT_HERE
         if not self.is_corrected:
-            return self._raw_estimates(places).get(self.key, _NOT_HERE)
+            return self._raw_estimates(places).get(self.name, _NOT_HERE)
         correction, within = self.correction, self.scored.flags(places)
         found = correction.estimates(within, tail) if correction else {}
-        return found.get(self.key, Estimate.undefined("no labels of these runs correct it"))
+        return found.get(self.name, Estimate.undefined("no labels of these runs correct it"))
 
     def _raw_estimates(self, places: Sequence[int]) -> dict[str, Estimate]:
         if isinstance(self.origin, Metric):
             return self.origin.summary(self.scored.measured.readings.subset(places), self.origin.name)
         runs, rubric = [self.scored.runs[at] for at in places], self.origin
-        if self.suffix.startswith(_RATINGS) and rubric.scale.kind == "pairwise":
+        if self.key.is_rating and rubric.scale.kind == "pairwise":
             return ratings(rubric.name, runs, [rubric.leading.judgements[run.id] for run in runs])
         return metrics_of(runs, rubric, rubric.leading)
 
@@ -134,7 +127,7 @@ def why_missing(scored: Scored, key: str) -> str:
         by_spelling[each] for each in get_close_matches(key.casefold(), by_spelling, cutoff=0.7)
     ]
     metric = catalog.find(key)
-    if metric and not any(declared_name(each) == metric.name for each in present):
+    if metric and not any(MetricKey.parse(each).declared == metric.name for each in present):
         cure = f"It needs {' and '.join(metric.needs)}: see `judge metrics {metric.name}`."
     elif close:
         cure = f"Did you mean {' or '.join(close[:3])}?"
@@ -143,14 +136,14 @@ def why_missing(scored: Scored, key: str) -> str:
     return f"These results have no metric {quoted(key)}. {cure}"
 
 
-def _with_k(scored: Scored, key: str) -> Scored:
+def _with_k(scored: Scored, key: MetricKey) -> Scored:
     """Measured at the `k` that a gate names, whatever `--k` was."""
-    readings, named = scored.measured.readings, _AT_K.fullmatch(key)
-    if not named or key in readings.columns:
+    readings = scored.measured.readings
+    if key.k is None or str(key) in readings.columns:
         return scored
-    rules = replace(readings.rules, k=(int(named[1]),))
+    rules = replace(readings.rules, k=(key.k,))
     ranked = Readings(readings.runs, rules)
-    if not key.startswith("pass") and "mrr" in readings.columns:
+    if not key.is_over_trials and "mrr" in readings.columns:
         for at, run in enumerate(readings.runs):
             ranked.add(at, retrieval.FAMILY.measure(run, rules))
     again = Readings(readings.runs, rules, ranked.columns | readings.columns)
@@ -179,7 +172,7 @@ _JUDGED_METRIC = Metric(
 
 
 @dataclass(frozen=True)
-class Source:
+class _Column:
     """One reading of every run."""
 
     column: Column
@@ -189,12 +182,15 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Tally:
-    """Each array has an entry for every run of the results."""
+class RunValues:
+    """Each run's part in a metric, from which follows what it would be if the unscored runs went either way.
+
+    Each array has an entry for every run of the results.
+    """
 
     metric: Metric
     key: str
-    sources: dict[str, Source]
+    sources: dict[str, _Column]
     values: Floats | None = None
     """Where the metric is a mean of the runs' own values."""
     scale: Ends = SHARE
@@ -203,10 +199,10 @@ class Tally:
     """Whether the readings have no ends, so that the least and the greatest seen stand in."""
 
     @classmethod
-    def of(cls, subject: Subject) -> "Tally":
-        if isinstance(subject.origin, Assessment):
-            return _judged(subject, subject.origin)
-        return _measured(subject, subject.origin)
+    def of(cls, gated: GatedMetric) -> "RunValues":
+        if isinstance(gated.origin, Assessment):
+            return _judged(gated, gated.origin)
+        return _measured(gated, gated.origin)
 
     @cached_property
     def sizes(self) -> Ints:
@@ -239,8 +235,8 @@ class Tally:
         return Readings(runs, columns=columns)
 
 
-def _measured(subject: Subject, metric: Metric) -> Tally:
-    key, readings = subject.key, subject.scored.measured.readings
+def _measured(gated: GatedMetric, metric: Metric) -> RunValues:
+    key, readings = gated.name, gated.scored.measured.readings
     signs = _SOURCES.get(metric.name) or {key if key in readings.columns else metric.name: 1}
     if metric.name == "cost_per_success":
         signs = signs | {JUDGE_COST: 1}
@@ -249,39 +245,39 @@ def _measured(subject: Subject, metric: Metric) -> Tally:
         if column := readings.columns.get(name):
             if name in _OF_EVERY_RUN:
                 column = replace(column, sizes=np.maximum(column.sizes, 1))
-            is_share = name == "success" or subject.ends == SHARE
+            is_share = name == "success" or gated.ends == SHARE
             ends = SHARE if is_share else _extremes(column.values[column.known])
-            sources[name] = Source(column, 0 if key.endswith(".gap") else sign, ends)
+            sources[name] = _Column(column, 0 if gated.key.is_gap else sign, ends)
     if not sources:
         nothing = np.zeros(len(readings.runs))
-        sources[key] = Source(Column(nothing, nothing.astype(np.int64)), 0, SHARE)
+        sources[key] = _Column(Column(nothing, nothing.astype(np.int64)), 0, SHARE)
     is_mean = key in readings.columns and metric.summary is not percentiles
     values = readings.columns[key].values if is_mean else None
-    return Tally(metric, key, sources, values, uses_extremes=subject.ends is None)
+    return RunValues(metric, key, sources, values, uses_extremes=gated.ends is None)
 
 
 def _extremes(values: Floats) -> Ends:
     return (float(values.min()), float(values.max())) if len(values) else SHARE
 
 
-def _judged(subject: Subject, rubric: Assessment) -> Tally:
+def _judged(gated: GatedMetric, rubric: Assessment) -> RunValues:
     """As a reading like any other. The run's items are its verdict, or its claims, passages or steps."""
-    scored, count = subject.scored, len(subject.scored.runs)
+    scored, count = gated.scored, len(gated.scored.runs)
     said = [rubric.leading.judgements[run.id] for run in scored.runs]
     covered = np.array([rubric.leading.judge.covers(each) for each in said], np.int64)
-    is_mean = subject.unit == "grade" or rubric.scale.kind == "pairwise"
+    is_mean = gated.unit == "grade" or rubric.scale.kind == "pairwise"
     metric = replace(_JUDGED_METRIC, summary=mean_score if is_mean else share)
     scale = rubric.leading.judge.answers_on(rubric.scale)
-    if subject.ends is None or why_undefined(scored.parse(subject.key), said, scale):
+    if gated.ends is None or why_undefined(gated.key, said, scale):
         column = Column(np.array([0 if each.scored else np.nan for each in said]), covered)
-        return Tally(metric, _JUDGED, {_JUDGED: Source(column, 0, SHARE)})
+        return RunValues(metric, _JUDGED, {_JUDGED: _Column(column, 0, SHARE)})
     each_alone = Side(scored, np.arange(count), np.arange(count), count)
-    parts = Contributor(each_alone).of(subject.raw_key, rubric)
+    parts = Contributor(each_alone).of(str(gated.key.raw), rubric)
     assert parts is not None
     assert parts.ends is not None
     (low, high), sizes = parts.ends, parts.totals.counts.astype(np.int64)
     values = np.where(sizes > 0, (parts.totals.amounts / np.maximum(sizes, 1) - low) / (high - low), np.nan)
-    if subject.suffix in (".units", ".wrong_steps"):
+    if gated.key.part in ("units", "wrong_steps"):
         # A run counts as unscored if any of its units is.
         gaps = np.array([any(own.status not in _SETTLED for own in (each, *each.units)) for each in said])
         typical = int(np.ceil(sizes.sum() / max(np.count_nonzero(sizes), 1))) or 1
@@ -289,61 +285,64 @@ def _judged(subject: Subject, rubric: Assessment) -> Tally:
         column = Column(np.where(gaps, np.nan, values), sizes)
     else:
         column = Column(values, covered)
-    return Tally(metric, _JUDGED, {_JUDGED: Source(column, 1, SHARE)}, values, parts.ends)
+    return RunValues(metric, _JUDGED, {_JUDGED: _Column(column, 1, SHARE)}, values, parts.ends)
 
 
 _LABEL = "label some of these runs with `judge label`"
 
 
 @dataclass
-class Support:
+class JudgeSupport:
+    """Whether people's labels stand behind a judged metric, so that a gate may rest on it."""
+
     refusals: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    rubrics: list[dict[str, Any]] = field(default_factory=list)
+    rubrics: list[RubricSupport] = field(default_factory=list)
     looks: int = 1
     unfinished: str | None = None
     """Why the labels so far can't give a pass."""
 
 
-def support_for(subject: Subject, carry: bool) -> Support:
+def support_for(gated: GatedMetric, carry: bool) -> JudgeSupport:
     """`carry` is whether the policy accepts error rates that were measured on other runs."""
-    found = Support()
-    for name in subject.rubrics:
-        evidence = subject.scored.evidence[name]
-        if subject.is_corrected:
-            basis: str = (evidence.correction and evidence.correction.basis) or "error rates"
-            refusal = _corrected(subject, evidence, carry, found)
-        elif subject.scored.is_unjudged(subject.origin):
+    found = JudgeSupport()
+    for name in gated.rubrics:
+        evidence = gated.scored.evidence[name]
+        basis: Literal["calibration", "labels", "error rates"]
+        if gated.is_corrected:
+            basis = (evidence.correction and evidence.correction.basis) or "error rates"
+            refusal = _corrected(gated, evidence, carry, found)
+        elif gated.scored.is_unjudged(gated.origin):
             basis, refusal = "labels", None if evidence.people else f"No person has labelled {name}."
         else:
-            basis, refusal = "calibration", _raw(subject, name, evidence)
+            basis, refusal = "calibration", _raw(gated, name, evidence)
         if refusal:
             found.refusals.append(refusal)
         elif basis != "labels":
             found.notes += _doubts(name, evidence)
         found.rubrics.append(
-            {"rubric": name, "calibration": evidence.trust, "basis": None if refusal else basis}
+            RubricSupport(rubric=name, calibration=evidence.trust, basis=None if refusal else basis)
         )
     return found
 
 
-def _raw(subject: Subject, name: str, evidence: Evidence) -> str | None:
+def _raw(gated: GatedMetric, name: str, evidence: Evidence) -> str | None:
     if (why := evidence.objection) is None:
         return None
-    if subject.origin.name != name:
-        other = ", or leave the rubric out with --pass-if" * (subject.key == "pass_rate")
+    if gated.origin.name != name:
+        other = ", or leave the rubric out with --pass-if" * (gated.name == "pass_rate")
         return f"It rests on the judge of {name}, which {why}{other}."
-    correction, corrected = evidence.correction, f"{subject.key}.corrected"
+    correction, corrected = evidence.correction, str(gated.key.corrected)
     if correction and corrected in correction.targets and not not_human(correction.sources):
         why += f". Or gate on {corrected}, which the labels already support"
     return f"The judge of {name} {why}."
 
 
-def _corrected(subject: Subject, evidence: Evidence, carry: bool, found: Support) -> str | None:
+def _corrected(gated: GatedMetric, evidence: Evidence, carry: bool, found: JudgeSupport) -> str | None:
     correction = evidence.correction
     if correction is None:
         stale = ", and its calibration is stale" * (evidence.trust == "stale")
-        return f"There are no human labels for {subject.origin.name}{stale}: {_LABEL}."
+        return f"There are no human labels for {gated.origin.name}{stale}: {_LABEL}."
     if correction.reason:
         return f"It can't be corrected: {correction.reason}."
     if others := not_human(correction.sources):
@@ -360,7 +359,7 @@ def _corrected(subject: Subject, evidence: Evidence, carry: bool, found: Support
             f"`carry_error_rates: true`, or {_LABEL}."
         )
     found.looks = sampling.looks
-    place = {run.id: at for at, run in enumerate(subject.scored.runs)}
+    place = {run.id: at for at, run in enumerate(gated.scored.runs)}
     reached = [[bool(sampling.chosen[place[each]]) for each in draw.ids] for draw in sampling.draws]
     # Stopping inside a draw is a look that nothing counts.
     if left := sum(each.count(False) for each in reached if any(each)):

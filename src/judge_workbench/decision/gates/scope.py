@@ -18,14 +18,16 @@ _NO_VALUE = "(none)"
 
 
 @dataclass(frozen=True)
-class Population:
+class GatedRuns:
+    """The results or their baseline, by suite and by slice."""
+
     scored: Scored
     suites: Suites
     outdated: str | None = None
     """Why these may not be the runs that the project's data holds."""
 
     @classmethod
-    def of(cls, scored: Scored, outdated: str | None = None) -> "Population":
+    def of(cls, scored: Scored, outdated: str | None = None) -> "GatedRuns":
         return cls(scored, Suites.of(scored.runs), outdated)
 
     def in_suites(self, gate: Gate) -> list[int]:

@@ -29,13 +29,18 @@ def span(low: float, high: float, unit: str, *, change: bool = False) -> str:
     return f"{figure(low, unit, change=change)} to {figure(high, unit, change=change)}"
 
 
-def shown(estimate: Estimate, unit: str, *, change: bool = False) -> str:
+def value_and_interval(estimate: Estimate, unit: str, *, change: bool = False) -> tuple[str, str]:
     if estimate.value is None:
-        return "undefined"
+        return "undefined", ""
     value = figure(estimate.value, unit, change=change) + " points" * (change and unit == "share")
     if estimate.low is None or estimate.high is None:
-        return f"{value} (no interval)"
-    return f"{value} ({span(estimate.low, estimate.high, unit, change=change)})"
+        return value, "no interval"
+    return value, span(estimate.low, estimate.high, unit, change=change)
+
+
+def shown(estimate: Estimate, unit: str, *, change: bool = False) -> str:
+    value, interval = value_and_interval(estimate, unit, change=change)
+    return f"{value} ({interval})" if interval else value
 
 
 def where(columns: dict[str, str]) -> str:

@@ -6,7 +6,7 @@ from judge_workbench.decision.evaluation.document import Report, digest_of
 from judge_workbench.decision.evaluation.node import Node
 from judge_workbench.decision.evaluation.schema import LISTS
 from judge_workbench.decision.gates import wording
-from judge_workbench.decision.gates.result import is_change
+from judge_workbench.decision.policy import Gate
 from judge_workbench.errors import counted, printable
 from judge_workbench.records import Estimate
 from judge_workbench.records.transcript import as_text
@@ -68,7 +68,14 @@ def validation_blocks(found: dict[str, Any]) -> list[Block]:
 def page(report: Report, found: dict[str, Any]) -> str:
     """`found` is the report's validation. Evidence that was edited, or has lost its shape, isn't shown."""
     templates = templates_of(__name__)
-    templates.filters |= {"figure": _figure, "said": _said, "is_change": is_change, "recorded": recorded}
+    templates.filters |= {
+        "figure": _figure,
+        "said": _said,
+        "is_change": lambda own: (
+            next((e["kind"] for e in own["checks"] if e["estimate"] == own["estimate"]), None) == "change"
+        ),
+        "recorded": lambda gate: recorded(Gate.model_construct(**gate["policy"])),
+    }
     is_sound = not any(
         each["rule"] in ("schema", "edited-evidence") and f"{each['path']}.".startswith("$.evidence.")
         for each in found["violations"]
