@@ -13,11 +13,14 @@ _PUBLIC = {
     "api.analyse": ["Analysis", "analyse"],
     "api.calibrate": ["calibrate"],
     "api.compare": ["ComparisonResult", "compare"],
+    "api.escalate": ["EscalationResult", "escalate"],
+    "api.files": ["ConversionResult", "ExportResult", "InspectionResult", "convert", "export", "inspect"],
     "api.gate": ["GateResult", "assert_gate", "gate"],
     "api.report": ["write_report"],
     "api.results": ["CalibrationResult", "DryRun", "ScoreResult"],
     "api.sample": ["Sample", "corrected_mean", "draw_sample"],
     "api.score": ["score"],
+    "api.tune": ["TuningResult", "tune"],
     "errors": ["BatchPending", "InputError", "JudgeError", "RunStopped", "WriteError"],
     "records.estimate": ["Estimate"],
     "records.run": ["Run"],
@@ -30,6 +33,14 @@ if TYPE_CHECKING:
     from judge_workbench.api.calibrate import calibrate as calibrate
     from judge_workbench.api.compare import ComparisonResult as ComparisonResult
     from judge_workbench.api.compare import compare as compare
+    from judge_workbench.api.escalate import EscalationResult as EscalationResult
+    from judge_workbench.api.escalate import escalate as escalate
+    from judge_workbench.api.files import ConversionResult as ConversionResult
+    from judge_workbench.api.files import ExportResult as ExportResult
+    from judge_workbench.api.files import InspectionResult as InspectionResult
+    from judge_workbench.api.files import convert as convert
+    from judge_workbench.api.files import export as export
+    from judge_workbench.api.files import inspect as inspect
     from judge_workbench.api.gate import GateResult as GateResult
     from judge_workbench.api.gate import assert_gate as assert_gate
     from judge_workbench.api.gate import gate as gate
@@ -41,6 +52,8 @@ if TYPE_CHECKING:
     from judge_workbench.api.sample import corrected_mean as corrected_mean
     from judge_workbench.api.sample import draw_sample as draw_sample
     from judge_workbench.api.score import score as score
+    from judge_workbench.api.tune import TuningResult as TuningResult
+    from judge_workbench.api.tune import tune as tune
     from judge_workbench.errors import BatchPending as BatchPending
     from judge_workbench.errors import InputError as InputError
     from judge_workbench.errors import JudgeError as JudgeError

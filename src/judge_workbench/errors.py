@@ -31,7 +31,7 @@ def option(keyword: str, value: object = None) -> str:
     """
     if not in_terminal.get():
         return f"`{keyword}`" if value is None else f"`{keyword}={value!r}`"
-    flag = f"--{keyword.replace('_', '-')}"
+    flag = f"--{keyword.rstrip('_').replace('_', '-')}"
     if value is None or value is True:
         return flag
     words = [f"{key}={each}" for key, each in value.items()] if isinstance(value, Mapping) else [str(value)]

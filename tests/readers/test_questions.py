@@ -9,8 +9,6 @@ import pytest
 import judge_workbench as jw
 from judge_workbench.readers.criteria import questions_of
 from judge_workbench.rubrics import find_rubric
-from judge_workbench.workflows.inspect import inspect
-from judge_workbench.workspace.options import Options
 
 WORDS = ("pass", "fail")
 ONE, TWO = [5, 4, 4, 2, 1, 5, 3, 2, 5, 1, 4, 2], [4, 4, 5, 2, 2, 5, 3, 1, 5, 1, 4, 3]
@@ -47,7 +45,7 @@ def kappas(record):
 
 
 def raters(rows, **options):
-    return {each["name"]: each["rubric"] for each in inspect(rows, Options.of(**options))["raters"]}
+    return {each["name"]: each["rubric"] for each in jw.inspect(rows, **options).to_dict()["raters"]}
 
 
 def two_criteria():
@@ -243,13 +241,13 @@ def test_a_final_label_settles_the_raters_and_is_not_one_of_them():
 def test_a_column_of_hits_is_no_judge():
     hits = [a == b for a, b in zip(correct(), polite(), strict=True)]
     rows = table(human=correct(), judge=polite(), judge_correct=hits, human_judge_agree=hits)
-    found = inspect(rows, Options())
+    found = jw.inspect(rows).to_dict()
     assert [each["name"] for each in (*found["raters"], *found["judges"])] == ["human", "judge"]
 
 
 def test_a_mapped_rater_or_judge_is_alone():
     rows = table(grade=ONE, auto=TWO, human=TWO, human_ann=TWO, human_mean=MEAN, judge_b=ONE)
-    found = inspect(rows, Options.of(map={"human": "grade", "judge": "auto"}))
+    found = jw.inspect(rows, map={"human": "grade", "judge": "auto"}).to_dict()
     assert [each["name"] for each in (*found["raters"], *found["judges"])] == ["human", "judge"]
     assert any('"human_ann", "human_mean", "judge_b"' in note for note in found["notes"])
     assert [*raters(rows, map={"human_1": "grade", "human_2": "human_mean"})] == ["human_1", "human_2"]
@@ -300,5 +298,5 @@ def test_numbered_raters_are_of_one_question_whatever_the_judges_answer():
 
 
 def test_each_persons_column_is_suggested():
-    found = inspect(table(ann=correct(), bob=polite(), llm_verdict=correct()), Options())["suggested"]
+    found = jw.inspect(table(ann=correct(), bob=polite(), llm_verdict=correct())).to_dict()["suggested"]
     assert found["map"] == {"human_ann": "ann", "human_bob": "bob", "judge": "llm_verdict"}

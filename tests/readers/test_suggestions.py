@@ -8,8 +8,6 @@ import pytest
 from openpyxl import Workbook
 
 import judge_workbench as jw
-from judge_workbench.workflows.inspect import inspect
-from judge_workbench.workspace.options import Options
 
 SHEET = "query,response,label,llm_judge_label\n" + "".join(
     f"When does shop {at} open?,Shop {at} opens at 8.,{'fail' if at % 2 else 'pass'},pass\n"
@@ -108,6 +106,6 @@ def test_a_key_in_the_command_is_not_repeated(judge):
     ],
 )
 def test_what_is_suggested_is_never_applied(row, expected):
-    found = inspect([{"id": 1, "output": "It opens at 8.", **row}], Options())
+    found = jw.inspect([{"id": 1, "output": "It opens at 8.", **row}]).to_dict()
     assert (found["suggested"] and found["suggested"]["map"]) == expected
     assert found["counts"]["labels"] == ("human" in row)

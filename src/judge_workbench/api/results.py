@@ -3,10 +3,11 @@
 import copy
 import os
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
 from judge_workbench.calls.forecast import Forecast, ForecastSummary, ModelForecast
-from judge_workbench.errors import RunStopped
+from judge_workbench.errors import InputError, RunStopped, option
 from judge_workbench.files import expanded
 from judge_workbench.records import Estimate
 from judge_workbench.records.record import Record
@@ -17,6 +18,7 @@ from judge_workbench.report.score import score_blocks
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.store import Results, verdict_rows
 from judge_workbench.store.page import PAGE, may_quote
+from judge_workbench.workspace.options import PathLike
 from judge_workbench.workspace.saving import Saved
 from judge_workbench.workspace.source import Source
 
@@ -266,6 +268,20 @@ def may_quote_from(results: object) -> bool:
     if isinstance(results, Result):
         return results.has_text
     return not isinstance(results, str | os.PathLike) or may_quote(expanded(results) / PAGE)
+
+
+def folder_of(results: "PathLike | ScoreResult | CalibrationResult") -> Path:
+    """The results folder that is named, or that a result was saved to."""
+    if not isinstance(results, ScoreResult | CalibrationResult):
+        return Path(results)
+    source = results._source
+    if (folder := source.out) is None:
+        raise InputError(
+            f"This result is in no results folder. Make it again with {option('out', 'eval')}.", option="out"
+        )
+    if not folder.is_about(source.dataset.runs):
+        raise InputError(f"{folder.path}: this folder no longer has this result's runs. Score them again.")
+    return folder.path
 
 
 def frame_of(rows: list[dict[str, Any]], columns: list[str] | None = None) -> "DataFrame":

@@ -1,8 +1,8 @@
-"""Accept a judge's confident verdicts, and send the other runs to a stronger judge or to people."""
+"""Selective prediction: accept confident verdicts, with a bound on how many differ from the labels."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -15,31 +15,88 @@ from judge_workbench.records import Assessment, Judgement, Run, Scale, Status, V
 from judge_workbench.rubrics import Rubric
 from judge_workbench.rubrics.rubric import Threshold
 from judge_workbench.stats.arrays import Flags, Floats
-from judge_workbench.stats.selective import RISK, Walk, labels_needed, walk
+from judge_workbench.stats.selective import Walk, walk
+
+ConfidenceSource = Literal["probability", "panel", "repeats", "orders"]
+
+_NO_GUARANTEE = {
+    "unknown": "It isn't known how the labelled runs were chosen, so they give no guarantee for the rest. "
+    "Draw some with `judge label`; or, if they are a random sample, say so with `judge score --sampling "
+    "random`.",
+    "by-label": "The labelled runs were picked by what people said of them, so they give no guarantee for "
+    "the rest. Draw some with `judge label`.",
+}
 
 
 @dataclass(frozen=True)
 class Confidence:
-    source: str
-    """probability, panel, repeats or orders."""
+    """How sure a judge is of each verdict. It only ranks them: the labels say how far it can be trusted."""
+
+    source: ConfidenceSource
     values: Floats
     """For each run, from 0 to 1; NaN where there is no verdict, or nothing to tell by."""
 
 
-def side(value: Value, scale: Scale) -> Value:
-    """What two opinions must share to agree: the side of the pass mark or, without one, the value."""
-    return value if scale.pass_at is None else scale.passes(value)
+@dataclass(frozen=True)
+class Acceptance:
+    """Which of a judge's verdicts are accepted, and the labels that show it."""
+
+    target: float
+    confidence: Confidence
+    walk: Walk
+    by_task: bool
+    """Whether the bound treats tasks as the unit. It is then about runs like these, and not these alone."""
+    without_consensus: int
+    tuned_on: int
+
+    @property
+    def threshold(self) -> float | None:
+        """The least confidence that is accepted; `None` if no verdict is."""
+        return self.walk.kept.threshold if self.walk.kept else None
+
+    @property
+    def accepted(self) -> Flags:
+        return self.confidence.values >= (np.inf if self.threshold is None else self.threshold)
 
 
-def is_complete(verdicts: Verdicts) -> bool:
-    """A judge that saw only the labelled runs would make them unlike the rest."""
-    return all(each.status is not Status.NOT_RUN for each in verdicts.judgements.values())
+def select(
+    assessment: Assessment,
+    rubric: Rubric | None,
+    runs: list[Run],
+    ratings: Ratings,
+    sampling: Sampling,
+    target: float,
+) -> Acceptance:
+    """Find the lowest confidence above which at most `target` of the verdicts differ from the labels.
 
-
-def is_peer(verdicts: Verdicts) -> bool:
-    """Whether a judge saw enough of the runs for its agreement to count."""
-    scored = sum(each.scored for each in verdicts.judgements.values())
-    return not verdicts.judge.is_composite and is_complete(verdicts) and 2 * scored > len(verdicts.judgements)
+    A chosen run that people left without a consensus counts as one on which they differ from the judge.
+    """
+    lead, scale = assessment.leading, assessment.scale
+    if scale.kind == "interval" and scale.pass_at is None:
+        raise InputError(
+            "Scores on a continuous scale always differ a little. Score them with --pass-at first."
+        )
+    if sampling.kind in _NO_GUARANTEE:
+        raise InputError(_NO_GUARANTEE[sampling.kind])
+    confidence = confidence_of(assessment, runs, rubric.thresholds.get(lead.judge.name) if rubric else None)
+    people = {
+        run.id: _side(scale.value_at(position), scale)
+        for run, position in zip(ratings.runs, ratings.consensus, strict=True)
+        if not np.isnan(position)
+    }
+    verdicts, own = (lead.judgements[run.id].verdict for run in runs), lead.judge.answers_on(scale)
+    differs = [
+        said is None or _side(said, own) != people.get(run.id)
+        for run, said in zip(runs, verdicts, strict=True)
+    ]
+    spent = sampling.chosen & tuned_on(runs, rubric.tuned if rubric else ())
+    labelled = sampling.chosen & ~spent
+    # Only our own draw is known to take runs one by one, and leaving out dev takes away whole tasks.
+    by_task = sampling.kind != "drawn" or bool(spent.any())
+    clusters = task_numbers(runs) if by_task else None
+    found = walk(confidence.values, labelled, np.array(differs), sampling.weights, clusters, target)
+    undecided = sum(run.id not in people for run, counts in zip(runs, labelled, strict=True) if counts)
+    return Acceptance(target, confidence, found, by_task, undecided, int(spent.sum()))
 
 
 def confidence_of(assessment: Assessment, runs: Sequence[Run], threshold: Threshold | None) -> Confidence:
@@ -52,7 +109,7 @@ def confidence_of(assessment: Assessment, runs: Sequence[Run], threshold: Thresh
         for each in assessment.verdicts
         if (each.judge.name in members if members else is_peer(each))
     ]
-    sources = {
+    sources: dict[ConfidenceSource, list[float | None]] = {
         "probability": [verdict_probability(each, scale, threshold) for each in said],
         "panel": [
             _backing(each, scale, [(own[run.id], its) for own, its in judges])
@@ -76,6 +133,17 @@ def confidence_of(assessment: Assessment, runs: Sequence[Run], threshold: Thresh
     return next((each for each in found if np.nanmin(each.values) < np.nanmax(each.values)), found[0])
 
 
+def is_complete(verdicts: Verdicts) -> bool:
+    """Whether the judge saw every run. If it saw only the labelled ones, they are unlike the rest."""
+    return all(each.status is not Status.NOT_RUN for each in verdicts.judgements.values())
+
+
+def is_peer(verdicts: Verdicts) -> bool:
+    """Whether a judge saw enough of the runs for its agreement to count."""
+    scored = sum(each.scored for each in verdicts.judgements.values())
+    return not verdicts.judge.is_composite and is_complete(verdicts) and 2 * scored > len(verdicts.judgements)
+
+
 def verdict_probability(judgement: Judgement, scale: Scale, threshold: Threshold | None) -> float | None:
     """Of the verdict's own side. Under a threshold on the probability, that threshold counts as a half."""
     verdict, table, chance = judgement.verdict, judgement.probabilities, judgement.probability
@@ -95,94 +163,19 @@ def verdict_probability(judgement: Judgement, scale: Scale, threshold: Threshold
 def own_backing(judgement: Judgement, scale: Scale, threshold: Threshold | None) -> float | None:
     """The share of its own repeats and orders that agree with the verdict."""
     shown = [order for repeat in judgement.repeats or [judgement] for order in repeat.orders or [repeat]]
-    seats = [remapped(each, threshold, scale) if threshold and len(shown) > 1 else each for each in shown]
-    return _backing(judgement, scale, [(each, scale) for each in seats])
+    votes = [remapped(each, threshold, scale) if threshold and len(shown) > 1 else each for each in shown]
+    return _backing(judgement, scale, [(each, scale) for each in votes])
 
 
-def _backing(judgement: Judgement, scale: Scale, seats: list[tuple[Judgement, Scale]]) -> float | None:
-    """The share of the seats that agree with the verdict. A seat with none doesn't."""
-    if judgement.verdict is None or len(seats) < 2:
+def _backing(judgement: Judgement, scale: Scale, votes: list[tuple[Judgement, Scale]]) -> float | None:
+    """The share of the votes that agree with the verdict. An unscored one doesn't."""
+    if judgement.verdict is None or len(votes) < 2:
         return None
-    own = side(judgement.verdict, scale)
-    agreeing = sum(seat.verdict is not None and side(seat.verdict, its) == own for seat, its in seats)
-    return agreeing / len(seats)
+    own = _side(judgement.verdict, scale)
+    agreeing = sum(vote.verdict is not None and _side(vote.verdict, its) == own for vote, its in votes)
+    return agreeing / len(votes)
 
 
-_NO_GUARANTEE = {
-    "unknown": "It isn't known how the labelled runs were chosen, so they give no guarantee for the rest. "
-    "Draw some with `judge label`; or, if they are a random sample, say so with `judge score --sampling "
-    "random`.",
-    "by-label": "The labelled runs were picked by what people said of them, so they give no guarantee for "
-    "the rest. Draw some with `judge label`.",
-}
-
-
-@dataclass(frozen=True)
-class Acceptance:
-    target: float
-    confidence: Confidence
-    walk: Walk
-    by_task: bool
-    """Whether the bound treats tasks as the unit. It is then about runs like these, and not these alone."""
-    without_consensus: int
-    tuned_on: int
-
-    @property
-    def accepted(self) -> Flags:
-        kept = self.walk.kept
-        return self.confidence.values >= (kept.threshold if kept else np.inf)
-
-    def describe(self) -> dict[str, Any]:
-        kept = self.walk.kept
-        guarantee = {"level": 1 - RISK, "at_most": self.target, "about": "system" if self.by_task else "runs"}
-        return {
-            "target": self.target,
-            "confidence": self.confidence.source,
-            "threshold": kept.threshold if kept else None,
-            "guarantee": guarantee if kept else None,
-            "steps": list(map(asdict, self.walk.steps)),
-            "labels": {
-                "count_for": self.walk.size,
-                "needed": labels_needed(self.target),
-                "by_task": self.by_task,
-                "without_consensus": self.without_consensus,
-                "tuned_on": self.tuned_on,
-            },
-        }
-
-
-def select(
-    assessment: Assessment,
-    rubric: Rubric | None,
-    runs: list[Run],
-    ratings: Ratings,
-    sampling: Sampling,
-    target: float,
-) -> Acceptance:
-    """A chosen run that people left without a consensus counts as one on which they differ from the judge."""
-    lead, scale = assessment.leading, assessment.scale
-    if scale.kind == "interval" and scale.pass_at is None:
-        raise InputError(
-            "Scores on a continuous scale always differ a little. Score them with --pass-at first."
-        )
-    if sampling.kind in _NO_GUARANTEE:
-        raise InputError(_NO_GUARANTEE[sampling.kind])
-    confidence = confidence_of(assessment, runs, rubric.thresholds.get(lead.judge.name) if rubric else None)
-    people = {
-        run.id: side(scale.value_at(position), scale)
-        for run, position in zip(ratings.runs, ratings.consensus, strict=True)
-        if not np.isnan(position)
-    }
-    verdicts, own = (lead.judgements[run.id].verdict for run in runs), lead.judge.answers_on(scale)
-    differs = [
-        said is None or side(said, own) != people.get(run.id)
-        for run, said in zip(runs, verdicts, strict=True)
-    ]
-    spent = sampling.chosen & tuned_on(runs, rubric.tuned if rubric else ())
-    labelled = sampling.chosen & ~spent
-    # Only our own draw is known to take runs one by one, and leaving out dev takes away whole tasks.
-    by_task = sampling.kind != "drawn" or bool(spent.any())
-    clusters = task_numbers(runs) if by_task else None
-    found = walk(confidence.values, labelled, np.array(differs), sampling.weights, clusters, target)
-    undecided = sum(run.id not in people for run, counts in zip(runs, labelled, strict=True) if counts)
-    return Acceptance(target, confidence, found, by_task, undecided, int(spent.sum()))
+def _side(value: Value, scale: Scale) -> Value:
+    """What two verdicts must share to agree: the side of the pass mark or, without one, the value."""
+    return value if scale.pass_at is None else scale.passes(value)

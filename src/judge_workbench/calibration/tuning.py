@@ -1,27 +1,131 @@
-"""Improve a judge on dev labels, and measure the change once on a sealed test."""
+"""The statistics and the record of tuning: the objective, a fitted threshold, and a paired test."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from scipy.special import ndtri
 
 from judge_workbench.calibration.ratings import Ratings, passing, positions_of, unit_range
-from judge_workbench.labelling.sampling import Sampling
+from judge_workbench.labelling.sampling import Sampling, SamplingSummary
 from judge_workbench.labelling.splits import task_key, task_numbers
 from judge_workbench.records import PAIRWISE, Estimate, Run, Scale, Verdicts
+from judge_workbench.records.dataset import DataDescription
+from judge_workbench.records.estimate import Decision
+from judge_workbench.records.record import Omitted, Record
 from judge_workbench.rubrics.rubric import Threshold
 from judge_workbench.stats.agreement import balanced_mean
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.clusters import TAIL, Z
 from judge_workbench.stats.design import SampleDesign
 
+Goal = Literal["balanced", "smaller"]
+ChangeKind = Literal["examples", "instructions", "threshold"]
+TuningVerdict = Literal["better", "worse", "not-shown", "unchanged"]
+
+# Scores that differ by less are equal but for rounding.
+TIE = 1e-9
+_FOLDS = 5
+_CLASSES = {"fail_recall": "failure", "pass_recall": "pass"}
+# Bonferroni's allowance, for a limit that is the better of two.
+_STRETCH = float(ndtri(1 - TAIL / 2)) / Z
+
+
+class PairedChange(Record):
+    """One measure on test: under the old rubric, under the new, and the new less the old."""
+
+    old: Estimate
+    new: Estimate
+    difference: Estimate
+
+    @property
+    def verdict(self) -> TuningVerdict:
+        """`better` or `worse` only if the interval of the difference leaves out zero."""
+        if self.difference.against(most=0) is Decision.FAIL:
+            return "better"
+        return "worse" if self.difference.against(least=0) is Decision.FAIL else "not-shown"
+
+
+class TriedChange(Record):
+    """A change that was tried on dev, with the objective's score before and after it."""
+
+    kind: ChangeKind
+    kept: bool
+    change: str
+    runs: int
+    before: float
+    after: float
+
+
+class SkippedChange(Record):
+    """A kind of change that there was no way to try, or no gain in."""
+
+    kind: ChangeKind
+    kept: Literal[False] = False
+    reason: str
+
+
+class SplitSize(Record):
+    """The size of dev or of test."""
+
+    runs: int
+    tasks: int
+
+
+class Split(Record):
+    """How the labelled runs were divided, by task."""
+
+    dev: SplitSize
+    test: SplitSize
+    left_out: int
+    """Labelled runs on neither side: with no majority, tied, or outside the draw."""
+
+
+class WrittenRubric(Record):
+    """The tuned rubric's file."""
+
+    path: str
+    version: str
+    changes: list[str]
+    may_hold_run_text: bool
+    """Whether its examples or instructions may quote the runs."""
+
+
+class UnscoredRuns(Record):
+    """How many test runs got no verdict under each rubric. They count as wrong."""
+
+    old: int
+    new: int
+
+
+class TuningRecord(Record):
+    """What `judge tune` tried on dev, and what the changes that it kept did on test."""
+
+    format: int = 1
+    data: DataDescription
+    rubric: str
+    judge: str
+    goal: str
+    """The measure that was tuned for, and that `verdict` rests on: a key of `metrics`."""
+    sampling: SamplingSummary
+    sources: dict[str, int]
+    """How many labels came from people (`human`), and from any other source."""
+    split: Split
+    trials: list[TriedChange | SkippedChange]
+    written: WrittenRubric | None = None
+    """`None` if no change helped on dev. Test is then not opened."""
+    verdict: TuningVerdict = "unchanged"
+    metrics: dict[str, PairedChange] = {}
+    unscored: Omitted[UnscoredRuns] = None
+    versions_tested: int
+    """How many versions of the judge have been measured on this test, over all tunings."""
+
 
 @dataclass(frozen=True)
 class TuningSample:
-    """Each list and array has an entry for each run."""
+    """Labelled runs that stand for the rest. Each list and array has an entry for each run."""
 
     scale: Scale
     runs: list[Run]
@@ -60,14 +164,8 @@ class TuningSample:
         return self.where(np.array([key not in tasks for key in self.keys], dtype=bool)) if tasks else self
 
 
-Goal = Literal["balanced", "smaller"]
-
-# Scores that differ by less are equal but for rounding.
-TIE = 1e-9
-
-
 def decisive(sample: TuningSample) -> TuningSample:
-    """A pair that people called a tie says nothing of which side a judge should take."""
+    """Without the pairs that people called a tie, which say nothing of the side that a judge should take."""
     is_pairwise = sample.scale.kind == "pairwise"
     return sample.where(sample.people != PAIRWISE.position("tie")) if is_pairwise else sample
 
@@ -79,14 +177,9 @@ def classes(sample: TuningSample) -> Ints:
     return (sample.people * (sample.scale.kind == "nominal")).astype(np.int64)
 
 
-def positions(sample: TuningSample, verdicts: Verdicts) -> Floats:
-    scale = verdicts.judge.answers_on(sample.scale)
-    return positions_of((verdicts.judgements[run.id].verdict for run in sample.runs), scale)
-
-
 def credit(sample: TuningSample, verdicts: Verdicts) -> Floats:
     """How right each verdict is, from 0 to 1. An unscored run earns nothing, so failing can't pay."""
-    scale, said = sample.scale, positions(sample, verdicts)
+    scale, said = sample.scale, _positions(sample, verdicts)
     if scale.pass_at is not None:
         earned = passing(said, verdicts.judge.answers_on(scale)) == classes(sample)
     elif scale.graded:
@@ -98,11 +191,13 @@ def credit(sample: TuningSample, verdicts: Verdicts) -> Floats:
 
 def disagreements(sample: TuningSample, verdicts: Verdicts) -> Flags:
     """Where the judge gave a verdict, the raters are of one mind, and the two differ."""
-    return (credit(sample, verdicts) < 1) & ~np.isnan(positions(sample, verdicts)) & sample.undisputed
+    return (credit(sample, verdicts) < 1) & ~np.isnan(_positions(sample, verdicts)) & sample.undisputed
 
 
 @dataclass(frozen=True)
 class Objective:
+    """What a judge is tuned for: its recall on each class of people's labels, or the scale's equivalent."""
+
     scale: Scale
     goal: Goal
 
@@ -122,22 +217,24 @@ class Objective:
         return np.asarray(recalls.mean(axis=0) if self.goal == "balanced" else recalls.min(axis=0))
 
 
-FOLDS = 5
-
-
 @dataclass(frozen=True)
 class ThresholdFit:
+    """The best pass threshold on dev."""
+
     threshold: Threshold
     score: float
     """Cross-validated by task, since the best of many cuts always looks good where it was chosen."""
 
 
 def fits(sample: TuningSample, verdicts: Verdicts, objective: Objective) -> Iterator[ThresholdFit]:
-    """One on the grade and one on the probability, where the judge gives them. `verdicts` are as said."""
+    """A threshold on the grade and one on the probability, where the judge gives them.
+
+    No threshold may have been applied to the `verdicts`.
+    """
     scale, mark = sample.scale, sample.scale.pass_at
     if mark is None:
         return
-    grades = positions(sample, verdicts)
+    grades = _positions(sample, verdicts)
     if verdicts.judge.answers_on(scale).graded:
         usual = scale.position(mark)
         cuts = _between(grades, usual) if scale.kind == "interval" else np.arange(1.0, len(scale.levels))
@@ -151,6 +248,29 @@ def fits(sample: TuningSample, verdicts: Verdicts, objective: Objective) -> Iter
         yield ThresholdFit(Threshold(mark, probability=cut), score)
 
 
+def compare(test: TuningSample, old: Floats, new: Floats, objective: Objective) -> dict[str, PairedChange]:
+    """The change in each measure, by name, clustered by task. `old` and `new` are each run's `credit`."""
+    group, design = classes(test), SampleDesign.weighted(test.tasks, test.weights)
+    metrics: dict[str, PairedChange] = {}
+    for code, (name, kind) in enumerate(_CLASSES.items() if test.scale.pass_at is not None else ()):
+        if (own := group == code).any():
+            metrics[name] = _means(old[own], new[own], group[own], design[own])
+        else:
+            absent = Estimate.undefined(f"test has no labelled {kind}")
+            metrics[name] = PairedChange(old=absent, new=absent, difference=absent)
+    recalls = list(metrics.values())
+    lacking = next((each for each in recalls if each.old.value is None), None)
+    metrics[replace(objective, goal="balanced").name] = lacking or _means(old, new, group, design)
+    if objective.goal == "smaller":
+        metrics[objective.name] = lacking or _smaller(recalls, old, new, group, design)
+    return metrics
+
+
+def _positions(sample: TuningSample, verdicts: Verdicts) -> Floats:
+    scale = verdicts.judge.answers_on(sample.scale)
+    return positions_of((verdicts.judgements[run.id].verdict for run in sample.runs), scale)
+
+
 def _between(values: Floats, usual: float) -> Floats:
     """Halfway between neighbouring values, and the usual mark."""
     seen = np.unique(values[~np.isnan(values)])
@@ -161,7 +281,7 @@ def _fit(
     sample: TuningSample, values: Floats, cuts: Floats, usual: float, objective: Objective
 ) -> tuple[float, float]:
     """The best cut, and the score that choosing a cut earns on tasks that had no part in the choice."""
-    passes, folds = classes(sample) == 1, sample.tasks % FOLDS
+    passes, folds = classes(sample) == 1, sample.tasks % _FOLDS
 
     def best(among: Flags) -> float:
         if len(set(passes[among])) < 2:
@@ -173,7 +293,7 @@ def _fit(
         tied = cuts[scores >= scores.max() - TIE]
         return float(tied[np.abs(tied - usual).argmin()])
 
-    held_out = np.array([best(folds != fold) for fold in range(FOLDS)])[folds]
+    held_out = np.array([best(folds != fold) for fold in range(_FOLDS)])[folds]
     earned = ((values >= held_out) == passes) & ~np.isnan(values)
     return best(np.ones(len(values), dtype=bool)), objective.score(sample, earned.astype(np.float64))
 
@@ -185,46 +305,20 @@ def _share_below(values: Floats, weights: Floats, cuts: Floats) -> Floats:
     return np.asarray(running[np.searchsorted(values[order], np.append(cuts, np.inf))], dtype=np.float64)
 
 
-Paired = dict[str, Estimate]
-"""`old`, `new` and their `difference`."""
-
-_CLASSES = {"fail_recall": "failure", "pass_recall": "pass"}
-# Bonferroni's allowance, for a limit that is the better of two.
-_STRETCH = float(ndtri(1 - TAIL / 2)) / Z
-
-
-def compare(test: TuningSample, old: Floats, new: Floats, objective: Objective) -> dict[str, Any]:
-    """`old` and `new` are each run's credit. The verdict rests on the one measure that was tuned for."""
-    group, design = classes(test), SampleDesign.weighted(test.tasks, test.weights)
-    metrics: dict[str, Paired] = {}
-    for code, (name, kind) in enumerate(_CLASSES.items() if test.scale.pass_at is not None else ()):
-        own = group == code
-        absent = dict.fromkeys(
-            ("old", "new", "difference"), Estimate.undefined(f"test has no labelled {kind}")
-        )
-        metrics[name] = _means(old[own], new[own], group[own], design[own]) if own.any() else absent
-    recalls = list(metrics.values())
-    lacking = next((each for each in recalls if each["old"].value is None), None)
-    metrics[replace(objective, goal="balanced").name] = lacking or _means(old, new, group, design)
-    if objective.goal == "smaller":
-        metrics[objective.name] = lacking or _smaller(recalls, old, new, group, design)
-    change = metrics[objective.name]["difference"]
-    better, worse = (change.low or 0) > 0, (change.high or 0) < 0
-    return {"verdict": "better" if better else "worse" if worse else "not-shown", "metrics": metrics}
-
-
-def _means(old: Floats, new: Floats, group: Ints, design: SampleDesign) -> Paired:
+def _means(old: Floats, new: Floats, group: Ints, design: SampleDesign) -> PairedChange:
     mean = partial(balanced_mean, clusters=design, high=1, groups=group)
-    return {"old": mean(old, low=0), "new": mean(new, low=0), "difference": mean(new - old, low=-1)}
+    return PairedChange(old=mean(old, low=0), new=mean(new, low=0), difference=mean(new - old, low=-1))
 
 
-def _smaller(recalls: list[Paired], old: Floats, new: Floats, group: Ints, design: SampleDesign) -> Paired:
+def _smaller(
+    recalls: list[PairedChange], old: Floats, new: Floats, group: Ints, design: SampleDesign
+) -> PairedChange:
     """A bootstrap of a minimum is biased where the recalls are close, so the limits come from its parts."""
 
     def gap(of_new: int, of_old: int) -> Floats:
         """The new recall on one class, less the old on either: its low limit, value and high limit."""
         if of_new == of_old:
-            return _limits(recalls[of_new]["difference"])
+            return _limits(recalls[of_new].difference)
         earned = np.where(group == of_new, new, 1 - old)
         return 2 * _limits(balanced_mean(earned, design, low=0, high=1, groups=group)) - 1
 
@@ -233,17 +327,19 @@ def _smaller(recalls: list[Paired], old: Floats, new: Floats, group: Ints, desig
             return Estimate(value, n=len(old), reason="one class has runs of a single task")
         return Estimate(value, max(low, least), min(high, 1.0), len(old), design.named("intersection-union"))
 
-    found = {}
-    for key in ("old", "new"):
-        low, value, high = np.array([_limits(each[key]) for each in recalls]).T
-        found[key] = estimate(float(low.min()), float(value.min()), float(_widened(value, high).min()), 0.0)
+    def smaller_of(both: list[Estimate]) -> Estimate:
+        low, value, high = np.array(list(map(_limits, both))).T
+        return estimate(float(low.min()), float(value.min()), float(_widened(value, high).min()), 0.0)
+
     low, value, high = np.array([[gap(row, column) for column in (0, 1)] for row in (0, 1)]).transpose(
         2, 0, 1
     )
     lowest, highest = _widened(value, low).min(axis=0).max(), _widened(value, high).max(axis=1).min()
-    return found | {
-        "difference": estimate(float(lowest), float(value.min(axis=0).max()), float(highest), -1.0)
-    }
+    return PairedChange(
+        old=smaller_of([each.old for each in recalls]),
+        new=smaller_of([each.new for each in recalls]),
+        difference=estimate(float(lowest), float(value.min(axis=0).max()), float(highest), -1.0),
+    )
 
 
 def _limits(estimate: Estimate) -> Floats:

@@ -44,17 +44,17 @@ def metrics(
     """Explain the metrics, which of them your runs allow, and why a run fails one."""
     options = flag.keywords(locals(), "arguments", "markdown", "as_json")
     with reporting():
-        from judge_workbench.api import metrics as api
         from judge_workbench.report import metrics as layout
+        from judge_workbench.workflows import metric_listing as listing
         from judge_workbench.workspace.options import Options
 
-        name, data = api.split_arguments(arguments or [])
+        name, data = listing.split_arguments(arguments or [])
         if markdown:
-            print(layout.reference_page(api.definitions()))
+            print(layout.reference_page(listing.definitions()))
         elif data:
-            found = api.on_data(flag.one_or_several(data), name, Options.of(**options))
+            found = listing.on_data(flag.one_or_several(data), name, Options.of(**options))
             show(found, layout.failure_blocks if name else layout.availability_blocks, as_json)
         elif name:
-            show(api.definition(api.named(name)), layout.definition_blocks, as_json)
+            show(listing.definition(listing.named(name)), layout.definition_blocks, as_json)
         else:
-            show(api.definitions(), layout.catalog_blocks, as_json)
+            show(listing.definitions(), layout.catalog_blocks, as_json)

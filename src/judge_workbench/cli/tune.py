@@ -4,7 +4,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from judge_workbench.cli import options as flag
-from judge_workbench.cli.output import reporting, show, show_result
+from judge_workbench.cli.output import reporting, show_result
 
 
 @flag.calls_models
@@ -42,15 +42,8 @@ def tune(
     **calls: Any,
 ) -> None:
     """Improve a judge on half of the labels, and measure the change on the other half."""
-    options = flag.keywords(locals(), "data", "to", "as_json", "dry_run")
+    options = flag.keywords(locals(), "data", "as_json")
     with reporting(as_json):
-        from judge_workbench.api.results import DryRun
-        from judge_workbench.report.tuning import tuning_blocks
-        from judge_workbench.workflows.tune import TuneOptions, forecast_tuning, tune
+        from judge_workbench.api.tune import tune
 
-        if dry_run:
-            show_result(
-                DryRun(forecast_tuning(flag.one_or_several(data), to, TuneOptions.of(**options))), as_json
-            )
-        else:
-            show(tune(flag.one_or_several(data), to, TuneOptions.of(**options)), tuning_blocks, as_json)
+        show_result(tune(flag.one_or_several(data), **options), as_json)

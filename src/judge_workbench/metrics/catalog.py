@@ -98,6 +98,10 @@ def estimates(readings: Readings, metrics: Iterable[Metric] = METRICS.values()) 
     return {key: each for metric in metrics for key, each in metric.summary(readings, metric.name).items()}
 
 
+OWN = "Your metrics"
+"""The title of the family that a user's own metrics make."""
+
+
 @dataclass(frozen=True, slots=True)
 class Availability:
     metric: Metric

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from judge_workbench.errors import counted
-from judge_workbench.metrics.catalog import FAMILIES
+from judge_workbench.metrics.catalog import FAMILIES, OWN
 from judge_workbench.metrics.metric import Metric, declared_name
 from judge_workbench.report.blocks import Block, Table, Text, caveats, percent, rate, with_interval
 from judge_workbench.scoring.corrected import SUFFIX
 
 Estimates = dict[str, dict[str, Any]]
 
-OWN = "Your metrics"
+
 _TRIALS = ("pass@k", "pass^k")
 FORMATS: dict[str, Callable[[float], str]] = {
     "share": percent,

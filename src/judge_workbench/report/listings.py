@@ -1,11 +1,20 @@
 """Small tables: a dry run, the cache, the rubrics and the data sets."""
 
-from typing import Any
+import json
+from typing import TYPE_CHECKING, Any
 
 from judge_workbench.calls.forecast import TYPICAL_REPLY_TOKENS, ForecastSummary, ModelForecast
 from judge_workbench.calls.progress import dollars
 from judge_workbench.errors import counted
 from judge_workbench.report.blocks import Block, Table, Text
+
+if TYPE_CHECKING:
+    from judge_workbench.workflows.listings import (
+        DatasetDetails,
+        DatasetListing,
+        PromptPreview,
+        RubricListing,
+    )
 
 
 def _cost(amount: float | None) -> str:
@@ -82,8 +91,8 @@ def cache_blocks(found: dict[str, Any]) -> list[Block]:
     return blocks
 
 
-def rubrics_blocks(rubrics: list[dict[str, Any]]) -> list[Block]:
-    rows = [[each["name"], each["scale"], ", ".join(each["fields"]), each["construct"]] for each in rubrics]
+def rubrics_blocks(rubrics: list["RubricListing"]) -> list[Block]:
+    rows = [[each.name, each.scale, ", ".join(each.fields), each.measures] for each in rubrics]
     return [
         Table(["rubric", "scale", "needs", "measures"], rows, prose=True),
         Text(),
@@ -94,10 +103,8 @@ def rubrics_blocks(rubrics: list[dict[str, Any]]) -> list[Block]:
     ]
 
 
-def datasets_blocks(sets: list[dict[str, Any]]) -> list[Block]:
-    rows = [
-        [each["name"], each["licence"], "yes" if each["on_disk"] else "no", each["summary"]] for each in sets
-    ]
+def datasets_blocks(sets: list["DatasetListing"]) -> list[Block]:
+    rows = [[each.name, each.licence, "yes" if each.on_disk else "no", each.summary] for each in sets]
     return [
         Table(["data set", "licence", "on disk", "holds"], rows, prose=True),
         Text(),
@@ -108,21 +115,37 @@ def datasets_blocks(sets: list[dict[str, Any]]) -> list[Block]:
     ]
 
 
-def dataset_blocks(found: dict[str, Any]) -> list[Block]:
+def dataset_blocks(found: "DatasetDetails") -> list[Block]:
+    about = {"rubric": found.rubric, "licence": found.licence, "credit": found.credit, "source": found.source}
     rows = [
-        ["runs", f"{found['runs']:,}"],
-        ["labels", f"{found['labels']:,}"],
-        ["recorded judges", ", ".join(found["judges"]) or "none"],
-        *([name, found[name]] for name in ("rubric", "licence", "credit", "source") if found[name]),
+        ["runs", f"{found.runs:,}"],
+        ["labels", f"{found.labels:,}"],
+        ["recorded judges", ", ".join(found.judges) or "none"],
+        *([name, text] for name, text in about.items() if text),
     ]
     blocks: list[Block] = [
-        Text(f"{found['name']}: {found['title']}", "strong"),
-        Text(found["summary"]),
+        Text(f"{found.name}: {found.title}", "strong"),
+        Text(found.summary),
         Table(["", ""], rows, prose=True),
     ]
-    if found["parts"]:
+    if found.parts:
         blocks += [
             Text(),
-            Table(["part", "holds"], [list(part) for part in found["parts"].items()], prose=True),
+            Table(["part", "holds"], [list(part) for part in found.parts.items()], prose=True),
         ]
-    return [*blocks, *(Text(f"Wrote {path}") for path in found["written"])]
+    return [*blocks, *(Text(f"Wrote {path}") for path in found.written)]
+
+
+def prompt_text(requests: list["PromptPreview"]) -> str:
+    """Plain text, as a prompt must not be wrapped or styled."""
+    lines = [] if requests else ["This run has nothing to judge, so no call would be made."]
+    for number, request in enumerate(requests, start=1):
+        lines.append(f"=== Run {request.id}, call {number} of {len(requests)}, to {request.model}")
+        lines += [f"--- {message['role']}\n{message['content']}" for message in request.messages]
+        if request.reply_schema:
+            lines.append(f"--- reply schema\n{json.dumps(request.reply_schema, ensure_ascii=False)}")
+    if requests and not requests[0].reply_schema:
+        lines.append(
+            "=== This is the local judge's short prompt. With --model, you see the one with the whole rubric."
+        )
+    return "\n".join(lines)

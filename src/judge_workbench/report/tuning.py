@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from judge_workbench.calibration.tuning import SkippedChange, SplitSize, TuningRecord
 from judge_workbench.errors import counted
+from judge_workbench.records import Estimate
 from judge_workbench.report.blocks import (
     Block,
     Table,
@@ -30,22 +32,22 @@ _ADVICE = {
     "worse": "Keep the old rubric: what helped on dev did harm on test.",
     "not-shown": "That shows neither a gain nor a loss. Keep the old rubric, or label more runs.",
 }
-_WORN = 5
+_TOO_MANY_VERSIONS = 5
 
 
-def tuning_blocks(result: dict[str, Any]) -> list[Block]:
-    verdict, written = result["verdict"], result["written"]
-    heading = f"{verdict.replace('-', ' ').upper()}  {result['judge']} on {result['rubric']}"
+def tuning_blocks(record: TuningRecord) -> list[Block]:
+    verdict, written = record.verdict, record.written
+    heading = f"{verdict.replace('-', ' ').upper()}  {record.judge} on {record.rubric}"
     blocks: list[Block] = [Text(heading, _TONES[verdict])]
     if written:
-        blocks += [Text(_finding(result)), Text(_ADVICE[verdict].format(path=written["path"])), Text()]
-        blocks += _on_test(result)
+        blocks += [Text(_finding(record)), Text(_ADVICE[verdict].format(path=written.path)), Text()]
+        blocks += _on_test(record)
     else:
         blocks.append(Text("No change helped on dev, so no file was written and test was not opened."))
-    blocks += [Text(), *_on_dev(result), Text()]
+    blocks += [Text(), *_on_dev(record), Text()]
     if written:
-        blocks.append(Text(f"Wrote {written['path']}, version {written['version']}."))
-    if written and written["may_hold_run_text"]:
+        blocks.append(Text(f"Wrote {written.path}, version {written.version}."))
+    if written and written.may_hold_run_text:
         blocks.append(
             Text(
                 "Its examples are your runs' text, and edits may quote it. Read it before you share it.",
@@ -54,9 +56,9 @@ def tuning_blocks(result: dict[str, Any]) -> list[Block]:
         )
     return [
         *blocks,
-        _seal(result["versions_tested"]),
-        *_basis(result),
-        *about_the_data(result | {"stopped": None}),
+        _test_reuse(record.versions_tested),
+        *_basis(record),
+        *about_the_data({"data": record.data.to_dict(), "stopped": None}),
     ]
 
 
@@ -67,65 +69,63 @@ def tuned_on_blocks(calibration: dict[str, Any]) -> list[Block]:
     return [Text(f"Left out: {left_out} from the tasks that the rubric was tuned on.", "warning")]
 
 
-def _points(estimate: dict[str, Any]) -> str:
+def _points(estimate: Estimate) -> str:
     return with_interval(estimate, lambda share: f"{100 * share:+z.1f}")
 
 
-def _finding(result: dict[str, Any]) -> str:
-    title, found = _TITLES[result["goal"]], result["metrics"][result["goal"]]
-    if found["difference"]["value"] is None:
-        return sentence(f"{title} is undefined, as {found['difference']['reason']}")
-    old, new = (percent(found[key]["value"]) for key in ("old", "new"))
-    return f"On test, {title} went from {old} to {new}: in points, {_points(found['difference'])}."
+def _finding(record: TuningRecord) -> str:
+    title, found = _TITLES[record.goal], record.metrics[record.goal]
+    if found.old.value is None or found.new.value is None or found.difference.value is None:
+        return sentence(f"{title} is undefined, as {found.difference.reason}")
+    old, new = percent(found.old.value), percent(found.new.value)
+    return f"On test, {title} went from {old} to {new}: in points, {_points(found.difference)}."
 
 
-def _size(side: dict[str, int]) -> str:
-    return f"{counted(side['runs'], 'run')} of {counted(side['tasks'], 'task')}"
+def _size(side: SplitSize) -> str:
+    return f"{counted(side.runs, 'run')} of {counted(side.tasks, 'task')}"
 
 
-def _on_test(result: dict[str, Any]) -> list[Block]:
-    metrics, unscored = result["metrics"], result["unscored"]
+def _on_test(record: TuningRecord) -> list[Block]:
+    metrics, unscored = record.metrics, record.unscored
     rows = [
         [
             _TITLES[name],
-            rate(each["old"]),
-            rate(each["new"]),
-            _points(each["difference"]),
-            f"{each['difference'].get('n', 0):,}",
+            rate(each.old),
+            rate(each.new),
+            _points(each.difference),
+            f"{each.difference.n:,}",
         ]
         for name, each in metrics.items()
     ]
     blocks: list[Block] = [
-        Text(
-            f"Test: {_size(result['split']['test'])}. 95% intervals, paired and clustered by task.", "strong"
-        ),
+        Text(f"Test: {_size(record.split.test)}. 95% intervals, paired and clustered by task.", "strong"),
         Table(["", "old", "new", "change, in points", "runs"], rows, numeric=True),
-        *caveats((_TITLES[name], each["difference"]) for name, each in metrics.items()),
+        *caveats((_TITLES[name], each.difference) for name, each in metrics.items()),
     ]
-    if any(unscored.values()):
-        counts = f"{unscored['old']:,} under the old rubric, {unscored['new']:,} under the new"
+    if unscored and (unscored.old or unscored.new):
+        counts = f"{unscored.old:,} under the old rubric, {unscored.new:,} under the new"
         blocks.append(Text(f"Unscored runs count as wrong: {counts}.", "warning"))
     return blocks
 
 
-def _on_dev(result: dict[str, Any]) -> list[Block]:
+def _on_dev(record: TuningRecord) -> list[Block]:
     blocks: list[Block] = [
-        Text(f"Dev: {_size(result['split']['dev'])}. Its scores made the choices, so they flatter.", "strong")
+        Text(f"Dev: {_size(record.split.dev)}. Its scores made the choices, so they flatter.", "strong")
     ]
-    for trial in result["trials"]:
-        if "reason" in trial:
-            blocks.append(Text(f"  {trial['kind']}, left alone: {trial['reason'].rstrip('.')}.", "quiet"))
+    for trial in record.trials:
+        if isinstance(trial, SkippedChange):
+            blocks.append(Text(f"  {trial.kind}, left alone: {trial.reason.rstrip('.')}.", "quiet"))
             continue
-        scores = f"{percent(trial['before'])} to {percent(trial['after'])} on {counted(trial['runs'], 'run')}"
-        outcome = "kept" if trial["kept"] else "dropped"
-        line = f"  {trial['kind']}, {outcome}: {trial['change'].rstrip('.')} ({scores})."
-        blocks.append(Text(line, "plain" if trial["kept"] else "quiet"))
+        scores = f"{percent(trial.before)} to {percent(trial.after)} on {counted(trial.runs, 'run')}"
+        outcome = "kept" if trial.kept else "dropped"
+        line = f"  {trial.kind}, {outcome}: {trial.change.rstrip('.')} ({scores})."
+        blocks.append(Text(line, "plain" if trial.kept else "quiet"))
     return blocks
 
 
-def _seal(count: int) -> Text:
+def _test_reuse(count: int) -> Text:
     seen = f"Judge versions that have seen this test: {count}."
-    if count >= _WORN:
+    if count >= _TOO_MANY_VERSIONS:
         return Text(
             f"{seen} It is worn: the best of so many looks better than it is. Label new tasks.", "bad"
         )
@@ -136,22 +136,20 @@ def _seal(count: int) -> Text:
     return Text(seen)
 
 
-def _basis(result: dict[str, Any]) -> list[Block]:
+def _basis(record: TuningRecord) -> list[Block]:
     lines = {
         "drawn": ["Runs are weighted by the draw."],
         "unknown": [
             "How the labelled runs were chosen is unknown, so the figures may not hold for the rest."
         ],
-    }.get(result["sampling"]["kind"], [])
-    if left_out := result["split"]["left_out"]:
+    }.get(record.sampling.kind, [])
+    if left_out := record.split.left_out:
         lines.append(
             f"Left out: {counted(left_out, 'labelled run')} with no majority, tied, or outside the draw."
         )
     blocks: list[Block] = [Text(line, "quiet") for line in lines]
-    if "human" not in result["sources"]:
+    if "human" not in record.sources:
         blocks.append(
-            Text(
-                f"The labels are not people's: their source is {' and '.join(result['sources'])}.", "warning"
-            )
+            Text(f"The labels are not people's: their source is {' and '.join(record.sources)}.", "warning")
         )
     return blocks

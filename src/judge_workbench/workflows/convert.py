@@ -1,13 +1,13 @@
-"""What `judge convert` and `judge export` do."""
+"""`judge convert` and `judge export`: write runs as JSONL, and results as one table."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from judge_workbench.errors import InputError
 from judge_workbench.readers import Table
 from judge_workbench.readers.files import holds_results
 from judge_workbench.records import Label
+from judge_workbench.records.record import Omitted, Record
 from judge_workbench.store.export import (
     ResultRows,
     dataset_paths,
@@ -23,7 +23,41 @@ from judge_workbench.workspace.source import Source, joined, open_results
 _NOT_JSONL = (".csv", ".tsv", ".json", ".xlsx", ".parquet", ".gz")
 
 
-def convert(data: Table, out: Path, options: Options) -> dict[str, Any]:
+class ConversionCounts(Record):
+    """How many rows were written, and how many bad ones were left out on request."""
+
+    runs: int
+    labels: int
+    verdicts: int
+    skipped_rows: int
+
+
+class ConvertedFiles(Record):
+    """The path of each file. There is none for what the data doesn't have."""
+
+    runs: Omitted[str] = None
+    labels: Omitted[str] = None
+    verdicts: Omitted[str] = None
+
+
+class ConversionRecord(Record):
+    """What `judge convert` wrote."""
+
+    format: int = 1
+    counts: ConversionCounts
+    written: ConvertedFiles
+
+
+class ExportRecord(Record):
+    """The table that `judge export` wrote."""
+
+    format: int = 1
+    rows: int
+    columns: list[str]
+    written: str
+
+
+def convert_data(data: Table, out: Path, options: Options) -> ConversionRecord:
     """Write the runs as our JSONL, with their labels and verdicts beside them."""
     if out.suffix.lower() in _NOT_JSONL or str(out) == "-":
         raise InputError(
@@ -38,20 +72,27 @@ def convert(data: Table, out: Path, options: Options) -> dict[str, Any]:
             f"{source.out.path}: a results folder is JSONL already. `judge export` makes a table of it."
         )
     dataset = source.dataset
-    counts = {"runs": len(dataset.runs), "labels": len(dataset.labels), "verdicts": len(dataset.verdicts)}
     written = export_dataset(dataset, out)
-    files = dict(zip((kind for kind, count in counts.items() if count), map(str, written), strict=True))
-    return {"format": 1, "counts": counts | {"skipped_rows": dataset.skipped_rows}, "written": files}
+    runs, labels, verdicts = (str(path) if path in written else None for path in dataset_paths(out))
+    return ConversionRecord(
+        counts=ConversionCounts(
+            runs=len(dataset.runs),
+            labels=len(dataset.labels),
+            verdicts=len(dataset.verdicts),
+            skipped_rows=dataset.skipped_rows,
+        ),
+        written=ConvertedFiles(runs=runs, labels=labels, verdicts=verdicts),
+    )
 
 
-def export(results: Path, out: Path) -> dict[str, Any]:
+def export_results(results: Path, out: Path) -> ExportRecord:
     """Write a table with a row for each run: its fields, labels, verdicts and metrics."""
     writer_for(out)
     require_free([out])
     source, folder = open_results(results)
     labels = _counted(source)
     rows, columns = write_table(out, ResultRows(folder.path, source.dataset, source.stored, labels))
-    return {"format": 1, "rows": rows, "columns": columns, "written": str(out)}
+    return ExportRecord(rows=rows, columns=columns, written=str(out))
 
 
 def _counted(source: Source) -> list[Label]:

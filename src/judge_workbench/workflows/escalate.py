@@ -5,17 +5,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 from judge_workbench.calibration.ratings import build_ratings
-from judge_workbench.calibration.selective import Acceptance, is_complete, is_peer, select
+from judge_workbench.calibration.selective import Acceptance, ConfidenceSource, is_complete, is_peer, select
 from judge_workbench.calls.forecast import Forecast
 from judge_workbench.errors import InputError, some
-from judge_workbench.files import write_together
+from judge_workbench.files import expanded, write_together
 from judge_workbench.judging.combine import consensus
 from judge_workbench.judging.regrade import nearest_grade
 from judge_workbench.labelling.job import LabellingJob
-from judge_workbench.labelling.sampling import best_source
+from judge_workbench.labelling.sampling import SamplingSummary, best_source
 from judge_workbench.labelling.sheets.blank import BlankSheet, check_paths, encoded
 from judge_workbench.labelling.sheets.filled import check_rows, read_rows
 from judge_workbench.readers.importers.importer import Problem
@@ -31,18 +31,315 @@ from judge_workbench.records import (
     Verdicts,
     digest,
 )
+from judge_workbench.records.dataset import DataDescription
 from judge_workbench.records.label import Entry
+from judge_workbench.records.record import Omitted, Record
+from judge_workbench.stats.selective import RISK, Step, labels_needed
 from judge_workbench.store.jsonl import write_lines
 from judge_workbench.store.manifest import input_row
 from judge_workbench.workflows.label import OpenedRubric, open_rubric
 from judge_workbench.workflows.rounds import SelectedJudge, SharedBudget
 from judge_workbench.workspace.options import Options, PathLike
 
+_PEOPLE = "raters"
+
+
+class EscalationCounts(Record):
+    """Every run is accepted or escalated."""
+
+    runs: int
+    accepted: int
+    escalated: int
+    unscored: int
+    """Escalated runs on which the first judge gave no verdict."""
+
+
+class Guarantee(Record):
+    """With confidence `level`, a share of `at_most` of the accepted verdicts differ from the labels."""
+
+    level: float
+    at_most: float
+    about: Literal["runs", "system"]
+    """Whether it holds for these very runs, or for runs like them."""
+
+
+class GuaranteeLabels(Record):
+    """The labels behind the guarantee."""
+
+    count_for: float
+    """How many independent labels of equal weight they are worth."""
+    needed: int
+    """The fewest that could show the target."""
+    by_task: bool
+    """Whether each task counts once."""
+    without_consensus: int
+    """Runs that raters passed over or split on, which count as differing."""
+    tuned_on: int
+    """Labelled runs that are left out, as the rubric was tuned on their tasks."""
+
+
+class CombinedVerdicts(Record):
+    """The accepted verdicts and the second ones, written as those of a new recorded judge."""
+
+    judge: str
+    second: str
+    path: str
+    """The file to give to `score` as its verdicts."""
+    unscored: int
+    grades_filled_in: bool
+    """Whether a bare pass or fail was written as the grade next to the pass mark."""
+
+
+class EscalationCalls(Record):
+    """The stronger model's calls, and how many more all the runs would have taken."""
+
+    needed: int
+    saved: int
+
+
+class EscalationRecord(Record):
+    """Which verdicts `judge escalate` accepts, with what guarantee, and what became of the other runs."""
+
+    format: int = 1
+    data: DataDescription
+    results: str
+    rubric: str
+    judge: str
+    counts: EscalationCounts
+    target: float
+    confidence: ConfidenceSource
+    """What the judge's confidence is taken from."""
+    threshold: float | None
+    """The least confidence that is accepted; `None` if no verdict is."""
+    guarantee: Guarantee | None
+    steps: list[Step]
+    """The thresholds that were tested, from the highest down."""
+    labels: GuaranteeLabels
+    sampling: SamplingSummary
+    sources: dict[str, int]
+    """How many labels came from people (`human`), and from any other source."""
+    combined: Omitted[CombinedVerdicts] = None
+    calls: Omitted[EscalationCalls] = None
+    exported: Omitted[list[str]] = None
+    """The files of the sheet."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EscalateOptions(Options):
+    """The shared options, and those of `judge escalate` alone."""
+
+    target: float
+    export: PathLike | None = None
+    import_: PathLike | None = None
+
+    def __post_init__(self) -> None:
+        if sum(map(bool, (self.judge.model, self.export, self.import_))) > 1:
+            raise InputError("Give one of --model, --export and --import; or none, to see the plan.")
+        if not 0 < self.target < 1:
+            raise InputError(
+                f"--target can't be {self.target:g}. Give a share between 0 and 1, such as 0.1 for 10%."
+            )
+
 
 @dataclass(frozen=True)
-class EscalationSheet(LabellingJob):
+class Escalated:
+    """The record, with each run's confidence and whether its verdict is accepted."""
+
+    record: EscalationRecord
+    ids: list[str]
+    acceptance: Acceptance
+
+
+def escalate_runs(
+    results: PathLike, rubric: str | None, options: EscalateOptions
+) -> Escalated | list[Forecast]:
+    """A dry run with a model gives its calls. Any other dry run gives the plan alone."""
+    plan = _Escalation.plan(results, rubric, options.target)
+    if options.judge.model:
+        if options.dry_run:
+            return plan.forecast(options)
+        record = plan.to_model(options)
+    elif options.export and not options.dry_run:
+        record = plan.to_sheet(expanded(options.export))
+    elif options.import_ and not options.dry_run:
+        record = plan.from_sheet(expanded(options.import_))
+    else:
+        record = plan.record()
+    return Escalated(record, [run.id for run in plan.opened.source.dataset.runs], plan.acceptance)
+
+
+@dataclass(frozen=True)
+class _Escalation:
+    """Which of a folder's runs are escalated, and the ways to get a second verdict on them."""
+
+    opened: OpenedRubric
+    acceptance: Acceptance
+    sources: dict[str, int]
+
     @classmethod
-    def of(cls, job: LabellingJob) -> "EscalationSheet":
+    def plan(cls, results: PathLike, rubric: str | None, target: float) -> "_Escalation":
+        opened = open_rubric(results, rubric)
+        question, assessment, dataset = opened.question, opened.assessment, opened.source.dataset
+        needed = assessment.leading.judge.sources
+        for each in assessment.verdicts:
+            if each.judge.name in needed and not is_complete(each):
+                raise InputError(
+                    f"{each.judge.name} has not judged every run. Run `judge score {results}` first."
+                )
+            if each.judge.name in needed and len(models := each.judge.snapshots) > 1:
+                raise InputError(
+                    f"Several models answered as {each.judge.name} ({some(models)}), so its verdicts are not "
+                    f"one judge's. Run `judge score {results} --model M` with one snapshot's name."
+                )
+        whole = [each for each in best_source(question.labels) if each.unit is None]
+        if not whole:
+            raise InputError(
+                f"{results}: the guarantee comes from labels of whole runs, and there are none for "
+                f"{question.name}. Run `judge label {results} -n 200` first."
+            )
+        ratings, sampling = build_ratings(whole, dataset.runs, question.scale), question.sampling(dataset)
+        return cls(
+            opened,
+            select(assessment, question.rubric, dataset.runs, ratings, sampling, target),
+            ratings.sources,
+        )
+
+    @property
+    def escalated(self) -> list[Run]:
+        pairs = zip(self.opened.source.dataset.runs, self.acceptance.accepted, strict=True)
+        return [run for run, accepted in pairs if not accepted]
+
+    def record(
+        self,
+        combined: CombinedVerdicts | None = None,
+        calls: EscalationCalls | None = None,
+        exported: list[str] | None = None,
+    ) -> EscalationRecord:
+        dataset, lead, escalated = self.opened.source.dataset, self.opened.assessment.leading, self.escalated
+        found = self.acceptance
+        guarantee = Guarantee(
+            level=1 - RISK, at_most=found.target, about="system" if found.by_task else "runs"
+        )
+        return EscalationRecord(
+            data=DataDescription.model_validate(dataset.description),
+            results=str(self.opened.folder.path),
+            rubric=self.opened.question.name,
+            judge=lead.judge.name,
+            counts=EscalationCounts(
+                runs=len(dataset.runs),
+                accepted=len(dataset.runs) - len(escalated),
+                escalated=len(escalated),
+                unscored=sum(not lead.judgements[run.id].scored for run in escalated),
+            ),
+            target=found.target,
+            confidence=found.confidence.source,
+            threshold=found.threshold,
+            guarantee=None if found.threshold is None else guarantee,
+            steps=found.walk.steps,
+            labels=GuaranteeLabels(
+                count_for=found.walk.size,
+                needed=labels_needed(found.target),
+                by_task=found.by_task,
+                without_consensus=found.without_consensus,
+                tuned_on=found.tuned_on,
+            ),
+            sampling=self.opened.question.sampling(dataset).summary(),
+            sources=self.sources,
+            combined=combined,
+            calls=calls,
+            exported=exported,
+        )
+
+    def forecast(self, options: Options) -> list[Forecast]:
+        jobs = self._stronger(options).jobs(self.opened.question.rubric, self.escalated)
+        return SharedBudget(options.calls).forecast(jobs)
+
+    def to_model(self, options: Options) -> EscalationRecord:
+        budget, judge = SharedBudget(options.calls), self._stronger(options)
+        rubric, escalated = self.opened.question.rubric, self.escalated
+        combined = self._combined(judge.verdicts(budget, rubric, escalated))
+        if judge.model is None:
+            return self.record(combined)
+        made, full = (judge.calls_for(runs) for runs in (escalated, self.opened.source.dataset.runs))
+        return self.record(combined, EscalationCalls(needed=made, saved=full - made))
+
+    def to_sheet(self, path: Path) -> EscalationRecord:
+        check_paths([path], self.opened.folder.path)
+        files = {}
+        if escalated := self.escalated:
+            files = encoded([path], [_EscalationSheet.of(self.opened.job()).blank(escalated)])
+        write_together({each: [content] for each, content in files.items()})
+        return self.record(exported=list(map(str, files)))
+
+    def from_sheet(self, path: Path) -> EscalationRecord:
+        said = _EscalationSheet.of(self.opened.job()).answers(read_rows(path))
+        if not said:
+            raise InputError(f"{path}: no row has a label. Fill in the column `label`, and save the file.")
+        judgements = {
+            run.id: Judgement(Status.MISSING if said.get(run.id) is None else Status.SCORED, said.get(run.id))
+            for run in self.escalated
+        }
+        return self.record(
+            self._combined(
+                Verdicts(JudgeInfo(name=_PEOPLE, kind="recorded", fingerprint=_PEOPLE), judgements)
+            )
+        )
+
+    def _stronger(self, options: Options) -> SelectedJudge:
+        judge = SelectedJudge.chosen(self.opened.question, self.opened.source.dataset.runs, options)
+        if judge.name == self.opened.assessment.lead:
+            raise InputError(f"--model {judge.name} is the judge that was unsure. Name a stronger one.")
+        return judge
+
+    def _combined(self, second: Verdicts) -> CombinedVerdicts:
+        """Write the accepted and the second verdicts as those of one recorded judge.
+
+        Such a judge's fingerprint comes from its name, so the name holds a hash of all its parts.
+        """
+        first, question = self.opened.assessment.leading, self.opened.question
+        source, runs = self.acceptance.confidence.source, self.opened.source.dataset.runs
+        peers = [
+            each.judge.fingerprint
+            for each in self.opened.assessment.verdicts
+            if source == "panel" and is_peer(each)
+        ]
+        rule = [first.judge.fingerprint, second.judge.fingerprint, source, peers, self.acceptance.threshold]
+        name = f"{first.judge.name}+{second.judge.name}@{digest(rule, 8)}"
+        deciders = [first if accepted else second for accepted in self.acceptance.accepted]
+        rows = [self._row(run, name, each) for run, each in zip(runs, deciders, strict=True)]
+        stem = re.sub(r"\W+", "-", question.name)
+        path = self.opened.folder.path / "escalated" / f"{stem}-{digest(rule, 8)}.jsonl"
+        write_lines(path, map(input_row, rows))
+        return CombinedVerdicts(
+            judge=name,
+            second=second.judge.name,
+            path=str(path),
+            unscored=sum(not row.verdict for row in rows),
+            grades_filled_in=question.scale.graded and any(e.judge.pass_fail_only for e in (first, second)),
+        )
+
+    def _row(self, run: Run, name: str, verdicts: Verdicts) -> RecordedVerdict:
+        question, judgement = self.opened.question, verdicts.judgements[run.id]
+        verdict, own = judgement.verdict, verdicts.judge.answers_on(question.scale)
+        if verdict is not None and own != question.scale:
+            verdict = nearest_grade(question.scale, passing=own.passes(verdict))
+        reason = ": ".join(filter(None, [verdicts.judge.name, judgement.reason or judgement.problem]))
+        return RecordedVerdict(
+            run.id, name, "" if verdict is None else str(verdict), question.name, reason=reason
+        )
+
+
+@dataclass(frozen=True)
+class _EscalationSheet(LabellingJob):
+    """Escalated runs on the sheets that `judge label` uses.
+
+    They are chosen by the judge's confidence, so their labels are no sample: they become verdicts, and never
+    enter the label log. The sheet's `draw` names no draw of the folder, so that `judge label --import`
+    refuses it and `--sampling random` can't vouch for it.
+    """
+
+    @classmethod
+    def of(cls, job: LabellingJob) -> "_EscalationSheet":
         return replace(cls(**vars(job)), steps=None)
 
     def draws(self) -> list[Draw]:
@@ -82,153 +379,3 @@ class EscalationSheet(LabellingJob):
             if (value := self.scale.parse(entry.label.label)) is not None:
                 said[entry.label.id].append(value)
         return {key: consensus(values, self.scale) for key, values in said.items()}
-
-
-_PEOPLE = "raters"
-
-
-@dataclass(frozen=True)
-class Escalation:
-    """Each method that acts returns what `judge escalate --json` prints."""
-
-    opened: OpenedRubric
-    selection: Acceptance
-    sources: dict[str, int]
-
-    @classmethod
-    def plan(cls, results: PathLike, rubric: str | None, target: float) -> "Escalation":
-        if not 0 < target < 1:
-            raise InputError(
-                f"--target can't be {target:g}. Give a share between 0 and 1, such as 0.1 for 10%."
-            )
-        opened = open_rubric(results, rubric)
-        question, assessment, dataset = opened.question, opened.assessment, opened.source.dataset
-        needed = assessment.leading.judge.sources
-        for each in assessment.verdicts:
-            if each.judge.name in needed and not is_complete(each):
-                raise InputError(
-                    f"{each.judge.name} has not judged every run. Run `judge score {results}` first."
-                )
-            if each.judge.name in needed and len(models := each.judge.snapshots) > 1:
-                raise InputError(
-                    f"Several models answered as {each.judge.name} ({some(models)}), so its verdicts are not "
-                    f"one judge's. Run `judge score {results} --model M` with one snapshot's name."
-                )
-        whole = [each for each in best_source(question.labels) if each.unit is None]
-        if not whole:
-            raise InputError(
-                f"{results}: the guarantee comes from labels of whole runs, and there are none for "
-                f"{question.name}. Run `judge label {results} -n 200` first."
-            )
-        ratings, sampling = build_ratings(whole, dataset.runs, question.scale), question.sampling(dataset)
-        return cls(
-            opened,
-            select(assessment, question.rubric, dataset.runs, ratings, sampling, target),
-            ratings.sources,
-        )
-
-    @property
-    def escalated(self) -> list[Run]:
-        pairs = zip(self.opened.source.dataset.runs, self.selection.accepted, strict=True)
-        return [run for run, accepted in pairs if not accepted]
-
-    def describe(self) -> dict[str, Any]:
-        dataset, lead, escalated = self.opened.source.dataset, self.opened.assessment.leading, self.escalated
-        return {
-            "format": 1,
-            "data": dataset.description,
-            "results": str(self.opened.folder.path),
-            "rubric": self.opened.question.name,
-            "judge": lead.judge.name,
-            "counts": {
-                "runs": len(dataset.runs),
-                "accepted": len(dataset.runs) - len(escalated),
-                "escalated": len(escalated),
-                "unscored": sum(not lead.judgements[run.id].scored for run in escalated),
-            },
-            **self.selection.describe(),
-            "sampling": self.opened.question.sampling(dataset).describe(),
-            "sources": self.sources,
-        }
-
-    def forecast(self, options: Options) -> list[Forecast]:
-        jobs = self._stronger(options).jobs(self.opened.question.rubric, self.escalated)
-        return SharedBudget(options.calls).forecast(jobs)
-
-    def to_model(self, options: Options) -> dict[str, Any]:
-        budget, judge = SharedBudget(options.calls), self._stronger(options)
-        rubric, escalated = self.opened.question.rubric, self.escalated
-        verdicts = judge.verdicts(budget, rubric, escalated)
-        result = self._combined(verdicts)
-        if judge.model:
-            made, full = (judge.calls_for(runs) for runs in (escalated, self.opened.source.dataset.runs))
-            result["calls"] = {"needed": made, "saved": full - made}
-        return result
-
-    def to_sheet(self, path: Path) -> dict[str, Any]:
-        check_paths([path], self.opened.folder.path)
-        files = {}
-        if escalated := self.escalated:
-            files = encoded([path], [EscalationSheet.of(self.opened.job()).blank(escalated)])
-        write_together({each: [content] for each, content in files.items()})
-        return self.describe() | {"exported": list(map(str, files))}
-
-    def from_sheet(self, path: Path) -> dict[str, Any]:
-        said = EscalationSheet.of(self.opened.job()).answers(read_rows(path))
-        if not said:
-            raise InputError(f"{path}: no row has a label. Fill in the column `label`, and save the file.")
-        judgements = {
-            run.id: Judgement(Status.MISSING if said.get(run.id) is None else Status.SCORED, said.get(run.id))
-            for run in self.escalated
-        }
-        return self._combined(
-            Verdicts(JudgeInfo(name=_PEOPLE, kind="recorded", fingerprint=_PEOPLE), judgements)
-        )
-
-    def _stronger(self, options: Options) -> SelectedJudge:
-        judge = SelectedJudge.chosen(self.opened.question, self.opened.source.dataset.runs, options)
-        if judge.name == self.opened.assessment.lead:
-            raise InputError(f"--model {judge.name} is the judge that was unsure. Name a stronger one.")
-        return judge
-
-    def _combined(self, second: Verdicts) -> dict[str, Any]:
-        """A recorded judge's fingerprint comes from its name, so the name holds a hash of all its parts."""
-        first, question = self.opened.assessment.leading, self.opened.question
-        result, runs = self.describe(), self.opened.source.dataset.runs
-        peers = [
-            each.judge.fingerprint
-            for each in self.opened.assessment.verdicts
-            if result["confidence"] == "panel" and is_peer(each)
-        ]
-        rule = [
-            first.judge.fingerprint,
-            second.judge.fingerprint,
-            result["confidence"],
-            peers,
-            result["threshold"],
-        ]
-        name = f"{first.judge.name}+{second.judge.name}@{digest(rule, 8)}"
-        deciders = [first if accepted else second for accepted in self.selection.accepted]
-        rows = [self._row(run, name, each) for run, each in zip(runs, deciders, strict=True)]
-        stem = re.sub(r"\W+", "-", question.name)
-        path = self.opened.folder.path / "escalated" / f"{stem}-{digest(rule, 8)}.jsonl"
-        write_lines(path, map(input_row, rows))
-        combined = {
-            "judge": name,
-            "second": second.judge.name,
-            "path": str(path),
-            "unscored": sum(not row.verdict for row in rows),
-            "grades_filled_in": question.scale.graded
-            and any(e.judge.pass_fail_only for e in (first, second)),
-        }
-        return result | {"combined": combined}
-
-    def _row(self, run: Run, name: str, verdicts: Verdicts) -> RecordedVerdict:
-        question, judgement = self.opened.question, verdicts.judgements[run.id]
-        verdict, own = judgement.verdict, verdicts.judge.answers_on(question.scale)
-        if verdict is not None and own != question.scale:
-            verdict = nearest_grade(question.scale, passing=own.passes(verdict))
-        reason = ": ".join(filter(None, [verdicts.judge.name, judgement.reason or judgement.problem]))
-        return RecordedVerdict(
-            run.id, name, "" if verdict is None else str(verdict), question.name, reason=reason
-        )

@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from typing import Any
 
 from judge_workbench.errors import InputError, cut
 from judge_workbench.metrics.catalog import availability
 from judge_workbench.readers import Table
 from judge_workbench.readers.criteria import answerer
+from judge_workbench.readers.gather import TableInfo
 from judge_workbench.readers.shown import Shown
 from judge_workbench.readers.suggestions import ready_command
 from judge_workbench.records import Dataset, Draw, Run
+from judge_workbench.records.dataset import DataDescription
+from judge_workbench.records.record import Record
 from judge_workbench.records.run import RUN_FIELDS
 from judge_workbench.records.transcript import calls_in
 from judge_workbench.rubrics import shipped_rubrics
@@ -23,8 +25,82 @@ _LONGEST_TEXT = 300
 _LONGEST_LIST = 12
 
 
-def inspect(data: Table, options: Options) -> dict[str, Any]:
-    """It has `problems` wherever scoring the same files would stop."""
+class InspectionCounts(Record):
+    """How much was read."""
+
+    runs: int
+    tasks: int
+    tool_calls: int
+    labels: int
+    raters: int
+    verdicts: int
+    judges: int
+    bad_rows: int
+
+
+class ValueCounts(Record):
+    """What one rater or judge said under one rubric."""
+
+    name: str
+    rubric: str | None
+    count: int
+    distinct: int
+    values: dict[str, int]
+    """How often it gave each of its commonest values."""
+
+
+class SuggestedMap(Record):
+    """Columns that look like fields, labels or verdicts. A suggestion is never applied unasked."""
+
+    map: dict[str, str]
+    command: str
+
+
+class MetricNeeds(Record):
+    """Whether the runs allow an executable metric."""
+
+    name: str
+    family: str
+    runs: int
+    """How many have all that it needs."""
+    missing: list[str]
+
+
+class RubricNeeds(Record):
+    """Whether the runs allow a shipped rubric."""
+
+    name: str
+    missing: list[str]
+    """The fields that it needs and that some run lacks."""
+
+
+class InspectionRecord(Record):
+    """How some data was read, what is wrong with it, and what can run on it."""
+
+    format: int = 1
+    name: str
+    files: list[TableInfo]
+    counts: InspectionCounts
+    fields: dict[str, int]
+    """How many runs have each field."""
+    metadata: dict[str, int]
+    """How many have each of the other columns."""
+    raters: list[ValueCounts]
+    judges: list[ValueCounts]
+    sample: dict[str, Any] | None
+    """The first run, shortened."""
+    problems: list[str]
+    """What would stop `score`."""
+    skipped: list[str]
+    """The bad rows that are left out on request."""
+    notes: list[str]
+    suggested: SuggestedMap | None
+    metrics: list[MetricNeeds]
+    rubrics: list[RubricNeeds]
+
+
+def inspect_data(data: Table, options: Options) -> InspectionRecord:
+    """Read the data as `score` would, and report its problems in place of raising them."""
     source = open_stored(data, offline=False)
     given = read_given(source.dataset if source else data, options)
     source = source or Source(given.intakes[0].dataset)
@@ -36,42 +112,40 @@ def inspect(data: Table, options: Options) -> dict[str, Any]:
     likely = given.likely(dataset)
     tally = _Tally()
     metrics = availability(tally.counting(dataset.runs))
-    raters = _opinions((each.rater, each.rubric, each.label) for each in first_labels)
-    judges = _opinions(_verdicts(dataset, source))
-    return {
-        "format": 1,
-        "name": dataset.description["name"],
-        "files": [asdict(table) for each in given.intakes for table in each.tables],
-        "counts": {
-            "runs": len(dataset.runs),
-            "tasks": len({run.cluster for run in dataset.runs}),
-            "tool_calls": tally.tool_calls,
-            "labels": len(labels),
-            "raters": len({answerer(each["name"], each["rubric"]) for each in raters}),
-            "verdicts": sum(each["count"] for each in judges),
-            "judges": len({answerer(each["name"], each["rubric"]) for each in judges}),
-            "bad_rows": sum(each.bad.count for each in given.intakes),
-        },
-        "fields": {name: tally.fields[name] for name in RUN_FIELDS if tally.fields[name]},
-        "metadata": dict(tally.metadata),
-        "raters": raters,
-        "judges": judges,
-        "sample": _shortened(dataset.runs[0].to_dict()) if dataset.runs else None,
-        "problems": problems,
-        "skipped": skipped,
-        "notes": notes,
-        "suggested": {"map": likely, "command": ready_command(likely, given.choices.columns)}
-        if likely
-        else None,
-        "metrics": [
-            {"name": each.metric.name, "family": each.family, "runs": each.runs, "missing": each.missing}
+    raters = _value_counts((each.rater, each.rubric, each.label) for each in first_labels)
+    judges = _value_counts(_verdicts(dataset, source))
+    command = ready_command(likely, given.choices.columns)
+    return InspectionRecord(
+        name=DataDescription.model_validate(dataset.description).name,
+        files=[table for each in given.intakes for table in each.tables],
+        counts=InspectionCounts(
+            runs=len(dataset.runs),
+            tasks=len({run.cluster for run in dataset.runs}),
+            tool_calls=tally.tool_calls,
+            labels=len(labels),
+            raters=len({answerer(each.name, each.rubric) for each in raters}),
+            verdicts=sum(each.count for each in judges),
+            judges=len({answerer(each.name, each.rubric) for each in judges}),
+            bad_rows=sum(each.bad.count for each in given.intakes),
+        ),
+        fields={name: tally.fields[name] for name in RUN_FIELDS if tally.fields[name]},
+        metadata=dict(tally.metadata),
+        raters=raters,
+        judges=judges,
+        sample=_shortened(dataset.runs[0].to_dict()) if dataset.runs else None,
+        problems=problems,
+        skipped=skipped,
+        notes=notes,
+        suggested=SuggestedMap(map=likely, command=command) if likely else None,
+        metrics=[
+            MetricNeeds(name=each.metric.name, family=each.family, runs=each.runs, missing=each.missing)
             for each in metrics
         ],
-        "rubrics": [
-            {"name": each.name, "missing": [name for name in each.fields if not tally.always_has(name)]}
+        rubrics=[
+            RubricNeeds(name=each.name, missing=[name for name in each.fields if not tally.always_has(name)])
             for each in shipped_rubrics()
         ],
-    }
+    )
 
 
 class _Tally:
@@ -125,19 +199,19 @@ def _verdicts(dataset: Dataset, source: Source) -> Iterator[tuple[str, str | Non
             yield from ((verdicts.judge.name, assessment.name, value) for value in values)
 
 
-def _opinions(said: Iterable[tuple[str, str | None, str]]) -> list[dict[str, Any]]:
+def _value_counts(said: Iterable[tuple[str, str | None, str]]) -> list[ValueCounts]:
     """For each rater or judge and rubric, how often it gave its commonest values."""
     values: dict[tuple[str, str | None], Counter[str]] = {}
     for (name, rubric, value), count in Counter(said).items():
         values.setdefault((name, rubric), Counter())[value] = count
     return [
-        {
-            "name": name,
-            "rubric": rubric,
-            "count": own.total(),
-            "distinct": len(own),
-            "values": dict(own.most_common(_LONGEST_LIST)),
-        }
+        ValueCounts(
+            name=name,
+            rubric=rubric,
+            count=own.total(),
+            distinct=len(own),
+            values=dict(own.most_common(_LONGEST_LIST)),
+        )
         for (name, rubric), own in values.items()
     ]
 

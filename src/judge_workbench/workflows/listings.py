@@ -3,11 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from judge_workbench import datasets
 from judge_workbench.calls.model import Model
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.files import write_whole
 from judge_workbench.judging.model import ModelJudge
+from judge_workbench.records.record import Record
 from judge_workbench.rubrics import find_rubric, shipped_rubrics
 from judge_workbench.store import export_dataset
 from judge_workbench.workspace.assessments import leading_judges
@@ -17,14 +20,57 @@ from judge_workbench.workspace.questions import identify
 from judge_workbench.workspace.source import open_source
 
 
-def list_rubrics() -> list[dict[str, Any]]:
+class RubricListing(Record):
+    """A shipped rubric."""
+
+    name: str
+    scale: str
+    fields: list[str]
+    # pydantic's models have a method named `construct`.
+    measures: str = Field(validation_alias="construct", serialization_alias="construct")
+
+
+class PromptPreview(Record):
+    """One request that judging a run would send."""
+
+    id: str
+    model: str
+    messages: list[dict[str, str]]
+    # pydantic's models have a method named `schema`.
+    reply_schema: dict[str, Any] | None = Field(validation_alias="schema", serialization_alias="schema")
+
+
+class DatasetListing(Record):
+    """A public data set."""
+
+    name: str
+    licence: str
+    on_disk: bool
+    summary: str
+
+
+class DatasetDetails(Record):
+    """A public data set that has been loaded, and any files that it was written to."""
+
+    name: str
+    title: str
+    summary: str
+    licence: str
+    credit: str | None
+    source: str | None
+    rubric: str | None
+    runs: int
+    labels: int
+    judges: list[str]
+    parts: dict[str, str]
+    written: list[str]
+
+
+def list_rubrics() -> list[RubricListing]:
     return [
-        {
-            "name": each.name,
-            "scale": str(each.scale),
-            "fields": list(each.fields),
-            "construct": each.construct,
-        }
+        RubricListing(
+            name=each.name, scale=str(each.scale), fields=list(each.fields), measures=each.construct
+        )
         for each in shipped_rubrics()
     ]
 
@@ -35,7 +81,7 @@ def copy_rubric(name: str, out: Path) -> None:
     write_whole(out, [find_rubric(name).source.encode()])
 
 
-def preview_requests(data: str, rubric: str, run_id: str | None, model: str | None) -> list[dict[str, Any]]:
+def preview_requests(data: str, rubric: str, run_id: str | None, model: str | None) -> list[PromptPreview]:
     """Every request that judging one run would send."""
     source = open_source(data)
     runs = source.dataset.runs
@@ -48,38 +94,38 @@ def preview_requests(data: str, rubric: str, run_id: str | None, model: str | No
     found = identify(source, rubric, look_up=True)[1] or find_rubric(rubric)
     requests = [job.request for job in ModelJudge(found, chosen, [run]).jobs]
     return [
-        {"id": run.id, "model": chosen.name, "messages": each.messages, "schema": each.schema}
+        PromptPreview(id=run.id, model=chosen.name, messages=each.messages, reply_schema=each.schema)
         for each in requests
     ]
 
 
-def list_datasets() -> list[dict[str, Any]]:
+def list_datasets() -> list[DatasetListing]:
     return [
-        {
-            "name": each.name,
-            "licence": each.licence,
-            "on_disk": datasets.is_downloaded(each.name),
-            "summary": each.summary,
-        }
+        DatasetListing(
+            name=each.name,
+            licence=each.licence,
+            on_disk=datasets.is_downloaded(each.name),
+            summary=each.summary,
+        )
         for each in datasets.catalog()
     ]
 
 
-def fetch_dataset(name: str, out: Path | None) -> dict[str, Any]:
+def fetch_dataset(name: str, out: Path | None) -> DatasetDetails:
     dataset = datasets.load(name)
     manifest = next(each for each in datasets.catalog() if each.name == dataset.name.partition(":")[0])
     part = manifest.parts.get(dataset.name)
-    return {
-        "name": dataset.name,
-        "title": manifest.title,
-        "summary": part.summary if part else manifest.summary,
-        "licence": manifest.licence,
-        "credit": dataset.credit,
-        "source": manifest.url,
-        "rubric": dataset.rubric,
-        "runs": len(dataset.runs),
-        "labels": len(dataset.labels),
-        "judges": list(dict.fromkeys(row.judge for row in dataset.verdicts)),
-        "parts": {} if part else {name: each.summary for name, each in manifest.parts.items()},
-        "written": [str(path) for path in export_dataset(dataset, out)] if out else [],
-    }
+    return DatasetDetails(
+        name=dataset.name,
+        title=manifest.title,
+        summary=part.summary if part else manifest.summary,
+        licence=manifest.licence,
+        credit=dataset.credit,
+        source=manifest.url,
+        rubric=dataset.rubric,
+        runs=len(dataset.runs),
+        labels=len(dataset.labels),
+        judges=list(dict.fromkeys(row.judge for row in dataset.verdicts)),
+        parts={} if part else {name: each.summary for name, each in manifest.parts.items()},
+        written=[str(path) for path in export_dataset(dataset, out)] if out else [],
+    )

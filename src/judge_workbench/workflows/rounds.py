@@ -68,12 +68,12 @@ class SharedBudget:
 
 @dataclass(frozen=True)
 class SelectedJudge:
-    """`model` is `None` for a recorded judge."""
+    """The one judge that a command works with. `model` is `None` for a recorded judge."""
 
     name: str
     question: Question
     known: dict[str, Verdicts]
-    """By judge, the opinions that need no call."""
+    """By judge, the verdicts that need no call."""
     model: Model | None = None
     repeats: int = 1
 
@@ -86,7 +86,7 @@ class SelectedJudge:
             each.judge.name: each.judge for each in (question.stored.verdicts if question.stored else ())
         }
         usual = [each.judge.name for each in rows] or ([question.stored.lead] if question.stored else [])
-        names = options.judge.model or usual
+        names = list(options.judge.model) or usual
         if len(names) > 1 or names == [PANEL]:
             choices = [name for name in {**stored, **known} if name != PANEL]
             raise InputError(f"Which judge? Add --model with one of {some(choices, 10)}.")

@@ -1,4 +1,4 @@
-"""Try changes to a judge one after another, and keep those that help. Only dev is ever in sight."""
+"""Search for a better rubric on dev alone: by few-shot examples, a model's edits, and a threshold."""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +10,10 @@ import numpy as np
 
 from judge_workbench.calibration.tuning import (
     TIE,
+    ChangeKind,
     Objective,
+    SkippedChange,
+    TriedChange,
     TuningSample,
     classes,
     credit,
@@ -32,7 +35,7 @@ from judge_workbench.rubrics.rubric import EVERY_DEV_TASK, Threshold
 from judge_workbench.stats.arrays import Flags
 
 MOST_CASES = 12
-MOST_CHARACTERS = 40_000
+_MOST_CHARACTERS = 40_000
 LONGEST_ADDITION = 2000
 _LONGEST_SUMMARY = 300
 
@@ -58,13 +61,191 @@ _SCHEMA = {
 }
 
 
+LONGEST_EXAMPLE = 3000
+_MOST_LISTED = 5000
+
+log = logging.getLogger("judge_workbench")
+
+
 @dataclass(frozen=True, slots=True)
 class Edit:
+    """New instructions from the editor model."""
+
     summary: str
     instructions: str
 
 
-def cases(
+@dataclass(frozen=True)
+class Candidate:
+    """A wording of the rubric, with its verdicts on dev before any threshold."""
+
+    rubric: Rubric
+    verdicts: Verdicts
+    example_tasks: frozenset[str]
+    changes: tuple[str, ...] = ()
+
+    def under(self, threshold: Threshold | None) -> Verdicts:
+        thresholds = {self.verdicts.judge.name: threshold} if threshold else {}
+        return under_threshold(self.verdicts, replace(self.rubric, thresholds=thresholds))
+
+
+@dataclass
+class RubricSearch:
+    """Tries changes one after another, and keeps those that raise the objective on dev."""
+
+    dev: TuningSample
+    objective: Objective
+    judge: Callable[[Rubric, list[Run]], Verdicts]
+    notes: Mapping[str, str]
+    best: Candidate
+    trials: list[TriedChange | SkippedChange] = field(default_factory=list)
+
+    def try_examples(self, count: int) -> None:
+        best = self.best
+        picked = _pick_examples(self._outside_examples(best), best.verdicts, best.rubric, self.notes, count)
+        if not picked:
+            return self._skip("examples", "too few clear disagreements are fit to be examples")
+        change = f"added {len(picked)} example{'s' * (len(picked) > 1)} from dev"
+        rubric = reworded(best.rubric, more_examples=list(picked.values()))
+        return self._try("examples", change, rubric, best.example_tasks.union(picked))
+
+    def try_edits(self, editor: Model, rounds: int, ask: Callable[[Job[Edit]], Outcome[Edit]]) -> None:
+        unhelpful: list[str] = []
+        for turn in range(rounds):
+            best = self.best
+            shown = _cases(self._outside_examples(best), best.verdicts, best.rubric, self.notes, turn)
+            if not shown:
+                self._skip("instructions", "no clear disagreement is left to show the editor")
+                break
+            outcome = ask(edit_job(editor, best.rubric, shown, unhelpful, turn))
+            if (edit := outcome.value) is None:
+                self._skip("instructions", f"{editor.name} gave no usable edit. {outcome.problem}")
+            elif edit.instructions == best.rubric.instructions:
+                self._skip("instructions", f"{editor.name} changed nothing")
+            else:
+                rubric = reworded(best.rubric, instructions=edit.instructions)
+                self._try("instructions", f"{editor.name} edited: {edit.summary}", rubric, best.example_tasks)
+                unhelpful += [edit.summary] * (self.best is best)
+
+    def settle_threshold(self) -> Threshold | None:
+        """The threshold to go with the best wording, which may be the one that it has, or none."""
+        best, sample = self.best, self._outside_examples(self.best)
+        options = self._options(best, sample)
+        (before, as_it_is), (threshold, score) = options[0], _first_best(options)
+        if threshold != before:
+            change = f"passes at {threshold}" if threshold else "removed the threshold"
+            self._note("threshold", change, sample, as_it_is, score)
+            self.best = replace(best, changes=(*best.changes, change))
+        elif any(fits(sample, best.verdicts, self.objective)):
+            self._skip("threshold", f"no other beats its {as_it_is:.1%} on dev")
+        else:
+            has_mark = self.dev.scale.pass_at is not None
+            self._skip(
+                "threshold",
+                "the judge gives no grade or probability" if has_mark else "there is no pass mark",
+            )
+        return threshold
+
+    def _try(self, kind: ChangeKind, change: str, rubric: Rubric, example_tasks: frozenset[str]) -> None:
+        """Both wordings are scored on the same runs, and each with its best threshold."""
+        sample = self.dev.without(example_tasks)
+        if set(classes(sample)) != set(classes(self._outside_examples(self.best))):
+            return self._skip(kind, "the examples' tasks hold all of one class, which leaves none to score")
+        log.info("Trying other %s on dev.", kind)
+        verdicts = without_threshold(self.judge(rubric, sample.runs))
+        rival = Candidate(rubric, verdicts, example_tasks, (*self.best.changes, change))
+        before, after = (_first_best(self._options(each, sample))[1] for each in (self.best, rival))
+        if after > before + TIE:
+            self.best = rival
+        return self._note(kind, change, sample, before, after)
+
+    def _options(self, candidate: Candidate, sample: TuningSample) -> list[tuple[Threshold | None, float]]:
+        """Each threshold with its score: the present one first, then none, then those fitted now."""
+        present = candidate.rubric.thresholds.get(candidate.verdicts.judge.name)
+        fixed = {
+            each: self.objective.score(sample, credit(sample, candidate.under(each)))
+            for each in (present, None)
+        }
+        fitted = [
+            (each.threshold, each.score)
+            for each in fits(sample, candidate.verdicts, self.objective)
+            if each.threshold.grade != each.threshold.pass_at
+        ]
+        return [*fixed.items(), *fitted]
+
+    def _outside_examples(self, candidate: Candidate) -> TuningSample:
+        return self.dev.without(candidate.example_tasks)
+
+    def _note(self, kind: ChangeKind, change: str, sample: TuningSample, before: float, after: float) -> None:
+        kept, runs = after > before + TIE, len(sample.runs)
+        self.trials.append(
+            TriedChange(kind=kind, kept=kept, change=change, runs=runs, before=before, after=after)
+        )
+
+    def _skip(self, kind: ChangeKind, reason: str) -> None:
+        self.trials.append(SkippedChange(kind=kind, reason=reason))
+
+
+def edit_job(
+    model: Model, rubric: Rubric, shown: list[Section], unhelpful: Sequence[str], turn: int
+) -> Job[Edit]:
+    """The call that asks a model to rewrite the instructions, from the cases that the judge gets wrong."""
+    levels = [f"{level}: {text}" for level, text in rubric.descriptions.items()]
+    mark = [f"{rubric.scale.pass_at} or better passes."] * (
+        rubric.scale.graded and rubric.scale.pass_at is not None
+    )
+    parts = [
+        ("Construct", rubric.construct),
+        ("Scale", "\n".join([str(rubric.scale), *levels, *mark])),
+        ("Instructions", rubric.instructions),
+        *(("Edit that did not help", summary) for summary in unhelpful),
+        *shown,
+    ]
+    reminder = f"Your last reply could not be used. {_FORMAT}"
+    request = Request(model, _SYSTEM, delimited(parts), _SCHEMA, repeat=turn, reminder=reminder)
+    return Job(request, lambda reply: _read_edit(reply, rubric.instructions))
+
+
+def example_tasks(rubric: Rubric) -> frozenset[str]:
+    """The tasks that earlier tunings took examples from."""
+    return frozenset().union(*(each.example_tasks for each in rubric.tuned))
+
+
+def tuned_file(
+    old: Rubric, best: Candidate, threshold: Threshold | None, data: str, dev: set[str], tested: list[str]
+) -> str:
+    """The new rubric's YAML. It depends on no test label, and on no date, so a rerun writes the same."""
+    judge, changes = best.verdicts.judge.name, list(best.changes)
+    thresholds = {name: each for name, each in old.thresholds.items() if name != judge}
+    if thresholds and best.rubric.fingerprint != old.fingerprint:
+        changes.append(f"removed the thresholds of {', '.join(thresholds)}, which were for the old wording")
+        thresholds = {}
+    thresholds |= {judge: threshold} if threshold else {}
+    added = best.example_tasks - example_tasks(old)
+    entry: dict[str, Any] = {
+        "from_version": old.version,
+        "judge": judge,
+        "data": data,
+        "changes": changes,
+        "tested": tested,
+        "dev_tasks": " ".join(sorted(dev)) if len(dev) <= _MOST_LISTED else EVERY_DEV_TASK,
+    } | ({"example_tasks": " ".join(sorted(added))} if added else {})
+    return rewritten(
+        best.rubric.source,
+        {
+            "version": next_version(old.version),
+            "thresholds": {name: each.to_dict() for name, each in thresholds.items()} or None,
+            "tuned": [*read_yaml(old.source, old.name).data.get("tuned", []), entry],
+        },
+    )
+
+
+def _first_best(options: list[tuple[Threshold | None, float]]) -> tuple[Threshold | None, float]:
+    top = max(score for _, score in options)
+    return next(each for each in options if each[1] >= top - TIE)
+
+
+def _cases(
     sample: TuningSample, verdicts: Verdicts, rubric: Rubric, notes: Mapping[str, str], turn: int
 ) -> list[Section]:
     """Disagreements of each class in turn, whole or not at all. Each `turn` takes them in another order."""
@@ -74,7 +255,7 @@ def cases(
         for name in np.unique(group)
     ]
     shown: list[list[Section]] = []
-    room = MOST_CHARACTERS
+    room = _MOST_CHARACTERS
     for at in (each for each in chain.from_iterable(zip_longest(*queues)) if each is not None):
         run = sample.runs[at]
         said = verdicts.judgements[run.id]
@@ -93,26 +274,7 @@ def cases(
     return list(chain.from_iterable(shown))
 
 
-def edit_job(
-    model: Model, rubric: Rubric, shown: list[Section], unhelpful: Sequence[str], turn: int
-) -> Job[Edit]:
-    levels = [f"{level}: {text}" for level, text in rubric.descriptions.items()]
-    mark = [f"{rubric.scale.pass_at} or better passes."] * (
-        rubric.scale.graded and rubric.scale.pass_at is not None
-    )
-    parts = [
-        ("Construct", rubric.construct),
-        ("Scale", "\n".join([str(rubric.scale), *levels, *mark])),
-        ("Instructions", rubric.instructions),
-        *(("Edit that did not help", summary) for summary in unhelpful),
-        *shown,
-    ]
-    reminder = f"Your last reply could not be used. {_FORMAT}"
-    request = Request(model, _SYSTEM, delimited(parts), _SCHEMA, repeat=turn, reminder=reminder)
-    return Job(request, lambda reply: read_edit(reply, rubric.instructions))
-
-
-def read_edit(reply: Reply, before: str) -> Edit:
+def _read_edit(reply: Reply, before: str) -> Edit:
     answers = answer_objects(reply.text, ("instructions",))
     if len(answers) != 1:
         raise Unusable("The reply needs one JSON object with `instructions`.")
@@ -132,10 +294,7 @@ def read_edit(reply: Reply, before: str) -> Edit:
     return Edit(printable(" ".join(summary.split()))[:_LONGEST_SUMMARY], printable("\n".join(lines)))
 
 
-LONGEST_EXAMPLE = 3000
-
-
-def pick_examples(
+def _pick_examples(
     sample: TuningSample, verdicts: Verdicts, rubric: Rubric, notes: Mapping[str, str], count: int
 ) -> dict[str, Example]:
     """At most `count`, by task, taking the classes in turn. A reason is a rater's note, or there is none."""
@@ -180,154 +339,3 @@ def _without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _without_nulls(each) for key, each in value.items() if each is not None}
     return list(map(_without_nulls, value)) if isinstance(value, list) else value
-
-
-log = logging.getLogger("judge_workbench")
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A wording, with its verdicts on dev as they were said."""
-
-    rubric: Rubric
-    verdicts: Verdicts
-    example_tasks: frozenset[str]
-    changes: tuple[str, ...] = ()
-
-    def under(self, threshold: Threshold | None) -> Verdicts:
-        thresholds = {self.verdicts.judge.name: threshold} if threshold else {}
-        return under_threshold(self.verdicts, replace(self.rubric, thresholds=thresholds))
-
-
-@dataclass
-class RubricSearch:
-    dev: TuningSample
-    objective: Objective
-    judge: Callable[[Rubric, list[Run]], Verdicts]
-    notes: Mapping[str, str]
-    best: Candidate
-    trials: list[dict[str, Any]] = field(default_factory=list)
-
-    def try_examples(self, count: int) -> None:
-        best = self.best
-        picked = pick_examples(self._fair_to(best), best.verdicts, best.rubric, self.notes, count)
-        if not picked:
-            return self._skip("examples", "too few clear disagreements are fit to be examples")
-        change = f"added {len(picked)} example{'s' * (len(picked) > 1)} from dev"
-        rubric = reworded(best.rubric, more_examples=list(picked.values()))
-        return self._try("examples", change, rubric, best.example_tasks.union(picked))
-
-    def try_edits(self, editor: Model, rounds: int, ask: Callable[[Job[Edit]], Outcome[Edit]]) -> None:
-        unhelpful: list[str] = []
-        for turn in range(rounds):
-            best = self.best
-            shown = cases(self._fair_to(best), best.verdicts, best.rubric, self.notes, turn)
-            if not shown:
-                self._skip("instructions", "no clear disagreement is left to show the editor")
-                break
-            outcome = ask(edit_job(editor, best.rubric, shown, unhelpful, turn))
-            if (edit := outcome.value) is None:
-                self._skip("instructions", f"{editor.name} gave no usable edit. {outcome.problem}")
-            elif edit.instructions == best.rubric.instructions:
-                self._skip("instructions", f"{editor.name} changed nothing")
-            else:
-                rubric = reworded(best.rubric, instructions=edit.instructions)
-                self._try("instructions", f"{editor.name} edited: {edit.summary}", rubric, best.example_tasks)
-                unhelpful += [edit.summary] * (self.best is best)
-
-    def settle_threshold(self) -> Threshold | None:
-        """The threshold to go with the best wording, which may be the one that it has, or none."""
-        best, sample = self.best, self._fair_to(self.best)
-        options = self._options(best, sample)
-        (before, as_it_is), (threshold, score) = options[0], _first_best(options)
-        if threshold != before:
-            change = f"passes at {threshold}" if threshold else "removed the threshold"
-            self._note("threshold", change, sample, as_it_is, score)
-            self.best = replace(best, changes=(*best.changes, change))
-        elif any(fits(sample, best.verdicts, self.objective)):
-            self._skip("threshold", f"no other beats its {as_it_is:.1%} on dev")
-        else:
-            has_mark = self.dev.scale.pass_at is not None
-            self._skip(
-                "threshold",
-                "the judge gives no grade or probability" if has_mark else "there is no pass mark",
-            )
-        return threshold
-
-    def _try(self, kind: str, change: str, rubric: Rubric, example_tasks: frozenset[str]) -> None:
-        """Both wordings are scored on the same runs, and each with its best threshold."""
-        sample = self.dev.without(example_tasks)
-        if set(classes(sample)) != set(classes(self._fair_to(self.best))):
-            return self._skip(kind, "the examples' tasks hold all of one class, which leaves none to score")
-        log.info("Trying other %s on dev.", kind)
-        verdicts = without_threshold(self.judge(rubric, sample.runs))
-        rival = Candidate(rubric, verdicts, example_tasks, (*self.best.changes, change))
-        before, after = (_first_best(self._options(each, sample))[1] for each in (self.best, rival))
-        if after > before + TIE:
-            self.best = rival
-        return self._note(kind, change, sample, before, after)
-
-    def _options(self, candidate: Candidate, sample: TuningSample) -> list[tuple[Threshold | None, float]]:
-        """Each threshold with its score: the present one first, then none, then those fitted now."""
-        present = candidate.rubric.thresholds.get(candidate.verdicts.judge.name)
-        fixed = {
-            each: self.objective.score(sample, credit(sample, candidate.under(each)))
-            for each in (present, None)
-        }
-        fitted = [
-            (each.threshold, each.score)
-            for each in fits(sample, candidate.verdicts, self.objective)
-            if each.threshold.grade != each.threshold.pass_at
-        ]
-        return [*fixed.items(), *fitted]
-
-    def _fair_to(self, candidate: Candidate) -> TuningSample:
-        return self.dev.without(candidate.example_tasks)
-
-    def _note(self, kind: str, change: str, sample: TuningSample, before: float, after: float) -> None:
-        scores = {"runs": len(sample.runs), "before": before, "after": after}
-        self.trials.append({"kind": kind, "kept": after > before + TIE, "change": change, **scores})
-
-    def _skip(self, kind: str, reason: str) -> None:
-        self.trials.append({"kind": kind, "kept": False, "reason": reason})
-
-
-def _first_best(options: list[tuple[Threshold | None, float]]) -> tuple[Threshold | None, float]:
-    top = max(score for _, score in options)
-    return next(each for each in options if each[1] >= top - TIE)
-
-
-_MOST_LISTED = 5000
-
-
-def example_tasks(rubric: Rubric) -> frozenset[str]:
-    return frozenset().union(*(each.example_tasks for each in rubric.tuned))
-
-
-def tuned_file(
-    old: Rubric, best: Candidate, threshold: Threshold | None, data: str, dev: set[str], tested: list[str]
-) -> str:
-    """The new rubric's YAML. It depends on no test label, and on no date, so a rerun writes the same."""
-    judge, changes = best.verdicts.judge.name, list(best.changes)
-    thresholds = {name: each for name, each in old.thresholds.items() if name != judge}
-    if thresholds and best.rubric.fingerprint != old.fingerprint:
-        changes.append(f"removed the thresholds of {', '.join(thresholds)}, which were for the old wording")
-        thresholds = {}
-    thresholds |= {judge: threshold} if threshold else {}
-    added = best.example_tasks - example_tasks(old)
-    entry: dict[str, Any] = {
-        "from_version": old.version,
-        "judge": judge,
-        "data": data,
-        "changes": changes,
-        "tested": tested,
-        "dev_tasks": " ".join(sorted(dev)) if len(dev) <= _MOST_LISTED else EVERY_DEV_TASK,
-    } | ({"example_tasks": " ".join(sorted(added))} if added else {})
-    return rewritten(
-        best.rubric.source,
-        {
-            "version": next_version(old.version),
-            "thresholds": {name: each.to_dict() for name, each in thresholds.items()} or None,
-            "tuned": [*read_yaml(old.source, old.name).data.get("tuned", []), entry],
-        },
-    )

@@ -1,5 +1,6 @@
 """`judge tune`: search on dev, write the new rubric, and only then open test."""
 
+import os
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,12 @@ from judge_workbench.calibration.ratings import build_ratings
 from judge_workbench.calibration.tuning import (
     Goal,
     Objective,
+    Split,
+    SplitSize,
+    TuningRecord,
     TuningSample,
+    UnscoredRuns,
+    WrittenRubric,
     classes,
     compare,
     credit,
@@ -22,14 +28,14 @@ from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Job
 from judge_workbench.documents import MAX_BYTES, file_text
 from judge_workbench.errors import InputError, quoted, some
-from judge_workbench.files import home, write_whole
+from judge_workbench.files import expanded, home, write_whole
 from judge_workbench.judging.material import sections
 from judge_workbench.judging.regrade import without_threshold
 from judge_workbench.labelling.sampling import Sampling, best_source
 from judge_workbench.labelling.splits import in_dev, tuned_on
 from judge_workbench.readers import Table
 from judge_workbench.records import Verdicts
-from judge_workbench.records.estimate import plain
+from judge_workbench.records.dataset import DataDescription
 from judge_workbench.rubrics import Rubric, parse_rubric
 from judge_workbench.rubrics.rewrite import bare_rubric, spelt_out
 from judge_workbench.store.tuning import TuningLog
@@ -57,6 +63,8 @@ _FEWEST_OF_A_CLASS = 3
 
 @dataclass(frozen=True, kw_only=True)
 class TuneOptions(Options):
+    """The shared options, and those of `judge tune` alone."""
+
     goal: Goal = "balanced"
     examples: int | None = None
     rounds: int | None = None
@@ -69,6 +77,8 @@ class TuneOptions(Options):
 
 @dataclass(frozen=True)
 class TuningSetup:
+    """All that is settled, or refused, before the first call."""
+
     source: Source
     rubric: Rubric
     judge: SelectedJudge
@@ -86,7 +96,111 @@ class TuningSetup:
     editor: Model | None
 
 
-def set_up(data: Table, options: TuneOptions) -> TuningSetup:
+@dataclass(frozen=True)
+class Tuned:
+    """What tuning found, and the rubric that it leads to: the old one, if no change helped."""
+
+    record: TuningRecord
+    rubric: Rubric
+
+
+def tune_rubric(data: Table, to: PathLike, options: TuneOptions) -> Tuned | list[Forecast]:
+    """If nothing helps on dev, no file is written and test stays sealed. A dry run gives the likely calls."""
+    budget = SharedBudget(options.calls)
+    setup = _set_up_for(data, to, options)
+    if options.dry_run:
+        return budget.forecast(_likely_jobs(setup))
+    logs = [TuningLog(home()), *([TuningLog(setup.source.origin.path)] if setup.source.origin else [])]
+    seen = _versions_seen(setup, logs)
+    budget.confirm(_likely_jobs(setup))
+
+    old, dev, test, judge = setup.rubric, setup.dev, setup.test, partial(setup.judge.verdicts, budget)
+    try:
+        at_first, search = _search(setup, budget)
+    except SeveralSnapshots:
+        # The first new wording may be what shows that the stored verdicts' model has been replaced.
+        budget.answered_by.clear()
+        at_first, search = _search(setup, budget)
+    threshold, best = search.settle_threshold(), search.best
+    about = DataDescription.model_validate(setup.source.dataset.description)
+    record = partial(
+        TuningRecord,
+        data=about,
+        rubric=old.name,
+        judge=setup.judge.name,
+        goal=setup.objective.name,
+        sampling=setup.sampling.summary(),
+        sources=setup.sources,
+        split=Split(dev=_size(dev), test=_size(test), left_out=setup.left_out),
+        trials=search.trials,
+    )
+    if not best.changes:
+        return Tuned(record(versions_tested=len(seen)), old)
+
+    tested = [at_first.judge.fingerprint, best.under(threshold).judge.fingerprint]
+    new = _write(expanded(to), tuned_file(old, best, threshold, about.name, set(dev.keys), tested))
+    try:
+        before, after = (judge(each, test.runs) for each in (old, replace(new, read_as=old.read_as)))
+    except SeveralSnapshots as error:
+        raise SeveralSnapshots(f"{error} {to} is untested: delete it, or choose another --to.") from None
+    for log in logs:
+        log.record(old.name, test.runs, setup.judge.name, tested)
+    metrics = compare(test, credit(test, before), credit(test, after), setup.objective)
+    measured = record(
+        written=WrittenRubric(
+            path=os.fspath(to),
+            version=new.version,
+            changes=list(best.changes),
+            may_hold_run_text=new.fingerprint != old.fingerprint,
+        ),
+        verdict=metrics[setup.objective.name].verdict,
+        metrics=metrics,
+        unscored=UnscoredRuns(old=_unscored(before, test), new=_unscored(after, test)),
+        versions_tested=len(seen.union(tested)),
+    )
+    return Tuned(measured, new)
+
+
+def _size(sample: TuningSample) -> SplitSize:
+    return SplitSize(runs=len(sample.runs), tasks=len(set(sample.keys)))
+
+
+def _unscored(verdicts: Verdicts, sample: TuningSample) -> int:
+    return sum(not verdicts.judgements[run.id].scored for run in sample.runs)
+
+
+def _search(setup: TuningSetup, budget: SharedBudget) -> tuple[Verdicts, RubricSearch]:
+    """The verdicts on dev under the rubric as it is, and the search for a better wording."""
+    old, judge = setup.rubric, partial(setup.judge.verdicts, budget)
+    at_first = judge(old, setup.dev.runs)
+    start = Candidate(old, without_threshold(at_first), example_tasks(old))
+    search = RubricSearch(setup.dev, setup.objective, judge, setup.notes, start)
+    if setup.examples:
+        search.try_examples(setup.examples)
+    if setup.editor:
+        search.try_edits(setup.editor, setup.rounds, lambda job: budget.run([job])[0])
+    return at_first, search
+
+
+def _set_up_for(data: Table, to: PathLike, options: TuneOptions) -> TuningSetup:
+    """A file that is there already may be from this very command, stopped while it was judging test."""
+    path = expanded(to)
+    if path.is_dir() or any(each.is_file() for each in path.parents):
+        raise InputError(
+            f"--to {to}: no file can be written there. Give a new file's name, such as new.yaml."
+        )
+    setup = _set_up(data, options)
+    if path.exists():
+        try:
+            there = parse_rubric(file_text(path, "rubric"), str(path)).tuned
+        except InputError:
+            there = ()
+        if not there or there[:-1] != setup.rubric.tuned or there[-1].judge != setup.judge.name:
+            raise _in_the_way(path)
+    return setup
+
+
+def _set_up(data: Table, options: TuneOptions) -> TuningSetup:
     goal = options.goal
     source = open_source(data, options)
     question, runs = _question(source, options), source.dataset.runs
@@ -203,87 +317,6 @@ def _notes(source: Source, question: Question, dev: TuningSample) -> dict[str, s
     }
 
 
-def forecast_tuning(data: Table, to: PathLike, options: TuneOptions) -> list[Forecast]:
-    budget = SharedBudget(options.calls)
-    return budget.forecast(_likely_jobs(_set_up_for(data, to, options)))
-
-
-def tune(data: Table, to: PathLike, options: TuneOptions) -> dict[str, Any]:
-    """What `judge tune --json` prints. If nothing helps on dev, no file is written and test stays sealed."""
-    budget = SharedBudget(options.calls)
-    setup = _set_up_for(data, to, options)
-    logs = [TuningLog(home()), *([TuningLog(setup.source.origin.path)] if setup.source.origin else [])]
-    seen = _versions_seen(setup, logs)
-    budget.confirm(_likely_jobs(setup))
-
-    old, dev, judge = setup.rubric, setup.dev, partial(setup.judge.verdicts, budget)
-    try:
-        at_first, search = _search(setup, budget)
-    except SeveralSnapshots:
-        # The first new wording may be what shows that the stored verdicts' model has been replaced.
-        budget.answered_by.clear()
-        at_first, search = _search(setup, budget)
-    threshold, best = search.settle_threshold(), search.best
-    result = _outline(setup) | {"trials": search.trials}
-    if not best.changes:
-        return result | {"written": None, "verdict": "unchanged", "metrics": {}, "versions_tested": len(seen)}
-
-    tested = [at_first.judge.fingerprint, best.under(threshold).judge.fingerprint]
-    name = str(setup.source.dataset.description["name"])
-    new = _write(Path(to).expanduser(), tuned_file(old, best, threshold, name, set(dev.keys), tested))
-    try:
-        said = [judge(each, setup.test.runs) for each in (old, replace(new, read_as=old.read_as))]
-    except SeveralSnapshots as error:
-        raise SeveralSnapshots(f"{error} {to} is untested: delete it, or choose another --to.") from None
-    for log in logs:
-        log.record(old.name, setup.test.runs, setup.judge.name, tested)
-    before, after = (credit(setup.test, each) for each in said)
-    unscored = [sum(not each.judgements[run.id].scored for run in setup.test.runs) for each in said]
-    written = {
-        "path": str(to),
-        "version": new.version,
-        "changes": list(best.changes),
-        "may_hold_run_text": new.fingerprint != old.fingerprint,
-    }
-    return result | {
-        "written": written,
-        **plain(compare(setup.test, before, after, setup.objective)),
-        "unscored": dict(zip(("old", "new"), unscored, strict=True)),
-        "versions_tested": len(seen.union(tested)),
-    }
-
-
-def _search(setup: TuningSetup, budget: SharedBudget) -> tuple[Verdicts, RubricSearch]:
-    """The verdicts on dev under the rubric as it is, and the search for a better wording."""
-    old, judge = setup.rubric, partial(setup.judge.verdicts, budget)
-    at_first = judge(old, setup.dev.runs)
-    start = Candidate(old, without_threshold(at_first), example_tasks(old))
-    search = RubricSearch(setup.dev, setup.objective, judge, setup.notes, start)
-    if setup.examples:
-        search.try_examples(setup.examples)
-    if setup.editor:
-        search.try_edits(setup.editor, setup.rounds, lambda job: budget.run([job])[0])
-    return at_first, search
-
-
-def _set_up_for(data: Table, to: PathLike, options: TuneOptions) -> TuningSetup:
-    """A file that is there already may be from this very command, stopped while it was judging test."""
-    path = Path(to).expanduser()
-    if path.is_dir() or any(each.is_file() for each in path.parents):
-        raise InputError(
-            f"--to {to}: no file can be written there. Give a new file's name, such as new.yaml."
-        )
-    setup = set_up(data, options)
-    if path.exists():
-        try:
-            there = parse_rubric(file_text(path, "rubric"), str(path)).tuned
-        except InputError:
-            there = ()
-        if not there or there[:-1] != setup.rubric.tuned or there[-1].judge != setup.judge.name:
-            raise _in_the_way(path)
-    return setup
-
-
 def _write(path: Path, text: str) -> Rubric:
     if len(text.encode()) > MAX_BYTES:
         raise InputError(f"The new rubric would be over {MAX_BYTES:,} bytes. Use fewer --examples.")
@@ -323,19 +356,3 @@ def _likely_jobs(setup: TuningSetup) -> list[Job[Any]]:
         stand_in = replace(rubric, instructions=f"{rubric.instructions} {wording}")
         jobs += setup.judge.jobs(stand_in, [*dev, *test] if at == len(wordings) else dev)
     return jobs
-
-
-def _outline(setup: TuningSetup) -> dict[str, Any]:
-    def size(sample: TuningSample) -> dict[str, int]:
-        return {"runs": len(sample.runs), "tasks": len(set(sample.keys))}
-
-    return {
-        "format": 1,
-        "data": setup.source.dataset.description,
-        "rubric": setup.rubric.name,
-        "judge": setup.judge.name,
-        "goal": setup.objective.name,
-        "sampling": setup.sampling.describe(),
-        "sources": setup.sources,
-        "split": {"dev": size(setup.dev), "test": size(setup.test), "left_out": setup.left_out},
-    }

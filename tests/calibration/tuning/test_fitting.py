@@ -45,24 +45,24 @@ def test_the_paired_figures_are_weighted():
     rng = np.random.default_rng(2)
     people, weights = rng.random(200) < 0.7, rng.choice([1.0, 5.0], 200)
     old, new = (people == (rng.random(200) < skill) for skill in (0.6, 0.95))
-    found = compare(
+    metrics = compare(
         sample_of(people, weights), 1.0 * (old == people), 1.0 * (new == people), Objective(BINARY, "smaller")
     )
     before, after = (recall_score(people, each, average=None, sample_weight=weights) for each in (old, new))
-    metrics = found["metrics"]
-    assert found["verdict"] == "better"
-    assert [metrics[name]["new"].value for name in ("fail_recall", "pass_recall")] == pytest.approx(after)
-    assert metrics["balanced_accuracy"]["old"].value == pytest.approx(
+    assert metrics["smaller_recall"].verdict == "better"
+    assert [metrics[name].new.value for name in ("fail_recall", "pass_recall")] == pytest.approx(after)
+    assert metrics["balanced_accuracy"].old.value == pytest.approx(
         balanced_accuracy_score(people, old, sample_weight=weights)
     )
-    assert metrics["smaller_recall"]["difference"].value == pytest.approx(after.min() - before.min())
+    assert metrics["smaller_recall"].difference.value == pytest.approx(after.min() - before.min())
 
 
 @pytest.mark.parametrize("goal", ["balanced", "smaller"])
 def test_a_gain_on_two_tasks_is_not_shown_however_many_runs_they_have(goal):
     people, old = np.arange(300) % 2 == 0, 1.0 * (np.arange(300) >= 60)
+    objective = Objective(BINARY, goal)
     verdicts = [
-        compare(sample_of(people, None, each), old, np.ones(300), Objective(BINARY, goal))["verdict"]
+        compare(sample_of(people, None, each), old, np.ones(300), objective)[objective.name].verdict
         for each in (1, 30)
     ]
     assert verdicts == ["better", "not-shown"]
@@ -70,5 +70,5 @@ def test_a_gain_on_two_tasks_is_not_shown_however_many_runs_they_have(goal):
 
 def test_a_test_without_failures_shows_nothing():
     found = compare(sample_of(np.ones(50)), np.zeros(50), np.ones(50), Objective(BINARY, "balanced"))
-    assert found["verdict"] == "not-shown"
-    assert found["metrics"]["balanced_accuracy"]["difference"].reason == "test has no labelled failure"
+    assert found["balanced_accuracy"].verdict == "not-shown"
+    assert found["balanced_accuracy"].difference.reason == "test has no labelled failure"

@@ -1,19 +1,21 @@
-"""What `judge metrics` shows."""
+"""`judge metrics`: the metrics' definitions, which of them some runs allow, and why a run fails one."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+
+from pydantic import Field
 
 from judge_workbench import datasets
 from judge_workbench.errors import InputError, quoted, some
-from judge_workbench.metrics.catalog import FAMILIES, METRICS, availability, find
+from judge_workbench.metrics.catalog import FAMILIES, METRICS, OWN, availability, find
 from judge_workbench.metrics.metric import Metric, declared_name
 from judge_workbench.metrics.outcomes import OVER_TRIALS
 from judge_workbench.readers import Table
 from judge_workbench.records import Assessment
-from judge_workbench.report.checks import OWN
+from judge_workbench.records.dataset import DataDescription
+from judge_workbench.records.record import Omitted, Record
+from judge_workbench.records.scale import Direction
 from judge_workbench.rubrics import shipped_rubrics
 from judge_workbench.scoring.checks import Measured
 from judge_workbench.workflows.score import recorded_results
@@ -22,6 +24,50 @@ from judge_workbench.workspace.options import Options
 from judge_workbench.workspace.source import open_source
 
 _FAMILY_OF = {metric.name: family.title for family in FAMILIES for metric in family.metrics}
+
+
+class MetricDefinition(Record):
+    """A metric's declaration, as `Metric` describes it."""
+
+    family: str
+    name: str
+    title: str
+    # pydantic's models have a method named `construct`.
+    measures: str = Field(validation_alias="construct", serialization_alias="construct")
+    rule: str
+    denominator: str
+    caveat: str
+    needs: list[str]
+    unit: str
+    better: Direction | None
+    evaluator: str
+
+
+class MetricOnRuns(MetricDefinition):
+    """A metric, and whether some runs allow it."""
+
+    estimates: list[str]
+    """The names of its estimates on these runs."""
+    runs: int
+    """How many have all that it needs."""
+    missing: list[str]
+
+
+class FailedCheck(Record):
+    """A run that falls short on a metric, or is unscored on it."""
+
+    id: str
+    metric: str
+    problem: str
+
+
+class MetricsOnRuns(Record):
+    """Which metrics some runs allow; or one metric, with the runs that fail it."""
+
+    data: str
+    runs: int
+    metrics: list[MetricOnRuns]
+    failures: Omitted[list[FailedCheck]] = None
 
 
 def split_arguments(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
@@ -37,16 +83,23 @@ def split_arguments(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
     return next(iter(names), None), [each for each in arguments if each not in names]
 
 
-def definition(metric: Metric) -> dict[str, Any]:
-    shown = {
-        each.name: getattr(metric, each.name)
-        for each in fields(metric)
-        if each.name not in ("summary", "brief")
-    }
-    return {"family": _FAMILY_OF.get(metric.name, OWN), **shown}
+def definition(metric: Metric) -> MetricDefinition:
+    return MetricDefinition(
+        family=_FAMILY_OF.get(metric.name, OWN),
+        name=metric.name,
+        title=metric.title,
+        measures=metric.construct,
+        rule=metric.rule,
+        denominator=metric.denominator,
+        caveat=metric.caveat,
+        needs=list(metric.needs),
+        unit=metric.unit,
+        better=metric.better,
+        evaluator=metric.evaluator,
+    )
 
 
-def definitions() -> list[dict[str, Any]]:
+def definitions() -> list[MetricDefinition]:
     return list(map(definition, METRICS.values()))
 
 
@@ -65,7 +118,7 @@ def named(name: str, own: Sequence[Metric] = ()) -> Metric:
     return found
 
 
-def on_data(data: Table, name: str | None, options: Options) -> dict[str, Any]:
+def on_data(data: Table, name: str | None, options: Options) -> MetricsOnRuns:
     """Which metrics these runs allow, and what the others lack. With `name`, the runs that fail that one."""
     source = open_source(data, options)
     runs = source.dataset.runs
@@ -77,29 +130,31 @@ def on_data(data: Table, name: str | None, options: Options) -> dict[str, Any]:
     rows = []
     for each in measured.metrics if metric is None else [metric]:
         keys, needs = [key for key in estimates if declared_name(key) == each.name], lacking.get(each.name)
-        row: dict[str, Any] = {
-            "estimates": keys,
-            "runs": needs.runs if needs else len(runs),
-            "missing": needs.missing if needs and not keys else [],
-        }
-        rows.append(definition(each) | row)
-    found = {"data": source.dataset.description["name"], "runs": len(runs), "metrics": rows}
+        rows.append(
+            MetricOnRuns(
+                **dict(definition(each)),
+                estimates=keys,
+                runs=needs.runs if needs else len(runs),
+                missing=needs.missing if needs and not keys else [],
+            )
+        )
+    data_name = DataDescription.model_validate(source.dataset.description).name
     if name is None:
-        return found
+        return MetricsOnRuns(data=data_name, runs=len(runs), metrics=rows)
     columns = measured.columns
     keys = [name] if name in columns else [key for key in columns if declared_name(key) == name]
     if metric and metric.name in OVER_TRIALS:
         keys = ["success"]
     # With nothing to look through, no run would seem to fail.
-    elif not keys and rows[0]["estimates"] and name not in (rows[0]["name"], *estimates):
+    elif not keys and rows[0].estimates and name not in (rows[0].name, *estimates):
         cure = "Name one of those" + ", or choose the cut-offs with --k" * ("@" in name)
-        raise InputError(f"{quoted(name)} was not measured, only {some(rows[0]['estimates'], 8)}. {cure}.")
+        raise InputError(f"{quoted(name)} was not measured, only {some(rows[0].estimates, 8)}. {cure}.")
     failures = [
-        {"id": run_id, "metric": key, "problem": why}
+        FailedCheck(id=run_id, metric=key, problem=why)
         for key in keys
         for run_id, why in measured.shortfalls(key)
     ]
-    return found | {"failures": failures}
+    return MetricsOnRuns(data=data_name, runs=len(runs), metrics=rows, failures=failures)
 
 
 def _given(measured: Measured, assessments: Sequence[Assessment]) -> list[str]:
