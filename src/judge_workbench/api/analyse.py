@@ -48,7 +48,7 @@ def analyse(
             f"analyse can't open a {type(results).__name__}. Give a results folder, or what jw.score or "
             "jw.calibrate returns."
         )
-    source, record = results._source, results._data
+    source, record = results._source, results.to_dict()
     if isinstance(results, ScoreResult):
         source = replace(source, calibrations=[*source.named_calibrations, *source.calibrations])
         return Analysis(Analysed.of(source, rubric, level, dev_only, record))

@@ -111,7 +111,7 @@ class Analysed:
             return self.summary
         whole, folder = rescored(self.source), self.source.origin
         by = [column] if column else folder and folder.summary_columns(whole.results)
-        return summarise(whole, by or [])
+        return summarise(whole, by or []).to_dict()
 
 
 def _question(source: Source, rubric: str | None) -> Question | None:

@@ -10,13 +10,18 @@ from judge_workbench.calls.forecast import Forecast, ForecastSummary, ModelForec
 from judge_workbench.errors import InputError, RunStopped, option
 from judge_workbench.files import expanded
 from judge_workbench.records import Estimate
+from judge_workbench.records.dataset import DataDescription
 from judge_workbench.records.record import Record
 from judge_workbench.report.blocks import Block
 from judge_workbench.report.calibration import calibration_blocks, several_calibration_blocks
 from judge_workbench.report.listings import dry_run_blocks
 from judge_workbench.report.score import score_blocks
+from judge_workbench.scoring.checks import CombinedRate, Coverage
+from judge_workbench.scoring.provenance import Provenance
 from judge_workbench.scoring.scored import Scored
+from judge_workbench.scoring.summary import LabelsSummary, RubricSummary, RunCounts, SliceSummary, Summary
 from judge_workbench.store import Results, verdict_rows
+from judge_workbench.store.measures import CheckSettings
 from judge_workbench.store.page import PAGE, may_quote
 from judge_workbench.workspace.options import PathLike
 from judge_workbench.workspace.saving import Saved
@@ -112,11 +117,43 @@ class _Judged:
         return frame_of(list(verdict_rows(self._results)))
 
 
-class ScoreResult(DictResult, _Judged):
-    """The metrics of a run set."""
+class ScoreResult(Result[Summary], _Judged):
+    """The metrics of a run set. Its attributes are the keys that `judge score --json` prints.
 
-    def __init__(self, data: dict[str, Any], scored: Scored, source: Source, *, has_text: bool) -> None:
-        super().__init__(data, has_text=has_text)
+    Examples:
+        >>> runs = [{"id": at, "success": at % 4 > 0} for at in range(100)]
+        >>> result = jw.score(runs)
+        >>> result.metrics["pass@1"].value, result.counts.runs
+        (0.75, 100)
+    """
+
+    data: DataDescription
+    """Which runs were scored."""
+    stopped: str | None
+    """Why the run stopped early, if it did. The figures are then partial."""
+    counts: RunCounts
+    """How many runs, tasks and tool calls there are."""
+    metrics: dict[str, Estimate]
+    """Every figure with its interval, by a key such as `pass@1` or `faithfulness.corrected`."""
+    coverage: dict[str, Coverage]
+    """How many runs each check applies to, and how many of those have no value."""
+    checks: CheckSettings
+    """The options that the checks were measured under, and your own metrics."""
+    combined: dict[str, CombinedRate]
+    """What `layers`, `pass_rate` and `hallucination_rate` rest on."""
+    rubrics: dict[str, RubricSummary]
+    """For each rubric: its judges, the status of their calibration, and how labels corrected it."""
+    people: dict[str, LabelsSummary]
+    """The questions that only labels answer, with no judge."""
+    raters: dict[str, list[str]]
+    """Who labelled the runs, by rubric."""
+    slices: dict[str, dict[str, SliceSummary]]
+    """The figures for each value of each column in `by`."""
+    provenance: Provenance
+    """The versions of the data, the system, the judges and the labels."""
+
+    def __init__(self, summary: Summary, scored: Scored, source: Source, *, has_text: bool) -> None:
+        super().__init__(summary, has_text=has_text)
         _Judged.__init__(self, scored.results, source)
         self._scored, self._measured = scored, scored.measured
 
@@ -127,20 +164,16 @@ class ScoreResult(DictResult, _Judged):
         ]
         return frame_of(rows, ["id", *self._measured.columns, "problems"])
 
-    @property
-    def metrics(self) -> dict[str, Estimate]:
-        return {name: Estimate(**each) for name, each in self._data["metrics"].items()}
-
     def to_frame(self) -> "DataFrame":
         """One row for each metric, with its interval."""
-        rows = [{"metric": name, **each} for name, each in self._data["metrics"].items()]
+        rows = [{"metric": name, **each.to_dict()} for name, each in self.metrics.items()]
         return frame_of(rows, ["metric", *ESTIMATE_COLUMNS])
 
     def _blocks(self) -> list[Block]:
-        return score_blocks(self._data, self._measured.explanations, False)
+        return score_blocks(self.record, self._measured.explanations, False)
 
     def _all_blocks(self) -> list[Block]:
-        return score_blocks(self._data, self._measured.explanations, True)
+        return score_blocks(self.record, self._measured.explanations, True)
 
 
 class CalibrationResult(DictResult, _Judged):

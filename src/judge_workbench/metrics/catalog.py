@@ -20,9 +20,9 @@ from judge_workbench.metrics import (
 )
 from judge_workbench.metrics.calls import has_acted
 from judge_workbench.metrics.limits import warn_of_limits
-from judge_workbench.metrics.metric import Metric, declared_name
+from judge_workbench.metrics.metric import Metric
 from judge_workbench.metrics.readings import NO_ANSWER, Column, Readings
-from judge_workbench.records import Estimate, Run
+from judge_workbench.records import Estimate, MetricKey, Run
 from judge_workbench.records.rules import Rules
 
 Columns = dict[str, Column]
@@ -70,7 +70,7 @@ METRICS = {metric.name: metric for family in FAMILIES for metric in family.metri
 
 def find(key: str) -> Metric | None:
     """The metric of this name, or the one that gives this estimate."""
-    return METRICS.get(key) or METRICS.get(declared_name(key))
+    return METRICS.get(key) or METRICS.get(MetricKey.parse(key).declared)
 
 
 def measure(runs: Sequence[Run], rules: Rules) -> Readings:

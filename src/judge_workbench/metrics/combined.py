@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from judge_workbench.metrics.metric import Family, Metric, declared_name
+from judge_workbench.metrics.metric import Family, Metric
 from judge_workbench.metrics.readings import Column, Readings
-from judge_workbench.records import Estimate
+from judge_workbench.records import Estimate, MetricKey
 from judge_workbench.stats.arrays import Floats
 from judge_workbench.stats.means import proportion
 
@@ -62,7 +62,7 @@ def expected_values(readings: Readings, key: str) -> Floats | None:
 
 def combined_share(readings: Readings, name: str) -> dict[str, Estimate]:
     """A share of runs whose interval holds whatever the unscored runs would have been."""
-    return {key: _share(readings, key) for key in readings.columns if declared_name(key) == name}
+    return {key: _share(readings, key) for key in readings.columns if MetricKey.parse(key).name == name}
 
 
 def _share(readings: Readings, key: str) -> Estimate:

@@ -66,7 +66,7 @@ def _spread(
         unit=unit,
         better="lower",
         evaluator="recorded outcome",
-        brief=(".p50", ".p95") if brief else False,
+        brief=("p50", "p95") if brief else False,
     )
 
 

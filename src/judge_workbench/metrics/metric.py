@@ -1,12 +1,11 @@
 """How a metric is declared. `judge metrics` and the reference page are made from these declarations."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from judge_workbench.metrics.readings import Reading, Readings
-from judge_workbench.records import Estimate, Run
+from judge_workbench.records import Estimate, MetricKey, Run
 from judge_workbench.records.rules import Rules
 from judge_workbench.records.scale import Direction
 
@@ -20,7 +19,7 @@ Unit = Literal["share", "score", "seconds", "dollars", "tokens", "steps", "point
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Metric:
     name: str
-    """Its estimates are named so, with a number in place of `k`, or with a suffix such as `.p95`."""
+    """Its estimates' keys have a number in place of `k`, or a part such as `.p95`: see `MetricKey`."""
     title: str
     construct: str
     """What it is meant to tell."""
@@ -35,7 +34,7 @@ class Metric:
     better: Direction | None = "higher"
     evaluator: Literal["code", "recorded outcome", "code and judge"] = "code"
     brief: bool | tuple[str, ...] = False
-    """Whether it is in the short summary, or which of its suffixes are."""
+    """Whether it is in the short summary, or which parts of it are."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,4 +49,4 @@ class Family:
 
 def declared_name(key: str) -> str:
     """The metric that an estimate belongs to: `pass^k` for `pass^3.gap`."""
-    return re.sub(r"(?<=[@^])\d+$", "k", key.partition(".")[0])
+    return MetricKey.parse(key).declared

@@ -15,7 +15,7 @@ from judge_workbench.metrics.limits import common_lengths, within_limits
 from judge_workbench.metrics.metric import Family, Metric, Summary
 from judge_workbench.metrics.readings import Column, Reading, Readings, event, fraction, joined
 from judge_workbench.metrics.summaries import mean_amount, mean_score, share
-from judge_workbench.records import Estimate, Run
+from judge_workbench.records import Estimate, MetricKey, Run
 from judge_workbench.records.rules import Rules
 from judge_workbench.records.run import Checkpoints, Incident, Progress
 from judge_workbench.stats.clusters import ONE_CLUSTER
@@ -74,7 +74,7 @@ def _over_k(chance: Callable[[int, int, int], float]) -> Summary:
         clusters = [each.cluster for each in series]
         found = {}
         for k in _ks(readings, counts) if series else ():
-            key = name.removesuffix("k") + str(k)
+            key = str(MetricKey.at_k(name, k))
             if short := [each.task for each in series if len(each.outcomes) < k]:
                 tasks = some(list(dict.fromkeys(short)), 3)
                 found[key] = Estimate.undefined(f"there are fewer than {k} trials of {tasks}")
@@ -83,7 +83,7 @@ def _over_k(chance: Callable[[int, int, int], float]) -> Summary:
             found[key] = bounded_mean([chances[each] for each in counts], clusters, low=0, high=1)
             if k > 1:
                 gaps = [abs(chances[each] - each[1] / each[0]) for each in counts]
-                found[f"{key}.gap"] = bounded_mean(gaps, clusters, low=0, high=1)
+                found[str(MetricKey.at_k(name, k, "gap"))] = bounded_mean(gaps, clusters, low=0, high=1)
         return {key: _qualified(each, readings) for key, each in found.items()}
 
     return summary

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from judge_workbench.metrics.metric import Summary, declared_name
+from judge_workbench.metrics.metric import Summary
 from judge_workbench.metrics.readings import Readings
-from judge_workbench.records import Estimate
+from judge_workbench.records import Estimate, MetricKey
 from judge_workbench.stats.arrays import Floats, Ints
 from judge_workbench.stats.means import bounded_mean, proportion, quantile
 from judge_workbench.stats.ratio import ratio
@@ -25,7 +25,7 @@ def over_column(estimate: Callable[[Floats, Ints, Ints], Estimate]) -> Summary:
     def summary(readings: Readings, name: str) -> dict[str, Estimate]:
         found = {}
         for key, column in readings.columns.items():
-            if name in (key, declared_name(key)):
+            if name in (key, MetricKey.parse(key).declared):
                 known = column.known
                 own = column.values[known], column.sizes[known], readings.clusters[known]
                 found[key] = estimate(*own) if known.any() else _NO_VALUE if column.sizes.any() else _NO_RUNS
@@ -59,4 +59,4 @@ def percentiles(readings: Readings, name: str) -> dict[str, Estimate]:
     if column is None:
         return {}
     values, clusters = column.values[column.known], readings.clusters[column.known]
-    return {f"{name}.p{each}": quantile(values, each / 100, clusters) for each in _PERCENTILES}
+    return {str(MetricKey(name, f"p{each}")): quantile(values, each / 100, clusters) for each in _PERCENTILES}

@@ -10,6 +10,9 @@ T = TypeVar("T")
 Omitted: TypeAlias = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
 """A field whose key is left out of the JSON while it is `None`."""
 
+OmittedIfEmpty: TypeAlias = Annotated[T, Field(exclude_if=lambda value: not value)]
+"""A list, a mapping or a flag whose key is left out of the JSON while it is empty or false."""
+
 
 class Record(BaseModel):
     """Its attributes are the JSON's keys, in their order."""

@@ -4,9 +4,13 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from judge_workbench.errors import InputError, quoted
+
+if TYPE_CHECKING:
+    from pydantic import GetCoreSchemaHandler
+    from pydantic_core import CoreSchema
 
 Value = str | int | float
 Kind = Literal["binary", "nominal", "ordinal", "interval", "pairwise"]
@@ -200,6 +204,15 @@ class Scale:
         if self.graded and self.pass_at is not None:
             return f"{self}, passing at {self.pass_at}" + " or under" * is_lower
         return f"{self}" + ", where lower is better" * (self.better == "lower")
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: type, handler: "GetCoreSchemaHandler") -> "CoreSchema":
+        from pydantic_core.core_schema import plain_serializer_function_ser_schema
+
+        schema = handler(source)
+        own: Any = handler.resolve_ref_schema(schema)
+        own["serialization"] = plain_serializer_function_ser_schema(cls.to_dict)
+        return schema
 
     def to_dict(self) -> dict[str, Any]:
         # Fingerprints have this in them, so the usual direction must stay unsaid.

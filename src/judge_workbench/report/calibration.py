@@ -281,7 +281,7 @@ def _controls(controls: dict[str, Any] | None) -> list[Block]:
 def calibration_blocks(record: dict[str, Any]) -> list[Block]:
     judges, scale = best_first(record), Scale.from_dict(record["scale"])
     blocks = [heading(record), *about_the_data(record), *origin_blocks(record), *tuned_on_blocks(record)]
-    blocks += direction_notes(record["rubric"], record["scale"]) if scale.direction is None else []
+    blocks += direction_notes(record["rubric"], scale) if scale.direction is None else []
     blocks += changed_requirements(record["trust"]["overrides"])
     blocks += level_blocks(record, judges)
     if len(judges) > 1:

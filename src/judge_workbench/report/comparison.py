@@ -278,7 +278,7 @@ def tournament_blocks(found: Tournament, everything: bool) -> list[Block]:
     matches = as_listed(found.matches)
     shown = matches if everything else matches[:_MOST_MATCHES]
     sources = found.of.rubrics[found.rubric].sources
-    by = "by the judge" if found.has_judge else whose({"sources": sources}) if sources else "by the labels"
+    by = "by the judge" if found.has_judge else whose(sources) if sources else "by the labels"
     blocks = _match_headline(found.of, matches)
     if shown:
         titles = {kind: _RATE_TITLES[kind] for kind in shown[0].rates}
@@ -416,5 +416,5 @@ def _labels_note(rubric: str, sides: list[SideSummary]) -> Block:
     about = [side.rubrics[rubric] for side in sides]
     sources = {name: count for each in about for name, count in each.sources.items()}
     assumed = "; and that ".join(dict.fromkeys(line for each in about for line in each.assumptions))
-    basis = f"The corrected figure, {whose({'sources': sources})}, decides in its place."
+    basis = f"The corrected figure, {whose(sources)}, decides in its place."
     return Text(basis + f" It assumes that {assumed}." * bool(assumed), "quiet")

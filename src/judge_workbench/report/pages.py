@@ -16,7 +16,6 @@ from judge_workbench.errors import InputError
 from judge_workbench.files import expanded, writing
 from judge_workbench.labelling.job import assignments
 from judge_workbench.readers.files import holds_results
-from judge_workbench.records.estimate import plain
 from judge_workbench.report.page.calibration import Standing
 from judge_workbench.report.page.comparison import comparison_page
 from judge_workbench.report.page.parts import Page
@@ -24,7 +23,7 @@ from judge_workbench.report.page.results import results_page
 from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.comparison.record import ComparisonRecord
 from judge_workbench.scoring.scored import Scored
-from judge_workbench.scoring.summary import summarise
+from judge_workbench.scoring.summary import Summary, summarise
 from judge_workbench.store import Results, ResultsFolder
 from judge_workbench.store.page import (
     COMPARISON,
@@ -135,9 +134,9 @@ def _of_new_results(folder: ResultsFolder, saved: Saved) -> bytes:
     with _said_already():
         source = _source(folder, results)
         if summary and measured:
-            asked = any(each.get("corrected", {}).get("what_if") for each in summary["rubrics"].values())
+            asked = any(each.corrected and each.corrected.what_if for each in summary.rubrics.values())
             now = replace(scored(source, results, measured), carries=asked)
-            summary = summary if _stands(summary, now) else summarise(now, list(summary["slices"]))
+            summary = summary if _stands(summary, now) else summarise(now, list(summary.slices))
         return _page(source, results, summary, measured, saved.has_text)
 
 
@@ -160,18 +159,18 @@ def _source(folder: ResultsFolder, results: Results) -> Source:
     return with_own_log(as_stored(folder, results), skip_unmatched=True)
 
 
-def _stands(summary: Record, now: Scored) -> bool:
+def _stands(summary: Summary, now: Scored) -> bool:
     """A command sees only the calibrations that it was given, and the folder may have others."""
     return all(
-        plain({**each.standing, "corrected": (own := now.correction(name)) and own.describe()}).items()
-        <= ({"corrected": None} | summary["rubrics"][name]).items()
-        for name, each in now.evidence.items()
-        if name in summary["rubrics"]
+        (status.calibration, status.calibrated, status.calibrated_only_on, own and own.describe())
+        == (rubric.calibration, rubric.calibrated, rubric.calibrated_only_on, rubric.corrected)
+        for name, rubric in summary.rubrics.items()
+        for status, own in [(now.evidence[name].status, now.correction(name))]
     )
 
 
 def _page(
-    source: Source, results: Results, summary: Record | None, measured: Measured | None, with_text: bool
+    source: Source, results: Results, summary: Summary | None, measured: Measured | None, with_text: bool
 ) -> bytes:
     runs = results.dataset.runs
     try:
@@ -184,7 +183,7 @@ def _page(
     standings = _standings(source, asked, cases, is_scored=summary is not None)
     if not with_text:
         redaction = Redaction(runs)
-        summary = redaction(summary)
+        summary = summary and Summary.model_validate(redaction(summary.to_dict()))
         standings = [replace(each, record=redaction(each.record)) for each in standings]
     failures = measured.explanations if measured and with_text else lambda key: iter(())
     page = results_page(results, summary, failures, standings, cases)

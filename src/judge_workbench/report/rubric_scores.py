@@ -1,12 +1,11 @@
 """One rubric in the score summary: the judge's figures, the corrected ones, and its calibration."""
 
 import shlex
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 from judge_workbench.errors import counted
-from judge_workbench.records import Scale
+from judge_workbench.records import Estimate, MetricKey, Scale
 from judge_workbench.records.scale import ZERO_OR_ONE
 from judge_workbench.report.blocks import Block, Table, Text, caveats, number, percent, rate, sentence
 from judge_workbench.report.common import (
@@ -17,97 +16,21 @@ from judge_workbench.report.common import (
     why_unscored,
 )
 from judge_workbench.report.steps import shortened_runs, unscored_steps
-from judge_workbench.scoring.corrected import SUFFIX
+from judge_workbench.scoring.estimators import ESTIMATORS, Correction
+from judge_workbench.scoring.evidence import CalibrationStatus
+from judge_workbench.scoring.summary import JudgeSummary, RubricSummary, Summary
 
-Estimates = dict[str, dict[str, Any]]
-
-_CHOSEN = {
-    "stratified": "of a stratified draw",
-    "ppi++": "of a random sample (PPI++)",
-}
-
-
-def whose(about: dict[str, Any]) -> str:
-    """Who the corrected figure speaks for."""
-    others = [{"model": "model-made"}.get(each, each) for each in about["sources"] if each != "human"]
-    return f"by the {' and '.join(others)} labels" if others else "by people's labels"
-
-
-def leads(rubric: dict[str, Any], estimates: Estimates) -> bool:
-    """Whether labels of these runs give a figure, which then comes before the judge's."""
-    about = rubric.get("corrected")
-    return bool(about and estimates[about["metric"]]["value"] is not None and not about.get("what_if"))
-
-
-def corrected_blocks(
-    about: dict[str, Any], estimates: Estimates, show: Callable[..., str], *, has_judge: bool = True
-) -> list[Block]:
-    estimate = estimates[about["metric"]]
-    if estimate["value"] is None:
-        return [Text(f"No corrected figure: {estimate['reason'].rstrip('.')}.", "warning")]
-    blocks: list[Block] = (
-        _carried(about, estimate, show)
-        if about["estimator"] == "rogan-gladen"
-        else _from_labels(about, show, has_judge)
-    )
-    if about["assumptions"]:
-        blocks.append(Text(f"It assumes that {'; and that '.join(about['assumptions'])}.", "quiet"))
-    return blocks
-
-
-def _carried(about: dict[str, Any], estimate: dict[str, Any], show: Callable[..., str]) -> list[Block]:
-    rates = about["error_rates"]
-    lead = "Corrected by the judge's error rates (Rogan-Gladen):"
-    if about.get("what_if"):
-        lead = f"What if the judge errs here as in its calibration? Then {show(estimate)} pass. There"
-    return [
-        Text(
-            f"{lead} it passes "
-            f"{show(rates['sensitivity'])} of good runs, and fails {show(rates['specificity'])} of bad ones. "
-            "`judge label` on these runs gives an interval that doesn't rest on them."
-        )
-    ]
-
-
-def _from_labels(about: dict[str, Any], show: Callable[..., str], has_judge: bool) -> list[Block]:
-    sampling, labelled = about["sampling"], counted(about["labelled"], "labelled run")
-    if not has_judge:
-        chosen = "Every run has a label" if about["estimator"] == "census" else f"From a sample of {labelled}"
-        blocks: list[Block] = [Text(f"{chosen}, and no judge has scored them.")]
-    elif about["estimator"] == "census":
-        blocks = [Text("Every run has a label, so the judge plays no part in that figure.")]
-    else:
-        worth = f"; one label did the work of {about['worth']:.1f}" if about["worth"] else ""
-        pooled = " and a random sample" * ("pooled" in sampling)
-        line = f"Corrected by the {labelled} {_CHOSEN[about['estimator']]}{pooled}{worth}."
-        blocks = [Text(f"{line} For just these runs it is {show(about['these_runs'])}.")]
-    if left := sampling.get("not_reached"):
-        blocks.append(Text(f"{counted(left, 'drawn run')} still to label: `judge label` resumes.", "warning"))
-    if about["passed_over"]:
-        blocks.append(
-            Text(
-                f"{counted(about['passed_over'], 'run')} with no settled label (skipped, can't tell, or no "
-                "majority) could be anything, and the interval allows for that. If like the rest: "
-                f"{show(about['if_passed_over_are_alike'])}.",
-                "warning",
-            )
-        )
-    if outside := sampling.get("outside"):
-        blocks.append(
-            Text(sentence(f"left out: {counted(outside, 'labelled run')} outside the draw"), "quiet")
-        )
-    return blocks
-
+Estimates = Mapping[str, Estimate]
 
 _TITLES = {
-    "mean": "mean grade",
-    "expected": "mean grade, weighted by label probabilities",
-    "units": "passages or claims that pass",
-    "wrong_steps": "steps that are wrong",
-    "first_wrong=first": "runs that go wrong at the agent's first step",
-    "first_wrong=middle": "runs that first go wrong midway",
-    "first_wrong=last": "runs that first go wrong at its last step",
-    "first_wrong=none": "runs with no wrong step",
+    ("mean", None): "mean grade",
+    ("expected", None): "mean grade, weighted by label probabilities",
+    ("units", None): "passages or claims that pass",
+    ("wrong_steps", None): "steps that are wrong",
+    ("first_wrong", "first"): "runs that go wrong at the agent's first step",
+    ("first_wrong", "middle"): "runs that first go wrong midway",
+    ("first_wrong", "last"): "runs that first go wrong at its last step",
+    ("first_wrong", "none"): "runs with no wrong step",
 }
 _ADVICE = {
     "trusted": "The interval leaves out the judge's own errors.",
@@ -116,128 +39,122 @@ _ADVICE = {
 }
 
 
-def rubric_blocks(name: str, rubric: dict[str, Any], estimates: dict[str, Any]) -> list[Block]:
-    """A corrected figure leads where there is one. `estimates` are all those of the summary."""
-    lead = next(judge for judge in rubric["judges"] if judge["name"] == rubric["judge"])
-    metrics, counts = lead["metrics"], lead["counts"]
-    scored = f"{counts['scored']:,} of {counted(counts['items'], 'run')} scored"
-    if without := counts.get("not_applicable"):
+@dataclass(frozen=True)
+class RubricScore:
+    """A rubric's main figure in words, with the lines that follow it."""
+
+    name: str
+    whose: str | None
+    """Who the figure speaks for, unless it is the judge."""
+    figure: str
+    details: list[Block]
+
+    @property
+    def headline(self) -> str:
+        return f"{self.name}{', ' if self.whose else ': '}{self.unnamed_headline}"
+
+    @property
+    def unnamed_headline(self) -> str:
+        return f"{self.whose}: {self.figure}" if self.whose else self.figure
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [Text(self.headline, "strong"), *self.details]
+
+
+def judged_score(name: str, summary: Summary) -> RubricScore:
+    """A corrected figure leads where there is one."""
+    rubric, is_corrected = summary.rubrics[name], summary.is_corrected(name)
+    lead, about = rubric.lead, rubric.corrected
+    scored = scored_runs(rubric)
+    if without := lead.counts.not_applicable:
         scored += f", and it doesn't apply to {without:,} more"
-    about, raw = rubric.get("corrected"), headline_of(name, metrics, rubric["scale"])
-    corrected = {key: estimates[key + SUFFIX] for key in metrics if key + SUFFIX in estimates}
-    is_corrected = leads(rubric, estimates)
-    basis = corrected_blocks(about, estimates, partial(figure, about["metric"])) if about else []
-    blocks: list[Block] = [Text(f"{name}: {raw}", "strong"), Text(f"Judged by {_named(lead)}; {scored}.")]
+    raw = {MetricKey.parse(key, [name]): each for key, each in lead.metrics.items()}
+    corrected = {key: found for key in raw if (found := summary.metrics.get(str(key.corrected)))}
+    basis = _correction_blocks(about, summary) if about else []
+    by_judge = _headline(name, raw, rubric.scale)
     if about and is_corrected:
-        headline = headline_of(name, {name: metrics[name]} | corrected, rubric["scale"])
-        blocks = [
-            Text(f"{name}, {whose(about)}: {headline}", "strong"),
-            *basis,
-            Text(f"The judge alone, {_named(lead)}: {raw}; {scored}."),
-        ]
-    blocks += direction_notes(name, rubric["scale"])
-    if counts["unscored"]:
-        line = f"Unscored: {why_unscored(lead)}."
-        if lead["bounds"]:
-            line += " Over all the runs, the rate is between {} and {}.".format(*map(percent, lead["bounds"]))
-        blocks.append(Text(line, "warning"))
-    blocks += [*shortened_runs(lead), *unscored_steps(lead)]
-    more = is_corrected and any(key != name for key in corrected)
-    others = [
-        [
-            _TITLES.get(key.removeprefix(f"{name}."), key.removeprefix(f"{name}=")),
-            figure(key, each),
-            _n(each),
-            *([f"corrected: {figure(key, corrected[key])}" if key in corrected else ""] * more),
-        ]
-        for key, each in metrics.items()
-        if key != name
-    ]
-    if others:
-        blocks.append(Table([""] * len(others[0]), others))
-    if len(rubric["judges"]) > 1:
-        blocks.append(_judges(name, rubric["judges"]))
-    blocks += [block for judge in rubric["judges"] for block in setup_warnings(judge)]
+        main = MetricKey(name)
+        who, headline = (
+            whose(about.sources or ()),
+            _headline(name, {main: raw[main]} | corrected, rubric.scale),
+        )
+        blocks = [*basis, Text(f"The judge alone, {_named(lead)}: {by_judge}; {scored}.")]
+    else:
+        who, headline, corrected = None, by_judge, {}
+        blocks = [Text(f"Judged by {_named(lead)}; {scored}.")]
+    blocks += [*direction_notes(name, rubric.scale), *_unscored(lead), *_other_figures(raw, corrected)]
+    if len(rubric.judges) > 1:
+        rows = [[e.name, main_figure(name, e.metrics), f"{e.counts.unscored:,}"] for e in rubric.judges]
+        blocks.append(Table(["judge", name, "unscored"], rows))
+    blocks += [block for judge in rubric.judges for block in setup_warnings(judge.to_dict())]
     # The note on the direction has said why there is no pass rate.
-    own = {key: each for key, each in metrics.items() if key != name or rubric["scale"].get("better", True)}
-    blocks += caveats(
-        [*own.items(), *((key + SUFFIX, each) for key, each in corrected.items() if is_corrected)]
-    )
-    return [*blocks, *standing_blocks(rubric, is_corrected), *([] if is_corrected else basis)]
+    own = [(str(key), each) for key, each in raw.items() if not key.is_main or rubric.scale.better]
+    blocks += caveats([*own, *((str(key.corrected), each) for key, each in corrected.items())])
+    blocks += [*status_blocks(rubric, is_corrected), *([] if is_corrected else basis)]
+    return RubricScore(name, who, headline, blocks)
 
 
-def standing_blocks(rubric: dict[str, Any], is_corrected: bool) -> list[Block]:
-    state, about = rubric["calibration"], rubric.get("calibrated", {})
-    if parts := rubric.get("calibrated_only_on"):
-        return [
-            Text(
-                f"NOT CALIBRATED  Its calibration rests on {parts}s, and says nothing of its verdicts on "
-                "whole runs. Label runs too, and use `judge calibrate --level run`.",
-                "warning",
-            )
-        ]
-    if state == "none":
-        return [
-            Text(
-                "NOT CALIBRATED  Nobody has checked this judge against people: see `judge calibrate`.",
-                "warning",
-            )
-        ]
-    origin = f"the calibration of {about['date']} on {about['data']}"
-    if state == "stale":
-        # Any other cache may hold all of the old snapshot's answers, and never hear of the new one.
-        cure = "Calibrate again" + ", with the cache that scored these runs or a new --cache" * (
-            "new_snapshot" in about
-        )
-        return [
-            Text(
-                f"STALE  Since {origin}, this has changed: {'; '.join(about['changed'])}. {cure}.",
-                "warning",
-            )
-        ]
-    if state == "revoked":
-        advice = "Go by the labels" if is_corrected else "Don't quote this number as the true rate"
-        reason = about["revoked"]["reason"]
-        return [Text(f"REVOKED  For these runs, {origin} doesn't hold: {reason}. {advice}.", "bad")]
-    if state == "out-of-range":
-        advice = "Go by the labels, or calibrate on them" if is_corrected else "Label some with `judge label`"
-        far = "; ".join(about["far"])
-        return [Text(f"OUT-OF-RANGE  These runs are far from those of {origin}: {far}. {advice}.", "warning")]
-    advice = _ADVICE[state]
-    if is_corrected:
-        advice = (
-            "The corrected figure allows for its errors"
-            + "; don't quote its own" * (state != "trusted")
-            + "."
-        )
-    blocks: list[Block] = [
-        Text(f"{state.upper()}  in {origin}{loose_ends(about)}. {advice}", VERDICT_TONES[state])
+def labelled_score(name: str, summary: Summary) -> RubricScore:
+    """For a question that only labels answer."""
+    about = summary.people[name]
+    who, main = whose(about.sources), summary.metrics[about.corrected.metric]
+    if main.value is None:
+        passing = "" if about.passed is None else f", of which {about.passed:,} pass"
+        why = Text(f"No figure for all the runs: {_reason(main)}.", "warning")
+        return RubricScore(name, who, f"{counted(about.labelled, 'labelled run')}{passing}", [why])
+    own = {MetricKey.parse(key, [name]).raw: summary.metrics[key] for key in about.metrics}
+    rows = [
+        [_title(key), figure(key, each)]
+        for key, each in own.items()
+        if not key.is_main and (len(own) > 1 or about.scale.kind == "nominal")
     ]
-    blocks += [Text(reason) for reason in about["reasons"] if state != "trusted"]
-    if about["unlike"]:
-        blocks.append(
-            Text(f"These runs look unlike those calibrated on: {'; '.join(about['unlike'])}.", "warning")
-        )
-    return blocks + changed_requirements(about["overrides"])
+    details = [
+        *direction_notes(name, about.scale),
+        *_correction_blocks(about.corrected, summary, has_judge=False),
+        *([Table(["", ""], rows)] if rows else []),
+        *caveats((str(key), each) for key, each in own.items()),
+    ]
+    return RubricScore(name, who, _headline(name, own, about.scale), details)
 
 
-def headline_of(name: str, metrics: dict[str, Any], scale: dict[str, Any]) -> str:
-    if scale["kind"] == "nominal":
-        return "the share of each class"
-    if metrics[name]["value"] is None:
-        mean = metrics.get(f"{name}.mean", metrics[name])
-        return "no result" if mean["value"] is None else f"the mean grade is {number(mean, 2)}"
-    if scale["kind"] == "pairwise":
-        return f"output a wins {rate(metrics[name])}, with a tie as half a win"
-    side = "under" if Scale.from_dict(scale).direction == "lower" else "better"
-    mark = "" if scale["kind"] == "binary" else f" at {scale['pass_at']} or {side}"
-    return f"{rate(metrics[name])} pass{mark}"
+def rating_blocks(name: str, summary: Summary) -> list[Block]:
+    """The systems that a pairwise rubric compared."""
+    systems, elo = summary.ratings(name), summary.ratings(name, "elo")
+    rows = [
+        [system, number(each, 0), number(elo[system], 0), f"{count_behind(each):,}"]
+        for system, each in systems.items()
+    ]
+    return (
+        [Table(["system", "Bradley-Terry", "Elo", "pairs"], rows), *caveats(systems.items())] if rows else []
+    )
 
 
-def direction_notes(name: str, stored: dict[str, Any]) -> list[Block]:
-    scale, quoted = Scale.from_dict(stored), shlex.quote(name)
+# Figures
+
+
+def figure(key: MetricKey, estimate: Estimate) -> str:
+    return number(estimate, 2) if key.is_grade else rate(estimate)
+
+
+def main_figure(name: str, metrics: Estimates) -> str:
+    """A rubric's rate, or its mean grade where it has only that."""
+    mean = MetricKey(name, "mean")
+    key = mean if metrics[name].value is None and str(mean) in metrics else MetricKey(name)
+    return figure(key, metrics[str(key)])
+
+
+def count_behind(estimate: Estimate) -> int:
+    return 0 if estimate.value is None else estimate.n
+
+
+def scored_runs(rubric: RubricSummary) -> str:
+    return f"{rubric.counts.scored:,} of {counted(rubric.counts.items, 'run')} scored"
+
+
+def direction_notes(name: str, scale: Scale) -> list[Block]:
     if scale.direction is None:
-        flags = f"--lower-is-better {quoted} or --higher-is-better {quoted}"
+        flags = f"--lower-is-better {shlex.quote(name)} or --higher-is-better {shlex.quote(name)}"
         cure = (
             f"For a pass rate, add {flags}"
             if scale == ZERO_OR_ONE
@@ -249,68 +166,173 @@ def direction_notes(name: str, stored: dict[str, Any]) -> list[Block]:
     return []
 
 
-def _named(judge: dict[str, Any]) -> str:
-    return (
-        f"a panel of {', '.join(judge['setup']['members'])}"
-        if judge["kind"] == "panel"
-        else str(judge["name"])
-    )
+def _headline(name: str, metrics: Mapping[MetricKey, Estimate], scale: Scale) -> str:
+    if scale.kind == "nominal":
+        return "the share of each class"
+    main = metrics.get(MetricKey(name))
+    if main is None or main.value is None:
+        mean = metrics.get(MetricKey(name, "mean"))
+        return "no result" if mean is None or mean.value is None else f"the mean grade is {number(mean, 2)}"
+    if scale.kind == "pairwise":
+        return f"output a wins {rate(main)}, with a tie as half a win"
+    side = "under" if scale.direction == "lower" else "better"
+    mark = "" if scale.kind == "binary" else f" at {scale.pass_at} or {side}"
+    return f"{rate(main)} pass{mark}"
 
 
-def figure(key: str, estimate: dict[str, Any]) -> str:
-    return (
-        number(estimate, 2) if key.removesuffix(SUFFIX).endswith((".mean", ".expected")) else rate(estimate)
-    )
-
-
-def _n(estimate: dict[str, Any]) -> str:
-    return f"n = {estimate['n']:,}" if "n" in estimate else ""
-
-
-def main_metric(name: str, metrics: dict[str, Any]) -> str:
-    key = f"{name}.mean" if metrics[name]["value"] is None and f"{name}.mean" in metrics else name
-    return figure_of(key, metrics)
-
-
-def figure_of(key: str, metrics: dict[str, Any]) -> str:
-    return figure(key, metrics[key])
-
-
-def _judges(name: str, judges: list[dict[str, Any]]) -> Table:
+def _other_figures(raw: Mapping[MetricKey, Estimate], corrected: Mapping[MetricKey, Estimate]) -> list[Block]:
+    has_corrected = any(not key.is_main for key in corrected)
     rows = [
-        [each["name"], main_metric(name, each["metrics"]), f"{each['counts']['unscored']:,}"]
-        for each in judges
-    ]
-    return Table(["judge", name, "unscored"], rows)
-
-
-Record = dict[str, Any]
-
-_UNDEFINED = {"value": None}
-
-
-def people_blocks(name: str, about: Record, estimates: Record) -> list[Block]:
-    """`estimates` are all those of the summary."""
-    basis, labelled = about["corrected"], counted(about["labelled"], "labelled run")
-    main = estimates[basis["metric"]]
-    if main["value"] is None:
-        passing = "" if about["passed"] is None else f", of which {about['passed']:,} pass"
-        return [
-            Text(f"{name}, {whose(about)}: {labelled}{passing}", "strong"),
-            Text(f"No figure for all the runs: {main['reason'].rstrip('.')}.", "warning"),
+        [
+            _title(key),
+            figure(key, each),
+            "" if each.value is None else f"n = {each.n:,}",
+            *[f"corrected: {figure(key, corrected[key])}" if key in corrected else ""] * has_corrected,
         ]
-    own = {key.removesuffix(SUFFIX): estimates[key] for key in about["metrics"]}
-    headline = headline_of(name, {name: _UNDEFINED} | own, about["scale"])
-    rows = [
-        ["mean grade" if key == f"{name}.mean" else key.removeprefix(f"{name}="), figure(key, each)]
-        for key, each in own.items()
-        if key != name and (len(own) > 1 or about["scale"]["kind"] == "nominal")
+        for key, each in raw.items()
+        if not key.is_main
     ]
-    details = corrected_blocks(basis, estimates, partial(figure, basis["metric"]), has_judge=False)
+    return [Table([""] * len(rows[0]), rows)] if rows else []
+
+
+def _title(key: MetricKey) -> str:
+    return str(key.level) if key.is_class else _TITLES[key.part, key.level]
+
+
+def _unscored(judge: JudgeSummary) -> list[Block]:
+    blocks: list[Block] = []
+    if judge.counts.unscored:
+        line = f"Unscored: {why_unscored(judge.to_dict())}."
+        if judge.bounds:
+            line += " Over all the runs, the rate is between {} and {}.".format(*map(percent, judge.bounds))
+        blocks.append(Text(line, "warning"))
+    return [*blocks, *shortened_runs(judge.to_dict()), *unscored_steps(judge.to_dict())]
+
+
+def _named(judge: JudgeSummary) -> str:
+    return f"a panel of {', '.join(judge.setup.members)}" if judge.kind == "panel" else judge.name
+
+
+def _reason(estimate: Estimate) -> str:
+    return (estimate.reason or "").rstrip(".")
+
+
+# The correction
+
+
+def whose(sources: Iterable[str]) -> str:
+    """Who a corrected figure speaks for, from the sources of its labels."""
+    others = [{"model": "model-made"}.get(each, each) for each in sources if each != "human"]
+    return f"by the {' and '.join(others)} labels" if others else "by people's labels"
+
+
+def assumption_blocks(about: Correction, summary: Summary) -> list[Block]:
+    """What a corrected figure assumes, where there is one."""
+    if not about.assumptions or summary.metrics[about.metric].value is None:
+        return []
+    return [Text(f"It assumes that {'; and that '.join(about.assumptions)}.", "quiet")]
+
+
+def _correction_blocks(about: Correction, summary: Summary, *, has_judge: bool = True) -> list[Block]:
+    key, estimate = summary.parse(about.metric), summary.metrics[about.metric]
+    if estimate.value is None:
+        return [Text(f"No corrected figure: {_reason(estimate)}.", "warning")]
+    basis = [*_error_rate_blocks(about, estimate), *_sample_blocks(about, key, has_judge)]
+    return [*basis, *assumption_blocks(about, summary)]
+
+
+def _error_rate_blocks(about: Correction, estimate: Estimate) -> list[Block]:
+    if (rates := about.error_rates) is None:
+        return []
+    lead = "Corrected by the judge's error rates (Rogan-Gladen):"
+    if about.what_if:
+        lead = f"What if the judge errs here as in its calibration? Then {rate(estimate)} pass. There"
     return [
-        Text(f"{name}, {whose(about)}: {headline}", "strong"),
-        *direction_notes(name, about["scale"]),
-        *details,
-        *([Table(["", ""], rows)] if rows else []),
-        *caveats(own.items()),
+        Text(
+            f"{lead} it passes {rate(rates.sensitivity)} of good runs, and fails {rate(rates.specificity)} "
+            "of bad ones. `judge label` on these runs gives an interval that doesn't rest on them."
+        )
     ]
+
+
+def _sample_blocks(about: Correction, key: MetricKey, has_judge: bool) -> list[Block]:
+    if (sampling := about.sampling) is None or about.these_runs is None:
+        return []
+    labelled, is_census = counted(about.labelled or 0, "labelled run"), sampling.kind == "census"
+    if not has_judge:
+        chosen = "Every run has a label" if is_census else f"From a sample of {labelled}"
+        line = f"{chosen}, and no judge has scored them."
+    elif is_census:
+        line = "Every run has a label, so the judge plays no part in that figure."
+    else:
+        sample = next(each.sample for each in ESTIMATORS if each.name == about.estimator)
+        pooled = " and a random sample" * bool(sampling.pooled)
+        worth = f"; one label did the work of {about.worth:.1f}" if about.worth else ""
+        line = (
+            f"Corrected by the {labelled} of {sample}{pooled}{worth}. For just these runs it is "
+            f"{figure(key, about.these_runs)}."
+        )
+    blocks: list[Block] = [Text(line)]
+    if left := sampling.not_reached:
+        blocks.append(Text(f"{counted(left, 'drawn run')} still to label: `judge label` resumes.", "warning"))
+    if about.passed_over and about.if_passed_over_are_alike:
+        blocks.append(
+            Text(
+                f"{counted(about.passed_over, 'run')} with no settled label (skipped, can't tell, or no "
+                "majority) could be anything, and the interval allows for that. If like the rest: "
+                f"{figure(key, about.if_passed_over_are_alike)}.",
+                "warning",
+            )
+        )
+    if outside := sampling.outside:
+        blocks.append(
+            Text(sentence(f"left out: {counted(outside, 'labelled run')} outside the draw"), "quiet")
+        )
+    return blocks
+
+
+# The calibration
+
+
+def status_blocks(status: CalibrationStatus, is_corrected: bool) -> list[Block]:
+    """Whether the judge's own figure may be quoted, and what to do if not."""
+    state, used = status.calibration, status.calibrated
+    if parts := status.calibrated_only_on:
+        line = (
+            f"NOT CALIBRATED  Its calibration rests on {parts}s, and says nothing of its verdicts on whole "
+            "runs. Label runs too, and use `judge calibrate --level run`."
+        )
+        return [Text(line, "warning")]
+    if used is None:
+        line = "NOT CALIBRATED  Nobody has checked this judge against people: see `judge calibrate`."
+        return [Text(line, "warning")]
+    origin = f"the calibration of {used.date} on {used.data}"
+    if state == "stale":
+        # Any other cache may hold all of the old snapshot's answers, and never hear of the new one.
+        cure = (
+            "Calibrate again" + ", with the cache that scored these runs or a new --cache" * used.new_snapshot
+        )
+        return [
+            Text(f"STALE  Since {origin}, this has changed: {'; '.join(used.changed)}. {cure}.", "warning")
+        ]
+    if state == "revoked" and used.revoked:
+        advice = "Go by the labels" if is_corrected else "Don't quote this number as the true rate"
+        return [
+            Text(f"REVOKED  For these runs, {origin} doesn't hold: {used.revoked.reason}. {advice}.", "bad")
+        ]
+    if state == "out-of-range":
+        advice = "Go by the labels, or calibrate on them" if is_corrected else "Label some with `judge label`"
+        far = "; ".join(used.far)
+        return [Text(f"OUT-OF-RANGE  These runs are far from those of {origin}: {far}. {advice}.", "warning")]
+    advice = _ADVICE[state]
+    if is_corrected:
+        warning = "; don't quote its own" * (state != "trusted")
+        advice = f"The corrected figure allows for its errors{warning}."
+    undecided = loose_ends(used.to_dict())
+    blocks: list[Block] = [Text(f"{state.upper()}  in {origin}{undecided}. {advice}", VERDICT_TONES[state])]
+    blocks += [Text(reason) for reason in used.reasons or () if state != "trusted"]
+    if used.unlike:
+        blocks.append(
+            Text(f"These runs look unlike those calibrated on: {'; '.join(used.unlike)}.", "warning")
+        )
+    return blocks + changed_requirements(used.overrides or {})

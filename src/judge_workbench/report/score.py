@@ -1,21 +1,28 @@
 """The summary of a scored run set."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from judge_workbench.errors import counted, quoted
-from judge_workbench.metrics.combined import FAMILY as COMBINED
-from judge_workbench.report.blocks import Block, Table, Text, caveats, number
+from judge_workbench.metrics import combined, tools
+from judge_workbench.records import MetricKey
+from judge_workbench.report.blocks import Block, Table, Text, caveats
 from judge_workbench.report.checks import (
-    Line,
+    CheckLine,
+    check_lines,
+    combined_blocks,
     family_blocks,
-    lines,
     shows_pass_rate,
-    sliced_tables,
-    together_blocks,
+    sliced_table,
 )
 from judge_workbench.report.common import about_the_data, named_raters
-from judge_workbench.report.rubric_scores import figure_of, main_metric, people_blocks, rubric_blocks
+from judge_workbench.report.rubric_scores import (
+    figure,
+    judged_score,
+    labelled_score,
+    main_figure,
+    rating_blocks,
+)
+from judge_workbench.scoring.summary import SliceSummary, Summary
 
 Failures = Callable[[str], Iterator[tuple[str, str]]]
 """From a metric's name to the ids of the runs that fail it, each with the explanation."""
@@ -25,29 +32,23 @@ _EXAMPLES = 3
 _UNREMARKABLE = ("exact_match",)
 
 
-def score_blocks(summary: dict[str, Any], failures: Failures, everything: bool = False) -> list[Block]:
-    blocks = [Text(f"{summary['data']['name']}: {extent(summary)}"), *about_the_data(summary)]
-    for name, about in summary.get("people", {}).items():
-        blocks += [
-            Text(),
-            *people_blocks(name, about, summary["metrics"]),
-            *rating_blocks(name, summary["metrics"]),
-            *_raters(name, summary),
-        ]
-    for name, rubric in summary["rubrics"].items():
-        blocks += [
-            Text(),
-            *rubric_blocks(name, rubric, summary["metrics"]),
-            *rating_blocks(name, summary["metrics"]),
-            *_raters(name, summary),
-        ]
-    shown, every = check_lines(summary, everything)
-    blocks += [*family_blocks(summary, shown, every), *together_blocks(summary)]
+def score_blocks(summary: Summary, failures: Failures, everything: bool = False) -> list[Block]:
+    blocks = [
+        Text(f"{summary.data.name}: {extent(summary)}"),
+        *about_the_data({"data": summary.data.to_dict(), "stopped": summary.stopped}),
+    ]
+    scores = [labelled_score(name, summary) for name in summary.people]
+    for score in scores + [judged_score(name, summary) for name in summary.rubrics]:
+        blocks += [Text(), *score.blocks, *rating_blocks(score.name, summary)]
+        if raters := summary.raters.get(score.name):
+            blocks.append(Text(f"Labels from {named_raters(raters, len(raters))}.", "quiet"))
+    shown, every = listed_checks(summary, everything)
+    blocks += [*family_blocks(summary, shown, every), *combined_blocks(summary)]
     blocks += example_blocks(shown, failures)
-    for column in summary["slices"]:
+    for column in summary.slices:
         blocks += slice_blocks(summary, column, shown)
-    tasks = summary["counts"]["tasks"] < summary["counts"]["runs"]
-    notes = [f"Brackets are 95% intervals{', clustered by task' if tasks else ''}."]
+    has_tasks = summary.counts.tasks < summary.counts.runs
+    notes = [f"Brackets are 95% intervals{', clustered by task' if has_tasks else ''}."]
     if every:
         more = f"--all shows all {len(every)} figures. " if len(shown) < len(every) else ""
         notes.append(
@@ -57,91 +58,74 @@ def score_blocks(summary: dict[str, Any], failures: Failures, everything: bool =
     return [*blocks, Text(), *(Text(note, "quiet") for note in notes)]
 
 
-def _raters(name: str, summary: dict[str, Any]) -> list[Block]:
-    names = summary.get("raters", {}).get(name)
-    return [Text(f"Labels from {named_raters(names, len(names))}.", "quiet")] if names else []
+def extent(summary: Summary) -> str:
+    """How much was scored, in words."""
+    counts = summary.counts
+    tasks = f" of {counted(counts.tasks, 'task')}" if counts.tasks < counts.runs else ""
+    calls = f", with {counted(counts.tool_calls, 'tool call')}" if counts.tool_calls else ""
+    return f"{counted(counts.runs, 'run')}{tasks}{calls}"
 
 
-def extent(summary: dict[str, Any]) -> str:
-    counts = summary["counts"]
-    tasks = f" of {counted(counts['tasks'], 'task')}" if counts["tasks"] < counts["runs"] else ""
-    calls = f", with {counted(counts['tool_calls'], 'tool call')}" if counts["tool_calls"] else ""
-    return f"{counted(counts['runs'], 'run')}{tasks}{calls}"
-
-
-def check_lines(summary: dict[str, Any], everything: bool = False) -> tuple[list[Line], list[Line]]:
-    """The checks to show, and all of them."""
-    every = [line for line in lines(summary) if line.family != COMBINED.title]
+def listed_checks(summary: Summary, everything: bool = False) -> tuple[list[CheckLine], list[CheckLine]]:
+    """The checks to show in their families' tables, and all that could be."""
+    every = [line for line in check_lines(summary) if line.family != combined.FAMILY.title]
     brief = [line for line in every if line.brief]
-    return brief if (brief or _questions(summary)) and not everything else every, every
+    return brief if (brief or summary.rubrics or summary.people) and not everything else every, every
 
 
-def _questions(summary: dict[str, Any]) -> dict[str, Any]:
-    """The rubrics, and what only people answered."""
-    return {**summary["rubrics"], **summary.get("people", {})}
-
-
-def slice_blocks(summary: dict[str, Any], column: str, shown: list[Line]) -> list[Block]:
-    groups = summary["slices"][column]
-    blocks = [Text(), *_slices(column, groups, summary)] if _questions(summary) else []
-    sliced = [*shown, *_also_sliced(summary, shown, lines(summary))]
-    return blocks + (sliced_tables(column, groups, sliced) if sliced else [])
-
-
-def rating_blocks(name: str, metrics: dict[str, Any]) -> list[Block]:
-    prefix = f"{name}.bradley_terry="
-    systems = {key.removeprefix(prefix): each for key, each in metrics.items() if key.startswith(prefix)}
-    rows = [
-        [system, number(each, 0), number(metrics[f"{name}.elo={system}"], 0), f"{each.get('n', 0):,}"]
-        for system, each in systems.items()
-    ]
-    return (
-        [Table(["system", "Bradley-Terry", "Elo", "pairs"], rows), *caveats(systems.items())] if rows else []
-    )
-
-
-def _also_sliced(summary: dict[str, Any], shown: list[Line], every: list[Line]) -> list[Line]:
-    """The figures that the summary shows outside its families' lists."""
-    trials = [line.key for line in every if line.key.startswith("pass^") and "." not in line.key]
-    wanted = {"hallucination_rate", *(f"layers.{each}" for each in ("calls", "trajectory", "task"))}
-    if len(trials) > 1:
-        wanted |= {trials[-1], trials[-1].replace("^", "@")}
-    if shows_pass_rate(summary):
-        wanted.add("pass_rate")
-    return [line for line in every if line.key in wanted and line not in shown]
-
-
-def example_blocks(shown: list[Line], failures: Failures) -> list[Block]:
+def example_blocks(shown: list[CheckLine], failures: Failures) -> list[Block]:
     """One failure from each of the first few checks that have any, each from another run."""
     found: dict[str, list[str]] = {}
-    ranked = sorted(shown, key=lambda line: line.family != "Tool calls")
+    ranked = sorted(shown, key=lambda line: line.family != tools.FAMILY.title)
     for line in (line for line in ranked if line.key not in _UNREMARKABLE):
         example = next((each for each in failures(line.key) if each[0] not in found), None)
         if example and len(found) < _EXAMPLES:
             found[example[0]] = [quoted(example[0], 24), line.key, example[1]]
-    heading = Text("Some failures", "strong")
-    return (
-        [Text(), heading, Table(["run", "metric", "why"], list(found.values()), prose=True)] if found else []
-    )
+    table = Table(["run", "metric", "why"], list(found.values()), prose=True)
+    return [Text(), Text("Some failures", "strong"), table] if found else []
 
 
-def _slices(column: str, groups: dict[str, Any], summary: dict[str, Any]) -> list[Block]:
-    names = list(summary["rubrics"])
-    abouts = [each["corrected"] for each in _questions(summary).values() if "corrected" in each]
-    corrected = [each["metric"] for each in abouts if summary["metrics"][each["metric"]]["value"] is not None]
+def slice_blocks(summary: Summary, column: str, shown: list[CheckLine]) -> list[Block]:
+    blocks = [Text(), *_sliced_rubrics(summary, column)] if summary.rubrics or summary.people else []
+    if sliced := [*shown, *(line for line in _shown_apart(summary) if line not in shown)]:
+        blocks += [Text(), sliced_table(column, summary.slices[column], sliced)]
+    return blocks
 
-    def cell(name: str, group: dict[str, Any]) -> str:
-        scored = group["scored"][name]
-        return main_metric(name, group["metrics"]) + (
-            f", {scored:,} scored" if scored < group["runs"] else ""
-        )
+
+def _shown_apart(summary: Summary) -> list[CheckLine]:
+    """The figures that the summary shows outside its families' tables."""
+    every = check_lines(summary)
+    ks = [
+        k
+        for line in every
+        if line.metric.declared == "pass^k" and line.metric.is_main and (k := line.metric.k)
+    ]
+    wanted = {
+        MetricKey("hallucination_rate"),
+        *(MetricKey("layers", e) for e in ("calls", "trajectory", "task")),
+    }
+    if len(ks) > 1:
+        wanted |= {MetricKey.at_k(name, ks[-1]) for name in ("pass@k", "pass^k")}
+    if shows_pass_rate(summary):
+        wanted.add(MetricKey("pass_rate"))
+    return [line for line in every if line.metric in wanted]
+
+
+def _sliced_rubrics(summary: Summary, column: str) -> list[Block]:
+    groups = summary.slices[column]
+    corrections = [each.corrected for each in summary.rubrics.values() if each.corrected]
+    corrections += [each.corrected for each in summary.people.values()]
+    what_ifs = {e.metric: bool(e.what_if) for e in corrections if summary.metrics[e.metric].value is not None}
+
+    def cell(name: str, group: SliceSummary) -> str:
+        scored = group.scored[name]
+        return main_figure(name, group.metrics) + (f", {scored:,} scored" if scored < group.runs else "")
 
     rows = [
-        [value, f"{group['runs']:,}", *(cell(name, group) for name in names)]
-        + [figure_of(key, group["metrics"]) for key in corrected]
+        [value, f"{group.runs:,}", *(cell(name, group) for name in summary.rubrics)]
+        + [figure(summary.parse(key), group.metrics[key]) for key in what_ifs]
         for value, group in groups.items()
     ]
-    lacking = caveats((value, group["metrics"][key]) for key in corrected for value, group in groups.items())
-    what_ifs = {each["metric"] for each in abouts if each.get("what_if")}
-    titles = [key + " (what-if)" * (key in what_ifs) for key in corrected]
-    return [Table([column, "runs", *names, *titles], rows), *lacking]
+    lacking = caveats((value, group.metrics[key]) for key in what_ifs for value, group in groups.items())
+    titles = [key + " (what-if)" * is_what_if for key, is_what_if in what_ifs.items()]
+    return [Table([column, "runs", *summary.rubrics, *titles], rows), *lacking]

@@ -18,8 +18,11 @@ from judge_workbench.metrics.metric import Metric
 from judge_workbench.metrics.readings import Column, Reading, Readings, event
 from judge_workbench.metrics.tools.validity import involves_tools
 from judge_workbench.records import Assessment, Estimate, Judgement, MetricKey, Run, Scale, Status
+from judge_workbench.records.record import Omitted, OmittedIfEmpty, Record
 from judge_workbench.records.run import WAIVED
+from judge_workbench.store.measures import CheckSettings, CustomMetric
 
+_ROWS_AT_ONCE = 2000
 _LAYERS = {
     "calls": ("valid_calls", "accepted_calls"),
     "trajectory": ("trajectory", "calls.in_order"),
@@ -31,7 +34,159 @@ _ABSTAINS = {"withheld": True, "abstained": True, "overreached": False, "answere
 log = logging.getLogger("judge_workbench")
 
 
-def combine(readings: Readings, assessments: Sequence[Assessment], own: Sequence[str]) -> dict[str, Any]:
+class Coverage(Record):
+    """How many runs a check applies to, and how many of those have no value."""
+
+    runs: int
+    unscored: int
+    bounds: Omitted[list[float]] = None
+    """Its rate if it were false on every unscored run, and if it were true."""
+
+
+class CombinedRate(Record):
+    """What `layers`, `pass_rate` or `hallucination_rate` rests on. Each has only its own fields."""
+
+    sources: OmittedIfEmpty[dict[str, str]] = {}
+    """The check or rubric behind each layer."""
+    failed: OmittedIfEmpty[dict[str, int]] = {}
+    """How many runs fail each criterion of the pass rate."""
+    rubrics: list[str]
+    waived: OmittedIfEmpty[dict[str, int]] = {}
+    """By rubric, the failures that don't count against the pass rate, as the tool's own test allows them."""
+    abstained: Omitted[int] = None
+    """Runs that are left out of the hallucination rate."""
+    unmarked: Omitted[int] = None
+    """Runs that count as answers in it because nothing says whether they abstained."""
+    judge_alone: OmittedIfEmpty[dict[str, Estimate]] = {}
+    """The judge's own figure for each rate that people's labels contradict."""
+
+
+@dataclass(frozen=True, slots=True)
+class Measured:
+    """What the executable checks found in a run set: for the summary, and for each run."""
+
+    readings: Readings
+    own: list[Metric] = field(default_factory=list)
+    """The user's metrics."""
+    combined: dict[str, CombinedRate] = field(default_factory=dict)
+    shadowed: frozenset[str] = frozenset()
+    """Built-in metrics whose names a rubric has taken."""
+
+    @classmethod
+    def of(cls, readings: Readings, own: dict[str, str]) -> "Measured":
+        """`own` has the rule of each of the user's metrics."""
+        return cls(readings, [custom.declared(name, rule, readings) for name, rule in own.items()])
+
+    def with_teams_of(self, runs: Sequence[Run]) -> "Measured":
+        """With the teams measured again, on the same runs with embeddings."""
+        teams, names = Readings(runs, self.readings.rules), {each.name for each in agents.FAMILY.metrics}
+        for at, run in enumerate(runs):
+            teams.add(at, agents.FAMILY.measure(run, teams.rules))
+        agents.FAMILY.finish(teams)
+        kept = {
+            key: each
+            for key, each in self.readings.columns.items()
+            if MetricKey.parse(key).declared not in names
+        }
+        return replace(self, readings=replace(self.readings, columns=kept | teams.columns))
+
+    def with_verdicts(self, assessments: Sequence[Assessment]) -> "Measured":
+        readings = replace(self.readings, columns=dict(self.readings.columns))
+        combined = _combine(readings, assessments, [each.name for each in self.own])
+        taken = frozenset(each.name for each in assessments if each.name in catalog.METRICS)
+        for name in taken & {MetricKey.parse(key).declared for key in readings.columns}:
+            log.warning("The rubric %s has the name of a built-in metric, which is left out.", name)
+        return Measured(readings, self.own, {k: v for k, v in combined.items() if k not in taken}, taken)
+
+    @property
+    def tool_calls(self) -> int:
+        over_every_call = self.readings.columns.get("repeated_calls")
+        return int(over_every_call.sizes.sum()) if over_every_call else 0
+
+    @property
+    def metrics(self) -> list[Metric]:
+        found = [*(each for each in catalog.METRICS.values() if each.name not in self.shadowed), *self.own]
+        ways = self.readings.rules.better
+        return [replace(each, better=ways[each.name]) if each.name in ways else each for each in found]
+
+    def estimates(self, places: Sequence[int] | None = None) -> dict[str, Estimate]:
+        readings = self.readings if places is None else self.readings.subset(places)
+        return {
+            key: headline(each, readings.columns[key])
+            if MetricKey.parse(key).declared in self.combined
+            else each
+            for key, each in catalog.estimates(readings, self.metrics).items()
+        }
+
+    @property
+    def columns(self) -> dict[str, Column]:
+        """The values that a run has, in the order of the metrics."""
+        order = {metric.name: at for at, metric in enumerate(self.metrics)}
+        places = {
+            key: order.get(key, order.get(MetricKey.parse(key).declared)) for key in self.readings.columns
+        }
+        shown = [(place, at, key) for at, (key, place) in enumerate(places.items()) if place is not None]
+        return {key: self.readings.columns[key] for _, _, key in sorted(shown)}
+
+    def coverage(self) -> dict[str, Coverage]:
+        return {
+            key: Coverage(
+                runs=int((each.sizes > 0).sum()),
+                unscored=int(each.unscored.sum()),
+                bounds=each.bounds if each.is_check and each.unscored.any() else None,
+            )
+            for key, each in self.columns.items()
+        }
+
+    def setup(self) -> CheckSettings:
+        own = {each.name: CustomMetric(title=each.title, rule=each.rule, unit=each.unit) for each in self.own}
+        return CheckSettings(**asdict(self.readings.rules), custom=own)
+
+    def explanations(self, key: str) -> Iterator[tuple[str, str]]:
+        """The id of each scored run that a reading has something to say about, with what it says."""
+        if column := self.readings.columns.get(key):
+            for at, why in column.problems.items():
+                if not math.isnan(column.values[at]):
+                    yield self.readings.runs[at].id, why
+
+    def shortfalls(self, key: str) -> Iterator[tuple[str, str]]:
+        """The id of each run that is unscored or less than perfect on a reading, with why."""
+        column, passed = self.readings.columns.get(key), faultless(self.readings, key)
+        if column is None:
+            return
+        short = column.unscored if passed is None else column.unscored | (passed.values == 0)
+        for at in sorted({*short.nonzero()[0].tolist(), *column.problems}):
+            value = column.values[at]
+            shown = (
+                "unscored"
+                if math.isnan(value)
+                else str(value == 1).lower()
+                if column.is_check
+                else f"{value:.3g}"
+            )
+            yield self.readings.runs[at].id, column.problems.get(at, f"it is {shown}")
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """For each run, its values (`None` where it is unscored) and the explanations of its failures."""
+        columns, runs = self.columns, self.readings.runs
+        for start in range(0, len(runs), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            rows: list[dict[str, Any]] = [{"id": run.id, "values": {}, "problems": {}} for run in runs[part]]
+            for key, column in columns.items():
+                values = column.values[part].tolist()
+                for at in column.sizes[part].nonzero()[0].tolist():
+                    value = values[at]
+                    rows[at]["values"][key] = (
+                        None if math.isnan(value) else value == 1 if column.is_check else value
+                    )
+                    if start + at in column.problems:
+                        rows[at]["problems"][key] = column.problems[start + at]
+            yield from rows
+
+
+def _combine(
+    readings: Readings, assessments: Sequence[Assessment], own: Sequence[str]
+) -> dict[str, CombinedRate]:
     """Add the readings, and return what each rests on. `own` names the user's metrics."""
     judged = {
         each.name: _judged(readings.runs, each) for each in assessments if each.scale.pass_at is not None
@@ -112,7 +267,7 @@ def _criteria_of(key: str, criteria: dict[str, Column]) -> dict[str, Column]:
 
 def _pass_rate(
     readings: Readings, judged: dict[str, Column], recorded: set[str], own: Sequence[str]
-) -> dict[str, Any] | None:
+) -> CombinedRate | None:
     names = readings.rules.pass_if or (*CRITERIA, *own, *judged)
     criteria = {name: column for name in names if (column := judged.get(name) or faultless(readings, name))}
     if readings.rules.pass_if and len(criteria) < len(names):
@@ -129,14 +284,14 @@ def _pass_rate(
     if "valid_calls" in criteria and not readings.rules.pass_if:
         criteria.pop("readable_calls", None)
     readings.columns |= {"pass_rate": _all_of(criteria), **_criteria_of("pass_rate", criteria)}
-    return {
-        "failed": {name: int((each.values == 0).sum()) for name, each in criteria.items()},
-        "rubrics": [name for name in criteria if name in judged],
-        **({"waived": waived} if waived else {}),
-    }
+    return CombinedRate(
+        failed={name: int((each.values == 0).sum()) for name, each in criteria.items()},
+        rubrics=[name for name in criteria if name in judged],
+        waived=waived,
+    )
 
 
-def _layers(readings: Readings, judged: dict[str, Column]) -> dict[str, Any] | None:
+def _layers(readings: Readings, judged: dict[str, Column]) -> CombinedRate | None:
     sources, columns = {}, {}
     for layer, names in _LAYERS.items():
         for name in names:
@@ -145,7 +300,7 @@ def _layers(readings: Readings, judged: dict[str, Column]) -> dict[str, Any] | N
                 break
     if len(columns) < 2 or not {"calls", "trajectory"} & columns.keys():
         return None
-    readings.columns |= {f"layers.{layer}": column for layer, column in columns.items()}
+    readings.columns |= {str(MetricKey("layers", layer)): column for layer, column in columns.items()}
     if len(columns) == len(_LAYERS):
         applies = np.max([each.sizes for each in columns.values()], axis=0)
         # A run that has nothing to do with tools isn't unscored on its calls.
@@ -169,10 +324,10 @@ def _layers(readings: Readings, judged: dict[str, Column]) -> dict[str, Any] | N
             )
             of_done = {layer: Column(each.values, each.sizes * done) for layer, each in layers.items()}
             readings.columns |= _criteria_of("layers.flawed", of_done)
-    return {"sources": sources, "rubrics": [name for name in sources.values() if name in judged]}
+    return CombinedRate(sources=sources, rubrics=[name for name in sources.values() if name in judged])
 
 
-def _hallucinations(readings: Readings, by_name: dict[str, Assessment]) -> dict[str, Any] | None:
+def _hallucinations(readings: Readings, by_name: dict[str, Assessment]) -> CombinedRate | None:
     faith = next((by_name[name] for name in _FAITHFULNESS if name in by_name), None)
     if faith is None or faith.scale.kind in ("pairwise", "nominal") or not faith.scale.better:
         return None
@@ -194,7 +349,7 @@ def _hallucinations(readings: Readings, by_name: dict[str, Assessment]) -> dict[
             unmarked += abstains is None and not judgement.units
             readings.add(at, [("hallucination_rate", _hallucinated(judgement, scale))])
     rubrics = [each.name for each in (faith, abstention) if each]
-    return {"rubrics": rubrics, "abstained": abstained, "unmarked": unmarked}
+    return CombinedRate(rubrics=rubrics, abstained=abstained, unmarked=unmarked)
 
 
 def _hallucinated(judgement: Judgement, scale: Scale) -> Reading:
@@ -220,125 +375,3 @@ def _judge_cost(readings: Readings, assessments: Sequence[Assessment]) -> None:
         readings.columns[UNKNOWN_COST] = Column(
             np.isnan(spent).any(axis=0).astype(float), np.ones(len(readings.runs), np.int64)
         )
-
-
-_ROWS_AT_ONCE = 2000
-
-
-@dataclass(frozen=True, slots=True)
-class Measured:
-    readings: Readings
-    own: list[Metric] = field(default_factory=list)
-    """The user's metrics."""
-    combined: dict[str, Any] = field(default_factory=dict)
-    shadowed: frozenset[str] = frozenset()
-    """Built-in metrics whose names a rubric has taken."""
-
-    @classmethod
-    def of(cls, readings: Readings, own: dict[str, str]) -> "Measured":
-        """`own` has the rule of each of the user's metrics."""
-        return cls(readings, [custom.declared(name, rule, readings) for name, rule in own.items()])
-
-    def with_teams_of(self, runs: Sequence[Run]) -> "Measured":
-        """With the teams measured again, on the same runs with embeddings."""
-        teams, names = Readings(runs, self.readings.rules), {each.name for each in agents.FAMILY.metrics}
-        for at, run in enumerate(runs):
-            teams.add(at, agents.FAMILY.measure(run, teams.rules))
-        agents.FAMILY.finish(teams)
-        kept = {
-            key: each
-            for key, each in self.readings.columns.items()
-            if MetricKey.parse(key).declared not in names
-        }
-        return replace(self, readings=replace(self.readings, columns=kept | teams.columns))
-
-    def with_verdicts(self, assessments: Sequence[Assessment]) -> "Measured":
-        readings = replace(self.readings, columns=dict(self.readings.columns))
-        combined = combine(readings, assessments, [each.name for each in self.own])
-        taken = frozenset(each.name for each in assessments if each.name in catalog.METRICS)
-        for name in taken & {MetricKey.parse(key).declared for key in readings.columns}:
-            log.warning("The rubric %s has the name of a built-in metric, which is left out.", name)
-        return Measured(readings, self.own, {k: v for k, v in combined.items() if k not in taken}, taken)
-
-    @property
-    def tool_calls(self) -> int:
-        over_every_call = self.readings.columns.get("repeated_calls")
-        return int(over_every_call.sizes.sum()) if over_every_call else 0
-
-    @property
-    def metrics(self) -> list[Metric]:
-        found = [*(each for each in catalog.METRICS.values() if each.name not in self.shadowed), *self.own]
-        ways = self.readings.rules.better
-        return [replace(each, better=ways[each.name]) if each.name in ways else each for each in found]
-
-    def estimates(self, places: Sequence[int] | None = None) -> dict[str, Estimate]:
-        readings = self.readings if places is None else self.readings.subset(places)
-        return {
-            key: headline(each, readings.columns[key])
-            if MetricKey.parse(key).declared in self.combined
-            else each
-            for key, each in catalog.estimates(readings, self.metrics).items()
-        }
-
-    @property
-    def columns(self) -> dict[str, Column]:
-        """The values that a run has, in the order of the metrics."""
-        order = {metric.name: at for at, metric in enumerate(self.metrics)}
-        places = {
-            key: order.get(key, order.get(MetricKey.parse(key).declared)) for key in self.readings.columns
-        }
-        shown = [(place, at, key) for at, (key, place) in enumerate(places.items()) if place is not None]
-        return {key: self.readings.columns[key] for _, _, key in sorted(shown)}
-
-    def coverage(self) -> dict[str, dict[str, Any]]:
-        """How many runs each reading applies to, how many of those have no value, and a check's bounds."""
-        return {
-            key: {"runs": int((each.sizes > 0).sum()), "unscored": int(each.unscored.sum())}
-            | ({"bounds": each.bounds} if each.is_check and each.unscored.any() else {})
-            for key, each in self.columns.items()
-        }
-
-    def setup(self) -> dict[str, Any]:
-        own = {each.name: {"title": each.title, "rule": each.rule, "unit": each.unit} for each in self.own}
-        return asdict(self.readings.rules) | {"custom": own}
-
-    def explanations(self, key: str) -> Iterator[tuple[str, str]]:
-        """The id of each scored run that a reading has something to say about, with what it says."""
-        if column := self.readings.columns.get(key):
-            for at, why in column.problems.items():
-                if not math.isnan(column.values[at]):
-                    yield self.readings.runs[at].id, why
-
-    def shortfalls(self, key: str) -> Iterator[tuple[str, str]]:
-        """The id of each run that is unscored or less than perfect on a reading, with why."""
-        column, passed = self.readings.columns.get(key), faultless(self.readings, key)
-        if column is None:
-            return
-        short = column.unscored if passed is None else column.unscored | (passed.values == 0)
-        for at in sorted({*short.nonzero()[0].tolist(), *column.problems}):
-            value = column.values[at]
-            shown = (
-                "unscored"
-                if math.isnan(value)
-                else str(value == 1).lower()
-                if column.is_check
-                else f"{value:.3g}"
-            )
-            yield self.readings.runs[at].id, column.problems.get(at, f"it is {shown}")
-
-    def rows(self) -> Iterator[dict[str, Any]]:
-        """For each run, its values (`None` where it is unscored) and the explanations of its failures."""
-        columns, runs = self.columns, self.readings.runs
-        for start in range(0, len(runs), _ROWS_AT_ONCE):
-            part = slice(start, start + _ROWS_AT_ONCE)
-            rows: list[dict[str, Any]] = [{"id": run.id, "values": {}, "problems": {}} for run in runs[part]]
-            for key, column in columns.items():
-                values = column.values[part].tolist()
-                for at in column.sizes[part].nonzero()[0].tolist():
-                    value = values[at]
-                    rows[at]["values"][key] = (
-                        None if math.isnan(value) else value == 1 if column.is_check else value
-                    )
-                    if start + at in column.problems:
-                        rows[at]["problems"][key] = column.problems[start + at]
-            yield from rows

@@ -26,6 +26,7 @@ from judge_workbench.records import (
     Verdicts,
 )
 from judge_workbench.records.estimate import rescaled
+from judge_workbench.records.record import Omitted, OmittedIfEmpty, Record
 from judge_workbench.records.scale import WIN_FOR_A
 from judge_workbench.scoring.estimators import Estimator, NoEstimator, fit_estimator
 from judge_workbench.scoring.people import Labelled, People, excludes_zero, less
@@ -34,14 +35,194 @@ from judge_workbench.stats.arrays import Flags
 from judge_workbench.stats.clusters import Z
 from judge_workbench.stats.wilson import wilson_margins
 
-TOLERANCE = 0.05
+Trust = Literal["none", "stale", "untrusted", "inconclusive", "revoked", "out-of-range", "trusted"]
 
+_LABEL_SOME = "Label some of these runs with `judge label`, and calibrate on them"
+_LABELS = "the labels"
+_BY_LABEL = "the labelled runs were picked by their labels: label a random sample, or every run"
+_NOT_A_SAMPLE = (
+    "nothing says how the labelled runs were chosen: if they are a simple random sample, add --sampling "
+    "random; or else label every run"
+)
+_OBJECTIONS = {
+    "none": "has no calibration. Run `judge label` and `judge calibrate`, or score with --calibration",
+    "stale": "has a stale calibration, as this changed: {changed}. Calibrate it again",
+    "untrusted": "is untrusted. Improve the judge and calibrate it again",
+    "inconclusive": "has an inconclusive calibration. Label more runs and calibrate it again",
+    "revoked": "has its calibration revoked, as {drift}. Calibrate it on these runs",
+    "out-of-range": "was calibrated on runs far from these: {far}. " + _LABEL_SOME,
+}
+TOLERANCE = 0.05
+"""How far the judge's gap from people may move before its calibration is revoked."""
 _NO_GAP = Estimate(0.0, 0.0, 0.0)
+
+
+class Revocation(Record):
+    """Labels of the scored runs show the judge to err otherwise than its calibration found.
+
+    A gap is the judge's figure less people's, as a share of the scale.
+    """
+
+    metric: str
+    gap: Estimate
+    calibrated_gap: Estimate
+    shift: Estimate
+    """The gap here less the calibration's."""
+    reason: str
+
+
+class CalibrationUsed(Record):
+    """The calibration that a judge's status comes from. A stale one has no findings."""
+
+    date: str
+    data: str
+    judge: str
+    new_snapshot: OmittedIfEmpty[bool] = False
+    """Whether another snapshot of the model has answered since."""
+    changed: OmittedIfEmpty[list[str]] = []
+    """What has made it stale."""
+    reasons: Omitted[list[str]] = None
+    untested: Omitted[list[str]] = None
+    suspected: Omitted[list[str]] = None
+    overrides: Omitted[dict[str, int | float | list[str]]] = None
+    """The requirements that `--require` changed."""
+    unlike: Omitted[list[str]] = None
+    """How the scored runs differ from the calibrated ones."""
+    far: OmittedIfEmpty[list[str]] = []
+    """The differences that put them out of its range."""
+    revoked: Omitted[Revocation] = None
+
+
+class CalibrationStatus(Record):
+    """Whether a rubric's leading judge may be relied on for the scored runs."""
+
+    calibration: Trust
+    calibrated: Omitted[CalibrationUsed] = None
+    calibrated_only_on: Omitted[str] = None
+    """`step` or `unit`, where its only calibration says nothing of whole runs."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What people have said under one rubric, and what that shows of its leading judge on these runs."""
+
+    recorded: CalibrationStatus
+    """The calibration's own verdict and what it was about, before these runs are held against it."""
+    calibrated: Calibrated | None
+    """That calibration, if it is current."""
+    labels: list[Label]
+    correction: Estimator | None
+    people: People | None = None
+    drift: "Drift | None" = None
+    far: Sequence[str] = ()
+
+    @classmethod
+    def weigh(
+        cls,
+        runs: Sequence[Run],
+        standing: tuple[dict[str, Any], Calibrated | None],
+        labels: list[Label],
+        correction: Estimator | None,
+        people: People | None,
+        *,
+        fresh: bool = True,
+    ) -> "Evidence":
+        """The labels are `fresh` unless they are the very ones that the calibration was made on."""
+        recorded, calibrated = standing
+        moved = drift(people, calibrated) if people and calibrated and fresh else None
+        far = far_from(calibrated[0]["population"], runs) if calibrated else []
+        if moved and correction and correction.unless_asked:
+            reason = f"the judge's error rates don't carry over, as {moved}: draw some with `judge label`"
+            correction = NoEstimator(key=correction.key, reason=reason)
+        return cls(
+            CalibrationStatus.model_validate(recorded), calibrated, labels, correction, people, moved, far
+        )
+
+    def under(self, other: "Evidence", runs: Sequence[Run]) -> "Evidence":
+        """As one side of a comparison: without a calibration of its own, the other side's speaks for it."""
+        if self.calibrated or not other.calibrated:
+            return self
+        far = far_from(other.calibrated[0]["population"], runs)
+        return replace(self, recorded=other.recorded, calibrated=other.calibrated, far=far)
+
+    def on_part(self, runs: Sequence[Run]) -> "Evidence":
+        """For a slice, which may be far from the calibration while the whole is not."""
+        if self.far or not self.calibrated:
+            return self
+        return replace(self, far=far_from(self.calibrated[0]["population"], runs, is_part=True))
+
+    @property
+    def trust(self) -> Trust:
+        verdict = self.recorded.calibration
+        if self.drift and verdict != "untrusted":
+            return "revoked"
+        return "out-of-range" if self.far and verdict == "trusted" else verdict
+
+    @property
+    def objection(self) -> str | None:
+        """Why the judge's own figure can't be relied on, with the cure. It follows "The judge ..."."""
+        if self.calibrated and (others := not_human(self.calibrated[0]["humans"]["sources"])):
+            return f"was calibrated on {others} labels, not on people's. Calibrate it on human labels"
+        if self.trust == "trusted":
+            return None
+        changed = "; ".join(self.recorded.calibrated.changed if self.recorded.calibrated else ())
+        return _OBJECTIONS[self.trust].format(changed=changed, drift=self.drift, far="; ".join(self.far))
+
+    @property
+    def status(self) -> CalibrationStatus:
+        """As results give it: the recorded status, with these runs held against it."""
+        used = self.recorded.calibrated
+        if used and (self.far or self.drift):
+            used = used.model_copy(
+                update={"far": list(self.far), "revoked": self.drift and self.drift.revocation}
+            )
+        return self.recorded.model_copy(update={"calibration": self.trust, "calibrated": used})
+
+
+def without_judge(
+    name: str, scale: Scale, runs: Sequence[Run], labels: list[Label], sampling: Sampling
+) -> tuple[Assessment, Evidence]:
+    """A question that only labels answer. People's stand as its verdicts, and no run has another."""
+    nobody = Verdicts(
+        JudgeInfo(name=_LABELS, kind="recorded", fingerprint=""),
+        {run.id: Judgement(Status.NOT_APPLICABLE) for run in runs},
+    )
+    blank = Assessment(name, scale, [nobody], _LABELS)
+    people = People.of(runs, blank, labels, sampling)
+    # Labels that were picked by what they say give a judge's error rates, and no rate of their own.
+    is_by_label = sampling.kind == "by-label"
+    found = fit_estimator(
+        blank, runs, labels, replace(sampling, kind="unknown") if is_by_label else sampling, None
+    )
+    if found and found.reason and sampling.kind in ("unknown", "by-label"):
+        found = replace(found, reason=_BY_LABEL if is_by_label else _NOT_A_SAMPLE)
+    return people.overruling if people else blank, Evidence(
+        CalibrationStatus(calibration="none"), None, labels, found, people
+    )
+
+
+def drift_between(first: Evidence, second: Evidence) -> "tuple[int, Drift] | None":
+    """A raw difference needs a judge that errs alike on both sides. This is a side on which it doesn't."""
+    for side, (own, other) in enumerate(((first, second), (second, first))):
+        moved = own.drift
+        # Where both sides have labels and calibrations, those labels speak of the difference themselves.
+        is_only_check = not (other.people and own.calibrated)
+        if own.people and other.calibrated not in (None, own.calibrated) and is_only_check:
+            moved = moved or drift(own.people, other.calibrated)
+        if moved:
+            return side, moved
+    return None
+
+
+def not_human(sources: dict[str, int]) -> str:
+    """Whose labels these are, unless they are all people's."""
+    others = [name for name, count in sources.items() if count and name != "human"]
+    return " and ".join(others) or ("" if sources.get("human") else "no")
 
 
 @dataclass(frozen=True)
 class Drift:
-    """A gap is the judge's figure less people's, as a share of the scale."""
+    """A judge's gap from people on these runs, against its calibration's. See `Revocation`."""
 
     metric: MetricKey
     gap: Estimate
@@ -58,6 +239,16 @@ class Drift:
         before = "" if self.calibrated_gap == _NO_GAP else f", where its calibration showed {there}"
         grades = " in the mean grade (out of 100)" * self.metric.is_grade
         return f"the judge is off by {here}{grades} from people's labels of these runs{before}"
+
+    @property
+    def revocation(self) -> Revocation:
+        return Revocation(
+            metric=str(self.metric),
+            gap=self.gap,
+            calibrated_gap=self.calibrated_gap,
+            shift=self.shift,
+            reason=str(self),
+        )
 
 
 def drift(people: People, calibrated: Calibrated | None) -> Drift | None:
@@ -158,137 +349,3 @@ def _calibrated_gap(
     size = Z**2 * accuracy["low"] * (1 - accuracy["low"]) / (accuracy["value"] - accuracy["low"]) ** 2
     below, above = wilson_margins(mean, float((shares * (gaps - mean) ** 2).sum()), size)
     return rescaled(Estimate(mean, mean - below, mean + above, accuracy["n"], "bounded score"), -1, 1)
-
-
-Trust = Literal["none", "stale", "untrusted", "inconclusive", "revoked", "out-of-range", "trusted"]
-
-_LABEL_SOME = "Label some of these runs with `judge label`, and calibrate on them"
-_LABELS = "the labels"
-_BY_LABEL = "the labelled runs were picked by their labels: label a random sample, or every run"
-_NOT_A_SAMPLE = (
-    "nothing says how the labelled runs were chosen: if they are a simple random sample, add --sampling "
-    "random; or else label every run"
-)
-_OBJECTIONS = {
-    "none": "has no calibration. Run `judge label` and `judge calibrate`, or score with --calibration",
-    "stale": "has a stale calibration, as this changed: {changed}. Calibrate it again",
-    "untrusted": "is untrusted. Improve the judge and calibrate it again",
-    "inconclusive": "has an inconclusive calibration. Label more runs and calibrate it again",
-    "revoked": "has its calibration revoked, as {drift}. Calibrate it on these runs",
-    "out-of-range": "was calibrated on runs far from these: {far}. " + _LABEL_SOME,
-}
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What people have said under one rubric, and what that shows of its leading judge on these runs."""
-
-    recorded: dict[str, Any]
-    """The calibration's own verdict and what it was about, before these runs are held against it."""
-    calibrated: Calibrated | None
-    """That calibration, if it is current."""
-    labels: list[Label]
-    correction: Estimator | None
-    people: People | None = None
-    drift: Drift | None = None
-    far: Sequence[str] = ()
-
-    @classmethod
-    def weigh(
-        cls,
-        runs: Sequence[Run],
-        standing: tuple[dict[str, Any], Calibrated | None],
-        labels: list[Label],
-        correction: Estimator | None,
-        people: People | None,
-        *,
-        fresh: bool = True,
-    ) -> "Evidence":
-        """The labels are `fresh` unless they are the very ones that the calibration was made on."""
-        recorded, calibrated = standing
-        moved = drift(people, calibrated) if people and calibrated and fresh else None
-        far = far_from(calibrated[0]["population"], runs) if calibrated else []
-        if moved and correction and correction.unless_asked:
-            reason = f"the judge's error rates don't carry over, as {moved}: draw some with `judge label`"
-            correction = NoEstimator(key=correction.key, reason=reason)
-        return cls(recorded, calibrated, labels, correction, people, moved, far)
-
-    def under(self, other: "Evidence", runs: Sequence[Run]) -> "Evidence":
-        """As one side of a comparison: without a calibration of its own, the other side's speaks for it."""
-        if self.calibrated or not other.calibrated:
-            return self
-        far = far_from(other.calibrated[0]["population"], runs)
-        return replace(self, recorded=other.recorded, calibrated=other.calibrated, far=far)
-
-    def on_part(self, runs: Sequence[Run]) -> "Evidence":
-        """For a slice, which may be far from the calibration while the whole is not."""
-        if self.far or not self.calibrated:
-            return self
-        return replace(self, far=far_from(self.calibrated[0]["population"], runs, is_part=True))
-
-    @property
-    def trust(self) -> Trust:
-        verdict: Trust = self.recorded["calibration"]
-        if self.drift and verdict != "untrusted":
-            return "revoked"
-        return "out-of-range" if self.far and verdict == "trusted" else verdict
-
-    @property
-    def objection(self) -> str | None:
-        """Why the judge's own figure can't be relied on, with the cure. It follows "The judge ..."."""
-        if self.calibrated and (others := not_human(self.calibrated[0]["humans"]["sources"])):
-            return f"was calibrated on {others} labels, not on people's. Calibrate it on human labels"
-        if self.trust == "trusted":
-            return None
-        changed = "; ".join(self.recorded.get("calibrated", {}).get("changed", ()))
-        return _OBJECTIONS[self.trust].format(changed=changed, drift=self.drift, far="; ".join(self.far))
-
-    @property
-    def standing(self) -> dict[str, Any]:
-        """As results give it."""
-        more: dict[str, Any] = {"far": list(self.far)} if self.far else {}
-        if self.drift:
-            more["revoked"] = vars(self.drift) | {"metric": str(self.drift.metric), "reason": str(self.drift)}
-        about = {"calibrated": self.recorded["calibrated"] | more} if more else {}
-        return self.recorded | {"calibration": self.trust} | about
-
-
-def without_judge(
-    name: str, scale: Scale, runs: Sequence[Run], labels: list[Label], sampling: Sampling
-) -> tuple[Assessment, Evidence]:
-    """A question that only labels answer. People's stand as its verdicts, and no run has another."""
-    nobody = Verdicts(
-        JudgeInfo(name=_LABELS, kind="recorded", fingerprint=""),
-        {run.id: Judgement(Status.NOT_APPLICABLE) for run in runs},
-    )
-    blank = Assessment(name, scale, [nobody], _LABELS)
-    people = People.of(runs, blank, labels, sampling)
-    # Labels that were picked by what they say give a judge's error rates, and no rate of their own.
-    is_by_label = sampling.kind == "by-label"
-    found = fit_estimator(
-        blank, runs, labels, replace(sampling, kind="unknown") if is_by_label else sampling, None
-    )
-    if found and found.reason and sampling.kind in ("unknown", "by-label"):
-        found = replace(found, reason=_BY_LABEL if is_by_label else _NOT_A_SAMPLE)
-    return people.overruling if people else blank, Evidence(
-        {"calibration": "none"}, None, labels, found, people
-    )
-
-
-def drift_between(first: Evidence, second: Evidence) -> tuple[int, Drift] | None:
-    """A raw difference needs a judge that errs alike on both sides. This is a side on which it doesn't."""
-    for side, (own, other) in enumerate(((first, second), (second, first))):
-        moved = own.drift
-        # Where both sides have labels and calibrations, those labels speak of the difference themselves.
-        is_only_check = not (other.people and own.calibrated)
-        if own.people and other.calibrated not in (None, own.calibrated) and is_only_check:
-            moved = moved or drift(own.people, other.calibrated)
-        if moved:
-            return side, moved
-    return None
-
-
-def not_human(sources: dict[str, int]) -> str:
-    """Whose labels these are, unless they are all people's."""
-    others = [name for name, count in sources.items() if count and name != "human"]
-    return " and ".join(others) or ("" if sources.get("human") else "no")

@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from judge_workbench.records import Assessment, Run, digest
+from judge_workbench.records.record import Omitted, Record
 from judge_workbench.records.run import field_key
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.version import __version__
@@ -20,47 +21,131 @@ _MOST_VALUES = 10
 _LONGEST = 80
 
 
-def provenance(scored: Scored) -> dict[str, Any]:
+class DataVersion(Record):
+    """Which runs were scored."""
+
+    name: str
+    version: str
+    hash: str
+    """SHA-256 of the runs."""
+
+
+class JudgeVersion(Record):
+    """One judge that scored them."""
+
+    rubric: str
+    name: str
+    fingerprint: str
+
+
+class LabelProvenance(Record):
+    """Who gave a rubric's labels, and how disputes were settled. With a `reason`, they weren't counted."""
+
+    sources: dict[str, int]
+    settled_by: Literal["majority", "median"]
+    reason: Omitted[str] = None
+    raters: Omitted[int] = None
+    items: Omitted[int] = None
+    disputed: Omitted[int] = None
+    adjudicated: Omitted[int] = None
+    left_open: Omitted[int] = None
+
+
+class Attempts(Record):
+    """How many tasks there are, and the fewest and the most runs that one has."""
+
+    tasks: int
+    fewest: int
+    most: int
+
+
+class MissingData(Record):
+    """What the figures leave out."""
+
+    skipped_rows: int
+    tasks_short_of_trials: int
+    unscored: dict[str, int]
+    """By rubric."""
+    stopped_early: bool
+
+
+class SampleSeed(Record):
+    """One `--limit` that led to these runs."""
+
+    seed: int
+    from_runs: int
+
+
+class DrawSeed(Record):
+    """One draw of runs for labelling."""
+
+    rubric: str
+    id: str
+    seed: int
+
+
+class Seeds(Record):
+    """Every random choice of runs."""
+
+    samples: list[SampleSeed]
+    draws: list[DrawSeed]
+
+
+class Provenance(Record):
+    """Where a result came from."""
+
+    version: str
+    """Of judge-workbench."""
+    data: DataVersion
+    system: dict[str, dict[str, int]]
+    """For each part of the system, the runs by its version."""
+    judges: list[JudgeVersion]
+    labels: dict[str, LabelProvenance]
+    """By rubric."""
+    attempts: Attempts
+    missing: MissingData
+    seeds: Seeds
+
+
+def provenance(scored: Scored) -> Provenance:
     results, runs = scored.results, scored.runs
     dataset, versions = results.dataset, _versions(runs)
     attempts = Counter(Counter(run.cluster for run in runs).values())
     # Otherwise a task's runs may be its passages or sentences, of which none is missing.
     # Nor is any missing from traffic in which some inputs happen to repeat.
     has_trials = any(run.trial is not None or None not in (run.success, run.task) for run in runs)
-    return {
-        "version": __version__,
-        "data": {
-            "name": dataset.description["name"],
-            "version": dataset.version or ", ".join(sorted(versions["data"])[:_MOST_VALUES]) or NOT_RECORDED,
-            "hash": results.hash,
-        },
-        "system": {
+    return Provenance(
+        version=__version__,
+        data=DataVersion(
+            name=str(dataset.description["name"]),
+            version=dataset.version or ", ".join(sorted(versions["data"])[:_MOST_VALUES]) or NOT_RECORDED,
+            hash=results.hash,
+        ),
+        system={
             part: _tally(values, len(runs))
             for part, values in list(versions.items())[:_MOST_PARTS]
             if part != "data"
         },
-        "judges": [
-            {"rubric": each.name, "name": said.judge.name, "fingerprint": said.judge.fingerprint}
+        judges=[
+            JudgeVersion(rubric=each.name, name=said.judge.name, fingerprint=said.judge.fingerprint)
             for each in results.assessments
             for said in each.verdicts
         ],
-        "labels": {
-            each.name: _settlement(scored, each)
-            for each in scored.rubrics
-            if scored.evidence[each.name].labels
+        labels={
+            each.name: _labels(scored, each) for each in scored.rubrics if scored.evidence[each.name].labels
         },
-        "attempts": {"tasks": attempts.total(), "fewest": min(attempts), "most": max(attempts)},
-        "missing": {
-            "skipped_rows": dataset.skipped_rows,
-            "tasks_short_of_trials": attempts.total() - attempts[max(attempts)] if has_trials else 0,
-            "unscored": {each.name: each.leading.unscored() for each in results.assessments},
-            "stopped_early": results.stopped is not None,
-        },
-        "seeds": {
-            "samples": [{"seed": seed, "from_runs": before} for seed, before in dataset.samples],
-            "draws": [{"rubric": each.rubric, "id": each.id, "seed": each.seed} for each in scored.draws],
-        },
-    }
+        attempts=Attempts(tasks=attempts.total(), fewest=min(attempts), most=max(attempts)),
+        missing=MissingData(
+            skipped_rows=dataset.skipped_rows,
+            tasks_short_of_trials=attempts.total() - attempts[max(attempts)] if has_trials else 0,
+            unscored={each.name: each.leading.unscored() for each in results.assessments},
+            stopped_early=results.stopped is not None,
+        ),
+        seeds=Seeds(
+            samples=[SampleSeed(seed=seed, from_runs=before) for seed, before in dataset.samples],
+            draws=[DrawSeed(rubric=each.rubric, id=each.id, seed=each.seed) for each in scored.draws],
+        ),
+    )
 
 
 def _versions(runs: Sequence[Run]) -> dict[str, Counter[str]]:
@@ -93,18 +178,18 @@ def _tally(values: Counter[str], runs: int) -> dict[str, int]:
     return dict(+tally)
 
 
-def _settlement(scored: Scored, assessment: Assessment) -> dict[str, Any]:
-    about: dict[str, Any] = {
-        "sources": dict(Counter(each.source for each in scored.evidence[assessment.name].labels)),
-        "settled_by": "median" if assessment.scale.graded else "majority",
-    }
-    ratings = scored.labelled(assessment)
-    if ratings is None:
-        return about | {"reason": "the labels aren't all on the rubric's scale, so disputes weren't counted"}
-    return about | {
-        "raters": len(ratings.raters),
-        "items": len(ratings.runs),
-        "disputed": ratings.disputed,
-        "adjudicated": ratings.adjudicated,
-        "left_open": int(np.isnan(ratings.consensus).sum()),
-    }
+def _labels(scored: Scored, assessment: Assessment) -> LabelProvenance:
+    sources = Counter[str](each.source for each in scored.evidence[assessment.name].labels)
+    rule: Literal["majority", "median"] = "median" if assessment.scale.graded else "majority"
+    if (ratings := scored.labelled(assessment)) is None:
+        reason = "the labels aren't all on the rubric's scale, so disputes weren't counted"
+        return LabelProvenance(sources=sources, settled_by=rule, reason=reason)
+    return LabelProvenance(
+        sources=sources,
+        settled_by=rule,
+        raters=len(ratings.raters),
+        items=len(ratings.runs),
+        disputed=ratings.disputed,
+        adjudicated=ratings.adjudicated,
+        left_open=int(np.isnan(ratings.consensus).sum()),
+    )

@@ -120,9 +120,10 @@ class Scored:
         if isinstance(origin, Assessment):
             return [origin.name]
         parsed = MetricKey.parse(key)
-        about = self.measured.combined.get(parsed.name, {})
-        only = about.get("sources", {}).get(parsed.part)
-        return [each for each in about.get("rubrics", ()) if only in (None, each)]
+        if (about := self.measured.combined.get(parsed.name)) is None:
+            return []
+        only = about.sources.get(parsed.part)
+        return [each for each in about.rubrics if only in (None, each)]
 
     def labels_behind(self, key: str, origin: Origin) -> list[str]:
         """The rubrics whose labels by people bear on an estimate. `pass_rate` heeds unjudged ones too."""

@@ -32,7 +32,14 @@ from judge_workbench.store.manifest import (
     runs_hash,
     verdict_rows,
 )
-from judge_workbench.store.measures import SETUP, VALUES, Remembered, read_measures, write_measures
+from judge_workbench.store.measures import (
+    SETUP,
+    VALUES,
+    CheckSettings,
+    Remembered,
+    read_measures,
+    write_measures,
+)
 from judge_workbench.store.page import discard_page
 from judge_workbench.store.paired import MANIFEST, VERDICTS, finish_renaming, read_current, write_pair
 from judge_workbench.store.redaction import Redaction, shared
@@ -237,7 +244,7 @@ class ResultsFolder:
         results: Results,
         *,
         summary: object = None,
-        measures: tuple[dict[str, Any], Iterable[dict[str, Any]]] | None = None,
+        measures: tuple[CheckSettings, Iterable[dict[str, Any]]] | None = None,
         calibrations: Sequence[dict[str, Any]] = (),
         borrowed: Sequence[dict[str, Any]] = (),
         redaction: Redaction | None = None,

@@ -4,9 +4,12 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from judge_workbench.errors import InputError
+from pydantic import ValidationError
+
+from judge_workbench.errors import InputError, check_format
+from judge_workbench.records.record import Record
 from judge_workbench.records.rules import Rules
 from judge_workbench.records.scale import Direction
 from judge_workbench.store.jsonl import read_lines, write_json, write_lines
@@ -15,13 +18,45 @@ FORMAT = 1
 VALUES = "metrics.jsonl"
 SETUP = "metrics-setup.json"
 EMBEDDED = "information_diversity"
-_WAYS: dict[str, Direction] = {"higher": "higher", "lower": "lower"}
 
 Kept = dict[str, dict[str, tuple[float | None, str | None]]]
 
 
+class CustomMetric(Record):
+    """One of the user's own metric functions."""
+
+    title: str
+    rule: str
+    """The first paragraph of its docstring."""
+    unit: str
+
+
+class CheckSettings(Record):
+    """The options of the executable metrics, as `Rules` describes them, and the user's own metrics."""
+
+    k: tuple[int, ...]
+    forbid: tuple[str, ...]
+    extra_arguments: bool
+    pass_if: tuple[str, ...]
+    embedding_model: str | None
+    better: dict[str, Direction] = {}
+    custom: dict[str, CustomMetric]
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(
+            self.k, self.forbid, self.extra_arguments, self.pass_if, self.embedding_model, self.better
+        )
+
+
+class _StoredSettings(CheckSettings, extra="ignore"):
+    format: Literal[1]
+
+
 @dataclass(frozen=True, slots=True)
 class Remembered:
+    """What a folder keeps so that its checks can be measured again without the options or the user's code."""
+
     rules: Rules = field(default_factory=Rules)
     own: dict[str, str] = field(default_factory=dict)
     """The rule of each of the user's metrics."""
@@ -29,9 +64,9 @@ class Remembered:
     """By run id, the values and problems that it would take the user's code, or embeddings, to redo."""
 
 
-def write_measures(folder: Path, setup: dict[str, Any], rows: Iterable[dict[str, Any]]) -> None:
+def write_measures(folder: Path, settings: CheckSettings, rows: Iterable[dict[str, Any]]) -> None:
     write_lines(folder / VALUES, rows)
-    write_json(folder / SETUP, {"format": FORMAT, **setup})
+    write_json(folder / SETUP, {"format": FORMAT, **settings.to_dict()})
 
 
 def read_measures(folder: Path) -> Remembered | None:
@@ -39,29 +74,23 @@ def read_measures(folder: Path) -> Remembered | None:
     if not path.is_file():
         return None
     try:
-        setup = json.loads(path.read_bytes())
-        if setup["format"] != FORMAT:
-            raise InputError(
-                f"{path}: it has format {setup['format']}, and this version reads format {FORMAT}. "
-                "Upgrade judge-workbench."
-            )
-        own = {str(name): str(about["rule"]) for name, about in setup["custom"].items()}
-        rules = Rules(
-            tuple(map(int, setup["k"])),
-            tuple(map(str, setup["forbid"])),
-            bool(setup["extra_arguments"]),
-            tuple(map(str, setup["pass_if"])),
-            setup["embedding_model"] and str(setup["embedding_model"]),
-            {str(name): _WAYS[way] for name, way in setup.get("better", {}).items()},
-        )
-        kept = [*own, *[EMBEDDED] * bool(rules.embedding_model)]
+        stored = json.loads(path.read_bytes())
+        check_format(path, "file", stored["format"], FORMAT)
+        settings = _StoredSettings.model_validate(stored)
+        kept = [*settings.custom, *[EMBEDDED] * bool(settings.embedding_model)]
         values = {row["id"]: _own_values(row, kept) for row in (read_lines(folder / VALUES) if kept else ())}
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise _damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OSError) as error:
-        raise InputError(
-            f"{path}: it or {VALUES} is damaged ({type(error).__name__}: {error}). Remove both, and give the "
-            "metrics' options again."
-        ) from None
-    return Remembered(rules, own, values)
+        raise _damaged(path, f"{type(error).__name__}: {error}") from None
+    return Remembered(settings.rules, {name: each.rule for name, each in settings.custom.items()}, values)
+
+
+def _damaged(path: Path, cause: str) -> InputError:
+    return InputError(
+        f"{path}: it or {VALUES} is damaged ({cause}). Remove both, and give the metrics' options again."
+    )
 
 
 def _own_values(row: dict[str, Any], names: Iterable[str]) -> dict[str, tuple[float | None, str | None]]:

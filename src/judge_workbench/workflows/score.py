@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from judge_workbench.calibration.ranking import best_judge
 from judge_workbench.calibration.status import speaks_for
@@ -16,10 +16,9 @@ from judge_workbench.records import Assessment, Verdicts
 from judge_workbench.records.slices import slices
 from judge_workbench.scoring.checks import Measured, check_criteria
 from judge_workbench.scoring.scored import Scored
-from judge_workbench.scoring.summary import summarise
+from judge_workbench.scoring.summary import Summary, summarise
 from judge_workbench.store import Results
 from judge_workbench.store.calibrations import read_calibration
-from judge_workbench.store.redaction import shared
 from judge_workbench.workspace.assessments import assemble, panel_for, results_with
 from judge_workbench.workspace.embeddings import embeddings_for, forecast_embeddings
 from judge_workbench.workspace.judges import Plan, make_calls, plan
@@ -43,7 +42,7 @@ class ScoreOptions(Options):
 class Scoring:
     """What `score` found."""
 
-    summary: dict[str, Any]
+    summary: Summary
     """As it may be shared."""
     scored: Scored
     source: Source
@@ -90,7 +89,9 @@ def score_runs(runs: Table, options: ScoreOptions) -> Scoring | list[Forecast]:
     saved = save(
         source, results, summary=summary, measured=measured, borrowed=calibrations, with_text=with_text
     )
-    return Scoring(shared(summary, saved.redaction), whole, source, saved)
+    if saved.redaction:
+        summary = Summary.model_validate(saved.redaction(summary.to_dict()))
+    return Scoring(summary, whole, source, saved)
 
 
 def _measured(source: Source, asked: list[Question], options: ScoreOptions) -> Measured:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from judge_workbench.scoring.checks import Measured
-from judge_workbench.scoring.summary import summarise
+from judge_workbench.scoring.summary import Summary, summarise
 from judge_workbench.store import Results, ResultsFolder
 from judge_workbench.store.calibrations import supersedes
 from judge_workbench.store.page import PAGE, may_quote
@@ -22,7 +22,7 @@ class Saved:
     """What a command leaves behind, from which its folder's page is drawn."""
 
     results: Results
-    summary: Record | None
+    summary: Summary | None
     measured: Measured | None
     redaction: Redaction | None
     """Set where what is shared must not quote a run."""
@@ -38,7 +38,7 @@ def save(
     source: Source,
     results: Results,
     *,
-    summary: Record | None = None,
+    summary: Summary | None = None,
     measured: Measured | None = None,
     calibrations: Sequence[Record] = (),
     borrowed: Sequence[Record] = (),
@@ -55,7 +55,7 @@ def save(
         measured, summary = _renewed(source, out, results, [*calibrations, *kept])
     out.write(
         results,
-        summary=summary,
+        summary=summary and summary.to_dict(),
         measures=(measured.setup(), measured.rows()) if measured else None,
         calibrations=calibrations,
         borrowed=[*borrowed, *kept],
@@ -68,7 +68,7 @@ def save(
 
 def _renewed(
     source: Source, out: ResultsFolder, results: Results, calibrations: list[Record]
-) -> tuple[Measured | None, Record | None]:
+) -> tuple[Measured | None, Summary | None]:
     """The checks and the summary that new calibrations outdate, where there were any."""
     by, remembered = out.summary_columns(results), source.remembered()
     if by is None and remembered is None:

@@ -369,7 +369,7 @@ def judge_of(scored: Scored, assessment: Assessment) -> dict[str, Any]:
 
 
 def _calibration(evidence: Evidence) -> dict[str, Any]:
-    about = evidence.standing.get("calibrated", {})
+    about = evidence.status.to_dict().get("calibrated", {})
     record, judge = evidence.calibrated or ({}, {})
     agreement = judge.get("agreement", {})
     figures = {name: agreement.get(name) for name in ("accuracy", "kappa")}
@@ -414,7 +414,7 @@ def metrics_of(scored: Scored, gated_metrics: dict[str, GatedMetric]) -> dict[st
                 _of_metric(origin) if isinstance(origin, Metric) else _of_rubric(origin)
             ) | ({"evaluator": "labels, with no judge"} if scored.is_unjudged(origin) else {})
         if isinstance(origin, Metric):
-            unscored = (coverage.get(key) or coverage.get(origin.name, {})).get("unscored", 0)
+            unscored = covered.unscored if (covered := coverage.get(key) or coverage.get(origin.name)) else 0
         else:
             unscored = 0 if gated.is_corrected or scored.is_unjudged(origin) else origin.leading.unscored()
         metrics.append(
@@ -427,7 +427,7 @@ def metrics_of(scored: Scored, gated_metrics: dict[str, GatedMetric]) -> dict[st
             }
         )
     if "pass_rate" in scored.measured.combined:
-        criteria = ", ".join(f"`{each}`" for each in scored.measured.combined["pass_rate"]["failed"])
+        criteria = ", ".join(f"`{each}`" for each in scored.measured.combined["pass_rate"].failed)
         definitions["pass_rate"]["rule"] = f"The run is faultless on each of these that applies: {criteria}."
     options = asdict(scored.measured.readings.rules)
     return {"metrics": metrics, "definitions": list(definitions.values()), "check_options": options}

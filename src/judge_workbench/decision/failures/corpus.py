@@ -200,7 +200,7 @@ class Collection:
 
 def collect(corpus: dict[str, Any], scored: Scored, today: date) -> Collection:
     """Changes `corpus` in place."""
-    findings, origin, collections = findings_of(scored), provenance(scored), corpus["collections"]
+    findings, origin, collections = findings_of(scored), provenance(scored).to_dict(), corpus["collections"]
     name = digest(origin, 12)
     if name not in {each["id"] for each in collections}:
         about = {"id": name, "date": today.isoformat(), "runs_hash": scored.results.hash}

@@ -50,7 +50,8 @@ class Findings:
 def findings_of(scored: Scored) -> Findings:
     """A run fails on its pass rate's criteria, or on labels with no judge. Disputes count everywhere."""
     findings, measured, rubrics = Findings(), scored.measured, {a.name for a in scored.results.assessments}
-    criteria = list(measured.combined.get("pass_rate", {}).get("failed") or (*CRITERIA, *sorted(rubrics)))
+    pass_rate = measured.combined.get("pass_rate")
+    criteria = list(pass_rate.failed if pass_rate else (*CRITERIA, *sorted(rubrics)))
     for name in criteria:
         if name not in rubrics:
             _of_check(findings, scored, name)

@@ -174,7 +174,8 @@ class _Decider:
             yield "An unscored run is taken for the least or the greatest value seen, and may lie beyond it."
         if (applies := int(measure.per_run.applies[list(places)].sum())) < len(places):
             yield f"It applies to {applies:,} of {counted(len(places), 'run')}."
-        if waived := measure.gated.scored.measured.combined.get(self.gate.metric, {}).get("waived"):
+        combined = measure.gated.scored.measured.combined.get(self.gate.metric)
+        if combined and (waived := combined.waived):
             yield f"Where the tool's own test allows it, a failure of {some([*waived])} doesn't count."
         if self.happened is not None and not self.gate.suite:
             apart = self.runs.in_slice(self.gate, self.runs.suites.places([EXPLORATORY]))

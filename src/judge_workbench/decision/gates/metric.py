@@ -371,10 +371,10 @@ def _corrected(gated: GatedMetric, evidence: Evidence, carry: bool, found: Judge
 
 
 def _doubts(name: str, evidence: Evidence) -> list[str]:
-    about, notes = evidence.standing.get("calibrated", {}), []
-    if unlike := about.get("unlike"):
+    about, notes = evidence.status.calibrated, []
+    if about and (unlike := about.unlike):
         notes.append(f"These runs look unlike those that {name} was calibrated on: {'; '.join(unlike)}.")
-    if overrides := about.get("overrides"):
+    if about and (overrides := about.overrides):
         changed = ", ".join(f"{key}={value}" for key, value in overrides.items())
         notes.append(f"The calibration of {name} changed its requirements with --require: {changed}.")
     return notes

@@ -129,7 +129,7 @@ EXPECTED_CALL_METRICS = (
         caveat="Doing nothing passes `.subset`, and expecting nothing passes `.superset` and `.in_order`.",
         needs=_NEEDS,
         summary=share,
-        brief=(".superset",),
+        brief=("superset",),
     ),
     Metric(
         name="needless_calls",

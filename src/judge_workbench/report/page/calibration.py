@@ -7,6 +7,7 @@ from judge_workbench.calibration.requirements import title
 from judge_workbench.calls.progress import dollars
 from judge_workbench.errors import counted, cut, some
 from judge_workbench.records import Scale
+from judge_workbench.records.dataset import DataDescription
 from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.report.blocks import Block, Table, Text, number
 from judge_workbench.report.calibration import (
@@ -113,7 +114,11 @@ def calibration_card(record: Record, standing: Standing) -> Card:
             Text(f"{heading(record).text}."),
             *without(origin, doubts),
         ],
-        labelled=[*_who_labelled(record["humans"]), raters[0], *credit(record["data"])],
+        labelled=[
+            *_who_labelled(record["humans"]),
+            raters[0],
+            *credit(DataDescription.model_validate(record["data"], extra="ignore")),
+        ],
         unknown=[
             *[Text(elsewhere, "warning")] * (not standing.on_these_labels),
             *_open_biases(judge),
@@ -121,7 +126,7 @@ def calibration_card(record: Record, standing: Standing) -> Card:
             *toned(agreement, "warning"),
             *toned(raters, "warning"),
             *tuned_on_blocks(record),
-            *left_out(record["data"]),
+            *left_out(DataDescription.model_validate(record["data"], extra="ignore")),
             Text("How it does on runs of another kind."),
         ],
     )

@@ -127,12 +127,12 @@ def _who_labelled(sides: list[SideSummary]) -> list[Block]:
     )
     if not any(each.judge for each in rubrics) and sources:
         line = "No judge has scored these runs: the labels give the figures."
-    credits = dict.fromkeys(block for side in sides for block in credit(side.data.to_dict()))
+    credits = dict.fromkeys(block for side in sides for block in credit(side.data))
     return [*not_people(sources), Text(line), *credits]
 
 
 def _left_out(sides: list[SideSummary]) -> list[Block]:
-    return list(dict.fromkeys(block for side in sides for block in left_out(side.data.to_dict())))
+    return list(dict.fromkeys(block for side in sides for block in left_out(side.data)))
 
 
 def _origins(sides: list[SideSummary]) -> Table:

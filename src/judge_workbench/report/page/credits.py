@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from judge_workbench.records.dataset import DataDescription
 from judge_workbench.report.blocks import Block, Text
 from judge_workbench.report.common import implied_tasks, skipped_rows
-from judge_workbench.report.page.parts import Record
 
 _NOT_PEOPLE = {
     "model": "Model-labelled: a model made these labels, not people.",
@@ -17,12 +17,12 @@ def not_people(sources: Iterable[str]) -> list[Block]:
     return [Text(_NOT_PEOPLE[each], "warning") for each in sources if each in _NOT_PEOPLE]
 
 
-def credit(data: Record) -> list[Block]:
-    return [Text(data["credit"], "warning" if data["constructed"] else "quiet")] if data["credit"] else []
+def credit(data: DataDescription) -> list[Block]:
+    return [Text(data.credit, "warning" if data.constructed else "quiet")] if data.credit else []
 
 
-def left_out(data: Record) -> list[Block]:
-    return [*skipped_rows(data.get("skipped_rows", 0)), *implied_tasks(data.get("tasks_by", ()))]
+def left_out(data: DataDescription) -> list[Block]:
+    return [*skipped_rows(data.skipped_rows), *implied_tasks(data.tasks_by)]
 
 
 def stopped(what: str) -> str:

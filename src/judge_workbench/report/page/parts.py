@@ -6,6 +6,7 @@ from typing import Any
 
 from judge_workbench.analysis.cases import Cases
 from judge_workbench.report.blocks import Block, Text, Tone
+from judge_workbench.scoring.provenance import Provenance
 from judge_workbench.store.page import Kind
 
 Record = dict[str, Any]
@@ -39,7 +40,7 @@ class Fold:
 
 @dataclass(frozen=True)
 class Origin:
-    provenance: Record
+    provenance: Provenance
 
 
 Part = Block | Heading | Drawing | Fold | Origin

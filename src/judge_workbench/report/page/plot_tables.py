@@ -7,11 +7,8 @@ from judge_workbench.analysis.cases import Cases
 from judge_workbench.analysis.plots import NothingToDraw
 from judge_workbench.analysis.plots.calibration import bias_tests, bins_of
 from judge_workbench.analysis.plots.confusion import table_of
-from judge_workbench.analysis.plots.scores import corrected_keys
 from judge_workbench.report.blocks import Block, Table, number, percent, rate
 from judge_workbench.report.page.parts import Record
-from judge_workbench.report.rubric_scores import figure_of
-from judge_workbench.scoring.corrected import SUFFIX
 from judge_workbench.stats.probabilities import BINS
 
 
@@ -78,13 +75,3 @@ def reliability_table(judge: str, cases: Cases | None) -> list[Block]:
 def probability_figures(judge: Record) -> Record:
     found = {**judge["agreement"], **judge["agreement"]["pass_fail"]}
     return {name: found[name] for name in ("calibration_error", "brier", "auroc") if name in found}
-
-
-def corrected_table(summary: Record) -> list[Block]:
-    metrics = summary["metrics"]
-    rows = [
-        [key, figure_of(key, metrics), figure_of(key + SUFFIX, metrics)]
-        for _, key in corrected_keys(summary)
-        if metrics[key + SUFFIX]["value"] is not None
-    ]
-    return [Table(["metric", "by the judge alone", "corrected"], rows)] if rows else []

@@ -100,7 +100,7 @@ class _Layout:
         elif isinstance(part, Heading):
             yield self._within("tables", lambda: self.macros.heading(part.text))
         elif isinstance(part, Origin):
-            yield self._within("tables", lambda: self.macros.provenance(part.provenance))
+            yield self._within("tables", lambda: self.macros.provenance(part.provenance.to_dict()))
         elif part.text:
             yield self._within("tables", lambda: self.macros.block(part))
 

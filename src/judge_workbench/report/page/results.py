@@ -29,12 +29,13 @@ from judge_workbench.report.page.parts import (
 )
 from judge_workbench.report.page.score import score_cards, score_sections
 from judge_workbench.report.score import Failures, extent
+from judge_workbench.scoring.summary import Summary
 from judge_workbench.store import Results
 
 
 def results_page(
     results: Results,
-    summary: Record | None,
+    summary: Summary | None,
     failures: Failures,
     standings: Sequence[Standing],
     cases: Sequence[Cases],
@@ -43,7 +44,7 @@ def results_page(
     sections = score_sections(summary, cards, failures) if summary else []
     scores = len(cards)
     alerts = [stopped("The run")] if results.stopped else []
-    origins: list[Part] = [Origin(summary["provenance"])] if summary else []
+    origins: list[Part] = [Origin(summary.provenance)] if summary else []
     for standing in standings:
         record = standing.record
         if not is_whole(record):
@@ -88,26 +89,22 @@ def is_whole(record: Record) -> bool:
     return True
 
 
-def _is_set_aside(record: Record, summary: Record | None) -> bool:
-    return (
-        any(
-            each["calibration"] in ("revoked", "out-of-range")
-            and (each["calibrated"]["date"], each["calibrated"]["data"])
-            == (record["date"], record["data"]["name"])
-            and (name == record["rubric"] or record["rubric"] not in summary["rubrics"])
-            for name, each in summary["rubrics"].items()
-        )
-        if summary
-        else False
+def _is_set_aside(record: Record, summary: Summary | None) -> bool:
+    """Whether the scored runs revoke this calibration, or are out of its range."""
+    rubrics = summary.rubrics if summary else {}
+    return any(
+        each.calibration in ("revoked", "out-of-range")
+        and each.calibrated
+        and (each.calibrated.date, each.calibrated.data) == (record["date"], record["data"]["name"])
+        and (name == record["rubric"] or record["rubric"] not in rubrics)
+        for name, each in rubrics.items()
     )
 
 
-def _said_stale(standing: Standing, summary: Record | None) -> bool:
+def _said_stale(standing: Standing, summary: Summary | None) -> bool:
     """Whether a number's own card says all that there is to say."""
-    rubric = summary["rubrics"].get(standing.record["rubric"]) if summary else None
-    return (
-        rubric is not None and rubric["calibration"] == "stale" and list(standing.stale) == [rubric["judge"]]
-    )
+    rubric = summary.rubrics.get(standing.record["rubric"]) if summary else None
+    return rubric is not None and rubric.calibration == "stale" and list(standing.stale) == [rubric.judge]
 
 
 def _origin(standing: Standing) -> list[Part]:

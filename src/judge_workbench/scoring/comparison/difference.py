@@ -117,12 +117,12 @@ def better(key: str, origin: Origin) -> Better:
 
 def _parts(key: str, side: Side) -> set[str]:
     """The checks and rubrics that a combined metric is made from."""
-    name, _, layer = key.partition(".")
-    about = side.scored.measured.combined.get(name, {})
-    if name == "layers":
-        sources = about.get("sources", {})
-        return {sources[layer]} if layer in sources else set(sources.values())
-    return {*about.get("failed", ()), *about.get("rubrics", ())}
+    parsed = MetricKey.parse(key)
+    if (about := side.scored.measured.combined.get(parsed.name)) is None:
+        return set()
+    if about.sources:
+        return {about.sources[parsed.part]} if parsed.part in about.sources else set(about.sources.values())
+    return {*about.failed, *about.rubrics}
 
 
 def _setting(side: Side, rule: str) -> object:

@@ -170,7 +170,7 @@ def _is_main(found: Difference, last: dict[str, MetricKey]) -> bool:
         has_rate = origin.scale.pass_at is not None or origin.scale.kind == "pairwise"
         return key.part in ("mean", "wrong_steps") or key.is_class or (key.is_main and has_rate)
     if isinstance(origin.brief, tuple):
-        return str(key).removeprefix(origin.name) in origin.brief
+        return key.part in origin.brief
     return (origin.brief or origin.name in ("pass^k", "pass_rate")) and key == last.get(origin.name)
 
 
