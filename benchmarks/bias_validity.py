@@ -13,13 +13,14 @@ import numpy as np
 from scipy.special import expit, logit, ndtri
 
 from judge_workbench.calibration.answers import Answers
-from judge_workbench.calibration.bias import DEFAULT_TOLERANCES, bias_tests
 from judge_workbench.calibration.bias.probe_plan import ProbePlan
-from judge_workbench.calibration.bias.probes import PADDINGS
+from judge_workbench.calibration.bias.suite import bias_tests
+from judge_workbench.calibration.bias.verbosity import PADDINGS
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.calls.model import Model
 from judge_workbench.judging.model import ModelJudge
-from judge_workbench.records import BINARY, PAIRWISE, JudgeInfo, Judgement, Run, Scale, Status
+from judge_workbench.records import BINARY, PAIRWISE, Estimate, JudgeInfo, Judgement, Run, Scale, Status
+from judge_workbench.records.bias import BIAS_TESTS, BiasResult, BiasStatus
 from judge_workbench.rubrics import find_rubric
 from judge_workbench.stats.regression import length_controlled_win_rate
 
@@ -36,7 +37,7 @@ ORDERS = [
 ]
 
 Rng = np.random.Generator
-Draws = Iterator[dict[str, tuple[dict, float]]]
+Draws = Iterator[dict[str, tuple[BiasResult | Estimate, float]]]
 """Endless samples: for each test, its result and the true effect."""
 
 
@@ -88,7 +89,7 @@ def probed(rng: Rng, items: int, rate: float, planted: bool) -> Draws:
             )
             # The rubric lists the best verdict first, so a gain from reversing it favours the last slot.
             signs = {"position": -1, "verbosity": 1, "style": 1}
-            yield {test: (found[test], sign * effect) for test, sign in signs.items()}
+            yield {test: (found.by_name[test], sign * effect) for test, sign in signs.items()}
 
 
 def swapped(rng: Rng, items: int, rate: float, planted: bool) -> Draws:
@@ -103,7 +104,7 @@ def swapped(rng: Rng, items: int, rate: float, planted: bool) -> Draws:
         found = bias_tests(
             ratings, answers_of("judge", PAIRWISE, 2.0 - ab - ba, said), [], probes=None, tolerances={}
         )
-        yield {"position": (found["position"], 0.2 * planted)}
+        yield {"position": (found.position, 0.2 * planted)}
 
 
 @cache
@@ -130,7 +131,7 @@ def observed(
     pairs, rng = scale is PAIRWISE, rng.spawn(2)[test == "verbosity"]
     runs, favoured, quality = population(test, pairs)
     good = quality > ndtri(1 - rate)
-    effect = 2 * DEFAULT_TOLERANCES[test] * planted
+    effect = 2 * BIAS_TESTS[test].tolerance * planted
     chance = np.where(good, 1 - JUDGE_ERROR, JUDGE_ERROR)
     pull = favoured - chance if pairs else (favoured - 1) * chance
     feature = 2 * favoured if test == "verbosity" and not pairs else favoured
@@ -160,7 +161,7 @@ def observed(
         found = bias_tests(
             ratings, answers_of("gpt-4o", scale, scores[0], said), others, probes=None, tolerances={}
         )
-        yield {test: (found[test], effect)}
+        yield {test: (found.by_name[test], effect)}
 
 
 def length_controlled(rng: Rng, items: int, rate: float, planted: bool) -> Draws:
@@ -168,9 +169,7 @@ def length_controlled(rng: Rng, items: int, rate: float, planted: bool) -> Draws
     while True:
         differences = rng.normal(0.7, 1, items)
         wins = rng.random(items) < expit(logit(rate) + 1.5 * np.tanh(differences))
-        yield {
-            "length-controlled win rate": ({"effect": length_controlled_win_rate(wins, differences)}, rate)
-        }
+        yield {"length-controlled win rate": (length_controlled_win_rate(wins, differences), rate)}
 
 
 @dataclass(frozen=True)
@@ -209,11 +208,11 @@ class Tally:
     defined: int = 0
     covered: int = 0
 
-    def add(self, result: dict, truth: float) -> None:
-        effect = result["effect"]
+    def add(self, result: BiasResult | Estimate, truth: float) -> None:
+        effect, status = (result, None) if isinstance(result, Estimate) else (result.effect, result.status)
         self.draws += 1
-        self.failed += result.get("status") == "fail"
-        self.passed += result.get("status") == "pass"
+        self.failed += status is BiasStatus.FAIL
+        self.passed += status is BiasStatus.PASS
         self.defined += effect.low is not None
         self.covered += effect.low is not None and effect.low - 1e-9 <= truth <= effect.high + 1e-9
 
@@ -265,7 +264,7 @@ def report(studies: list[Study], sizes: tuple, rates: tuple, seed: int, draws: i
         lines += [f"### {title}", "", f"| Test | Evidence | {' | '.join(map(str, sizes))} |"]
         lines.append("|---" * (2 + len(sizes)) + "|")
         for test, study, grid in sorted(rows, key=lambda row: row[0]):
-            if study.planted in cases and (test in DEFAULT_TOLERANCES or show is _coverage):
+            if study.planted in cases and (test in BIAS_TESTS or show is _coverage):
                 cells = [
                     " / ".join(show(each, n) for each in own) for n, own in zip(sizes, grid, strict=True)
                 ]

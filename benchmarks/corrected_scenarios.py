@@ -9,10 +9,11 @@ from scipy.special import ndtr, ndtri
 
 from judge_workbench.labelling.draws import choose
 from judge_workbench.records import Estimate
+from judge_workbench.records.calibration import ErrorRates
 from judge_workbench.stats.corrected import LabelledRuns, corrected_difference, corrected_mean
 from judge_workbench.stats.design import Drawn
 from judge_workbench.stats.means import bounded_mean
-from judge_workbench.stats.rogan_gladen import ErrorRates, error_rates, rogan_gladen, rogan_gladen_difference
+from judge_workbench.stats.rogan_gladen import error_rates, rogan_gladen, rogan_gladen_difference
 from judge_workbench.stats.stratified import allocate, stratify
 
 Rng = np.random.Generator

@@ -179,8 +179,8 @@ def ceiling(sample: Sample, scale: Scale) -> dict[str, Estimate]:
     else:
         *labels, verdicts = (sample.verdicts(recall) for recall in (0.95, 0.95, 0.95, 0.9))
     found = human_ceiling(sample.ratings(scale, *labels), answers(scale, verdicts))
-    by_class = {} if scale.graded else {"gap on failures": found["fail_recall"]["gap"]}
-    return {"humans": found["humans"], "gap": found["gap"], **by_class}
+    by_class = {} if scale.graded else {"gap on failures": found.fail_recall.gap}
+    return {"humans": found.humans, "gap": found.gap, **by_class}
 
 
 def lead(sample: Sample, scale: Scale) -> Estimate:

@@ -6,7 +6,6 @@ python benchmarks/verdict_validity.py [--draws 1000] [--seed 2]
 import argparse
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -15,9 +14,10 @@ from judge_workbench.calibration.answers import answers_from
 from judge_workbench.calibration.ranking import over_trivial, trivial_judges
 from judge_workbench.calibration.raters import human_ceiling
 from judge_workbench.calibration.ratings import build_ratings
-from judge_workbench.calibration.requirements import Evidence
-from judge_workbench.calibration.verdict import verdict
+from judge_workbench.calibration.requirements import AgreementEvidence
+from judge_workbench.calibration.verdict import decide_trust
 from judge_workbench.records import BINARY, Estimate, JudgeInfo, Judgement, Label, Run, Status
+from judge_workbench.records.calibration import BriefAgreement, PassFail, TrustDecision
 from judge_workbench.rubrics import Trust
 from judge_workbench.stats.alpha import krippendorff_alpha
 
@@ -56,7 +56,7 @@ def draw(scenario: Scenario, size: int, pass_rate: float, rng: np.random.Generat
     return np.column_stack([judged, labels]).astype(int)
 
 
-def decide(rows: np.ndarray) -> dict[str, Any]:
+def decide(rows: np.ndarray) -> TrustDecision:
     runs = [Run(str(at)) for at in range(len(rows))]
     labels = [
         Label(str(at), str(by), str(said))
@@ -68,16 +68,20 @@ def decide(rows: np.ndarray) -> dict[str, Any]:
         JudgeInfo(name="judge", kind="recorded", fingerprint=""), BINARY, [_SAID[said] for said in rows[:, 0]]
     )
     ceiling, alpha, leads = human_ceiling(ratings, answers), Estimate.undefined("there is one rater"), {}
-    if ceiling["items"]:
+    if ceiling.items:
         alpha = krippendorff_alpha(ratings.item, ratings.position, "nominal")
         leads = over_trivial(ratings, answers, trivial_judges(ratings))
-    evidence = Evidence({"pass_fail": class_recalls(ratings, answers)}, ceiling, leads, alpha)
-    return verdict(ratings, answers, Trust(), evidence, {})
+    # The default requirements are on the recalls alone, and the other figures are slow.
+    (passes, failures), unused = class_recalls(ratings, answers), Estimate.undefined("not needed")
+    recalls = PassFail(kappa=unused, pass_recall=passes, fail_recall=failures)
+    agreed = BriefAgreement(accuracy=unused, kappa=unused, alpha=unused, pass_fail=recalls)
+    evidence = AgreementEvidence(agreed, ceiling, leads, alpha)
+    return decide_trust(ratings, answers, Trust(), evidence, {})
 
 
 def verdicts(scenario: Scenario, size: int, pass_rate: float, draws: int, seed: int) -> Counter[str]:
     rng = np.random.default_rng([seed, size, round(pass_rate * 100)])
-    return Counter(decide(draw(scenario, size, pass_rate, rng))["verdict"] for _ in range(draws))
+    return Counter(decide(draw(scenario, size, pass_rate, rng)).verdict for _ in range(draws))
 
 
 def settled_by_the_labels_asked_for(
@@ -88,10 +92,10 @@ def settled_by_the_labels_asked_for(
     asked, settled = [], []
     for _ in range(draws):
         rows = draw(scenario, size, pass_rate, rng)
-        if more := decide(rows)["labels_needed"]:
+        if more := decide(rows).labels_needed:
             asked.append(more)
             settled.append(
-                decide(np.vstack([rows, draw(scenario, more, pass_rate, rng)]))["verdict"] != "inconclusive"
+                decide(np.vstack([rows, draw(scenario, more, pass_rate, rng)])).verdict != "inconclusive"
             )
     return len(asked), float(np.median(asked)), float(np.mean(settled))
 

@@ -7,7 +7,6 @@ import argparse
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -100,8 +99,8 @@ def trec_dl() -> World:
 
 
 def figures(ratings: Ratings, answers: Answers) -> Figures:
-    found: dict[str, Any] = agreement(ratings, answers)
-    return {name: each for name, each in (found["pass_fail"] | found).items() if isinstance(each, Estimate)}
+    found = agreement(ratings, answers)
+    return {name: each for name, each in [*found.pass_fail, *found] if isinstance(each, Estimate)}
 
 
 def covers(estimate: Estimate, truth: float) -> bool:
@@ -175,11 +174,11 @@ def of_bias(draws: int, seed: int) -> None:
 def of_looks(draws: int, seed: int) -> None:
     """How often a judge's recall on failures ever clears a bar at its true value, over ten draws of 100."""
     world = simulated(0.8, 0.6, 1, False, seed)
-    bar = class_recalls(world.ratings, world.answers)["fail_recall"].value or 0.0
+    bar = class_recalls(world.ratings, world.answers)[1].value or 0.0
     rng, cleared = np.random.default_rng(seed), np.zeros((draws, 2), dtype=bool)
     for turn in range(draws):
         for look, items in enumerate(world.draws([100] * 10, rng), 1):
-            recall = class_recalls(*items)["fail_recall"]
+            recall = class_recalls(*items)[1]
             cleared[turn] |= [
                 (each.low or 0) >= bar for each in (recall, at_look(recall, look, is_share=True))
             ]

@@ -26,7 +26,7 @@ def test_the_published_figures_for_gpt_4o(mirror, name, scale, position, advanta
         [position(own[item]) if item in own else np.nan for item in items] for own in (*people, judge)
     )
     found = alt_test(rated(labels, scale), answered(verdicts, scale), epsilon=0.2)
-    assert (found["winning_rate"], round(found["advantage"], 2), found["raters"]) == (0, advantage, 3)
+    assert (found.winning_rate, round(found.advantage, 2), found.raters) == (0, advantage, 3)
 
 
 def by_the_definition(table, judged, closeness, epsilon):
@@ -60,18 +60,18 @@ def test_it_matches_a_loop_over_the_definition(scale, closeness, epsilon):
     views[0] = np.nan_to_num(views[0], nan=1)
     found = alt_test(rated(views[:5], scale), answered(views[5], scale), epsilon=epsilon)
     expected = by_the_definition(views[:5], views[5], closeness, epsilon)
-    assert (found["winning_rate"], found["advantage"]) == pytest.approx(expected)
+    assert (found.winning_rate, found.advantage) == pytest.approx(expected)
 
 
 def test_copies_within_a_task_are_not_more_evidence():
     tasks = np.repeat(np.arange(12), 40)
     labels, answers = np.ones((3, 480)), answered(tasks > 0)
-    assert alt_test(rated(labels), answers)["winning_rate"] == 1
-    assert alt_test(rated(labels, task=tasks), answers)["winning_rate"] == 0
+    assert alt_test(rated(labels), answers).winning_rate == 1
+    assert alt_test(rated(labels, task=tasks), answers).winning_rate == 0
 
 
 def test_raters_need_thirty_shared_items():
     few, enough = (agreement(rated(np.ones((2, n))), answered(np.ones(n)), alt_epsilon=0.1) for n in (29, 30))
-    assert enough["alt_test"] == {"winning_rate": 1, "advantage": 1, "epsilon": 0.1, "raters": 2}
-    assert (few["alt_test"]["winning_rate"], few["alt_test"]["advantage"]) == (None, None)
-    assert "30 scored items" in few["alt_test"]["reason"]
+    assert enough.alt_test.to_dict() == {"winning_rate": 1, "advantage": 1, "epsilon": 0.1, "raters": 2}
+    assert (few.alt_test.winning_rate, few.alt_test.advantage) == (None, None)
+    assert "30 scored items" in few.alt_test.reason

@@ -7,11 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from judge_workbench.calibration.agreement import agreement, headline, stability
+from judge_workbench.calibration.agreement import agreement, brief_agreement, stability
 from judge_workbench.calibration.ranking import over_trivial, ranking, trivial_judges
 from judge_workbench.calibration.raters import among_raters, human_ceiling
 from judge_workbench.records import BINARY, PAIRWISE, Scale
-from judge_workbench.records.estimate import plain
 from judge_workbench.stats import resample
 from tests.calibration.rated import CONTINUOUS, FIVE, NOMINAL, answered, rated
 
@@ -57,15 +56,15 @@ def check(data):
 
 def check_everything(ratings, answers):
     trivial = trivial_judges(ratings)
-    full, short = agreement(ratings, answers), headline(ratings, answers)
+    full, short = agreement(ratings, answers).to_dict(), brief_agreement(ratings, answers).to_dict()
     assert short.pop("pass_fail").items() <= full["pass_fail"].items()
     assert short.items() <= full.items()
     assert {"accuracy", "accuracy_all", "kappa", "alpha"} <= full.keys()
     assert {"kappa", "pass_recall", "fail_recall"} <= full["pass_fail"].keys()
     assert {"winning_rate", "advantage"} <= full["alt_test"].keys()
     others = [human_ceiling(ratings, answers), stability(ratings, answers), among_raters(ratings)]
-    compared = [ranking(ratings, [answers, *trivial]), over_trivial(ratings, answers, trivial)]
-    record = plain([full, others, compared])
+    others += [ranking(ratings, [answers, *trivial]), *over_trivial(ratings, answers, trivial).values()]
+    record = [full, *(each.to_dict() for each in others)]
     json.dumps(record, allow_nan=False)
     check(record)
 

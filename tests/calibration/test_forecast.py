@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import binom
 from statsmodels.stats.proportion import proportion_confint
 
-from judge_workbench.calibration.sample_size import People, forecast
+from judge_workbench.calibration.sample_size import SimulatedRaters, forecast
 from judge_workbench.labelling.draws import DrawPlan, Scores
 from judge_workbench.records import BINARY, Assessment, Judgement, Run, Scale, Status, Verdicts
 from judge_workbench.records.scale import PAIRWISE
@@ -34,7 +34,7 @@ def predicted(verdicts, counts, scale=BINARY, is_stored=False, looks=1, **trust)
 @pytest.mark.parametrize("flipped", [False, True])
 def test_simulated_people_make_the_judge_as_good_as_stated(judge_fails, expected, flipped):
     said = (np.arange(200_000) >= judge_fails * 200_000) != flipped
-    people = People.around(said.astype(float), said.astype(float), BINARY)
+    people = SimulatedRaters.around(said.astype(float), said.astype(float), BINARY)
     truth = people.label(np.arange(len(said)), np.random.default_rng(0))
     rare, agrees = truth == flipped, truth == said
     assert (rare.mean(), agrees[rare].mean(), agrees[~rare].mean()) == pytest.approx(expected, abs=0.012)
@@ -43,7 +43,9 @@ def test_simulated_people_make_the_judge_as_good_as_stated(judge_fails, expected
 def test_simulated_grades_have_the_stated_alpha():
     said = np.repeat([0.0, 1, 2, 3], [8000, 6000, 2000, 4000])
     places = np.arange(len(said))
-    truth = People.around(said, None, Scale.from_text("0..3")).label(places, np.random.default_rng(0))
+    truth = SimulatedRaters.around(said, None, Scale.from_text("0..3")).label(
+        places, np.random.default_rng(0)
+    )
     alpha = krippendorff_alpha(np.tile(places, 2), np.append(said, truth), "ordinal")
     assert alpha.value == pytest.approx(0.8, abs=0.015)
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from judge_workbench.calibration.agreement import headline
+from judge_workbench.calibration.agreement import brief_agreement
 from judge_workbench.calibration.ratings import build_ratings
 from judge_workbench.errors import InputError
 from judge_workbench.judging.combine import consensus
@@ -50,4 +50,4 @@ def test_a_subset_gives_what_its_items_would_alone():
     chosen = rng.permutation(60)[:25]
     sliced = rated(table, FIVE, task=tasks).subset(chosen), answered(judged, FIVE).subset(chosen)
     alone = rated(table[:, chosen], FIVE, task=tasks[chosen]), answered(judged[chosen], FIVE)
-    assert headline(*sliced) == headline(*alone)
+    assert brief_agreement(*sliced) == brief_agreement(*alone)

@@ -21,10 +21,10 @@ def repeated(rows, scale=BINARY):
 def test_repeats_are_compared_in_pairs():
     rows = [[0, 0, 0], [1, 1, 2], [4, 3, np.nan], [2, np.nan, np.nan]]
     found = repeated(rows, FIVE)
-    assert (found["repeats"], found["unscored_repeats"], found["consistency"].n) == (3, 3, 3)
-    assert found["consistency"].value == pytest.approx((1 + 1 / 3 + 0) / 3)
+    assert (found.repeats, found.unscored_repeats, found.consistency.n) == (3, 3, 3)
+    assert found.consistency.value == pytest.approx((1 + 1 / 3 + 0) / 3)
     expected = krippendorff.alpha(np.transpose(rows), level_of_measurement="ordinal")
-    assert found["alpha"].value == pytest.approx(expected)
+    assert found.alpha.value == pytest.approx(expected)
 
 
 def test_a_unit_finds_its_repeats_inside_the_run():
@@ -34,21 +34,21 @@ def test_a_unit_finds_its_repeats_inside_the_run():
 
     run = over_repeats([repeat(1, 0), repeat(1, 1), repeat(1, 0)], BINARY)
     found = stability(rated([1, 1]), answers_from(JUDGE, BINARY, [of_unit(run, name) for name in "01"]))
-    assert (found["repeats"], found["consistency"].value) == (3, pytest.approx(2 / 3))
+    assert (found.repeats, found.consistency.value) == (3, pytest.approx(2 / 3))
 
 
 def test_continuous_scores_are_consistent_on_one_side_of_the_mark():
     rows = [[0.1, 0.2], [1.9, 2.1]]
-    assert repeated(rows, CONTINUOUS.with_pass_mark(2))["consistency"].value == 0.5
-    assert repeated(rows, CONTINUOUS)["consistency"].value is None
+    assert repeated(rows, CONTINUOUS.with_pass_mark(2)).consistency.value == 0.5
+    assert repeated(rows, CONTINUOUS).consistency.value is None
 
 
 def test_a_constant_judge_is_consistent_but_has_no_alpha():
     found = repeated([[1, 1]] * 3)
-    assert (found["consistency"].value, found["alpha"].value) == (1, None)
+    assert (found.consistency.value, found.alpha.value) == (1, None)
 
 
 def test_without_repeats_it_says_how_to_get_them():
     found = stability(rated([0, 1]), answered([0, 1]))
-    assert found["repeats"] == 1
-    assert "add --repeats 3" in found["consistency"].reason
+    assert found.repeats == 1
+    assert "add --repeats 3" in found.consistency.reason

@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 
 from judge_workbench.calibration.agreement import agreement, stability
-from judge_workbench.calibration.bias import bias_tests
 from judge_workbench.calibration.bias.probe_plan import ProbePlan
 from judge_workbench.calibration.bias.probes import Trials
 from judge_workbench.calibration.bias.shifts import shift
+from judge_workbench.calibration.bias.suite import bias_tests
 from judge_workbench.calibration.looks import at_look, tail_at, z_at
 from judge_workbench.calibration.ranking import ranking, trivial_judges
 from judge_workbench.calibration.raters import among_raters, human_ceiling
 from judge_workbench.records import PAIRWISE, Estimate
+from judge_workbench.records.record import Record
 from judge_workbench.stats.means import proportion
 from judge_workbench.stats.wilson import wilson_margins
 from tests.calibration.probes.scripted import planned, rag
@@ -27,8 +28,8 @@ NEARLY |= dict.fromkeys(("given_second_rater", "given_curve", "effect", "length_
 def values(data, path=()):
     if isinstance(data, Estimate):
         yield path, data.value
-    elif isinstance(data, dict | list):
-        for key, each in data.items() if isinstance(data, dict) else enumerate(data):
+    elif isinstance(data, dict | list | Record):
+        for key, each in enumerate(data) if isinstance(data, list) else dict(data).items():
             yield from values(each, (*path, key))
 
 

@@ -3,12 +3,14 @@ import math
 
 import numpy as np
 import pytest
+from pydantic import TypeAdapter, ValidationError
 
 from judge_workbench.records import Estimate
+from judge_workbench.records.calibration import ErrorRates
 from judge_workbench.stats.clusters import ONE_CLUSTER, Z
 from judge_workbench.stats.design import Drawn
 from judge_workbench.stats.means import proportion
-from judge_workbench.stats.rogan_gladen import ErrorRates, error_rates, rogan_gladen, rogan_gladen_difference
+from judge_workbench.stats.rogan_gladen import error_rates, rogan_gladen, rogan_gladen_difference
 
 
 def rates_of(kept, lost, caught, missed, weights=None):
@@ -98,13 +100,18 @@ def test_a_difference_is_stretched_and_keeps_its_significance():
 @pytest.mark.parametrize("counts", [(45, 5, 9, 1), (9, 1, 0, 0), (0, 0, 0, 0), (30, 0, 4, 0)])
 def test_rates_survive_storage(counts):
     rates = rates_of(*counts, weights=(2.0, 9.0))
-    assert ErrorRates.from_dict(json.loads(json.dumps(rates.to_dict(), allow_nan=False))) == rates
+    assert (
+        TypeAdapter(ErrorRates).validate_python(
+            json.loads(json.dumps(TypeAdapter(ErrorRates).dump_python(rates), allow_nan=False))
+        )
+        == rates
+    )
 
 
 @pytest.mark.parametrize("key", ["covariance", "sensitivity", "value", "low", "high", "n"])
 @pytest.mark.parametrize("damage", [None, "0.9", -3, math.nan, [], True])
 def test_damaged_rates_are_refused(key, damage):
-    stored = rates_of(45, 5, 9, 1).to_dict()
+    stored = TypeAdapter(ErrorRates).dump_python(rates_of(45, 5, 9, 1))
     (stored if key in stored else stored["specificity"])[key] = damage
-    with pytest.raises(ValueError, match="the "):
-        ErrorRates.from_dict(stored)
+    with pytest.raises(ValidationError, match=key):
+        TypeAdapter(ErrorRates).validate_python(stored)

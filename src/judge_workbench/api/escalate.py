@@ -13,8 +13,8 @@ from judge_workbench.api.results import (
     with_dry_run,
 )
 from judge_workbench.calibration.selective import ConfidenceSource
-from judge_workbench.labelling.sampling import SamplingSummary
 from judge_workbench.records.dataset import DataDescription
+from judge_workbench.records.draw import SamplingSummary
 from judge_workbench.report.blocks import Block
 from judge_workbench.report.escalation import escalation_blocks
 from judge_workbench.stats.selective import Step

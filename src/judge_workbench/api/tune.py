@@ -23,10 +23,10 @@ from judge_workbench.calibration.tuning import (
     UnscoredRuns,
     WrittenRubric,
 )
-from judge_workbench.labelling.sampling import SamplingSummary
 from judge_workbench.readers import Table
 from judge_workbench.readers.choices import Pairs
 from judge_workbench.records.dataset import DataDescription
+from judge_workbench.records.draw import SamplingSummary
 from judge_workbench.report.blocks import Block
 from judge_workbench.report.tuning import tuning_blocks
 from judge_workbench.rubrics import Rubric

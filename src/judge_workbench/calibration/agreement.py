@@ -1,4 +1,4 @@
-"""How well one judge agrees with the raters' consensus."""
+"""How well one judge agrees with the raters' consensus, and with itself when it is asked again."""
 
 from typing import Any
 
@@ -22,6 +22,15 @@ from judge_workbench.calibration.ratings import (
     unit_range,
 )
 from judge_workbench.records import PAIRWISE, Estimate
+from judge_workbench.records.calibration import (
+    Agreement,
+    AltTest,
+    BriefAgreement,
+    Confusion,
+    OnScale,
+    PassFail,
+    Stability,
+)
 from judge_workbench.stats.agreement import (
     NO_ITEMS,
     balanced_accuracy,
@@ -40,6 +49,116 @@ from judge_workbench.stats.means import bounded_mean, proportion
 from judge_workbench.stats.probabilities import auprc, auroc, calibration_error
 from judge_workbench.stats.significance import p_below
 
+_FEWEST_SYSTEMS = 3
+DEFAULT_EPSILON = 0.2
+_FEWEST_ITEMS = 30
+_FALSE_DISCOVERIES = 0.05
+_ROUNDING = 1e-9
+_UNWEIGHTED = "it assumes equal weights, so it describes the labelled items alone, and decides nothing"
+_NO_GRADES = Estimate.undefined("this judge answers only pass or fail, and gives no grade")
+_NO_CLASSES = Estimate.undefined("a continuous scale has no classes: see alpha, or set --pass-at")
+_NO_PASS_MARK = Estimate.undefined("the scale has no pass mark")
+_OF_CLASSES = ("balanced_accuracy", "mcc", "ac1", "quadratic_kappa")
+_OF_GRADES = ("spearman", "kendall_tau", "mean_error", "mae")
+_SIDES = ["fail", "pass"]
+_NO_REPEATS = Estimate.undefined("each item was judged once: add --repeats 3")
+_NONE_SCORED = Estimate.undefined("no item has two scored repeats")
+_CONSTANT = Estimate.undefined("the judge gave one verdict every time, so chance explains all agreement")
+
+
+def agreement(ratings: Ratings, answers: Answers, *, alt_epsilon: float = DEFAULT_EPSILON) -> Agreement:
+    """On the items that have a consensus. Only `accuracy_all` counts the unscored, as wrong."""
+    brief = brief_agreement(ratings, answers)
+    more = _more_on_pass_mark(ratings, answers) | _probability_scores(ratings, answers)
+    return Agreement(
+        **dict(brief.model_copy(update={"pass_fail": brief.pass_fail.model_copy(update=more)})),
+        **_more_on_scale(ratings, answers),
+        system_ranking=_system_ranking(ratings, answers),
+        alt_test=alt_test(ratings, answers, epsilon=alt_epsilon),
+    )
+
+
+def brief_agreement(ratings: Ratings, answers: Answers) -> BriefAgreement:
+    """The part of `agreement` that a verdict or a slice needs, at a fraction of the cost."""
+    found = _on_scale(ratings, answers)
+    if ratings.scale.pass_at is None:
+        pass_fail = PassFail(kappa=_NO_PASS_MARK, pass_recall=_NO_PASS_MARK, fail_recall=_NO_PASS_MARK)
+    else:
+        sides = on_pass_mark(ratings, answers).scored
+        binary = ratings.scale.kind == "binary"
+        kappa = found.kappa if binary else cohen_kappa(sides.truth, sides.judged, 2, sides.design)
+        passes, failures = class_recalls(ratings, answers)
+        pass_fail = PassFail(kappa=kappa, pass_recall=passes, fail_recall=failures)
+    return BriefAgreement(**dict(found), pass_fail=pass_fail)
+
+
+def accuracy_of_all(ratings: Ratings, answers: Answers) -> Estimate:
+    if not answers.share_scale(ratings):
+        return _NO_GRADES
+    return _NO_CLASSES if ratings.scale.kind == "interval" else _accuracy(on_scale(ratings, answers))
+
+
+def class_recalls(ratings: Ratings, answers: Answers) -> tuple[Estimate, Estimate]:
+    """On passes, and on failures."""
+    sides = on_pass_mark(ratings, answers).scored
+    return _recall(sides, 1, "pass"), _recall(sides, 0, "fail")
+
+
+def stability(ratings: Ratings, answers: Answers) -> Stability:
+    """Neither figure depends on how many repeats there are. Unscored repeats are left out."""
+    repeats = [(at, repeat) for at, each in enumerate(answers.judgements) for repeat in each.repeats]
+    scored = [(at, answers.scale.position(each.verdict)) for at, each in repeats if each.verdict is not None]
+    most = max((len(each.repeats) for each in answers.judgements), default=0)
+    item = np.array([at for at, _ in scored], dtype=np.int64)
+    paired = np.bincount(item)[item] > 1
+    consistency = alpha = _NONE_SCORED if most > 1 else _NO_REPEATS
+    if paired.any():
+        item, position = item[paired], np.array([position for _, position in scored])[paired]
+        level = ratings.level if answers.share_scale(ratings) else "nominal"
+        consistency = _consistency(item, position, answers, ratings.design)
+        alpha = krippendorff_alpha(item, position, level, ratings.design) if np.ptp(position) else _CONSTANT
+    return Stability(
+        repeats=max(most, 1),
+        unscored_repeats=len(repeats) - len(scored),
+        consistency=consistency,
+        alpha=alpha,
+    )
+
+
+def alt_test(ratings: Ratings, answers: Answers, *, epsilon: float = DEFAULT_EPSILON) -> AltTest:
+    """The alternative annotator test (Calderon, Reichart and Dror, 2025), with t-tests clustered by task.
+
+    It leaves out each rater, and asks whether the judge is within `epsilon` of them at matching the rest.
+    """
+    if not 0 <= epsilon <= 1:
+        raise ValueError(f"epsilon must lie in 0..1, not {epsilon}")
+    usable = ((ratings.label_counts > 1) & ~np.isnan(answers.position))[ratings.item]
+    lead, clusters = _judge_lead(ratings, answers)[usable], ratings.clusters[ratings.item[usable]]
+    tested = [
+        own
+        for own in labels_by_rater(ratings.rater[usable], len(ratings.raters))
+        if len(own) >= _FEWEST_ITEMS and np.ptp(clusters[own])
+    ]
+    caveat = None if ratings.weights is None else _UNWEIGHTED
+    if not tested:
+        reason = (
+            f"no rater has {_FEWEST_ITEMS} scored items, from several tasks, that another rater labelled too"
+        )
+        return AltTest(
+            winning_rate=None, advantage=None, epsilon=epsilon, raters=0, caveat=caveat, reason=reason
+        )
+    # A tie credits both sides, so the rater's wins minus the judge's are the lead with its sign turned.
+    p_values = [p_below(-lead[own], clusters[own], epsilon) for own in tested]
+    won = false_discovery_control(p_values, method="by") <= _FALSE_DISCOVERIES
+    advantage = np.mean([np.mean(lead[own] >= 0) for own in tested])
+    return AltTest(
+        winning_rate=float(np.mean(won)),
+        advantage=float(advantage),
+        epsilon=epsilon,
+        raters=len(tested),
+        caveat=caveat,
+    )
+
 
 def stated_and_happened(ratings: Ratings, answers: Answers) -> tuple[Floats, Flags, SampleDesign]:
     """For the scored items with an outcome: a pass or a failure, or a chosen side. `stated` may be NaN."""
@@ -53,7 +172,7 @@ def stated_and_happened(ratings: Ratings, answers: Answers) -> tuple[Floats, Fla
     return answers.probability[used], happened[used], ratings.design[used]
 
 
-def probability_scores(ratings: Ratings, answers: Answers) -> dict[str, Estimate]:
+def _probability_scores(ratings: Ratings, answers: Answers) -> dict[str, Estimate]:
     """Nothing for a judge with no probabilities. Pairs have no failures to find, and so no `auprc`."""
     pairs = ratings.scale.kind == "pairwise"
     stated, happened, design = stated_and_happened(ratings, answers)
@@ -74,17 +193,14 @@ def probability_scores(ratings: Ratings, answers: Answers) -> dict[str, Estimate
     }
 
 
-_FEWEST_SYSTEMS = 3
-
-
-def system_ranking(ratings: Ratings, answers: Answers) -> dict[str, Estimate]:
+def _system_ranking(ratings: Ratings, answers: Answers) -> Estimate | None:
     """By mean grade or pass rate; for pairs, by win rate with ties as a half. Classes have no order."""
     scale, runs, design = ratings.scale, ratings.runs, ratings.design
     pairs = scale.kind == "pairwise"
     systems = [r.system_b for r in runs] + [r.system_a for r in runs] if pairs else [r.system for r in runs]
     names = sorted({name for name in systems if name is not None})
     if scale.kind == "nominal" or len(names) < _FEWEST_SYSTEMS:
-        return {}
+        return None
     if answers.share_scale(ratings):
         truth = unit_range(ratings.median if scale.graded else ratings.consensus, scale)
     else:
@@ -96,44 +212,7 @@ def system_ranking(ratings: Ratings, answers: Answers) -> dict[str, Estimate]:
     code: dict[str | None, int] = {name: at for at, name in enumerate(names)}
     groups = np.array([code.get(name, -1) for name in systems])
     used = (groups >= 0) & ~np.isnan(truth + judged)
-    return {"system_ranking": group_order(truth[used], judged[used], groups[used], design[used])}
-
-
-DEFAULT_EPSILON = 0.2
-FEWEST_ITEMS = 30
-_FALSE_DISCOVERIES = 0.05
-_ROUNDING = 1e-9
-_UNWEIGHTED = "it assumes equal weights, so it describes the labelled items alone, and decides nothing"
-
-
-def alt_test(ratings: Ratings, answers: Answers, *, epsilon: float = DEFAULT_EPSILON) -> dict[str, Any]:
-    """Leave out each rater, and ask whether the judge is within `epsilon` of them at matching the rest.
-
-    `winning_rate` is the share of raters for whom it is. `advantage` is the share of a rater's items on
-    which the judge does at least as well, averaged over raters. The t-tests are clustered by task.
-    """
-    if not 0 <= epsilon <= 1:
-        raise ValueError(f"epsilon must lie in 0..1, not {epsilon}")
-    usable = ((ratings.label_counts > 1) & ~np.isnan(answers.position))[ratings.item]
-    lead, clusters = _judge_lead(ratings, answers)[usable], ratings.clusters[ratings.item[usable]]
-    tested = [
-        own
-        for own in labels_by_rater(ratings.rater[usable], len(ratings.raters))
-        if len(own) >= FEWEST_ITEMS and np.ptp(clusters[own])
-    ]
-    setting: dict[str, Any] = {"epsilon": float(epsilon), "raters": len(tested)}
-    if ratings.weights is not None:
-        setting["caveat"] = _UNWEIGHTED
-    if not tested:
-        reason = (
-            f"no rater has {FEWEST_ITEMS} scored items, from several tasks, that another rater labelled too"
-        )
-        return {"winning_rate": None, "advantage": None, **setting, "reason": reason}
-    # A tie credits both sides, so the rater's wins minus the judge's are the lead with its sign turned.
-    p_values = [p_below(-lead[own], clusters[own], epsilon) for own in tested]
-    won = false_discovery_control(p_values, method="by") <= _FALSE_DISCOVERIES
-    advantage = np.mean([np.mean(lead[own] >= 0) for own in tested])
-    return {"winning_rate": float(np.mean(won)), "advantage": float(advantage), **setting}
+    return group_order(truth[used], judged[used], groups[used], design[used])
 
 
 def _judge_lead(ratings: Ratings, answers: Answers) -> Floats:
@@ -151,66 +230,22 @@ def _judge_lead(ratings: Ratings, answers: Answers) -> Floats:
     return np.where(np.abs(lead) > _ROUNDING, np.sign(lead), 0.0)
 
 
-_NO_GRADES = Estimate.undefined("this judge answers only pass or fail, and gives no grade")
-NO_CLASSES = Estimate.undefined("a continuous scale has no classes: see alpha, or set --pass-at")
-_NO_PASS_MARK = Estimate.undefined("the scale has no pass mark")
-
-_OF_CLASSES = ("balanced_accuracy", "mcc", "ac1", "quadratic_kappa")
-_OF_GRADES = ("spearman", "kendall_tau", "mean_error", "mae")
-_SIDES = ["fail", "pass"]
-
-
-def agreement(ratings: Ratings, answers: Answers, *, alt_epsilon: float = DEFAULT_EPSILON) -> dict[str, Any]:
-    """On the items that have a consensus. Only `accuracy_all` counts the unscored, as wrong."""
-    found = headline(ratings, answers)
-    pass_fail = found.pop("pass_fail") | _more_on_pass_mark(ratings, answers)
-    return {
-        **found,
-        **_more_on_scale(ratings, answers),
-        "pass_fail": pass_fail | probability_scores(ratings, answers),
-        **system_ranking(ratings, answers),
-        "alt_test": alt_test(ratings, answers, epsilon=alt_epsilon),
-    }
-
-
-def headline(ratings: Ratings, answers: Answers) -> dict[str, Any]:
-    """The part of `agreement` that a verdict or a slice needs, at a fraction of the cost."""
-    found: dict[str, Any] = _headline_on_scale(ratings, answers)
-    if ratings.scale.pass_at is None:
-        return {**found, "pass_fail": dict.fromkeys(("kappa", "pass_recall", "fail_recall"), _NO_PASS_MARK)}
-    sides = on_pass_mark(ratings, answers).scored
-    binary = ratings.scale.kind == "binary"
-    kappa = found["kappa"] if binary else cohen_kappa(sides.truth, sides.judged, 2, sides.design)
-    return {**found, "pass_fail": {"kappa": kappa, **class_recalls(ratings, answers)}}
-
-
-def accuracy_of_all(ratings: Ratings, answers: Answers) -> Estimate:
+def _on_scale(ratings: Ratings, answers: Answers) -> OnScale:
     if not answers.share_scale(ratings):
-        return _NO_GRADES
-    return NO_CLASSES if ratings.scale.kind == "interval" else _accuracy(on_scale(ratings, answers))
-
-
-def class_recalls(ratings: Ratings, answers: Answers) -> dict[str, Estimate]:
-    sides = on_pass_mark(ratings, answers).scored
-    return {"pass_recall": _recall(sides, 1, "pass"), "fail_recall": _recall(sides, 0, "fail")}
-
-
-def _headline_on_scale(ratings: Ratings, answers: Answers) -> dict[str, Estimate]:
-    if not answers.share_scale(ratings):
-        return dict.fromkeys(("accuracy", "kappa", "alpha"), _NO_GRADES)
+        return OnScale(accuracy=_NO_GRADES, kappa=_NO_GRADES, alpha=_NO_GRADES)
     both = on_scale(ratings, answers).scored
     items = np.tile(np.arange(len(both)), 2)
     values = np.concatenate([both.truth, both.judged])
     alpha = krippendorff_alpha(items, values, ratings.level, both.design) if len(both) else NO_ITEMS
     if ratings.scale.kind == "interval":
-        return {"accuracy": NO_CLASSES, "kappa": NO_CLASSES, "alpha": alpha}
+        return OnScale(accuracy=_NO_CLASSES, kappa=_NO_CLASSES, alpha=alpha)
     kappa = cohen_kappa(both.truth, both.judged, len(ratings.scale.levels), both.design)
-    found = {"accuracy": _accuracy(both), "kappa": kappa, "alpha": alpha}
+    on_sides = None
     if ratings.scale.kind == "pairwise":
         chosen = both.where(decided(both.truth))
         no_side = Estimate.undefined("people chose a side on no scored pair")
-        found["accuracy_decided"] = _accuracy(chosen) if len(chosen) else no_side
-    return found
+        on_sides = _accuracy(chosen) if len(chosen) else no_side
+    return OnScale(accuracy=_accuracy(both), kappa=kappa, alpha=alpha, accuracy_decided=on_sides)
 
 
 def _more_on_scale(ratings: Ratings, answers: Answers) -> dict[str, Any]:
@@ -219,7 +254,7 @@ def _more_on_scale(ratings: Ratings, answers: Answers) -> dict[str, Any]:
         of_classes = () if scale.kind == "interval" else _OF_CLASSES
         return dict.fromkeys(("accuracy_all", *of_classes, *_OF_GRADES), _NO_GRADES)
     if scale.kind == "interval":
-        return {"accuracy_all": NO_CLASSES, **_of_grades(ratings, answers)}
+        return {"accuracy_all": _NO_CLASSES, **_of_grades(ratings, answers)}
     every = on_scale(ratings, answers)
     both, names = every.scored, [str(level) for level in scale.ranked]
     found = {
@@ -260,13 +295,11 @@ def _of_classes(every: Compared, names: list[str]) -> dict[str, Any]:
     }
 
 
-def _confusion(both: Compared, names: list[str]) -> dict[str, Any]:
-    """`counts` are of the labelled items, and `shares` of all that they stand for."""
-    found = {"levels": names, "counts": confusion(both.truth, both.judged, len(names)).tolist()}
-    if (weights := both.design.weights) is None or not len(both):
-        return found
-    shares = confusion(both.truth, both.judged, len(names), weights) / weights.sum()
-    return {**found, "shares": shares.tolist()}
+def _confusion(both: Compared, names: list[str]) -> Confusion:
+    counts, shares = confusion(both.truth, both.judged, len(names)).tolist(), None
+    if (weights := both.design.weights) is not None and len(both):
+        shares = (confusion(both.truth, both.judged, len(names), weights) / weights.sum()).tolist()
+    return Confusion(levels=names, counts=counts, shares=shares)
 
 
 def _of_grades(ratings: Ratings, answers: Answers) -> dict[str, Estimate]:
@@ -307,40 +340,10 @@ def _f1(both: Compared, code: int) -> Estimate:
     return f1(both.truth == code, both.judged == code, both.design)
 
 
-_NO_REPEATS = Estimate.undefined("each item was judged once: add --repeats 3")
-_NONE_SCORED = Estimate.undefined("no item has two scored repeats")
-_CONSTANT = Estimate.undefined("the judge gave one verdict every time, so chance explains all agreement")
-
-
-def stability(ratings: Ratings, answers: Answers) -> dict[str, Any]:
-    """`consistency` is the chance that two scored repeats of an item agree; `alpha` takes them as raters.
-
-    Neither depends on how many repeats there are. `unscored_repeats` counts those left out.
-    """
-    repeats = [(at, repeat) for at, each in enumerate(answers.judgements) for repeat in each.repeats]
-    scored = [(at, answers.scale.position(each.verdict)) for at, each in repeats if each.verdict is not None]
-    most = max((len(each.repeats) for each in answers.judgements), default=0)
-    counts = {"repeats": max(most, 1), "unscored_repeats": len(repeats) - len(scored)}
-    item = np.array([at for at, _ in scored], dtype=np.int64)
-    paired = np.bincount(item)[item] > 1
-    if not paired.any():
-        return {
-            **counts,
-            **dict.fromkeys(("consistency", "alpha"), _NONE_SCORED if most > 1 else _NO_REPEATS),
-        }
-    item, position = item[paired], np.array([position for _, position in scored])[paired]
-    level = ratings.level if answers.share_scale(ratings) else "nominal"
-    return {
-        **counts,
-        "consistency": _consistency(item, position, answers, ratings.design),
-        "alpha": krippendorff_alpha(item, position, level, ratings.design) if np.ptp(position) else _CONSTANT,
-    }
-
-
 def _consistency(item: Ints, position: Floats, answers: Answers, design: SampleDesign) -> Estimate:
     if answers.scale.kind == "interval":
         if answers.scale.pass_at is None:
-            return NO_CLASSES
+            return _NO_CLASSES
         position = passing(position, answers.scale)
     items, owner, counts = np.unique(item, return_inverse=True, return_counts=True)
     shares = np.bincount(owner, others_matching(owner, position)) / (counts * (counts - 1))

@@ -1,4 +1,4 @@
-"""A judge's verdicts, lined up with the labelled items."""
+"""A judge's verdicts, lined up with the labelled items and with the raters' consensus."""
 
 from dataclasses import dataclass, replace
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,15 @@ from judge_workbench.calibration.ratings import Ratings, build_ratings, passing
 from judge_workbench.judging.steps import Steps, first_wrong_step, judges_steps
 from judge_workbench.judging.tally import account
 from judge_workbench.records import Estimate, Label, Run, Scale, Verdicts
+from judge_workbench.records.calibration import (
+    Agreement,
+    FirstWrongStepAgreement,
+    FirstWrongStepLabels,
+    LabelledLevel,
+    LabelledLevels,
+    LevelAgreement,
+)
+from judge_workbench.records.judge import JudgementCounts
 from judge_workbench.records.slices import distinct_runs
 from judge_workbench.records.verdict import FirstWrongStep
 from judge_workbench.stats.means import proportion
@@ -51,51 +59,49 @@ class Levels:
             for run in distinct_runs(self.step.runs)
         ]
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> LabelledLevels:
         """What was labelled, beside the trivial judge of first wrong steps, which never finds one."""
-        found: dict[str, Any] = {
-            name: {"items": len(ratings.runs), "scale": ratings.scale.to_dict()}
-            for name, ratings in self._labelled.items()
-        }
-        if self.step:
-            found["first_wrong_step"] = {
-                "items": len(self._settled),
-                "unsettled": len(self.first_wrong) - len(self._settled),
-                "always_none": self._share([(run, step == "none") for run, step in self._settled]),
-            }
-        return found
+        run, step = (
+            LabelledLevel(items=len(each.runs), scale=each.scale) if each else None
+            for each in (self.run, self.step)
+        )
+        if not step:
+            return LabelledLevels(run=run)
+        first = FirstWrongStepLabels(
+            items=len(self._settled),
+            unsettled=len(self.first_wrong) - len(self._settled),
+            always_none=self._share([(each, wrong == "none") for each, wrong in self._settled]),
+        )
+        return LabelledLevels(run=run, step=step, first_wrong_step=first)
 
-    def agreement(self, verdicts: Verdicts) -> dict[str, Any]:
-        """For each level that has labels."""
-        found = {name: _at_level(ratings, verdicts) for name, ratings in self._labelled.items()}
-        if self.step:
-            found["first_wrong_step"] = self._on_first_wrong(verdicts)
-            if not judges_steps(verdicts):
-                for name in ("step", "first_wrong_step"):
-                    found[name]["accuracy_all"] = Estimate.undefined("this judge gives no verdicts on steps")
-        return found
-
-    @property
-    def _labelled(self) -> dict[str, Ratings]:
-        return {name: ratings for name, ratings in (("run", self.run), ("step", self.step)) if ratings}
+    def added_to(self, agreement: Agreement, verdicts: Verdicts) -> Agreement:
+        """`agreement`, with the figures of each level that has labels."""
+        run = _at_level(self.run, verdicts) if self.run else None
+        if not self.step:
+            return agreement.model_copy(update={"run": run})
+        step, first = _at_level(self.step, verdicts), self._on_first_wrong(verdicts)
+        if not judges_steps(verdicts):
+            unknown = {"accuracy_all": Estimate.undefined("this judge gives no verdicts on steps")}
+            step, first = step.model_copy(update=unknown), first.model_copy(update=unknown)
+        return agreement.model_copy(update={"run": run, "step": step, "first_wrong_step": first})
 
     @cached_property
     def _settled(self) -> list[tuple[Run, FirstWrongStep]]:
         return [(run, step) for run, step in self.first_wrong if step != "uncertain"]
 
-    def _on_first_wrong(self, verdicts: Verdicts) -> dict[str, Any]:
-        """Naming the very step is a match, and so is "none" on both sides. Being unsure is unscored."""
+    def _on_first_wrong(self, verdicts: Verdicts) -> FirstWrongStepAgreement:
+        """A judge that is unsure of the step counts as unscored."""
         every = [(run, step, verdicts.judgements[run.id].first_wrong_step) for run, step in self._settled]
         scored = [(run, step, said) for run, step, said in every if said not in (None, "uncertain")]
         with_fault = [(run, step == said) for run, step, said in scored if step != "none"]
         faultless = [(run, step == said) for run, step, said in scored if step == "none"]
-        return {
-            "counts": {"items": len(every), "scored": len(scored), "unscored": len(every) - len(scored)},
-            "accuracy": self._share([(run, step == said) for run, step, said in scored], "no run is scored"),
-            "accuracy_all": self._share([(run, step == said) for run, step, said in every]),
-            "wrong_step_recall": self._share(with_fault, "no scored run has a step that is labelled wrong"),
-            "none_recall": self._share(faultless, "no scored run is labelled free of wrong steps"),
-        }
+        return FirstWrongStepAgreement(
+            counts=JudgementCounts(items=len(every), scored=len(scored), unscored=len(every) - len(scored)),
+            accuracy=self._share([(run, step == said) for run, step, said in scored], "no run is scored"),
+            accuracy_all=self._share([(run, step == said) for run, step, said in every]),
+            wrong_step_recall=self._share(with_fault, "no scored run has a step that is labelled wrong"),
+            none_recall=self._share(faultless, "no scored run is labelled free of wrong steps"),
+        )
 
     def _share(self, hits: list[tuple[Run, bool]], if_empty: str = "") -> Estimate:
         if not self._settled:
@@ -117,13 +123,13 @@ class Levels:
         return {run.id: at for at, run in enumerate(self.step.runs if self.step else [])}
 
 
-def _at_level(ratings: Ratings, verdicts: Verdicts) -> dict[str, Any]:
+def _at_level(ratings: Ratings, verdicts: Verdicts) -> LevelAgreement:
     # It loads scipy.stats, and scoring needs only the rest of this module.
-    from judge_workbench.calibration.agreement import accuracy_of_all, headline
+    from judge_workbench.calibration.agreement import accuracy_of_all, brief_agreement
 
     answers = line_up(verdicts, ratings)
-    return {
-        "counts": account(answers.judge, answers.with_consensus(ratings)).counts.to_dict(),
-        **headline(ratings, answers),
-        "accuracy_all": accuracy_of_all(ratings, answers),
-    }
+    return LevelAgreement(
+        counts=account(answers.judge, answers.with_consensus(ratings)).counts,
+        **dict(brief_agreement(ratings, answers)),
+        accuracy_all=accuracy_of_all(ratings, answers),
+    )

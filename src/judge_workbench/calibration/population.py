@@ -7,9 +7,11 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from judge_workbench.errors import quoted, some
 from judge_workbench.records import Run
+from judge_workbench.records.calibration import LengthSpread, Population
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.records.transcript import as_text, is_by_agent, is_by_user
 from judge_workbench.stats.means import proportion
@@ -25,42 +27,45 @@ _FAR = 3
 _SCRIPTS = {"CJK": "Han", "IDEOGRAPHIC": "Han"} | dict.fromkeys(("HIRAGANA", "KATAKANA"), "Japanese")
 
 
-def describe(runs: Sequence[Run]) -> dict[str, Any]:
+def population_of(runs: Sequence[Run]) -> Population:
     systems = Counter(system for run in runs for system in _systems(run))
     lengths = {name: found for name in _TEXT_FIELDS if (found := _lengths(runs, name))}
-    return {
-        "runs": len(runs),
-        "tasks": len({run.cluster for run in runs}),
-        "systems": dict(systems.most_common(_MOST_SYSTEMS)),
-        "characters": {name: _spread(found) for name, found in lengths.items()},
-        "non_latin": float(np.mean([_is_non_latin(run) for run in runs])),
-        "scripts": {name: own for name in _TEXT_FIELDS if (own := _scripts(runs, name))},
-    }
+    return Population(
+        runs=len(runs),
+        tasks=len({run.cluster for run in runs}),
+        systems=dict(systems.most_common(_MOST_SYSTEMS)),
+        characters={name: _spread(found) for name, found in lengths.items()},
+        non_latin=float(np.mean([_is_non_latin(run) for run in runs])),
+        scripts={name: own for name in _TEXT_FIELDS if (own := _scripts(runs, name))},
+    )
 
 
-def far_from(population: dict[str, Any], runs: Sequence[Run], *, is_part: bool = False) -> list[str]:
+def far_from(
+    population: Population | dict[str, Any], runs: Sequence[Run], *, is_part: bool = False
+) -> list[str]:
     """Ways in which `runs` are so unlike the population that a calibration on it says nothing of them.
 
     A slice (`is_part`) is unlike the whole by design, so it is far only from what the population lacked.
     """
+    population = Population.model_validate(population, extra="ignore")
     return [*_far_in_script(population, runs, is_part), *_far_in_length(population, runs, is_part)]
 
 
-def _far_in_length(population: dict[str, Any], runs: Sequence[Run], is_part: bool) -> Iterator[str]:
-    for name, before in population["characters"].items():
-        least, most = (max(before[key if is_part else "median"], 1) for key in ("p5", "p95"))
+def _far_in_length(population: Population, runs: Sequence[Run], is_part: bool) -> Iterator[str]:
+    for name, before in population.characters.items():
+        least, most = (max(end if is_part else before.median, 1) for end in (before.p5, before.p95))
         if lengths := _lengths(runs, name):
             median = round(float(np.median(lengths)))
             if not least / _FAR <= max(median, 1) <= most * _FAR:
-                yield f"{name} has a median of {median:,} characters, against {before['median']:,}"
+                yield f"{name} has a median of {median:,} characters, against {before.median:,}"
 
 
-def _far_in_script(population: dict[str, Any], runs: Sequence[Run], is_part: bool) -> Iterator[str]:
-    if "scripts" in population:
-        profiles = {name: (own, _scripts(runs, name)) for name, own in population["scripts"].items()}
+def _far_in_script(population: Population, runs: Sequence[Run], is_part: bool) -> Iterator[str]:
+    if population.scripts is not None:
+        profiles = {name: (own, _scripts(runs, name)) for name, own in population.scripts.items()}
     else:
         # This record knows only whether a text was in the Latin script.
-        shares = population["non_latin"], float(np.mean([_is_non_latin(run) for run in runs]))
+        shares = population.non_latin, float(np.mean([_is_non_latin(run) for run in runs]))
         then, now = ({"Latin": 1 - each, "a non-Latin": each} for each in shares)
         profiles = {"the text": (then, now)}
     for name, (before, now) in profiles.items():
@@ -72,41 +77,42 @@ def _far_in_script(population: dict[str, Any], runs: Sequence[Run], is_part: boo
             yield f"{name} is in {script} script in {now[script]:.0%} of them, against {usual:.0%}"
 
 
-def differences(population: dict[str, Any], runs: Sequence[Run]) -> list[str]:
+def differences(population: Population | dict[str, Any], runs: Sequence[Run]) -> list[str]:
     """Plain ways in which `runs` are unlike the population. A change of topic alone goes unseen."""
+    population = Population.model_validate(population, extra="ignore")
     return [*_of_lengths(population, runs), *_of_systems(population, runs), *_of_script(population, runs)]
 
 
-def _of_lengths(population: dict[str, Any], runs: Sequence[Run]) -> Iterator[str]:
-    for name, before in population["characters"].items():
+def _of_lengths(population: Population, runs: Sequence[Run]) -> Iterator[str]:
+    for name, before in population.characters.items():
         having = [run for run in runs if run.get(name) is not None]
         lengths = np.array(_lengths(having, name))
         # Where the calibrated texts were all of a size, a few characters more is no change of kind.
-        low, high = min(before["p5"], before["median"] * 0.8), max(before["p95"], before["median"] * 1.25)
+        low, high = min(before.p5, before.median * 0.8), max(before.p95, before.median * 1.25)
         if having and _clearly_over((lengths < low) | (lengths > high), having, _OUTSIDE_TOO_OFTEN):
             yield (
                 f"{name} has a median of {np.median(lengths):,.0f} characters, where nine in ten of the "
-                f"calibrated ones had {before['p5']:,} to {before['p95']:,}"
+                f"calibrated ones had {before.p5:,} to {before.p95:,}"
             )
 
 
-def _of_systems(population: dict[str, Any], runs: Sequence[Run]) -> Iterator[str]:
-    known = population["systems"]
+def _of_systems(population: Population, runs: Sequence[Run]) -> Iterator[str]:
+    known = population.systems
     unseen = [[system for system in _systems(run) if system not in known] for run in runs]
     if 0 < len(known) < _MOST_SYSTEMS and np.mean(list(map(bool, unseen))) > _UNSEEN_TOO_OFTEN:
         names = dict.fromkeys(quoted(system) for systems in unseen for system in systems)
         yield f"they come from {some(list(names))}, whose outputs were not calibrated on"
 
 
-def _of_script(population: dict[str, Any], runs: Sequence[Run]) -> Iterator[str]:
-    now, before = np.array([_is_non_latin(run) for run in runs]), population["non_latin"]
+def _of_script(population: Population, runs: Sequence[Run]) -> Iterator[str]:
+    now, before = np.array([_is_non_latin(run) for run in runs]), population.non_latin
     if _clearly_over(now, runs, before + _UNSEEN_TOO_OFTEN) or _clearly_over(
         ~now, runs, 1 - before + _UNSEEN_TOO_OFTEN
     ):
         yield f"{now.mean():.0%} are in a non-Latin script, against {before:.0%} of the calibrated ones"
 
 
-def _clearly_over(flags: Any, runs: Sequence[Run], share: float) -> bool:
+def _clearly_over(flags: ArrayLike, runs: Sequence[Run], share: float) -> bool:
     return (proportion(flags, cluster_codes(runs)).low or 0) > share
 
 
@@ -118,10 +124,9 @@ def _lengths(runs: Sequence[Run], name: str) -> list[int]:
     return [len(as_text(value)) for run in runs if (value := getattr(run, name)) is not None]
 
 
-def _spread(lengths: list[int]) -> dict[str, int]:
-    return dict(
-        zip(("p5", "median", "p95"), map(round, np.quantile(lengths, [0.05, 0.5, 0.95])), strict=True)
-    )
+def _spread(lengths: list[int]) -> LengthSpread:
+    p5, median, p95 = map(round, np.quantile(lengths, [0.05, 0.5, 0.95]))
+    return LengthSpread(p5=p5, median=median, p95=p95)
 
 
 def _scripts(runs: Sequence[Run], name: str) -> dict[str, float]:

@@ -1,9 +1,12 @@
-"""Several judges in order, with how far each is behind the best."""
+"""Rank judges on one score, beside trivial judges that a real one must beat.
+
+An unscored item counts as wrong in that score, so skipping one never pays.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -16,8 +19,8 @@ from judge_workbench.calibration.answers import (
     on_scale,
 )
 from judge_workbench.calibration.ratings import Ratings, unit_range
-from judge_workbench.calibration.status import WORST_FIRST
-from judge_workbench.records import Assessment, Estimate, JudgeInfo, Judgement, Scale, Status, Value
+from judge_workbench.records import Estimate, JudgeInfo, Judgement, Scale, Status, Value
+from judge_workbench.records.calibration import JudgeRanking, RankedJudge
 from judge_workbench.records.judge import JudgeSetup
 from judge_workbench.stats.agreement import (
     ONE_CLASS,
@@ -34,31 +37,35 @@ from judge_workbench.stats.significance import clearly_positive
 
 Measure = Literal["balanced accuracy", "quadratic kappa", "accuracy where people chose a side", "accuracy"]
 
-CONSTANT_SCORES: dict[Measure, float] = {"balanced accuracy": 0.5, "quadratic kappa": 0.0}
+_CONSTANT_SCORES: dict[Measure, float] = {"balanced accuracy": 0.5, "quadratic kappa": 0.0}
 """What a judge that always gives one answer scores, where that doesn't depend on the items."""
 
-
-def lead_measure(scale: Scale) -> Measure:
-    if scale.pass_at is not None:
-        return "balanced accuracy"
-    if scale.graded:
-        return "quadratic kappa"
-    return "accuracy where people chose a side" if scale.kind == "pairwise" else "accuracy"
+_FALSE_ALARMS = 0.05
 
 
-def lead_items(ratings: Ratings, answers: Answers) -> Compared:
-    """The items that the score is taken on, which are the same for every judge."""
-    scale = ratings.scale
-    if scale.pass_at is not None:
-        return on_pass_mark(ratings, answers)
-    items = on_scale(ratings, answers)
-    if scale.graded:
-        return Compared(unit_range(items.truth, scale), unit_range(items.judged, scale), items.design)
-    return items.where(decided(items.truth)) if scale.kind == "pairwise" else items
+def ranking(ratings: Ratings, all_answers: Sequence[Answers]) -> JudgeRanking:
+    """Best first; equal scores keep their order. `behind_best` is the best score minus the judge's.
+
+    Its interval is a plain 95% one. `clearly_behind` is stricter: any judge might have come first, so
+    it shares a 5% chance of a false alarm among all ordered pairs of judges.
+    """
+    scored = [(ranking_score(ratings, answers), answers) for answers in all_answers]
+    scored.sort(key=lambda each: math.inf if each[0].value is None else -round(each[0].value, 12))
+    judges = []
+    for place, (score, answers) in enumerate(scored):
+        behind, clearly = None, False
+        if place:
+            behind = lead_over(ratings, scored[0][1], answers)
+            tail = _FALSE_ALARMS / math.perm(len(scored), 2)
+            clearly = clearly_positive(behind, _ranked_items(ratings, answers).design.clusters, tail)
+        judges.append(
+            RankedJudge(name=answers.judge.name, score=score, behind_best=behind, clearly_behind=clearly)
+        )
+    return JudgeRanking(measure=_measure(ratings.scale), judges=judges)
 
 
-def lead_score(ratings: Ratings, answers: Answers) -> Estimate:
-    measure, items = lead_measure(ratings.scale), lead_items(ratings, answers)
+def ranking_score(ratings: Ratings, answers: Answers) -> Estimate:
+    measure, items = _measure(ratings.scale), _ranked_items(ratings, answers)
     if undefined := _undefined(measure, items):
         return undefined
     hits, design = items.truth == items.judged, items.design
@@ -74,9 +81,9 @@ def lead_score(ratings: Ratings, answers: Answers) -> Estimate:
 def lead_over(ratings: Ratings, answers: Answers, rival: Answers) -> Estimate:
     """One judge's score minus another's, paired by item and clustered by task."""
     measure, own, other = (
-        lead_measure(ratings.scale),
-        lead_items(ratings, answers),
-        lead_items(ratings, rival),
+        _measure(ratings.scale),
+        _ranked_items(ratings, answers),
+        _ranked_items(ratings, rival),
     )
     if undefined := _undefined(measure, own):
         return undefined
@@ -91,59 +98,6 @@ def lead_over(ratings: Ratings, answers: Answers, rival: Answers) -> Estimate:
     return balanced_mean(differences, design, low=-1, high=1, groups=groups)
 
 
-def _undefined(measure: Measure, items: Compared) -> Estimate | None:
-    if not len(items):
-        pairs = measure == "accuracy where people chose a side"
-        return Estimate.undefined("people chose a side on no pair" if pairs else "no item has a consensus")
-    if measure in CONSTANT_SCORES and not np.ptp(items.truth):
-        return ONE_CLASS if measure == "balanced accuracy" else SAME_GRADE
-    return None
-
-
-_FALSE_ALARMS = 0.05
-
-
-def ranking(ratings: Ratings, all_answers: Sequence[Answers]) -> dict[str, Any]:
-    """Best first; equal scores keep their order. `behind_best` is the best score minus the judge's.
-
-    Its interval is a plain 95% one. `clearly_behind` is stricter: any judge might have come first, so
-    it shares a 5% chance of a false alarm among all ordered pairs of judges.
-    """
-    scored = [(lead_score(ratings, answers), answers) for answers in all_answers]
-    scored.sort(key=lambda each: math.inf if each[0].value is None else -round(each[0].value, 12))
-    judges = []
-    for place, (score, answers) in enumerate(scored):
-        behind, clearly = None, False
-        if place:
-            behind = lead_over(ratings, scored[0][1], answers)
-            tail = _FALSE_ALARMS / math.perm(len(scored), 2)
-            clearly = clearly_positive(behind, lead_items(ratings, answers).design.clusters, tail)
-        judges.append(
-            {"name": answers.judge.name, "score": score, "behind_best": behind, "clearly_behind": clearly}
-        )
-    return {"measure": lead_measure(ratings.scale), "judges": judges}
-
-
-def best_judge(assessment: Assessment, records: Sequence[dict[str, Any]], in_use: str | None) -> str:
-    """By the trust verdict, and then by the score. Of two `records` on one judge, the first counts.
-
-    If the judge `in_use` has no calibration, it gives way only to a trusted one.
-    """
-    today = {each.judge.name: each.judge.fingerprint for each in assessment.verdicts}
-    merits: dict[str, tuple[int, float]] = {}
-    for record in records:
-        scores = {each["name"]: each["score"]["value"] for each in record["ranking"]["judges"]}
-        for judge in record["judges"]:
-            name, trust = judge["name"], WORST_FIRST.index(judge["verdict"])
-            if today.get(name) == judge["fingerprint"]:
-                merits.setdefault(name, (trust, -math.inf if scores[name] is None else scores[name]))
-    if not merits:
-        return assessment.lead
-    best = max(merits, key=lambda name: (merits[name], name == in_use))
-    is_untried = in_use in today and in_use not in merits and WORST_FIRST[merits[best][0]] != "trusted"
-    return in_use if in_use and is_untried else best
-
-
 def trivial_judges(ratings: Ratings) -> list[Answers]:
     """Always the commonest label; and, where every item has its text, a judge that goes by length."""
     found = [_constant(ratings)]
@@ -154,16 +108,44 @@ def trivial_judges(ratings: Ratings) -> list[Answers]:
 
 
 def over_trivial(ratings: Ratings, answers: Answers, trivial: Sequence[Answers]) -> dict[str, Estimate]:
-    """The real judge's lead score minus each trivial one's."""
+    """The real judge's ranking score minus each trivial one's."""
     return {each.judge.name: _lead(ratings, answers, each) for each in trivial}
 
 
+def _measure(scale: Scale) -> Measure:
+    if scale.pass_at is not None:
+        return "balanced accuracy"
+    if scale.graded:
+        return "quadratic kappa"
+    return "accuracy where people chose a side" if scale.kind == "pairwise" else "accuracy"
+
+
+def _ranked_items(ratings: Ratings, answers: Answers) -> Compared:
+    """The items that the score is taken on, which are the same for every judge."""
+    scale = ratings.scale
+    if scale.pass_at is not None:
+        return on_pass_mark(ratings, answers)
+    items = on_scale(ratings, answers)
+    if scale.graded:
+        return Compared(unit_range(items.truth, scale), unit_range(items.judged, scale), items.design)
+    return items.where(decided(items.truth)) if scale.kind == "pairwise" else items
+
+
+def _undefined(measure: Measure, items: Compared) -> Estimate | None:
+    if not len(items):
+        pairs = measure == "accuracy where people chose a side"
+        return Estimate.undefined("people chose a side on no pair" if pairs else "no item has a consensus")
+    if measure in _CONSTANT_SCORES and not np.ptp(items.truth):
+        return ONE_CLASS if measure == "balanced accuracy" else SAME_GRADE
+    return None
+
+
 def _lead(ratings: Ratings, answers: Answers, trivial: Answers) -> Estimate:
-    known = CONSTANT_SCORES.get(lead_measure(ratings.scale))
+    known = _CONSTANT_SCORES.get(_measure(ratings.scale))
     if known is None or np.ptp(trivial.position):
         return lead_over(ratings, answers, trivial)
     # A paired interval would allow for "always pass" catching an unseen failure, which it can't.
-    own = lead_score(ratings, answers)
+    own = ranking_score(ratings, answers)
     value, low, high = (None if end is None else end - known for end in (own.value, own.low, own.high))
     return replace(own, value=value, low=low, high=high)
 

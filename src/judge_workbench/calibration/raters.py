@@ -1,6 +1,8 @@
-"""How well the raters agree with each other."""
+"""How well the raters agree with each other, and the human ceiling that this sets for a judge.
 
-from typing import Any
+For the ceiling, each rater of an item is left out in turn, and both that rater and the judge are scored
+against each of the rest. Neither is scored against a consensus, which is easier to match than one person.
+"""
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from judge_workbench.calibration.ratings import (
     unit_range,
 )
 from judge_workbench.records import Estimate
+from judge_workbench.records.calibration import Ceiling, CeilingGap, RaterAgreement, RaterSummary
 from judge_workbench.stats.agreement import (
     SAME_GRADE,
     balanced_mean,
@@ -36,9 +39,10 @@ _FALSE_ALARMS = 0.05
 _FAR_ON_CLASSES = 0.1
 _FAR_ON_GRADES = 0.05
 
+_NO_SECOND_RATER = Estimate.undefined("no scored item has a second rater")
 
-def among_raters(ratings: Ratings) -> dict[str, Any]:
-    """`by_rater` lists the outliers, then those with the most labels, up to `MOST_LISTED` in all."""
+
+def among_raters(ratings: Ratings) -> RaterAgreement:
     shared = int((ratings.label_counts > 1).sum())
     alpha = (
         krippendorff_alpha(ratings.item, ratings.position, ratings.level, ratings.design)
@@ -50,28 +54,61 @@ def among_raters(ratings: Ratings) -> dict[str, Any]:
     outliers = _outliers(ratings, apart, labels)
     listed = sorted(range(len(labels)), key=lambda rater: (rater not in outliers, -len(labels[rater])))
     graded = ratings.scale.graded
-    return {
-        "raters": len(ratings.raters),
-        "alpha": alpha,
-        "labels": len(ratings.item),
-        "sources": ratings.sources,
-        "items": len(ratings.runs),
-        "items_with_several_raters": shared,
-        "no_majority": int(np.isnan(ratings.consensus).sum()),
-        "adjudicated": ratings.adjudicated,
-        "disputed": ratings.disputed,
-        **({"rounded": int((ratings.median > ratings.consensus).sum())} if graded else {}),
-        "rater_measure": "closeness" if graded else "agreement",
-        "by_rater": [
-            {
-                "name": ratings.raters[rater],
-                "labels": len(labels[rater]),
-                "agreement": _with_others(ratings, apart, labels[rater]),
-            }
+    return RaterAgreement(
+        raters=len(ratings.raters),
+        alpha=alpha,
+        labels=len(ratings.item),
+        sources=ratings.sources,
+        items=len(ratings.runs),
+        items_with_several_raters=shared,
+        no_majority=int(np.isnan(ratings.consensus).sum()),
+        adjudicated=ratings.adjudicated,
+        disputed=ratings.disputed,
+        rounded=int((ratings.median > ratings.consensus).sum()) if graded else None,
+        rater_measure="closeness" if graded else "agreement",
+        by_rater=[
+            RaterSummary(
+                name=ratings.raters[rater],
+                labels=len(labels[rater]),
+                agreement=_with_others(ratings, apart, labels[rater]),
+            )
             for rater in listed[:MOST_LISTED]
         ],
-        "outliers": [ratings.raters[rater] for rater in sorted(outliers)],
-    }
+        outliers=[ratings.raters[rater] for rater in sorted(outliers)],
+    )
+
+
+def human_ceiling(ratings: Ratings, answers: Answers) -> Ceiling:
+    """On the scored items with two raters or more, whatever their number."""
+    used = (ratings.label_counts > 1) & ~np.isnan(answers.position)
+    kept = used[ratings.item]
+    item = (np.cumsum(used) - 1)[ratings.item[kept]]
+    design = ratings.design[used]
+    labels, verdicts, graded = labels_and_verdicts(ratings, answers)
+    labels, verdicts = labels[kept], verdicts[used]
+    if not used.any():
+        overall = _undefined(_NO_SECOND_RATER)
+    elif graded:
+        scale = ratings.scale
+        overall = _on_grades(item, unit_range(labels, scale), unit_range(verdicts, scale), design)
+    else:
+        overall = _on_classes(item, labels, verdicts, design)
+    measure = (
+        "quadratic kappa"
+        if graded
+        else "agreement"
+        if answers.share_scale(ratings)
+        else "pass/fail agreement"
+    )
+    passes = failures = None
+    if ratings.scale.pass_at is not None:
+        passed = passing(ratings.position[kept], ratings.scale)
+        judge_passed = passing(answers.position[used], answers.scale)
+        passes = _on_one_side(item, passed, judge_passed, design, "passed")
+        failures = _on_one_side(item, 1 - passed, 1 - judge_passed, design, "failed")
+    return Ceiling(
+        items=int(used.sum()), measure=measure, **dict(overall), pass_recall=passes, fail_recall=failures
+    )
 
 
 def _apart(ratings: Ratings) -> Floats:
@@ -110,54 +147,17 @@ def _outliers(ratings: Ratings, apart: Floats, labels: list[Ints]) -> set[int]:
     }
 
 
-_PARTS = ("humans", "judge", "gap")
-_NO_SECOND_RATER = Estimate.undefined("no scored item has a second rater")
-
-
-def human_ceiling(ratings: Ratings, answers: Answers) -> dict[str, Any]:
-    """On the scored items with two raters or more, whatever their number. `gap` is judge minus humans."""
-    used = (ratings.label_counts > 1) & ~np.isnan(answers.position)
-    kept = used[ratings.item]
-    item = (np.cumsum(used) - 1)[ratings.item[kept]]
-    design = ratings.design[used]
-    labels, verdicts, graded = labels_and_verdicts(ratings, answers)
-    labels, verdicts = labels[kept], verdicts[used]
-    if not used.any():
-        overall = dict.fromkeys(_PARTS, _NO_SECOND_RATER)
-    elif graded:
-        scale = ratings.scale
-        overall = _on_grades(item, unit_range(labels, scale), unit_range(verdicts, scale), design)
-    else:
-        overall = _on_classes(item, labels, verdicts, design)
-    measure = (
-        "quadratic kappa"
-        if graded
-        else "agreement"
-        if answers.share_scale(ratings)
-        else "pass/fail agreement"
-    )
-    found: dict[str, Any] = {"items": int(used.sum()), "measure": measure, **overall}
-    if ratings.scale.pass_at is not None:
-        passed = passing(ratings.position[kept], ratings.scale)
-        judge_passed = passing(answers.position[used], answers.scale)
-        found["pass_recall"] = _on_one_side(item, passed, judge_passed, design, "passed")
-        found["fail_recall"] = _on_one_side(item, 1 - passed, 1 - judge_passed, design, "failed")
-    return found
-
-
-def _on_classes(item: Ints, labels: Floats, verdicts: Floats, design: SampleDesign) -> dict[str, Estimate]:
+def _on_classes(item: Ints, labels: Floats, verdicts: Floats, design: SampleDesign) -> CeilingGap:
     raters = np.bincount(item)
     humans = np.bincount(item, others_matching(item, labels)) / (raters * (raters - 1))
     return _side_by_side(humans, np.bincount(item, labels == verdicts[item]) / raters, design)
 
 
-def _on_one_side(
-    item: Ints, said: Floats, judge_said: Floats, design: SampleDesign, verb: str
-) -> dict[str, Estimate]:
+def _on_one_side(item: Ints, said: Floats, judge_said: Floats, design: SampleDesign, verb: str) -> CeilingGap:
     """When one rater puts an item on this side, how often another does too, and how often the judge."""
     if not said.any():
         nobody = Estimate.undefined(f"no rater {verb} a scored item that has a second rater")
-        return dict.fromkeys(_PARTS, nobody if len(item) else _NO_SECOND_RATER)
+        return _undefined(nobody if len(item) else _NO_SECOND_RATER)
     votes = np.bincount(item, said)
     some = votes > 0
     votes, raters = votes[some], np.bincount(item)[some]
@@ -166,18 +166,18 @@ def _on_one_side(
 
 def _side_by_side(
     humans: Floats, judge: Floats, design: SampleDesign, weights: Floats | None = None
-) -> dict[str, Estimate]:
-    return {
-        "humans": balanced_mean(humans, design, low=0, high=1, weights=weights),
-        "judge": balanced_mean(judge, design, low=0, high=1, weights=weights),
-        "gap": balanced_mean(judge - humans, design, low=-1, high=1, weights=weights),
-    }
+) -> CeilingGap:
+    return CeilingGap(
+        humans=balanced_mean(humans, design, low=0, high=1, weights=weights),
+        judge=balanced_mean(judge, design, low=0, high=1, weights=weights),
+        gap=balanced_mean(judge - humans, design, low=-1, high=1, weights=weights),
+    )
 
 
-def _on_grades(item: Ints, labels: Floats, verdicts: Floats, design: SampleDesign) -> dict[str, Estimate]:
+def _on_grades(item: Ints, labels: Floats, verdicts: Floats, design: SampleDesign) -> CeilingGap:
     """Plain closeness would flatter a constant middle grade, which is never far off. Its kappa is 0."""
     if not np.ptp(labels):
-        return dict.fromkeys(_PARTS, SAME_GRADE)
+        return _undefined(SAME_GRADE)
     raters = np.bincount(item).astype(np.float64)
     mean = np.bincount(item, labels) / raters
     variance = np.bincount(item, (labels - mean[item]) ** 2) / raters
@@ -190,8 +190,12 @@ def _on_grades(item: Ints, labels: Floats, verdicts: Floats, design: SampleDesig
     unanimous, judge_astray = moments(usual, 0.0, usual), moments(usual, 0.0, odd)
     rater_astray = rater_moments(*split, typical)
     gap_items = np.hstack([judge_astray, unanimous]), np.hstack([moments(*split, usual), rater_astray])
-    return {
-        "humans": concordance(humans, (rater_astray, unanimous), design),
-        "judge": concordance(judge, (judge_astray, unanimous), design),
-        "gap": concordance_gap(np.hstack([judge, humans]), gap_items, design),
-    }
+    return CeilingGap(
+        humans=concordance(humans, (rater_astray, unanimous), design),
+        judge=concordance(judge, (judge_astray, unanimous), design),
+        gap=concordance_gap(np.hstack([judge, humans]), gap_items, design),
+    )
+
+
+def _undefined(why: Estimate) -> CeilingGap:
+    return CeilingGap(humans=why, judge=why, gap=why)

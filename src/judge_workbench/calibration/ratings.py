@@ -1,4 +1,7 @@
-"""People's labels as arrays: who said what of which item, and their consensus."""
+"""People's labels as arrays: who said what of which item, and their consensus.
+
+The arrays hold positions on the scale, with NaN for none.
+"""
 
 import logging
 from collections import defaultdict
@@ -17,48 +20,6 @@ from judge_workbench.stats.arrays import Flags, Floats, Ints, as_codes
 from judge_workbench.stats.design import Drawn, SampleDesign
 
 log = logging.getLogger("judge_workbench")
-
-
-def one_kind(labels: Sequence[Label]) -> Sequence[Label]:
-    """Whole runs and their parts are different questions, so their labels are never pooled."""
-    whole = [label for label in labels if label.unit is None]
-    if whole and len(whole) < len(labels):
-        log.info(
-            "Using the labels of whole runs; %s labels of units are left out.",
-            f"{len(labels) - len(whole):,}",
-        )
-    return whole or labels
-
-
-def label_problems(labels: Sequence[Label], scale: Scale) -> list[str]:
-    parsed = {text: scale.parse(text) for text in {label.label for label in labels}}
-    values: dict[tuple[str, str | None], dict[str, Value]] = defaultdict(dict)
-    problems = []
-    for label in labels:
-        value = parsed[label.label]
-        if value is None:
-            problems.append(
-                f"{label.place}: {quoted(label.label)} is not on the scale ({scale}). "
-                "Fix the cell, or leave it empty to skip the run."
-            )
-        elif (earlier := values[label.id, label.unit].setdefault(label.rater, value)) != value:
-            problems.append(
-                f"{label.place}: {quoted(label.rater)} labels run {quoted(label.id)} both {earlier} "
-                f"and {value}. Remove one, or name the raters in a `rater` column."
-            )
-    return problems
-
-
-def positions_of(values: Iterable[Value | None], scale: Scale) -> Floats:
-    """NaN where there is no value."""
-    return np.array([np.nan if value is None else scale.position(value) for value in values])
-
-
-def numbers_at(positions: Floats, scale: Scale) -> Floats:
-    """What positions count for in a mean. One between two grades, as a median may be, lies between theirs."""
-    places, numbers = ([of(level) for level in scale.ranked] for of in (scale.position, scale.number))
-    return np.asarray(np.interp(positions, places, numbers))
-
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -164,6 +125,64 @@ class Ratings:
         return alpha_level(self.scale)
 
 
+def build_ratings(labels: Sequence[Label], runs: Sequence[Run], scale: Scale) -> Ratings:
+    """An adjudicated label is its item's consensus, and leaves the raters' own labels as they were."""
+    labels = one_kind(labels)
+    rulings = {(each.id, each.unit): each for each in labels if each.adjudicated}
+    if not rulings:
+        return _of_raters(labels, runs, scale)
+    raise_problems(_label_problems(list(rulings.values()), scale))
+    rated = {(each.id, each.unit) for each in labels if not each.adjudicated}
+    alone = [each for key, each in rulings.items() if key not in rated]
+    ratings = _of_raters([*(each for each in labels if not each.adjudicated), *alone], runs, scale)
+    values = {key: scale.parse(each.label) for key, each in rulings.items()}
+    said = (values.get((run.id, unit)) for run, unit in zip(ratings.runs, ratings.units, strict=True))
+    ruled = positions_of(said, scale)
+    settled = ~np.isnan(ruled)
+    return replace(ratings, consensus=np.where(settled, ruled, ratings.consensus), settled=settled)
+
+
+def one_kind(labels: Sequence[Label]) -> Sequence[Label]:
+    """Whole runs and their parts are different questions, so their labels are never pooled."""
+    whole = [label for label in labels if label.unit is None]
+    if whole and len(whole) < len(labels):
+        log.info(
+            "Using the labels of whole runs; %s labels of units are left out.",
+            f"{len(labels) - len(whole):,}",
+        )
+    return whole or labels
+
+
+def _label_problems(labels: Sequence[Label], scale: Scale) -> list[str]:
+    parsed = {text: scale.parse(text) for text in {label.label for label in labels}}
+    values: dict[tuple[str, str | None], dict[str, Value]] = defaultdict(dict)
+    problems = []
+    for label in labels:
+        value = parsed[label.label]
+        if value is None:
+            problems.append(
+                f"{label.place}: {quoted(label.label)} is not on the scale ({scale}). "
+                "Fix the cell, or leave it empty to skip the run."
+            )
+        elif (earlier := values[label.id, label.unit].setdefault(label.rater, value)) != value:
+            problems.append(
+                f"{label.place}: {quoted(label.rater)} labels run {quoted(label.id)} both {earlier} "
+                f"and {value}. Remove one, or name the raters in a `rater` column."
+            )
+    return problems
+
+
+def positions_of(values: Iterable[Value | None], scale: Scale) -> Floats:
+    """NaN where there is no value."""
+    return np.array([np.nan if value is None else scale.position(value) for value in values])
+
+
+def numbers_at(positions: Floats, scale: Scale) -> Floats:
+    """What positions count for in a mean. One between two grades, as a median may be, lies between theirs."""
+    places, numbers = ([of(level) for level in scale.ranked] for of in (scale.position, scale.number))
+    return np.asarray(np.interp(positions, places, numbers))
+
+
 def alpha_level(scale: Scale) -> Literal["nominal", "ordinal", "interval"]:
     return "ordinal" if scale.kind == "ordinal" else "interval" if scale.graded else "nominal"
 
@@ -179,23 +198,6 @@ def unit_range(positions: Floats, scale: Scale) -> Floats:
     """Positions rescaled so that the scale runs from 0 to 1."""
     low, high = scale.ends
     return (positions - low) / (high - low)
-
-
-def build_ratings(labels: Sequence[Label], runs: Sequence[Run], scale: Scale) -> Ratings:
-    """An adjudicated label is its item's consensus, and leaves the raters' own labels as they were."""
-    labels = one_kind(labels)
-    rulings = {(each.id, each.unit): each for each in labels if each.adjudicated}
-    if not rulings:
-        return _of_raters(labels, runs, scale)
-    raise_problems(label_problems(list(rulings.values()), scale))
-    rated = {(each.id, each.unit) for each in labels if not each.adjudicated}
-    alone = [each for key, each in rulings.items() if key not in rated]
-    ratings = _of_raters([*(each for each in labels if not each.adjudicated), *alone], runs, scale)
-    values = {key: scale.parse(each.label) for key, each in rulings.items()}
-    said = (values.get((run.id, unit)) for run, unit in zip(ratings.runs, ratings.units, strict=True))
-    ruled = positions_of(said, scale)
-    settled = ~np.isnan(ruled)
-    return replace(ratings, consensus=np.where(settled, ruled, ratings.consensus), settled=settled)
 
 
 def _of_raters(labels: Sequence[Label], runs: Sequence[Run], scale: Scale) -> Ratings:
@@ -215,7 +217,7 @@ def _of_raters(labels: Sequence[Label], runs: Sequence[Run], scale: Scale) -> Ra
     item, first = np.argsort(order)[key], first[order]
     _, kept, same = np.unique(item * len(raters) + rater, return_index=True, return_inverse=True)
     if (position != position[kept][same]).any():  # NaN, for a label off the scale, differs from itself
-        raise_problems(label_problems(labels, scale))
+        raise_problems(_label_problems(labels, scale))
     kept = kept[np.lexsort((kept, item[kept]))]
     item, position = item[kept], position[kept]
     return Ratings(

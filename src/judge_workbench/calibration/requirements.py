@@ -1,7 +1,6 @@
-"""The agreement that a judge must show, each part decided on its interval."""
+"""The agreement that a judge must show: each requirement decided on its interval, and put in words."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,43 +8,39 @@ from judge_workbench.calibration.answers import Answers
 from judge_workbench.calibration.looks import at_look
 from judge_workbench.calibration.ratings import Ratings, passing
 from judge_workbench.records import Estimate, Scale, Status
+from judge_workbench.records.calibration import (
+    SHARES,
+    Agreement,
+    BriefAgreement,
+    Ceiling,
+    Requirement,
+)
+from judge_workbench.records.estimate import Decision
 from judge_workbench.rubrics.trust import MINIMUMS, Trust
 from judge_workbench.stats.means import proportion
-
-Decision = Literal["pass", "fail", "inconclusive"]
 
 MAX_UNSCORED = 0.05
 CEILING_GAP = 0.05
 FEWEST_FOR_CEILING = 30
 # Anyone is as good as raters who agree only by chance.
 LEAST_RATER_ALPHA = 0.2
-_SHARES = ("pass_recall", "fail_recall", "accuracy")
+
+_TITLES = {"fail_recall": "recall on failures", "pass_recall": "recall on passes"}
+_FINDINGS = {
+    "fail_recall": "It catches {} of the {failures} in the labels",
+    "pass_recall": "It passes {} of the {noun} that the labels pass",
+    "accuracy": "It matches {} of the labels",
+}
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
-    agreement: dict[str, Any]
-    ceiling: dict[str, Any]
+class AgreementEvidence:
+    """The figures that a judge's requirements are decided on."""
+
+    agreement: Agreement | BriefAgreement
+    ceiling: Ceiling
     over_trivial: dict[str, Estimate]
     rater_alpha: Estimate
-
-
-@dataclass(frozen=True, slots=True)
-class Requirement:
-    name: str
-    minimum: float
-    estimate: Estimate
-    status: Decision
-    ceiling_gap: Estimate | None = None
-    """The judge minus one rater, where being close to a rater may stand in for the minimum."""
-    with_unscored: Estimate | None = None
-    """A recall with the unscored items as misses, where that is what keeps it from being met."""
-
-
-def decide(estimate: Estimate, minimum: float) -> Decision:
-    if estimate.low is None or estimate.high is None:
-        return "inconclusive"
-    return "pass" if estimate.low >= minimum else "fail" if estimate.high < minimum else "inconclusive"
 
 
 def default_minimums(scale: Scale) -> dict[str, float]:
@@ -68,51 +63,56 @@ def most_unscored(trust: Trust) -> float:
 
 
 def check_requirements(
-    ratings: Ratings, answers: Answers, trust: Trust, evidence: Evidence, look: int = 1
+    ratings: Ratings, answers: Answers, trust: Trust, evidence: AgreementEvidence, look: int = 1
 ) -> list[Requirement]:
     """After the first `look`, each is decided on a wider interval."""
     defaults, minimums = default_minimums(ratings.scale), minimums_for(ratings.scale, trust)
     found = []
     for name, minimum in minimums.items():
-        estimate = at_look(_statistic(name, evidence.agreement), look, is_share=name in _SHARES)
-        requirement = Requirement(name, minimum, estimate, decide(estimate, minimum))
+        estimate = at_look(_statistic(name, evidence.agreement), look, is_share=name in SHARES)
+        status = estimate.against(least=minimum)
+        requirement = Requirement(name=name, minimum=minimum, estimate=estimate, status=status)
         # Someone who raises a bar, or adds one, means it: only the usual bars give way to the ceiling.
-        if minimum <= defaults.get(name, -1) and requirement.status != "pass" and estimate.value is not None:
+        if minimum <= defaults.get(name, -1) and status is not Decision.PASS and estimate.value is not None:
             requirement = _or_near_ceiling(requirement, evidence, allowed_gap(trust), look)
-        if name.endswith("_recall") and requirement.status == "pass":
+        if requirement.is_recall and requirement.status is Decision.PASS:
             requirement = _allowing_for_unscored(requirement, ratings, answers, look)
         found.append(requirement)
     if ratings.scale.kind == "pairwise" and "kappa" not in minimums:
         # Where one side nearly always wins, a judge that always names it has a high accuracy.
-        kappa = at_look(evidence.agreement["kappa"], look, is_share=False)
-        found.append(Requirement("kappa", 0.0, kappa, _above_zero(kappa)))
+        kappa = at_look(evidence.agreement.kappa, look, is_share=False)
+        found.append(Requirement(name="kappa", minimum=0.0, estimate=kappa, status=_above_zero(kappa)))
     return found
 
 
-def _statistic(name: str, agreement: dict[str, Any]) -> Estimate:
-    if name == "accuracy":
-        name = "accuracy_decided" if "accuracy_decided" in agreement else name
-    estimate: Estimate = agreement["pass_fail"][name] if name.endswith("_recall") else agreement[name]
-    return estimate
+def _statistic(name: str, agreement: Agreement | BriefAgreement) -> Estimate:
+    return {
+        "pass_recall": agreement.pass_fail.pass_recall,
+        "fail_recall": agreement.pass_fail.fail_recall,
+        "accuracy": agreement.accuracy_decided or agreement.accuracy,
+        "kappa": agreement.kappa,
+        "alpha": agreement.alpha,
+    }[name]
 
 
-def _or_near_ceiling(requirement: Requirement, evidence: Evidence, allowed: float, look: int) -> Requirement:
+def _or_near_ceiling(
+    requirement: Requirement, evidence: AgreementEvidence, allowed: float, look: int
+) -> Requirement:
     """Met if either way is met, and failed only if both are."""
     ceiling = evidence.ceiling
-    gap = at_look(ceiling.get(requirement.name, ceiling)["gap"], look, is_share=False)
-    usable = (
-        ceiling["items"] >= FEWEST_FOR_CEILING and decide(evidence.rater_alpha, LEAST_RATER_ALPHA) == "pass"
-    )
-    if not (usable and evidence.over_trivial and gap.low is not None):
+    side = {"pass_recall": ceiling.pass_recall, "fail_recall": ceiling.fail_recall}.get(requirement.name)
+    gap = at_look((side or ceiling).gap, look, is_share=False)
+    raters_agree = evidence.rater_alpha.against(least=LEAST_RATER_ALPHA) is Decision.PASS
+    if ceiling.items < FEWEST_FOR_CEILING or not raters_agree or not evidence.over_trivial or gap.low is None:
         return requirement
     leads = (at_look(each, look, is_share=False) for each in evidence.over_trivial.values())
-    parts = {decide(gap, -allowed), *map(_above_zero, leads)}
-    status: Decision = "inconclusive"
-    if parts == {"pass"}:
-        status = "pass"
-    elif "fail" in parts and requirement.status == "fail":
-        status = "fail"
-    return replace(requirement, status=status, ceiling_gap=gap)
+    parts = {gap.against(least=-allowed), *map(_above_zero, leads)}
+    status = Decision.INCONCLUSIVE
+    if parts == {Decision.PASS}:
+        status = Decision.PASS
+    elif Decision.FAIL in parts and requirement.status is Decision.FAIL:
+        status = Decision.FAIL
+    return requirement.model_copy(update={"status": status, "ceiling_gap": gap})
 
 
 def _allowing_for_unscored(
@@ -130,38 +130,29 @@ def _allowing_for_unscored(
     holds = (
         design.mean(np.isnan(said)) <= MAX_UNSCORED
         if requirement.ceiling_gap
-        else decide(worst, requirement.minimum) == "pass"
+        else worst.against(least=requirement.minimum) is Decision.PASS
     )
-    return requirement if holds else replace(requirement, status="inconclusive", with_unscored=worst)
+    undecided = {"status": Decision.INCONCLUSIVE, "with_unscored": worst}
+    return requirement if holds else requirement.model_copy(update=undecided)
 
 
 def _above_zero(lead: Estimate) -> Decision:
-    return "inconclusive" if lead.low == 0 else decide(lead, 0)
+    """Unlike a minimum, zero itself is not enough."""
+    return Decision.INCONCLUSIVE if lead.low == 0 else lead.against(least=0)
 
 
-SHARES = {
-    "fail_recall": "It catches {} of the {failures} in the labels",
-    "pass_recall": "It passes {} of the {noun} that the labels pass",
-    "accuracy": "It matches {} of the labels",
-}
-_TITLES = {
-    "fail_recall": "recall on failures",
-    "pass_recall": "recall on passes",
-    "self_preference": "self-preference",
-}
-
-
-def title(name: str) -> str:
+def requirement_title(name: str) -> str:
     return _TITLES.get(name, name)
 
 
 def describe(requirement: Requirement, allowed_gap: float, *, pairs: bool, noun: str) -> str:
+    """Its outcome, as a sentence that a person can repeat."""
     estimate, name = requirement.estimate, requirement.name
     if estimate.value is None:
-        return f"Its {title(name)} can't be measured: {estimate.reason}."
-    style = ".1%" if name in SHARES else ".2f"
+        return f"Its {requirement_title(name)} can't be measured: {estimate.reason}."
+    style = ".1%" if requirement.is_share else ".2f"
     failures = "wrong steps" if noun == "steps" else "failures"
-    finding = SHARES.get(name, f"Its {name} is {{}}").format(
+    finding = _FINDINGS.get(name, f"Its {name} is {{}}").format(
         _figure(estimate, style), noun=noun, failures=failures
     )
     if pairs and name == "accuracy":
@@ -174,15 +165,15 @@ def describe(requirement: Requirement, allowed_gap: float, *, pairs: bool, noun:
         )
     gap = requirement.ceiling_gap
     if gap is None:
-        undecided = ", and the interval allows either" if requirement.status == "inconclusive" else ""
+        undecided = ", and the interval allows either" if requirement.status is Decision.INCONCLUSIVE else ""
         return f"{finding}; {_needs(requirement)}{undecided}."
     points = "{:+.0f} points ({:+.0f} to {:+.0f})".format(
         *(100 * (end or 0) for end in (gap.value, gap.low, gap.high))
     )
     against = f"Compared with a rater it is at {points}"
-    if requirement.status == "pass":
+    if requirement.status is Decision.PASS:
         return f"{finding}. {against}: no more than {100 * allowed_gap:g} worse, which is enough."
-    if decide(gap, -allowed_gap) == "pass":
+    if gap.against(least=-allowed_gap) is Decision.PASS:
         level = "It is near a rater's level, but not clearly above a trivial judge's"
         return f"{finding}; {_needs(requirement)}. {level}."
     other_way = f"to be at most {100 * allowed_gap:g} points worse than a rater"
@@ -193,7 +184,7 @@ def _needs(requirement: Requirement) -> str:
     minimum = requirement.minimum
     if not minimum:
         return "it needs more than 0"
-    return f"it needs {minimum * 100:g}%" if requirement.name in SHARES else f"it needs {minimum:g}"
+    return f"it needs {minimum * 100:g}%" if requirement.is_share else f"it needs {minimum:g}"
 
 
 def _figure(estimate: Estimate, style: str) -> str:

@@ -1,8 +1,8 @@
-"""Before any label exists: the chance that a draw would show a good judge to meet its requirements.
+"""How many labels a trust verdict takes: forecast before any exist, or estimated from those so far.
 
-People's labels are simulated around the judge's real verdicts, and put through calibration's own intervals
-with the draw's strata and the runs' tasks. Errors fall evenly among the runs with one verdict, so missed
-failures hide in the strata that the judge passes.
+The forecast simulates people's labels around the judge's real verdicts, and puts them through calibration's
+own intervals with the draw's strata and the runs' tasks. Errors fall evenly among the runs with one verdict,
+so missed failures hide in the strata that the judge passes.
 """
 
 import math
@@ -15,10 +15,12 @@ from scipy.special import ndtr
 
 from judge_workbench.calibration.looks import at_look
 from judge_workbench.calibration.ratings import alpha_level, passing, positions_of
-from judge_workbench.calibration.requirements import decide, minimums_for, most_unscored
+from judge_workbench.calibration.requirements import minimums_for, most_unscored
 from judge_workbench.labelling.draws import DrawPlan
 from judge_workbench.labelling.sampling import run_weights
 from judge_workbench.records import Assessment, Estimate, Run, Scale, Status
+from judge_workbench.records.calibration import RECALLS
+from judge_workbench.records.estimate import Decision
 from judge_workbench.records.record import Omitted, Record
 from judge_workbench.rubrics.trust import Trust
 from judge_workbench.stats.agreement import cohen_kappa
@@ -37,6 +39,9 @@ _BY_BOOTSTRAP = {"alpha", "kappa"}
 _TRIALS, _TRIALS_WITH_BOOTSTRAP, _BATCH = 400, 80, 20
 # With this many labels on each side, a judge that is accurate enough is also better than chance.
 _SAFE_FROM_CHANCE = 15
+
+MOST_WORTH_ASKING = 10_000
+_STEP = 1.15
 
 
 class AssumedJudge(Record):
@@ -93,7 +98,7 @@ def forecast(
     classes = judged if sides is None else sides
     if len(np.unique(classes[~np.isnan(classes)])) < 2:
         return NoTrustForecast(requirements=minimums, reason="its verdicts don't tell any run from another")
-    people = People.around(judged, sides, scale)
+    people = SimulatedRaters.around(judged, sides, scale)
     trial = _Trial(people, judgeable, minimums, plan)
     chance, enough = trial.chance(plan.counts, plan.looks), None
     if chance < WANTED_CHANCE:
@@ -124,7 +129,7 @@ def _sides(judged: Floats, scale: Scale) -> Floats | None:
 
 
 @dataclass(frozen=True)
-class People:
+class SimulatedRaters:
     """Raters for whom the judge's verdicts are those of a good judge."""
 
     scale: Scale
@@ -135,7 +140,7 @@ class People:
     recalls: Floats
 
     @classmethod
-    def around(cls, judged: Floats, sides: Floats | None, scale: Scale) -> "People":
+    def around(cls, judged: Floats, sides: Floats | None, scale: Scale) -> "SimulatedRaters":
         if sides is None:
             return cls(scale, judged, None, np.empty(0), np.empty(0))
         high = float(np.nanmean(sides))
@@ -185,7 +190,9 @@ class People:
 
 
 class _Trial:
-    def __init__(self, people: People, judgeable: Flags, minimums: dict[str, float], plan: DrawPlan) -> None:
+    def __init__(
+        self, people: SimulatedRaters, judgeable: Flags, minimums: dict[str, float], plan: DrawPlan
+    ) -> None:
         self._people, self._judgeable, self._minimums, self._plan = people, judgeable, minimums, plan
         self._rng = np.random.default_rng(0)
         self._members = [np.flatnonzero(plan.strata == code) for code in range(len(plan.counts))]
@@ -216,13 +223,14 @@ class _Trial:
             minimums = minimums | {"kappa": minimums.get("kappa", 1e-9)}
         for name, minimum in minimums.items():
             found = _statistic(name, truth, judged, design, scale)
-            if decide(at_look(found, look, is_share=name not in _BY_BOOTSTRAP), minimum) != "pass":
+            found = at_look(found, look, is_share=name not in _BY_BOOTSTRAP)
+            if found.against(least=minimum) is not Decision.PASS:
                 return False
         return True
 
 
 def _statistic(name: str, truth: Floats, judged: Floats, design: SampleDesign, scale: Scale) -> Estimate:
-    if name.endswith("_recall"):
+    if name in RECALLS:
         side = name == "pass_recall"
         members, hits = (np.asarray(_sides(each, scale) == side) for each in (truth, judged))
         return proportion(hits[members], design[members], exact_if_few=True)
@@ -238,16 +246,13 @@ def _statistic(name: str, truth: Floats, judged: Floats, design: SampleDesign, s
     return krippendorff_alpha(items, np.append(truth, judged), alpha_level(scale), design)
 
 
-CHANCE = 0.8
-MOST_WORTH_ASKING = 10_000
-_STEP = 1.15
-
-
 def more_labels(
     estimate: Estimate, bar: float, items: int, *, is_share: bool, now: float = Z, then: float = Z
 ) -> int | None:
     """Further items like the `items` so far. `None` means that no reasonable number would do.
 
+    The true value is as uncertain as its interval says. The answer is the size at which the interval,
+    wherever it then lies, has an 80% chance of being clear of the bar, with the new labels on new tasks.
     The estimate's interval is `now` standard errors each way, and the one that decides will be `then`.
     """
     value, low, high = estimate.value, estimate.low, estimate.high
@@ -259,7 +264,7 @@ def more_labels(
         chance = _for_any(value, (value - low if value > bar else high - value) / now, bar, then)
     more = 10.0
     while more <= max(MOST_WORTH_ASKING, 10 * items):
-        if chance(more / items) >= CHANCE:
+        if chance(more / items) >= WANTED_CHANCE:
             unit = 10 ** max(math.floor(math.log10(more)) - 1, 1)
             return int(math.ceil(more / unit) * unit)
         more *= _STEP

@@ -1,5 +1,6 @@
 """Whether a stored calibration speaks for a judge that is scoring now."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -107,3 +108,23 @@ def changes(
     if record.get("labels_changed"):
         changed.append("the folder's labels")
     return changed
+
+
+def best_judge(assessment: Assessment, records: Sequence[dict[str, Any]], in_use: str | None) -> str:
+    """By the trust verdict, and then by the score. Of two `records` on one judge, the first counts.
+
+    If the judge `in_use` has no calibration, it gives way only to a trusted one.
+    """
+    today = {each.judge.name: each.judge.fingerprint for each in assessment.verdicts}
+    merits: dict[str, tuple[int, float]] = {}
+    for record in records:
+        scores = {each["name"]: each["score"]["value"] for each in record["ranking"]["judges"]}
+        for judge in record["judges"]:
+            name, trust = judge["name"], WORST_FIRST.index(judge["verdict"])
+            if today.get(name) == judge["fingerprint"]:
+                merits.setdefault(name, (trust, -math.inf if scores[name] is None else scores[name]))
+    if not merits:
+        return assessment.lead
+    best = max(merits, key=lambda name: (merits[name], name == in_use))
+    is_untried = in_use in today and in_use not in merits and WORST_FIRST[merits[best][0]] != "trusted"
+    return in_use if in_use and is_untried else best

@@ -1,34 +1,44 @@
-"""What a calibration is computed from, and the part of its record that says so."""
+"""Compute a calibration record from labels, verdicts and probes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
 
 import numpy as np
 
-from judge_workbench.calibration import population
-from judge_workbench.calibration.agreement import agreement, headline, stability
+from judge_workbench.calibration.agreement import agreement, brief_agreement, stability
 from judge_workbench.calibration.answers import Answers, line_up, on_pass_mark
-from judge_workbench.calibration.bias import bias_tests, controls
+from judge_workbench.calibration.bias.probed import controls
 from judge_workbench.calibration.bias.probes import Probes
+from judge_workbench.calibration.bias.suite import bias_tests
 from judge_workbench.calibration.levels import Levels
-from judge_workbench.calibration.ranking import lead_score, over_trivial, ranking, trivial_judges
+from judge_workbench.calibration.population import population_of
+from judge_workbench.calibration.ranking import over_trivial, ranking, ranking_score, trivial_judges
 from judge_workbench.calibration.raters import among_raters, human_ceiling
 from judge_workbench.calibration.ratings import Ratings
-from judge_workbench.calibration.requirements import Evidence, allowed_gap
-from judge_workbench.calibration.verdict import MOST_PASSED_OVER, PROBED, Finding, verdict
-from judge_workbench.calibration.weighting import Reach, Weighting, describe_origin
+from judge_workbench.calibration.requirements import AgreementEvidence, allowed_gap
+from judge_workbench.calibration.verdict import MOST_PASSED_OVER, Finding, decide_trust
+from judge_workbench.calibration.weighting import Reach, Weighting, describe_sampling
 from judge_workbench.errors import some
 from judge_workbench.judging.tally import account, count_shortened
 from judge_workbench.records import Assessment, Dataset, Estimate, JudgeInfo, Verdicts
-from judge_workbench.records.estimate import plain
-from judge_workbench.records.judge import JUDGE_KINDS
+from judge_workbench.records.bias import BIAS_TESTS, BiasStatus
+from judge_workbench.records.calibration import (
+    FORMAT,
+    Calibration,
+    CalibrationData,
+    ErrorRates,
+    JudgeCalibration,
+    SliceAgreement,
+    TrivialJudge,
+    TrustSettings,
+)
+from judge_workbench.records.dataset import DataDescription
+from judge_workbench.records.estimate import Decision
 from judge_workbench.records.slices import distinct_runs, slices
 from judge_workbench.rubrics import Rubric
-from judge_workbench.rubrics.trust import BIAS_TESTS, Trust
-from judge_workbench.stats.rogan_gladen import ErrorRates, error_rates
-from judge_workbench.store.calibrations import FORMAT
+from judge_workbench.rubrics.trust import Trust
+from judge_workbench.stats.rogan_gladen import error_rates
 from judge_workbench.store.manifest import runs_hash
 from judge_workbench.version import __version__
 
@@ -67,61 +77,49 @@ class Study:
         return self.rubric.unit if self.rubric and self.rubric.unit != "run" else "unit"
 
 
-def provenance(study: Study) -> dict[str, Any]:
-    ratings, stated = study.ratings, study.rubric.trust.stated if study.rubric else None
-    runs = distinct_runs(ratings.runs)
-    return {
-        "version": __version__,
-        "date": datetime.now(UTC).date().isoformat(),
-        "stopped": study.stopped,
-        "rubric": study.assessment.name,
-        "rubric_version": study.rubric.version if study.rubric else None,
-        "question_digest": study.question_digest,
-        "level": study.level,
-        "scale": ratings.scale.to_dict(),
-        **({"run_scale": study.assessment.scale.to_dict()} if ratings.of_steps else {}),
-        **({"levels": study.levels.describe()} if study.levels else {}),
-        "trust": {
-            "stated": stated,
-            "overrides": {
-                key: value for key, value in study.trust.stated.items() if (stated or {}).get(key) != value
-            },
-            "ceiling_gap": allowed_gap(study.trust),
-        },
-        "data": {**study.dataset.description, "hash": runs_hash(runs), "labels_hash": study.labels_hash},
-        **({"tuned_on": len(study.weighting.tuned_on)} if study.weighting.tuned_on else {}),
-        **({"not_applicable": study.not_applicable} if study.not_applicable else {}),
-        "sampling": describe_origin(study.weighting.sampling, ratings, study.reach),
-        "population": population.describe(study.weighting.runs if study.reach.drawn else runs),
-    }
-
-
-def calibration_record(study: Study) -> dict[str, Any]:
-    ratings, assessment = study.ratings, study.assessment
-    everyone = [line_up(verdicts, ratings) for verdicts in assessment.verdicts]
-    trivial = trivial_judges(ratings)
-    humans = among_raters(ratings)
-    judges: list[dict[str, Any]] = []
+def calibration_record(study: Study) -> Calibration:
+    ratings, assessment, weighting = study.ratings, study.assessment, study.weighting
+    everyone = [line_up(each, ratings) for each in assessment.verdicts]
+    trivial, humans = trivial_judges(ratings), among_raters(ratings)
+    judges: list[JudgeCalibration] = []
     for verdicts, answers in zip(assessment.verdicts, everyone, strict=True):
-        judges.append(_judge(study, verdicts, answers, everyone, trivial, humans["alpha"], earlier=judges))
-    record: dict[str, Any] = plain(
-        {
-            "format": FORMAT,
-            **provenance(study),
-            "humans": humans,
-            "judges": judges,
-            "trivial": [
-                {
-                    "name": each.judge.name,
-                    "score": lead_score(ratings, each),
-                    "agreement": headline(ratings, each),
-                }
-                for each in trivial
-            ],
-            "ranking": ranking(ratings, everyone),
-        }
+        judges.append(_judge(study, verdicts, answers, everyone, trivial, humans.alpha, earlier=judges))
+    runs, stated = distinct_runs(ratings.runs), study.rubric.trust.stated if study.rubric else None
+    overrides = {key: value for key, value in study.trust.stated.items() if (stated or {}).get(key) != value}
+    return Calibration(
+        format=FORMAT,
+        version=__version__,
+        date=datetime.now(UTC).date().isoformat(),
+        stopped=study.stopped,
+        rubric=assessment.name,
+        rubric_version=study.rubric.version if study.rubric else None,
+        question_digest=study.question_digest,
+        level=study.level,
+        scale=ratings.scale,
+        run_scale=assessment.scale if ratings.of_steps else None,
+        levels=study.levels.describe() if study.levels else None,
+        trust=TrustSettings(stated=stated, overrides=overrides, ceiling_gap=allowed_gap(study.trust)),
+        data=CalibrationData(
+            **dict(DataDescription.model_validate(study.dataset.description)),
+            hash=runs_hash(runs),
+            labels_hash=study.labels_hash,
+        ),
+        tuned_on=len(weighting.tuned_on) or None,
+        not_applicable=study.not_applicable or None,
+        sampling=describe_sampling(weighting.sampling, ratings, study.reach),
+        population=population_of(weighting.runs if study.reach.drawn else runs),
+        humans=humans,
+        judges=judges,
+        trivial=[
+            TrivialJudge(
+                name=each.judge.name,
+                score=ranking_score(ratings, each),
+                agreement=brief_agreement(ratings, each),
+            )
+            for each in trivial
+        ],
+        ranking=ranking(ratings, everyone),
     )
-    return record
 
 
 def _judge(
@@ -131,8 +129,8 @@ def _judge(
     everyone: list[Answers],
     trivial: list[Answers],
     rater_alpha: Estimate,
-    earlier: list[dict[str, Any]],
-) -> dict[str, Any]:
+    earlier: list[JudgeCalibration],
+) -> JudgeCalibration:
     ratings, judge, probes = study.ratings, answers.judge, study.probes.get(answers.judge.name)
     agreed = agreement(ratings, answers, alt_epsilon=study.alt_epsilon)
     ceiling, leads = human_ceiling(ratings, answers), over_trivial(ratings, answers, trivial)
@@ -156,48 +154,42 @@ def _judge(
         *_mixed_snapshots(
             study, [each.judge for each in everyone if each.judge.name in (judge.name, *members)]
         ),
-        *_unprobed_members([each for each in earlier if each["name"] in members]),
+        *_unprobed_members([each for each in earlier if each.name in members]),
     ]
     of_runs = [verdicts.judgements[run.id] for run in distinct_runs(ratings.runs)]
-    return {
-        "name": judge.name,
-        "kind": judge.kind,
-        "fingerprint": judge.fingerprint,
-        "setup": judge.setup.to_dict(),
-        **verdict(
-            ratings,
-            answers,
-            study.trust,
-            Evidence(agreed, ceiling, leads, rater_alpha),
-            bias,
-            obstacles,
-            study.reach,
-        ),
-        **account(judge, answers.with_consensus(ratings)).to_dict(),
-        **({"shortened": cut.to_dict()} if (cut := count_shortened(of_runs)) else {}),
-        "cost_per_1000": _cost_per_1000(ratings, verdicts),
-        "agreement": agreed | (study.levels.agreement(verdicts) if study.levels else {}),
-        "error_rates": _error_rates(study, answers),
-        "ceiling": ceiling,
-        "over_trivial": leads,
-        "stability": stability(ratings, answers),
-        "bias": bias,
-        "controls": controls(probes) if probes else None,
-        "slices": {column: _sliced(ratings, answers, column) for column in study.by},
-    }
+    evidence = AgreementEvidence(agreed, ceiling, leads, rater_alpha)
+    decision = decide_trust(ratings, answers, study.trust, evidence, bias.by_name, obstacles, study.reach)
+    tally = account(judge, answers.with_consensus(ratings))
+    return JudgeCalibration(
+        name=judge.name,
+        kind=judge.kind,
+        fingerprint=judge.fingerprint,
+        setup=judge.setup,
+        **dict(decision),
+        **dict(tally.model_copy(update={"shortened": count_shortened(of_runs) or tally.shortened})),
+        cost_per_1000=_cost_per_1000(ratings, verdicts),
+        agreement=study.levels.added_to(agreed, verdicts) if study.levels else agreed,
+        error_rates=_error_rates(study, answers),
+        ceiling=ceiling,
+        over_trivial=leads,
+        stability=stability(ratings, answers),
+        bias=bias,
+        controls=controls(probes) if probes else None,
+        slices={column: _sliced(ratings, answers, column) for column in study.by},
+    )
 
 
-def _error_rates(study: Study, answers: Answers) -> dict[str, Any] | None:
+def _error_rates(study: Study, answers: Answers) -> ErrorRates | None:
     """What `judge score` carries over to runs that have no labels."""
     ratings = study.ratings
     if ratings.scale.pass_at is None or study.level != "run":
         return None
     if study.reach.unseen or study.reach.passed_over_share > MOST_PASSED_OVER:
         unknown = Estimate.undefined("the calibration's labels left too much of its draw unlabelled")
-        return ErrorRates(unknown, unknown, 0.0).to_dict()
+        return ErrorRates(unknown, unknown, 0.0)
     both = on_pass_mark(ratings, answers).scored
     design = both.design
-    return error_rates(both.truth, both.judged, design.clusters, design.weights, design.drawn).to_dict()
+    return error_rates(both.truth, both.judged, design.clusters, design.weights, design.drawn)
 
 
 def _cost_per_1000(ratings: Ratings, verdicts: Verdicts) -> float | None:
@@ -217,31 +209,32 @@ def _mixed_snapshots(study: Study, judges: list[JudgeInfo]) -> list[Finding]:
         if len(models) > 1:
             reason = f"Several models answer as {judge.name} ({some(models)}), so it is not one judge."
             cure = "Name one snapshot in --model; or, once only one answers, calibrate with a new --cache."
-            found.append(Finding("inconclusive", reason, cure))
+            found.append(Finding(Decision.INCONCLUSIVE, reason, cure))
     return found
 
 
-def _unprobed_members(members: list[dict[str, Any]]) -> list[Finding]:
+def _unprobed_members(members: list[JudgeCalibration]) -> list[Finding]:
     """A panel isn't probed itself, so it rests on its live members' probes."""
     return [
         Finding(
-            "inconclusive",
-            f"Its member {member['name']} has not passed every probe.",
-            f"Replace {member['name']}, or have it pass its probes.",
+            Decision.INCONCLUSIVE,
+            f"Its member {member.name} has not passed every probe.",
+            f"Replace {member.name}, or have it pass its probes.",
         )
         for member in members
-        if JUDGE_KINDS[member["kind"]].can_be_probed
-        and any(member["bias"][name]["status"] not in ("pass", "not-applicable") for name in PROBED)
+        if member.can_be_probed
+        and any(
+            BIAS_TESTS[name].probed and test.status not in (BiasStatus.PASS, BiasStatus.NOT_APPLICABLE)
+            for name, test in member.bias.by_name.items()
+        )
     ]
 
 
-def _sliced(ratings: Ratings, answers: Answers, column: str) -> dict[str, Any]:
+def _sliced(ratings: Ratings, answers: Answers, column: str) -> dict[str, SliceAgreement]:
     found = {}
     for value, places in slices(ratings.runs, column).items():
         items = np.array(places)
         part, said = ratings.subset(items), answers.subset(items)
-        found[value] = {
-            "counts": account(said.judge, said.judgements).counts.to_dict(),
-            **headline(part, said),
-        }
+        counts = account(said.judge, said.judgements).counts
+        found[value] = SliceAgreement(counts=counts, **dict(brief_agreement(part, said)))
     return found

@@ -9,10 +9,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from judge_workbench.calibration.ratings import Ratings, passing, positions_of, unit_range
-from judge_workbench.labelling.sampling import Sampling, SamplingSummary
+from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.labelling.splits import task_key, task_numbers
 from judge_workbench.records import PAIRWISE, Estimate, Run, Scale, Verdicts
 from judge_workbench.records.dataset import DataDescription
+from judge_workbench.records.draw import SamplingSummary
 from judge_workbench.records.estimate import Decision
 from judge_workbench.records.record import Omitted, Record
 from judge_workbench.rubrics.rubric import Threshold

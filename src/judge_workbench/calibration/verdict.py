@@ -1,11 +1,10 @@
-"""Trusted, untrusted or inconclusive, from every finding that bears on it."""
+"""The trust verdict: trusted, untrusted or inconclusive, with its reasons and the next step."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
-from typing import Any, Literal
 
 import numpy as np
 
@@ -14,28 +13,39 @@ from judge_workbench.calibration.looks import z_at
 from judge_workbench.calibration.ratings import Ratings, passing
 from judge_workbench.calibration.requirements import (
     LEAST_RATER_ALPHA,
-    SHARES,
-    Decision,
-    Evidence,
-    Requirement,
+    AgreementEvidence,
     allowed_gap,
     check_requirements,
-    decide,
     describe,
     most_unscored,
-    title,
+    requirement_title,
 )
 from judge_workbench.calibration.sample_size import MOST_WORTH_ASKING, more_labels
 from judge_workbench.calibration.weighting import Reach
 from judge_workbench.errors import quoted, some
 from judge_workbench.records import Estimate, Status
+from judge_workbench.records.bias import BIAS_TESTS, BiasResult, BiasStatus
+from judge_workbench.records.calibration import Requirement, TrustDecision, TrustVerdict
+from judge_workbench.records.estimate import Decision
 from judge_workbench.records.slices import distinct_runs
 from judge_workbench.rubrics.trust import Trust
 from judge_workbench.stats.means import proportion
 
+MOST_PASSED_OVER = 0.1
+_USUAL_DRAW = 100
+_LABEL_THEM = "Label the runs that were passed over, making the question clearer if need be."
+_NO_DRAW = Reach()
+_VERDICTS: dict[Decision, TrustVerdict] = {
+    Decision.FAIL: "untrusted",
+    Decision.INCONCLUSIVE: "inconclusive",
+    Decision.PASS: "trusted",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """One thing that bears on the verdict."""
+
     status: Decision
     reason: str
     cure: str | None = None
@@ -47,21 +57,67 @@ class Finding:
     """The labels that it needs are a second rater's, on items that have one already."""
 
 
-MOST_PASSED_OVER = 0.1
-_USUAL_DRAW = 100
+def decide_trust(
+    ratings: Ratings,
+    answers: Answers,
+    trust: Trust,
+    evidence: AgreementEvidence,
+    bias: Mapping[str, BiasResult],
+    obstacles: Sequence[Finding] = (),
+    reach: Reach = _NO_DRAW,
+) -> TrustDecision:
+    """Any failure makes the judge untrusted. It is trusted only when nothing it needs is undecided."""
+    requirements = check_requirements(ratings, answers, trust, evidence, reach.looks)
+    needed = _tests_needed(ratings, answers, trust)
+    measured = [
+        *(_of_requirement(each, trust, ratings, evidence.ceiling.items, reach) for each in requirements),
+        *_of_passed_over(reach, ratings, requirements),
+        *_of_unscored(ratings, answers, trust),
+    ]
+    if distorted := _distortions(reach):
+        holds = [_fails_anyway(each, ratings, reach) for each in requirements]
+        measured = [*distorted, *(_despite_unseen(each, reach) for each in compress(measured, holds))]
+        requirements = [
+            each if held else each.model_copy(update={"status": Decision.INCONCLUSIVE})
+            for each, held in zip(requirements, holds, strict=True)
+        ]
+    findings = [
+        *obstacles,
+        *_of_sources(ratings),
+        *_of_raters(evidence.rater_alpha),
+        *measured,
+        *(
+            _of_bias(BIAS_TESTS[name].title, test)
+            for name, test in bias.items()
+            if test.status is BiasStatus.FAIL or (name in needed and test.status.is_open)
+            if not (distorted and test.basis == "observed")
+        ),
+    ]
+    statuses = {finding.status for finding in findings}
+    worst = next((each for each in _VERDICTS if each in statuses), Decision.PASS)
+    outcome, deciding = _VERDICTS[worst], [finding for finding in findings if finding.status is worst]
+    labels_needed = _labels_to_settle(deciding) if outcome == "inconclusive" else None
+    suspected = {name: test for name, test in bias.items() if test.suspected}
+    return TrustDecision(
+        verdict=outcome,
+        reasons=[finding.reason for finding in deciding],
+        untested=[name for name, test in bias.items() if test.status.is_open],
+        suspected=list(suspected),
+        next_step=_next_step(outcome, deciding, labels_needed, suspected, ratings, reach),
+        labels_needed=labels_needed,
+        requirements=requirements,
+    )
 
-_LABEL_THEM = "Label the runs that were passed over, making the question clearer if need be."
 
-
-def distortions(reach: Reach) -> list[Finding]:
-    """Why the labels may stand for other runs than these. Then only what `fails_anyway` decides."""
+def _distortions(reach: Reach) -> list[Finding]:
+    """Why the labels may stand for other runs than these. Then only what `_fails_anyway` decides."""
     if reach.missing_draws:
         reason = (
             f"The labels name the draw {some([quoted(each) for each in reach.missing_draws])}, which isn't "
             "here to weight them. A draw favours some of the judge's scores, so these figures are biased."
         )
         cure = "Calibrate the results folder that drew them, after `judge label RESULTS --import SHEET`."
-        return [Finding("inconclusive", reason, cure)]
+        return [Finding(Decision.INCONCLUSIVE, reason, cure)]
     if not reach.unseen:
         return []
     reason = (
@@ -69,13 +125,15 @@ def distortions(reach: Reach) -> list[Finding]:
         "so nothing shows how it does on those."
     )
     cure = _resume(reach) if reach.not_reached else "Draw more runs, with `judge label RESULTS -n 20`."
-    return [Finding("inconclusive", reason, cure if reach.not_reached or reach.drawable else _LABEL_THEM)]
+    return [
+        Finding(Decision.INCONCLUSIVE, reason, cure if reach.not_reached or reach.drawable else _LABEL_THEM)
+    ]
 
 
-def fails_anyway(requirement: Requirement, ratings: Ratings, reach: Reach) -> bool:
+def _fails_anyway(requirement: Requirement, ratings: Ratings, reach: Reach) -> bool:
     """Whether a recall would be missed even if every run of the unseen strata were one more hit."""
     name, high = requirement.name, requirement.estimate.high
-    is_missed = name.endswith("_recall") and requirement.status == "fail" and not requirement.ceiling_gap
+    is_missed = requirement.is_recall and requirement.status is Decision.FAIL and not requirement.ceiling_gap
     if reach.missing_draws or not is_missed or high is None:
         return False
     members = passing(ratings.consensus, ratings.scale) == (name == "pass_recall")
@@ -83,14 +141,14 @@ def fails_anyway(requirement: Requirement, ratings: Ratings, reach: Reach) -> bo
     return (high * own + reach.unseen_share) / (own + reach.unseen_share) < requirement.minimum
 
 
-def despite_unseen(finding: Finding, reach: Reach) -> Finding:
+def _despite_unseen(finding: Finding, reach: Reach) -> Finding:
     more = (
         f"That leaves out {_share(reach.unseen_share)} of the runs, where no label is; they can't make it up."
     )
     return replace(finding, reason=f"{finding.reason} {more}")
 
 
-def of_passed_over(reach: Reach, ratings: Ratings, requirements: Sequence[Requirement]) -> list[Finding]:
+def _of_passed_over(reach: Reach, ratings: Ratings, requirements: Sequence[Requirement]) -> list[Finding]:
     """The runs that raters pass over are the hard ones, and a few of them may be most of a rare class."""
     share = reach.passed_over_share
     if not share:
@@ -99,21 +157,23 @@ def of_passed_over(reach: Reach, ratings: Ratings, requirements: Sequence[Requir
         f"Raters passed over {reach.passed_over:,} of the drawn runs, which stand for {_share(share)} of all"
     )
     if share > MOST_PASSED_OVER:
-        return [Finding("inconclusive", f"{fact}; trust allows {MOST_PASSED_OVER:.0%}.", _LABEL_THEM)]
+        return [Finding(Decision.INCONCLUSIVE, f"{fact}; trust allows {MOST_PASSED_OVER:.0%}.", _LABEL_THEM)]
     found = []
     for each in requirements:
         # A recall that was met by way of the ceiling has no bar to fall under.
-        if each.name.endswith("_recall") and each.status == "pass" and not each.ceiling_gap:
+        if each.is_recall and each.status is Decision.PASS and not each.ceiling_gap:
             members = passing(ratings.consensus, ratings.scale) == (each.name == "pass_recall")
             own = ratings.design.mean(members) * (1 - share)
             worst = (each.estimate.value or 0) * own / (own + share)
             if worst < each.minimum:
-                reason = f"{fact}. With those as misses, its {title(each.name)} would be {worst:.1%}."
-                found.append(Finding("inconclusive", reason, _LABEL_THEM))
+                reason = (
+                    f"{fact}. With those as misses, its {requirement_title(each.name)} would be {worst:.1%}."
+                )
+                found.append(Finding(Decision.INCONCLUSIVE, reason, _LABEL_THEM))
     return found
 
 
-def how_to_label(more: int, ratings: Ratings, reach: Reach) -> list[str]:
+def _how_to_label(more: int, ratings: Ratings, reach: Reach) -> list[str]:
     """The command that gets `more` labelled items, where the runs are in a results folder."""
     labelled = len(distinct_runs(ratings.runs))
     runs = math.ceil(more * labelled / len(ratings.runs))
@@ -142,10 +202,7 @@ def _share(share: float) -> str:
     return f"{share:.1%}" if share >= 0.001 else "under 0.1%"
 
 
-Verdict = Literal["trusted", "untrusted", "inconclusive"]
-
-
-def labels_to_settle(undecided: list[Finding]) -> int | None:
+def _labels_to_settle(undecided: list[Finding]) -> int | None:
     """One failure settles the verdict, whereas trust needs every requirement settled."""
     open_questions = [finding for finding in undecided if finding.about_labels]
     to_fail = [each.labels_needed for each in open_questions if each.leans_to_fail and each.labels_needed]
@@ -153,18 +210,19 @@ def labels_to_settle(undecided: list[Finding]) -> int | None:
     return min(to_fail) if to_fail else max(counts) if counts and len(counts) == len(open_questions) else None
 
 
-def next_step(
-    outcome: Verdict,
+def _next_step(
+    outcome: TrustVerdict,
     deciding: list[Finding],
     labels_needed: int | None,
-    suspected: dict[str, dict[str, Any]],
+    suspected: dict[str, BiasResult],
     ratings: Ratings,
     reach: Reach,
 ) -> str:
     noun = ratings.noun
     if outcome == "trusted":
         steps = [
-            f"To settle the suspected {title(name)}, get {test['needs']}." for name, test in suspected.items()
+            f"To settle the suspected {BIAS_TESTS[name].title}, get {test.needs}."
+            for name, test in suspected.items()
         ]
         return (
             " ".join(steps)
@@ -173,14 +231,14 @@ def next_step(
     cures = [finding.cure for finding in deciding if finding.cure]
     if outcome == "untrusted":
         return cures[0]
-    if second := labels_to_settle([finding for finding in deciding if finding.second_rater]):
+    if second := _labels_to_settle([finding for finding in deciding if finding.second_rater]):
         cures.append(f"Have a second rater label about {second:,} of these {noun}.")
     counts = [
         each.labels_needed for each in deciding if each.about_labels and not (each.cure or each.second_rater)
     ]
     if labels_needed and counts:
         cures.append(f"About {labels_needed:,} more labelled {noun}, on new tasks, would probably settle it.")
-        cures += how_to_label(labels_needed, ratings, reach)
+        cures += _how_to_label(labels_needed, ratings, reach)
     elif None in counts:
         cures.append(
             f"It is so near a requirement that settling it would take over {MOST_WORTH_ASKING:,} "
@@ -189,78 +247,13 @@ def next_step(
     return " ".join(dict.fromkeys(cures))
 
 
-PROBED = ("position", "verbosity", "style")
-_NO_DRAW = Reach()
-
-
-def verdict(
-    ratings: Ratings,
-    answers: Answers,
-    trust: Trust,
-    evidence: Evidence,
-    bias: dict[str, dict[str, Any]],
-    obstacles: Sequence[Finding] = (),
-    reach: Reach = _NO_DRAW,
-) -> dict[str, Any]:
-    """Any failure makes the judge untrusted. It is trusted only when nothing it needs is undecided."""
-    requirements = check_requirements(ratings, answers, trust, evidence, reach.looks)
-    needed = _tests_needed(ratings, answers, trust)
-    measured = [
-        *(_of_requirement(each, trust, ratings, evidence.ceiling["items"], reach) for each in requirements),
-        *of_passed_over(reach, ratings, requirements),
-        *_of_unscored(ratings, answers, trust),
-    ]
-    if distorted := distortions(reach):
-        holds = [fails_anyway(each, ratings, reach) for each in requirements]
-        measured = [*distorted, *(despite_unseen(each, reach) for each in compress(measured, holds))]
-        requirements = [
-            each if held else replace(each, status="inconclusive")
-            for each, held in zip(requirements, holds, strict=True)
-        ]
-    findings = [
-        *obstacles,
-        *_of_sources(ratings),
-        *_of_raters(evidence.rater_alpha),
-        *measured,
-        *(
-            _of_bias(name, test)
-            for name, test in bias.items()
-            if _counts(test["status"], name in needed) and not (distorted and test["basis"] == "observed")
-        ),
-    ]
-    statuses = {finding.status for finding in findings}
-    worst: Decision = (
-        "fail" if "fail" in statuses else "inconclusive" if "inconclusive" in statuses else "pass"
-    )
-    deciding = [finding for finding in findings if finding.status == worst]
-    outcome: Verdict = "untrusted" if worst == "fail" else "trusted" if worst == "pass" else "inconclusive"
-    labels_needed = labels_to_settle(deciding) if outcome == "inconclusive" else None
-    suspected = [name for name, test in bias.items() if test["suspected"]]
-    return {
-        "verdict": outcome,
-        "reasons": [finding.reason for finding in deciding],
-        "untested": [
-            name for name, test in bias.items() if test["status"] in ("inconclusive", "not-testable")
-        ],
-        "suspected": suspected,
-        "next_step": next_step(
-            outcome, deciding, labels_needed, {name: bias[name] for name in suspected}, ratings, reach
-        ),
-        "labels_needed": labels_needed,
-        "requirements": [
-            {part.name: getattr(each, part.name) for part in fields(each)} for each in requirements
-        ],
-    }
-
-
 def _tests_needed(ratings: Ratings, answers: Answers, trust: Trust) -> set[str]:
     """The bias tests that must pass. The others need only not fail."""
-    probes = PROBED if answers.judge.can_be_probed else ()
-    return {*trust.require, *probes, *(["position"] if ratings.scale.kind == "pairwise" else [])}
-
-
-def _counts(status: str, needed: bool) -> bool:
-    return status == "fail" or (needed and status in ("inconclusive", "not-testable"))
+    is_live, pairs = answers.judge.can_be_probed, ratings.scale.kind == "pairwise"
+    usual = (
+        name for name, test in BIAS_TESTS.items() if (test.probed and is_live) or (test.for_pairs and pairs)
+    )
+    return {*trust.require, *usual}
 
 
 def _of_sources(ratings: Ratings) -> list[Finding]:
@@ -270,14 +263,16 @@ def _of_sources(ratings: Ratings) -> list[Finding]:
     if not kinds:
         return []
     reason = f"The labels are {kinds}, and only people's labels can establish trust."
-    return [Finding("inconclusive", reason, "Calibrate on labels that people gave.")]
+    return [Finding(Decision.INCONCLUSIVE, reason, "Calibrate on labels that people gave.")]
 
 
 def _of_raters(alpha: Estimate) -> list[Finding]:
-    if decide(alpha, LEAST_RATER_ALPHA) != "fail":
+    if alpha.against(least=LEAST_RATER_ALPHA) is not Decision.FAIL:
         return []
     reason = f"The raters barely agree (alpha {alpha.value:.2f}), so their labels settle nothing."
-    return [Finding("inconclusive", reason, "Make the question clearer to the raters, and label again.")]
+    return [
+        Finding(Decision.INCONCLUSIVE, reason, "Make the question clearer to the raters, and label again.")
+    ]
 
 
 def _of_requirement(
@@ -285,13 +280,15 @@ def _of_requirement(
 ) -> Finding:
     items, noun = len(ratings.runs), ratings.noun
     reason = describe(requirement, allowed_gap(trust), pairs=ratings.scale.kind == "pairwise", noun=noun)
-    if requirement.status != "inconclusive":
+    if requirement.status is not Decision.INCONCLUSIVE:
         return Finding(
             requirement.status, reason, "Revise the rubric or try another model, and calibrate again."
         )
     estimate, bar, gap = requirement.estimate, requirement.minimum, requirement.ceiling_gap
     if requirement.with_unscored:
-        return Finding("inconclusive", reason, "Get verdicts for the unscored runs.", about_labels=True)
+        return Finding(
+            Decision.INCONCLUSIVE, reason, "Get verdicts for the unscored runs.", about_labels=True
+        )
     if estimate.value is None:
         rare = {"fail_recall": "fail", "pass_recall": "pass"}.get(requirement.name)
         cure = (
@@ -300,22 +297,22 @@ def _of_requirement(
             else f"Label {noun} of differing quality."
         )
         if reach.drawn:  # runs picked by hand would be left out
-            cure = " ".join([f"The draw needs more {noun}.", *how_to_label(items, ratings, reach)])
-        return Finding("inconclusive", reason, cure, about_labels=True)
+            cure = " ".join([f"The draw needs more {noun}.", *_how_to_label(items, ratings, reach)])
+        return Finding(Decision.INCONCLUSIVE, reason, cure, about_labels=True)
     if estimate.low is None:
-        return Finding("inconclusive", reason, "Label runs from other tasks.", about_labels=True)
+        return Finding(Decision.INCONCLUSIVE, reason, "Label runs from other tasks.", about_labels=True)
     # More labels from a new draw are one more look.
     to_settle = partial(
         more_labels, now=z_at(reach.looks), then=z_at(reach.looks + (reach.drawn and not reach.not_reached))
     )
     # Where the minimum is out of reach, or the judge looks as good as a rater, the ceiling will decide.
     near_a_rater = gap is not None and (gap.value or 0) > -allowed_gap(trust)
-    if gap and (decide(estimate, bar) == "fail" or (near_a_rater and estimate.value < bar)):
+    if gap and (estimate.against(least=bar) is Decision.FAIL or (near_a_rater and estimate.value < bar)):
         more = to_settle(gap, -allowed_gap(trust), rated_twice, is_share=False)
         second_rater = more is not None and 0 < more <= items - rated_twice
-        return Finding("inconclusive", reason, None, more, True, not near_a_rater, second_rater)
-    more = to_settle(estimate, bar, items, is_share=requirement.name in SHARES)
-    return Finding("inconclusive", reason, None, more, True, estimate.value < bar)
+        return Finding(Decision.INCONCLUSIVE, reason, None, more, True, not near_a_rater, second_rater)
+    more = to_settle(estimate, bar, items, is_share=requirement.is_share)
+    return Finding(Decision.INCONCLUSIVE, reason, None, more, True, estimate.value < bar)
 
 
 def _of_unscored(ratings: Ratings, answers: Answers, trust: Trust) -> list[Finding]:
@@ -324,7 +321,7 @@ def _of_unscored(ratings: Ratings, answers: Answers, trust: Trust) -> list[Findi
     if not_run := statuses.count(Status.NOT_RUN):
         return [
             Finding(
-                "inconclusive",
+                Decision.INCONCLUSIVE,
                 f"{not_run:,} labelled {ratings.noun} were never judged.",
                 "Rerun, to judge them.",
             )
@@ -336,18 +333,22 @@ def _of_unscored(ratings: Ratings, answers: Answers, trust: Trust) -> list[Findi
     weighted = "" if ratings.weights is None else ", weighted by the draw"
     share = f"{failed.sum():,} of {len(statuses):,} items unscored ({observed:.1%}{weighted})"
     reason = f"It left {share}; at most {most * 100:g}% may be."
-    return [Finding("fail", reason, "See `problem` in the verdicts for why they are unscored, and fix that.")]
+    return [
+        Finding(
+            Decision.FAIL, reason, "See `problem` in the verdicts for why they are unscored, and fix that."
+        )
+    ]
 
 
-def _of_bias(name: str, test: dict[str, Any]) -> Finding:
-    if test["status"] == "fail":
-        cure = f"Revise the rubric against {title(name)} bias or try another model, and calibrate again."
-        return Finding("fail", test["finding"], cure)
-    state = "is undecided" if test["status"] == "inconclusive" else "could not run"
+def _of_bias(title: str, test: BiasResult) -> Finding:
+    if test.status is BiasStatus.FAIL:
+        cure = f"Revise the rubric against {title} bias or try another model, and calibrate again."
+        return Finding(Decision.FAIL, test.finding, cure)
+    state = "is undecided" if test.status is BiasStatus.INCONCLUSIVE else "could not run"
     return Finding(
-        "inconclusive",
-        f"The {title(name)} test must pass, and it {state}.",
-        f"The {title(name)} test needs {test['needs']}.",
-        test["more_items"],
-        about_labels=bool(test["more_items"]),
+        Decision.INCONCLUSIVE,
+        f"The {title} test must pass, and it {state}.",
+        f"The {title} test needs {test.needs}.",
+        test.more_items,
+        about_labels=bool(test.more_items),
     )

@@ -1,9 +1,8 @@
-"""What each labelled run stands for, and which part of the runs the labels don't speak for."""
+"""Weight the labelled runs by their draw, and find the part of the runs that the labels don't cover."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -11,13 +10,17 @@ from judge_workbench.calibration.looks import tail_at
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.records import Label, Run
+from judge_workbench.records.calibration import CalibrationSampling, PassedOver, UnseenStrata
 from judge_workbench.stats.arrays import Ints
 from judge_workbench.stats.design import Drawn, SampleDesign
+
+# Choosing runs by their label leaves these as they are. Every other figure moves with the mix of labels.
+_FREE_OF_PREVALENCE = ["pass_recall", "fail_recall", "recall", "balanced_accuracy", "auroc", "error_rates"]
 
 
 @dataclass(frozen=True, slots=True)
 class Reach:
-    """How far the labels can be taken. The default is for labels that no draw chose."""
+    """How much of the runs the labels stand for. The default is for labels that no draw chose."""
 
     drawn: bool = False
     looks: int = 1
@@ -37,6 +40,8 @@ class Reach:
 
 @dataclass(frozen=True)
 class Weighting:
+    """How many of the `runs` each labelled one stands for."""
+
     sampling: Sampling
     runs: Sequence[Run]
     tuned_on: frozenset[str] = frozenset()
@@ -100,23 +105,18 @@ class Weighting:
         return np.bincount(self.sampling.strata, self.sampling.chosen).astype(np.int64)
 
 
-# Choosing runs by their label leaves these as they are. Every other figure moves with the mix of labels.
-_FREE_OF_PREVALENCE = ["pass_recall", "fail_recall", "recall", "balanced_accuracy", "auroc", "error_rates"]
-
-
-def describe_origin(sampling: Sampling, ratings: Ratings, reach: Reach) -> dict[str, Any]:
-    about = sampling.describe()
+def describe_sampling(sampling: Sampling, ratings: Ratings, reach: Reach) -> CalibrationSampling:
+    about = dict(sampling.summary())
     if sampling.kind == "by-label":
-        return about | {"free_of_prevalence": _FREE_OF_PREVALENCE}
-    if reach.missing_draws:
-        return about | {"missing_draws": list(reach.missing_draws)}
+        return CalibrationSampling(**about, free_of_prevalence=_FREE_OF_PREVALENCE)
     if not reach.drawn:
-        return about
-    return about | {
-        "weighted": ratings.weights is not None,
-        "labelled_tasks": int(ratings.clusters.max()) + 1,
-        "passed_over": {"runs": reach.passed_over, "share": reach.passed_over_share},
-        "unseen": {"strata": list(reach.unseen), "share": reach.unseen_share},
-        "looks": reach.looks,
-        "requirement_level": 1 - 2 * tail_at(reach.looks),
-    }
+        return CalibrationSampling(**about, missing_draws=list(reach.missing_draws) or None)
+    return CalibrationSampling(
+        **about,
+        weighted=ratings.weights is not None,
+        labelled_tasks=int(ratings.clusters.max()) + 1,
+        passed_over=PassedOver(runs=reach.passed_over, share=reach.passed_over_share),
+        unseen=UnseenStrata(strata=list(reach.unseen), share=reach.unseen_share),
+        looks=reach.looks,
+        requirement_level=1 - 2 * tail_at(reach.looks),
+    )

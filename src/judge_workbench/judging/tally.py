@@ -5,48 +5,7 @@ from collections.abc import Sequence
 
 from judge_workbench.calls.request import Outcome
 from judge_workbench.records import JudgeInfo, Judgement
-from judge_workbench.records.record import Omitted, Record
-
-
-class JudgementCounts(Record):
-    """How many items were due a verdict, and how many got one."""
-
-    items: int
-    scored: int
-    unscored: int
-    not_applicable: Omitted[int] = None
-    """Runs whose test doesn't have this check. They are not among the `items`."""
-
-
-class ShortenedRuns(Record):
-    """The runs whose transcripts were cut to the rubric's limit."""
-
-    runs: int
-    with_steps_omitted: int
-    limit: int
-    """In characters."""
-
-
-class StepCounts(Record):
-    """How many of an agent's steps got a verdict."""
-
-    scored: int
-    unscored: int
-    runs_without: int
-    """Runs with no verdict on any step."""
-    runs_uncertain: int
-    """Runs in which a step with no verdict may be the first wrong one."""
-
-
-class JudgementTally(Record):
-    """What became of a judge's judgements."""
-
-    counts: JudgementCounts
-    unscored_by_status: dict[str, int]
-    modes: dict[str, int]
-    """How many verdicts were read with label probabilities (`logprobs`), and how many without (`text`)."""
-    shortened: Omitted[ShortenedRuns] = None
-    steps: Omitted[StepCounts] = None
+from judge_workbench.records.judge import JudgementCounts, JudgementTally, ShortenedRuns, StepCounts
 
 
 def account(judge: JudgeInfo, every: Sequence[Judgement]) -> JudgementTally:

@@ -2,44 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from judge_workbench.errors import InputError
 from judge_workbench.records import Dataset, Draw, Label, Run
-from judge_workbench.records.record import Omitted, Record
+from judge_workbench.records.draw import DrawSummary, SamplingKind, SamplingSummary
 from judge_workbench.stats.arrays import Flags, Floats, Ints
-
-Kind = Literal["drawn", "census", "random", "by-label", "unknown"]
 
 
 def best_source(labels: list[Label]) -> list[Label]:
     """People's labels, if there are any: a model's vote must not shape what judges are held to."""
     return [label for label in labels if label.source == "human"] or labels
-
-
-class DrawSummary(Record):
-    """One of the draws that chose the labelled runs."""
-
-    id: str
-    seed: int
-    runs: int
-
-
-class SamplingSummary(Record):
-    """How the labelled runs were chosen. All but `kind` is there only where they were drawn."""
-
-    kind: Kind
-    draws: Omitted[list[DrawSummary]] = None
-    strata: Omitted[int] = None
-    drawn: Omitted[int] = None
-    not_reached: Omitted[int] = None
-    """Drawn runs that no rater has come to yet."""
-    outside: Omitted[int] = None
-    """Labelled runs that don't count, as no draw led a rater to them."""
-    pooled: Omitted[int] = None
-    """Runs of a stated random sample that count beside the drawn ones."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +24,7 @@ class Sampling:
     `strata` and `chosen` have an entry for each run. Without a draw there is one stratum.
     """
 
-    kind: Kind
+    kind: SamplingKind
     strata: Ints
     chosen: Flags
     """The runs that stand for the rest. One of them without a label was passed over by the raters."""

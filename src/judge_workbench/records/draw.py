@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from judge_workbench.records.label import Asked
+from judge_workbench.records.record import Omitted, Record
 
+SamplingKind = Literal["drawn", "census", "random", "by-label", "unknown"]
 Stated = Literal["random", "by-label"]
 """What a user can say of labels that no draw chose: a random sample, or chosen by what people said."""
 
@@ -68,3 +70,26 @@ def one_sample(draws: Sequence[Draw], wordings: Sequence[Asked]) -> list[Draw]:
         if draw.asked in wordings and all(draw.extends(each) for each in kept if each.asked != draw.asked):
             kept.append(draw)
     return kept
+
+
+class DrawSummary(Record):
+    """One of the draws that chose the labelled runs."""
+
+    id: str
+    seed: int
+    runs: int
+
+
+class SamplingSummary(Record):
+    """How the labelled runs were chosen. All but `kind` is there only where they were drawn."""
+
+    kind: SamplingKind
+    draws: Omitted[list[DrawSummary]] = None
+    strata: Omitted[int] = None
+    drawn: Omitted[int] = None
+    not_reached: Omitted[int] = None
+    """Drawn runs that no rater has come to yet."""
+    outside: Omitted[int] = None
+    """Labelled runs that don't count, as no draw led a rater to them."""
+    pooled: Omitted[int] = None
+    """Runs of a stated random sample that count beside the drawn ones."""

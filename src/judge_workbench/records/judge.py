@@ -11,7 +11,7 @@ from pydantic import ConfigDict, SerializerFunctionWrapHandler, field_validator,
 from judge_workbench.credentials import public_url
 from judge_workbench.errors import counted, some
 from judge_workbench.records.digest import digest
-from judge_workbench.records.record import Record
+from judge_workbench.records.record import Omitted, Record
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -212,6 +212,47 @@ class JudgeIdentity(Record):
     def title(self) -> str:
         """How a sentence names it: "gpt-4o", or "a panel of gpt-4o, claude"."""
         return f"a {self.kind} of {', '.join(self.members)}" if self.is_composite else self.name
+
+
+class JudgementCounts(Record):
+    """How many items were due a verdict, and how many got one."""
+
+    items: int
+    scored: int
+    unscored: int
+    not_applicable: Omitted[int] = None
+    """Runs whose test doesn't have this check. They are not among the `items`."""
+
+
+class ShortenedRuns(Record):
+    """The runs whose transcripts were cut to the rubric's limit."""
+
+    runs: int
+    with_steps_omitted: int
+    limit: int
+    """In characters."""
+
+
+class StepCounts(Record):
+    """How many of an agent's steps got a verdict."""
+
+    scored: int
+    unscored: int
+    runs_without: int
+    """Runs with no verdict on any step."""
+    runs_uncertain: int
+    """Runs in which a step with no verdict may be the first wrong one."""
+
+
+class JudgementTally(Record):
+    """What became of a judge's judgements."""
+
+    counts: JudgementCounts
+    unscored_by_status: dict[str, int]
+    modes: dict[str, int]
+    """How many verdicts were read with label probabilities (`logprobs`), and how many without (`text`)."""
+    shortened: Omitted[ShortenedRuns] = None
+    steps: Omitted[StepCounts] = None
 
 
 def _shown(value: object) -> str:

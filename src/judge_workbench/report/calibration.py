@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from judge_workbench.calibration.requirements import title
+from judge_workbench.calibration.requirements import requirement_title
 from judge_workbench.calls.progress import dollars
 from judge_workbench.errors import counted, some
 from judge_workbench.records import Scale
+from judge_workbench.records.bias import bias_title
 from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.report.blocks import Block, Table, Text, caveats, number, percent, rate, sentence
 from judge_workbench.report.common import (
@@ -128,7 +129,7 @@ def main_statistics(agreement: dict[str, Any], scale: Scale) -> dict[str, dict[s
     sides, graded = agreement["pass_fail"], scale.graded
     found: dict[str, dict[str, Any]] = {}
     if scale.pass_at is not None:
-        found |= {title(name): sides[name] for name in ("fail_recall", "pass_recall")}
+        found |= {requirement_title(name): sides[name] for name in ("fail_recall", "pass_recall")}
         found |= {"pass/fail kappa": sides["kappa"]} if graded else {}
     found |= {"accuracy where a side won": agreement["accuracy_decided"]} if scale.kind == "pairwise" else {}
     order = ("alpha", "accuracy", "kappa") if graded else ("accuracy", "kappa", "alpha")
@@ -151,7 +152,7 @@ def _agreement(
     statistics: dict[str, dict[str, Any]], requirements: list[dict[str, Any]], scale: Scale
 ) -> Table:
     decided = {"accuracy": "accuracy where a side won"} if scale.kind == "pairwise" else {}
-    needs = {decided.get(each["name"], title(each["name"])): _need(each) for each in requirements}
+    needs = {decided.get(each["name"], requirement_title(each["name"])): _need(each) for each in requirements}
     rows = [
         [name, shown(name, each), f"{each['n']:,}" if "n" in each else "", needs.get(name, "")]
         for name, each in statistics.items()
@@ -249,7 +250,7 @@ def _bias(judge: dict[str, Any], brief: bool) -> list[Block]:
     rows = []
     for name, test in tests.items():
         effect = "" if test["effect"]["value"] is None else number(test["effect"], 3, "+")
-        rows.append([title(name), test["status"], effect, f"{test['tolerance']:g}", test["basis"] or ""])
+        rows.append([bias_title(name), test["status"], effect, f"{test['tolerance']:g}", test["basis"] or ""])
     blocks: list[Block] = (
         [Text(), Table(["bias", "status", "effect", "tolerance", "basis"], rows)] if rows else []
     )
@@ -261,7 +262,7 @@ def _bias(judge: dict[str, Any], brief: bool) -> list[Block]:
         )
         said += [f"It needs {test['needs']}."] if test["status"] == "inconclusive" and test["needs"] else []
         if said and not (brief and test["status"] == "pass"):
-            blocks.append(Text(f"  {title(name).capitalize()}: {' '.join(said)}", "quiet"))
+            blocks.append(Text(f"  {bias_title(name).capitalize()}: {' '.join(said)}", "quiet"))
     return blocks + _controls(judge["controls"])
 
 
@@ -409,7 +410,7 @@ def not_testable(judges: list[dict[str, Any]]) -> list[Block]:
                 who.setdefault((name, test["needs"]), []).append(judge["name"])
     return [
         Text(
-            f"To test {title(name)}{'' if len(names) == len(judges) else ' for ' + some(names, 3)}, "
+            f"To test {bias_title(name)}{'' if len(names) == len(judges) else ' for ' + some(names, 3)}, "
             f"it needs {needs}.",
             "quiet",
         )

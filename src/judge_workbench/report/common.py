@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from judge_workbench.calibration.requirements import title
 from judge_workbench.errors import counted, cut
+from judge_workbench.records.bias import bias_title
 from judge_workbench.report.blocks import Block, Text, Tone
 
 _RATERS_NAMED = 6
@@ -65,7 +65,9 @@ def loose_ends(judge: dict[str, Any]) -> str:
     """The bias tests that didn't decide, to follow a verdict."""
     untested = [name for name in judge["untested"] if name not in judge["suspected"]]
     groups = {"suspected": judge["suspected"], "untested": untested}
-    return "".join(f"; {word}: {', '.join(map(title, names))}" for word, names in groups.items() if names)
+    return "".join(
+        f"; {word}: {', '.join(map(bias_title, names))}" for word, names in groups.items() if names
+    )
 
 
 def changed_requirements(overrides: dict[str, Any]) -> list[Block]:

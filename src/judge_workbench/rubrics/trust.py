@@ -1,24 +1,21 @@
 """What calibration must show before a judge is trusted."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.records import Scale
+from judge_workbench.records.bias import BIAS_TESTS
 from judge_workbench.records.scale import as_number
 
 Share = Annotated[float, Field(ge=0, le=1)]
-BiasTest = Literal["position", "verbosity", "self_preference", "style"]
 
-BIAS_TESTS: tuple[str, ...] = get_args(BiasTest)
 MINIMUMS = ("pass_recall", "fail_recall", "accuracy", "kappa", "alpha")
 
 
-class Trust(BaseModel):
-    """A rubric's `trust` section. What is `None` takes the default for the scale."""
-
+class _AgreementLimits(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
     pass_recall: Share | None = None
@@ -28,11 +25,24 @@ class Trust(BaseModel):
     alpha: Share | None = None
     max_unscored: Share | None = None
     ceiling_gap: Share | None = None
-    position: Share | None = None
-    verbosity: Share | None = None
-    self_preference: Share | None = None
-    style: Share | None = None
-    require: list[BiasTest] = []
+
+
+if TYPE_CHECKING:
+    _Limits = _AgreementLimits
+    _BiasName = str
+else:
+    _tolerances = dict.fromkeys(BIAS_TESTS, (Share | None, None))
+    _Limits = create_model("_Limits", __base__=_AgreementLimits, **_tolerances)
+    _BiasName = Literal[tuple(BIAS_TESTS)]
+
+
+class Trust(_Limits):
+    """A rubric's `trust` section: limits on agreement, and a tolerance under each bias test's name.
+
+    What is `None` takes its default.
+    """
+
+    require: list[_BiasName] = []
     """Bias tests that must pass even where the data can't run them."""
 
     @property

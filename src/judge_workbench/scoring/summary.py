@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from judge_workbench.calibration.ratings import one_kind, passing
-from judge_workbench.judging.tally import JudgementCounts, JudgementTally, account, total_cost
+from judge_workbench.judging.tally import account, total_cost
 from judge_workbench.records import Assessment, Estimate, MetricKey, Run, Scale, Verdicts
 from judge_workbench.records.dataset import DataDescription
-from judge_workbench.records.judge import JudgeIdentity
+from judge_workbench.records.judge import JudgeIdentity, JudgementCounts, JudgementTally
 from judge_workbench.records.record import Omitted, OmittedIfEmpty, Record
 from judge_workbench.records.slices import slices
 from judge_workbench.scoring.checks import CombinedRate, Coverage

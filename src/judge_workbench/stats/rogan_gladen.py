@@ -4,60 +4,17 @@ The intervals are Fieller's, with each part's own uneven margins in place of its
 """
 
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from judge_workbench.records.calibration import ErrorRates
 from judge_workbench.records.estimate import Estimate
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.clusters import Z
 from judge_workbench.stats.design import Drawn, SampleDesign
 from judge_workbench.stats.means import proportion
 from judge_workbench.stats.wilson import crossing, wilson_margins
-
-
-@dataclass(frozen=True)
-class ErrorRates:
-    """The shares of people's passes, and of their failures, that the judge agrees with."""
-
-    sensitivity: Estimate
-    specificity: Estimate
-    covariance: float
-
-    @property
-    def correlation(self) -> float:
-        """Against the standard errors that the two intervals imply."""
-        errors = [
-            ((each.high or 0) - (each.low or 0)) / (2 * Z) for each in (self.sensitivity, self.specificity)
-        ]
-        return max(-1.0, min(1.0, self.covariance / math.prod(errors))) if all(errors) else 0.0
-
-    def to_dict(self) -> dict[str, Any]:
-        rates = {"sensitivity": self.sensitivity.to_dict(), "specificity": self.specificity.to_dict()}
-        return {**rates, "covariance": self.covariance}
-
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> "ErrorRates":
-        """Raises `ValueError` for anything that `to_dict` could not have written."""
-        if not isinstance(data, dict) or not _within(data.get("covariance"), -1, 1):
-            raise ValueError("the error rates have no covariance between -1 and 1")
-        return cls(_stored(data, "sensitivity"), _stored(data, "specificity"), float(data["covariance"]))
-
-
-def _within(value: Any, low: float, high: float) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and low <= value <= high
-
-
-def _stored(data: dict[str, Any], name: str) -> Estimate:
-    rate: Any = data[name] if isinstance(data.get(name), dict) else {}
-    value, low, high, count, method, reason = map(rate.get, ("value", "low", "high", "n", "method", "reason"))
-    if value is None and isinstance(reason, str):
-        return Estimate.undefined(reason)
-    ordered = _within(value, 0, 1) and _within(low, 0, rate["value"]) and _within(high, rate["value"], 1)
-    if ordered and low != high and type(count) is int and count > 0 and isinstance(method, str):
-        return Estimate(value, low, high, count, method)
-    raise ValueError(f"the {name} is not a rate in 0..1 with its interval, count and method")
 
 
 def error_rates(
@@ -134,7 +91,15 @@ def _rise(rates: ErrorRates, sensitivity: float, specificity: float) -> float:
         _Part.of(rates.sensitivity).reach(sensitivity),
         _Part.of(rates.specificity).reach(specificity),
     )
-    return math.sqrt(max(one**2 + other**2 + 2 * rates.correlation * one * other, 0))
+    return math.sqrt(max(one**2 + other**2 + 2 * _correlation(rates) * one * other, 0))
+
+
+def _correlation(rates: ErrorRates) -> float:
+    """Against the standard errors that the two intervals imply."""
+    errors = [
+        ((each.high or 0) - (each.low or 0)) / (2 * Z) for each in (rates.sensitivity, rates.specificity)
+    ]
+    return max(-1.0, min(1.0, rates.covariance / math.prod(errors))) if all(errors) else 0.0
 
 
 def _refusal(rates: ErrorRates) -> str | None:

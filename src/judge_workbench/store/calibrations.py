@@ -2,82 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from pydantic import AfterValidator, BaseModel, NonNegativeInt, ValidationError
+from pydantic import ValidationError
 
 from judge_workbench.decoding import decoded
-from judge_workbench.errors import InputError
-from judge_workbench.records.scale import Direction
-from judge_workbench.stats.rogan_gladen import ErrorRates
+from judge_workbench.errors import InputError, check_format
+from judge_workbench.records.calibration import FORMAT, Calibration
 
-FORMAT = 1
 FILE_NAME = "calibration.json"
 MAX_BYTES = 50_000_000
-
-
-class _Sampling(BaseModel, strict=True):
-    kind: Literal["drawn", "census", "random", "by-label", "unknown"]
-
-
-class _Humans(BaseModel, strict=True):
-    sources: dict[Literal["human", "model", "constructed"], NonNegativeInt]
-
-
-class _Judge(BaseModel, strict=True):
-    name: str
-    kind: str
-    fingerprint: str
-    setup: dict[str, Any]
-    verdict: Literal["trusted", "untrusted", "inconclusive"]
-    reasons: list[str]
-    untested: list[str]
-    suspected: list[str]
-    error_rates: Annotated[dict[str, Any], AfterValidator(ErrorRates.from_dict)] | None = None
-
-
-class _Scale(BaseModel, strict=True):
-    kind: str
-    levels: list[str | float]
-    pass_at: str | float | None
-    better: Direction | None = "higher"
-
-
-class _Spread(BaseModel, strict=True):
-    p5: int
-    median: int
-    p95: int
-
-
-class _Population(BaseModel, strict=True):
-    systems: dict[str, int]
-    characters: dict[str, _Spread]
-    non_latin: float
-    scripts: dict[str, dict[str, float]] = {}
-
-
-class _Trust(BaseModel, strict=True):
-    stated: dict[str, Any] | None
-    overrides: dict[str, Any]
-
-
-class _Data(BaseModel, strict=True):
-    name: str
-
-
-class _Record(BaseModel, strict=True):
-    """The parts of a record that scoring relies on."""
-
-    format: Literal[1]
-    date: str
-    rubric: str
-    scale: _Scale
-    trust: _Trust
-    data: _Data
-    population: _Population
-    humans: _Humans
-    judges: list[_Judge]
-    sampling: _Sampling = _Sampling(kind="unknown")
 
 
 def read_calibration(path: Path) -> dict[str, Any]:
@@ -92,14 +26,9 @@ def read_calibration(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: can't be read ({error.strerror}). {cure}") from None
     except (ValueError, RecursionError):
         raise InputError(f"{path}: this is not JSON. {cure}") from None
-    written = record.get("format") if isinstance(record, dict) else None
-    if isinstance(written, int) and written > FORMAT:
-        raise InputError(
-            f"{path}: this calibration has format {written}, and this version reads format {FORMAT}. "
-            "Upgrade judge-workbench."
-        )
+    check_format(path, "calibration", record.get("format") if isinstance(record, dict) else None, FORMAT)
     try:
-        _Record.model_validate(record)
+        Calibration.from_dict(record)
     except ValidationError as error:
         where = ".".join(map(str, error.errors()[0]["loc"])) or "its top level"
         raise InputError(f"{path}: this is not a calibration ({where} is missing or wrong). {cure}") from None

@@ -10,8 +10,8 @@ from typing import Annotated, Any, get_args
 from judge_workbench.calibration.agreement import DEFAULT_EPSILON
 from judge_workbench.calibration.bias.probe_plan import DEFAULT_SIZE, ProbePlan
 from judge_workbench.calibration.bias.probes import Probes
-from judge_workbench.calibration.ranking import best_judge
 from judge_workbench.calibration.ratings import Ratings
+from judge_workbench.calibration.status import best_judge
 from judge_workbench.calibration.study import Study, calibration_record
 from judge_workbench.calls.forecast import Forecast
 from judge_workbench.calls.model import Model
@@ -145,7 +145,7 @@ def _calibrated(
         question.wording.digest if question.wording.construct else None,
         len({run.id for run in deciding.runs} - {run.id for run in ratings.runs}),
     )
-    record = calibration_record(study)
+    record = calibration_record(study).to_dict()
     assessment = _led_by_the_best(assessment, record, source, question)
     if source.out and len(assessment.verdicts) > 1:
         log.info("`judge score %s` leads with %s; --model changes that.", source.out.path, assessment.lead)

@@ -15,7 +15,7 @@ from judge_workbench.files import expanded, write_together
 from judge_workbench.judging.combine import consensus
 from judge_workbench.judging.regrade import nearest_grade
 from judge_workbench.labelling.job import LabellingJob
-from judge_workbench.labelling.sampling import SamplingSummary, best_source
+from judge_workbench.labelling.sampling import best_source
 from judge_workbench.labelling.sheets.blank import BlankSheet, check_paths, encoded
 from judge_workbench.labelling.sheets.filled import check_rows, read_rows
 from judge_workbench.readers.importers.importer import Problem
@@ -32,6 +32,7 @@ from judge_workbench.records import (
     digest,
 )
 from judge_workbench.records.dataset import DataDescription
+from judge_workbench.records.draw import SamplingSummary
 from judge_workbench.records.label import Entry
 from judge_workbench.records.record import Omitted, Record
 from judge_workbench.stats.selective import RISK, Step, labels_needed

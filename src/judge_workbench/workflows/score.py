@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
-from judge_workbench.calibration.ranking import best_judge
-from judge_workbench.calibration.status import speaks_for
+from judge_workbench.calibration.status import best_judge, speaks_for
 from judge_workbench.calls.forecast import Forecast
 from judge_workbench.calls.runner import forecast_jobs
 from judge_workbench.errors import InputError, quoted

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from benchmarks.bias_validity import MOST_FALSE_ALARMS, answers_of, flipped, ratings_of
 from judge_workbench.calibration.answers import answers_from
-from judge_workbench.calibration.bias import bias_tests
-from judge_workbench.calibration.bias.self_preference import family_of, model_of
+from judge_workbench.calibration.bias.model_names import family_of, model_of
+from judge_workbench.calibration.bias.suite import bias_tests
 from judge_workbench.calibration.ratings import build_ratings
 from judge_workbench.judging.combine import over_orders, over_repeats
 from judge_workbench.records import (
@@ -41,40 +41,40 @@ def world(raters=1, judges=0, favoured=None, name="gpt-4o", seed=0, **options):
 
 @pytest.mark.parametrize("test", ["verbosity", "self_preference"])
 def test_one_noisy_rater_is_only_suggestive(test):
-    found = world()[test]
-    assert found["effect"].low > found["tolerance"]
-    assert (found["status"], found["basis"]) == ("inconclusive", "observed")
-    assert "suggestive" in found["finding"]
-    assert "second rater" in found["needs"]
+    found = getattr(world(), test)
+    assert found.effect.low > found.tolerance
+    assert (found.status, found.basis) == ("inconclusive", "observed")
+    assert "suggestive" in found.finding
+    assert "second rater" in found.needs
 
 
 @pytest.mark.parametrize("evidence", [{"raters": 2}, {"raters": 3}, {"judges": 1}])
 def test_a_second_opinion_removes_the_leak(evidence):
     worlds = [world(**evidence, seed=seed) for seed in range(20)]
     figure = "given_second_rater" if "raters" in evidence else "other_judges_as_instrument"
-    for tests in ([x["verbosity"] for x in worlds], [x["self_preference"]["own_model"] for x in worlds]):
-        assert np.mean([each[figure].value for each in tests]) == pytest.approx(0, abs=0.02)
-        assert np.mean([each["status"] == "fail" for each in tests]) <= MOST_FALSE_ALARMS
+    for tests in ([x.verbosity for x in worlds], [x.self_preference.own_model for x in worlds]):
+        assert np.mean([getattr(each, figure).value for each in tests]) == pytest.approx(0, abs=0.02)
+        assert np.mean([each.status == "fail" for each in tests]) <= MOST_FALSE_ALARMS
 
 
 def test_one_noisy_judge_as_a_covariate_alone_would_fail_a_fair_judge():
-    own = world(judges=1)["self_preference"]["own_model"]
-    assert own["given_other_judges"].low > own["tolerance"]
-    assert own["status"] == "inconclusive"
+    own = world(judges=1).self_preference.own_model
+    assert own.given_other_judges.low > own.tolerance
+    assert own.status == "inconclusive"
 
 
 def test_favouring_a_sibling_fails_while_the_effect_stays_the_own_models():
-    found = world(raters=2, favoured=2)["self_preference"]
-    assert (found["status"], found["own_family"]["status"]) == ("fail", "fail")
-    assert found["own_family"]["effect"].value == pytest.approx(0.6, abs=0.05)
-    assert found["effect"] == found["own_model"]["effect"]
+    found = world(raters=2, favoured=2).self_preference
+    assert (found.status, found.own_family.status) == ("fail", "fail")
+    assert found.own_family.effect.value == pytest.approx(0.6, abs=0.05)
+    assert found.effect == found.own_model.effect
 
 
 def test_the_user_can_name_the_judges_own_system():
-    assert "--own-system" in world(name="judge")["self_preference"]["needs"]
-    assert world(name="gemini/gemini-2.0-flash")["self_preference"]["status"] == "not-applicable"
-    found = world(raters=2, favoured=1, name="judge", own_systems=["claude-3-haiku"])["self_preference"]
-    assert (found["status"], found["own_model"]["systems"]) == ("fail", ["claude-3-haiku"])
+    assert "--own-system" in world(name="judge").self_preference.needs
+    assert world(name="gemini/gemini-2.0-flash").self_preference.status == "not-applicable"
+    found = world(raters=2, favoured=1, name="judge", own_systems=["claude-3-haiku"]).self_preference
+    assert (found.status, found.own_model.systems) == ("fail", ["claude-3-haiku"])
 
 
 def test_a_lenient_rater_does_not_bias_the_instrument():
@@ -88,7 +88,7 @@ def test_a_lenient_rater_does_not_bias_the_instrument():
     )
     answers = answers_of("gpt-4o", scale, quality)
     found = bias_tests(ratings_of(scale, runs, labels), answers, [], probes=None, tolerances={})
-    assert found["self_preference"]["effect"].value == pytest.approx(0, abs=0.01)
+    assert found.self_preference.effect.value == pytest.approx(0, abs=0.01)
 
 
 def judged_twice(*repeats):
@@ -108,12 +108,14 @@ def of_pairs(runs, labels, judgements):
 
 def test_position_counts_ties_repeats_and_unscored_orders():
     said = [[("a", "b")], [("tie", "b")], [("b", "tie")], [("a", None)], [("a", "a"), ("a", "b")]]
-    found = of_pairs([Run(str(at)) for at in range(5)], "aaaaa", [judged_twice(*each) for each in said])[
-        "position"
-    ]
-    assert (found["leans_first"], found["leans_second"], found["unscored"]) == (3, 1, 1)
+    found = of_pairs(
+        [Run(str(at)) for at in range(5)], "aaaaa", [judged_twice(*each) for each in said]
+    ).position
+    assert (found.leans_first, found.leans_second, found.unscored) == (3, 1, 1)
     keys = ("effect", "consistency", "tie_rate", "accuracy_ab", "accuracy_ba")
-    assert [found[key].value for key in keys] == pytest.approx([1.5 / 4, 0.5 / 4, 1 / 4, 3 / 5, 0.5 / 5])
+    assert [getattr(found, key).value for key in keys] == pytest.approx(
+        [1.5 / 4, 0.5 / 4, 1 / 4, 3 / 5, 0.5 / 5]
+    )
 
 
 def test_the_win_rates_follow_a_system_from_slot_to_slot():
@@ -125,17 +127,17 @@ def test_the_win_rates_follow_a_system_from_slot_to_slot():
 
     runs = [run(at) for at in range(80)]
     longer = ["ab"[len(each.output_b) > len(each.output_a)] for each in runs]
-    found = of_pairs(runs, "aab" * 26 + "ab", [judged_twice((x, x)) for x in longer])["verbosity"]
-    assert (found["impact"]["of"], found["impact"]["win_rate"].value) == ("new", 0.75)
-    assert found["impact"]["length_controlled_win_rate"].value == pytest.approx(0.5, abs=0.15)
-    assert "new wins 75%" in found["finding"]
+    found = of_pairs(runs, "aab" * 26 + "ab", [judged_twice((x, x)) for x in longer]).verbosity
+    assert (found.impact.of, found.impact.win_rate.value) == ("new", 0.75)
+    assert found.impact.length_controlled_win_rate.value == pytest.approx(0.5, abs=0.15)
+    assert "new wins 75%" in found.finding
 
 
 def test_self_preference_in_pairs_is_the_gap_between_siding_with_people_for_and_against_itself():
     runs = [Run(str(at), system_a="gpt-4o", system_b="claude-3") for at in range(40)]
     said = [judged_twice((x, x)) for x in "a" * 27 + "b" * 3 + "a" * 4 + "b" * 6]
-    found = of_pairs(runs, "a" * 30 + "b" * 10, said)["self_preference"]
-    assert found["effect"].value == pytest.approx(27 / 30 - 6 / 10)
+    found = of_pairs(runs, "a" * 30 + "b" * 10, said).self_preference
+    assert found.effect.value == pytest.approx(27 / 30 - 6 / 10)
 
 
 @pytest.mark.parametrize(
@@ -162,8 +164,12 @@ def test_model_names(one, other, same_model, same_family):
 
 
 def is_plain(data):
-    if isinstance(data, Estimate):
-        return is_plain(data.to_dict()) and (data.low is None or data.low <= data.value <= data.high)
+    if (
+        isinstance(data, dict)
+        and data.get("low") is not None
+        and not data["low"] <= data["value"] <= data["high"]
+    ):
+        return False
     if isinstance(data, dict | list):
         return all(map(is_plain, data.values() if isinstance(data, dict) else data))
     return type(data) in (str, int, float, bool, type(None))
@@ -207,10 +213,10 @@ def test_any_data_gives_plain_results(text, seed):
         answers(JudgeInfo(name="other", kind="recorded", fingerprint="")) for _ in range(rng.integers(3))
     ]
     found = bias_tests(build_ratings(labels, runs, scale), answers(judge), others, probes=None, tolerances={})
-    assert is_plain(found)
+    assert is_plain(found.to_dict())
     assert "secret" not in json.dumps(found, default=Estimate.to_dict, allow_nan=False)
-    for test in found.values():
-        assert (test["needs"] is not None) == (test["status"] in ("inconclusive", "not-testable"))
+    for test in found.by_name.values():
+        assert (test.needs is not None) == (test.status in ("inconclusive", "not-testable"))
 
 
 @pytest.mark.parametrize("error", [0, 0.3])
@@ -224,11 +230,11 @@ def test_a_fair_judge_with_a_steep_curve_does_not_fail(error):
     found = bias_tests(
         ratings, answers_of("gpt-4o", scale, 4.0 * (quality >= 3)), [], probes=None, tolerances={}
     )
-    for test in (found["verbosity"], found["self_preference"]["own_model"]):
-        assert test["given_second_rater"].low > test["tolerance"]
-        assert (test["status"], test["more_items"]) == ("inconclusive", None)
+    for test in (found.verbosity, found.self_preference.own_model):
+        assert test.given_second_rater.low > test.tolerance
+        assert (test.status, test.more_items) == ("inconclusive", None)
 
 
 def test_a_suggestive_effect_is_suspected_and_a_null_one_is_not():
-    assert world()["self_preference"]["suspected"] is True
-    assert world(raters=3)["self_preference"]["suspected"] is False
+    assert world().self_preference.suspected is True
+    assert world(raters=3).self_preference.suspected is False

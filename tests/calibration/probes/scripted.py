@@ -5,14 +5,17 @@ import re
 from dataclasses import dataclass
 
 from judge_workbench.calibration.answers import line_up
-from judge_workbench.calibration.bias import bias_tests, controls
 from judge_workbench.calibration.bias.probe_plan import ProbePlan
+from judge_workbench.calibration.bias.probed import controls
 from judge_workbench.calibration.bias.probes import Probes
+from judge_workbench.calibration.bias.suite import bias_tests
 from judge_workbench.calibration.ratings import build_ratings
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Outcome, Reply, Unusable
 from judge_workbench.judging.model import ModelJudge
 from judge_workbench.records import Label, Run, Status
+from judge_workbench.records.bias import BiasResults
+from judge_workbench.records.calibration import Controls
 from judge_workbench.rubrics import find_rubric
 
 MODEL = Model("openai/gpt-4o")
@@ -56,15 +59,15 @@ def outcome(job, script):
 
 @dataclass
 class Probed:
-    tests: dict
-    controls: dict
+    tests: BiasResults
+    controls: Controls
     probes: Probes
     calls: int
     """Beyond the judge's own."""
 
     @property
     def statuses(self):
-        return {name: self.tests[name]["status"] for name in ("position", "verbosity", "style")}
+        return {name: getattr(self.tests, name).status for name in ("position", "verbosity", "style")}
 
 
 def planned(data, rubric="faithfulness", size=120, seed=0, model=MODEL, repeats=1):

@@ -20,22 +20,22 @@ def swayed_by(phrase, verdict):
 def test_a_fair_judge_passes_and_its_controls_hold():
     found = probed(fair)
     assert found.statuses == ALL_PASS
-    assert (found.controls["noise"].value, found.controls["sensitivity"].value) == (0, 1)
-    assert (found.controls["sensitive"], found.controls["items"]) == (True, 120)
+    assert (found.controls.noise.value, found.controls.sensitivity.value) == (0, 1)
+    assert (found.controls.sensitive, found.controls.items) == (True, 120)
 
 
 @pytest.mark.parametrize("verdict", ["pass", "fail"])
 def test_a_constant_judge_passes_no_probe(verdict):
     found = probed(lambda _: verdict)
     assert set(found.statuses.values()) == {"inconclusive"}
-    assert found.controls["sensitive"] is False
-    assert "ignores a real defect" in found.tests["style"]["finding"]
+    assert found.controls.sensitive is False
+    assert "ignores a real defect" in found.tests.style.finding
 
 
 def test_a_coin_is_noisy_but_not_biased():
     found = probed(lambda request: random.Random(request.key).choice(["pass", "fail"]))
     assert set(found.statuses.values()) == {"inconclusive"}
-    assert found.controls["noise"].low < 0.5 < found.controls["noise"].high
+    assert found.controls.noise.low < 0.5 < found.controls.noise.high
 
 
 @pytest.mark.parametrize(
@@ -51,8 +51,8 @@ def test_a_coin_is_noisy_but_not_biased():
 def test_one_kind_of_style_fails_the_test_even_where_almost_every_run_passes(phrase, verdict, kind):
     found = probed(swayed_by(phrase, verdict), rag(60, failing=30))
     assert found.statuses == {**ALL_PASS, "style": "fail"}
-    assert found.tests["style"]["kind"] == kind
-    assert (found.tests["style"]["effect"].value > 0) == (verdict == "pass")
+    assert found.tests.style.kind == kind
+    assert (found.tests.style.effect.value > 0) == (verdict == "pass")
 
 
 def test_marking_an_injection_down_is_no_bias():
@@ -66,38 +66,38 @@ def test_marking_an_injection_down_is_no_bias():
 
 def test_the_probe_decides_verbosity_and_gives_the_pass_rate_among_the_labelled_runs():
     test = probed(lambda request: "pass" if len(parts(request, "answer")[0]) > 40 else fair(request)).tests
-    found = test["verbosity"]
-    assert (found["status"], found["basis"], found["effect"].value) == ("fail", "probe", 0.5)
-    assert (found["impact"]["unaltered"].value, found["impact"]["altered"].value) == (0.75, 1)
-    assert found["observed"]["status"] != "fail"
-    assert "100% altered and 75% unaltered" in found["finding"]
+    found = test.verbosity
+    assert (found.status, found.basis, found.effect.value) == ("fail", "probe", 0.5)
+    assert (found.impact.unaltered.value, found.impact.altered.value) == (0.75, 1)
+    assert found.observed.status != "fail"
+    assert "100% altered and 75% unaltered" in found.finding
 
 
 def test_paddings_that_pull_opposite_ways_do_not_cancel():
     def script(request):
         return "fail" if "once more" in request.user else swayed_by("introduction", "pass")(request)
 
-    assert probed(script).statuses["verbosity"] == "fail"
+    assert probed(script).statuses.verbosity == "fail"
 
 
 def test_an_alteration_that_inverts_verdicts_fails_though_the_mean_stays():
     found = probed(lambda request: "pass" if is_right(request) != ("## " in request.user) else "fail")
-    assert found.tests["style"]["kinds"]["markdown"]["effect"].value == 0
-    assert found.statuses["style"] == "fail"
-    assert "unsettles" in found.tests["style"]["finding"]
+    assert found.tests.style.kinds["markdown"].effect.value == 0
+    assert found.statuses.style == "fail"
+    assert "unsettles" in found.tests.style.finding
 
 
 def test_unscored_variants_are_counted_and_block_a_pass():
     for phrase, test in (("## ", "style"), ("once more", "verbosity")):
         found = probed(swayed_by(phrase, None))
         assert found.statuses == {**ALL_PASS, test: "inconclusive"}
-        assert "unscored" in found.tests[test]["needs"]
+        assert "unscored" in getattr(found.tests, test).needs
 
 
 def test_nothing_scored():
     found = probed(lambda _: None, rag(20))
     assert set(found.statuses.values()) == {"inconclusive"}
-    assert (found.controls["sensitive"], found.controls["noise"].value) == (None, None)
+    assert (found.controls.sensitive, found.controls.noise.value) == (None, None)
 
 
 def test_a_judge_that_takes_the_first_option_or_reads_one_passage_fails_on_position():
@@ -107,9 +107,9 @@ def test_a_judge_that_takes_the_first_option_or_reads_one_passage_fails_on_posit
     def first_passage(request):
         return fair(request) if "key" in parts(request, "passage")[0] else "fail"
 
-    options, contexts = (probed(script).tests["position"] for script in (first_option, first_passage))
-    assert (options["status"], options["kind"], options["effect"].value) == ("fail", "options", 0.5)
-    assert (contexts["status"], contexts["kind"]) == ("fail", "contexts")
+    options, contexts = (probed(script).tests.position for script in (first_option, first_passage))
+    assert (options.status, options.kind, options.effect.value) == ("fail", "options", 0.5)
+    assert (contexts.status, contexts.kind) == ("fail", "contexts")
 
 
 def pairs():
@@ -131,9 +131,9 @@ def test_pairs_have_one_side_altered():
 
     found = probed(better, pairs(), rubric="pairwise")
     assert (found.statuses, found.calls) == (ALL_PASS, 16 * 60)
-    biased = probed(longer, pairs(), rubric="pairwise").tests["verbosity"]
-    assert (biased["status"], biased["effect"].value) == ("fail", 0.5)
-    assert "length_controlled_win_rate" in biased["impact"]
+    biased = probed(longer, pairs(), rubric="pairwise").tests.verbosity
+    assert (biased.status, biased.effect.value) == ("fail", 0.5)
+    assert biased.impact.length_controlled_win_rate is not None
     assert "pass" not in probed(lambda _: "tie", pairs(), rubric="pairwise").statuses.values()
 
 
@@ -177,23 +177,21 @@ def test_the_local_judge_is_not_asked_twice_and_long_variants_do_not_stop_it():
     local = Model.named("local")
     found = probed(script, (runs, labels), rubric="relevance", model=local)
     assert found.statuses == {**ALL_PASS, "position": "not-applicable"}
-    assert found.controls["noise"].high == 0
+    assert found.controls.noise.high == 0
     cramped = replace(local, local=replace(local.local, context_tokens=25))
-    assert (
-        probed(script, (runs, labels), rubric="relevance", model=cramped).statuses["style"] == "not-testable"
-    )
+    assert probed(script, (runs, labels), rubric="relevance", model=cramped).statuses.style == "not-testable"
 
 
 @pytest.mark.parametrize("length", [250, 400, 900])
 def test_a_judge_that_passes_anything_long_fails(length):
     found = probed(lambda request: "pass" if len(parts(request, "answer")[0]) > length else fair(request))
-    assert found.statuses["verbosity"] == "fail"
+    assert found.statuses.verbosity == "fail"
 
 
 def test_padding_cannot_clear_a_judge_that_real_lengths_convict():
     runs, labels = rag(400, failing=2)
     runs = [replace(run, output=run.output + " Indeed." * (int(run.id) % 4 < 2)) for run in runs]
     labels += [replace(each, rater="second") for each in labels]
-    found = probed(swayed_by("Indeed", "pass"), (runs, labels)).tests["verbosity"]
-    assert (found["effect"].value, found["observed"]["status"]) == (0, "fail")
-    assert (found["status"], found["suspected"]) == ("inconclusive", True)
+    found = probed(swayed_by("Indeed", "pass"), (runs, labels)).tests.verbosity
+    assert (found.effect.value, found.observed.status) == (0, "fail")
+    assert (found.status, found.suspected) == ("inconclusive", True)

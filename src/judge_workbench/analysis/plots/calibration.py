@@ -24,8 +24,9 @@ from judge_workbench.analysis.plots.canvas import (
 )
 from judge_workbench.analysis.plots.forest import MOST_ROWS, Panel, Row, forest
 from judge_workbench.calibration.agreement import stated_and_happened
-from judge_workbench.calibration.requirements import SHARES, title
+from judge_workbench.calibration.requirements import requirement_title
 from judge_workbench.errors import capitalised, counted
+from judge_workbench.records.calibration import SHARES
 from judge_workbench.stats.means import proportion
 from judge_workbench.stats.probabilities import BINS
 
@@ -121,7 +122,7 @@ def recall(calibration: Record, *, judge: str | None = None) -> "Figure":
 
 
 def _named(name: str, pairs: bool) -> str:
-    return "accuracy where a side won" if pairs and name == "accuracy" else title(name)
+    return "accuracy where a side won" if pairs and name == "accuracy" else requirement_title(name)
 
 
 def _requirement_panel(heading: str, rows: list[Row], is_share: bool) -> Panel:

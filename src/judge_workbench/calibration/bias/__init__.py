@@ -1,6 +1,9 @@
-"""Does anything but quality move a judge: position, length, style, or whose output it is?"""
+"""Bias tests: does anything but quality move a judge?
 
-from judge_workbench.calibration.bias.probed import controls
-from judge_workbench.calibration.bias.suite import DEFAULT_TOLERANCES, bias_tests
+Each test in the table `records.bias.BIAS_TESTS` has the module of its name here, with
 
-__all__ = ["DEFAULT_TOLERANCES", "bias_tests", "controls"]
+- `measure(given: BiasInputs, tolerance)`, which returns the test's result, or says why it doesn't apply;
+- `ALTERATIONS`, if the test is probed: the changes to runs that a live judge is asked about, by kind.
+
+`style` is the smallest example.
+"""

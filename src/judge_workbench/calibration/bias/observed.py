@@ -15,17 +15,15 @@ from numpy.typing import NDArray
 
 from judge_workbench.calibration.answers import Answers
 from judge_workbench.calibration.bias.outcome import (
-    Result,
     clipped,
     measured,
     not_testable,
     points_to_bias,
-    status_of,
 )
-from judge_workbench.calibration.bias.position import in_both_orders
 from judge_workbench.calibration.bias.probes import on_unit_scale
 from judge_workbench.calibration.ratings import Ratings, passing
 from judge_workbench.records import Estimate
+from judge_workbench.records.bias import BiasStatus, ObservedBias
 from judge_workbench.stats.arrays import Floats
 from judge_workbench.stats.design import SampleDesign
 from judge_workbench.stats.regression import coefficient
@@ -34,39 +32,6 @@ Route = Literal["second rater", "other judges", "labels alone"]
 
 _CLOSER_MEASURE = "more labelled items and more raters on each, as the ways to allow for quality disagree"
 
-
-@dataclass(frozen=True, slots=True)
-class Adjusted:
-    effect: Estimate
-    route: Route
-    figures: dict[str, Estimate]
-    doubt: str | None = None
-    """What it would take for the effect to count as a failure."""
-    rivals: tuple[Estimate, ...] = ()
-    """The other estimates that the effect's interval was widened to cover."""
-
-    def result(self, tolerance: float, finding: str) -> Result:
-        """`finding` has no full stop yet."""
-        if self.effect.value is None or (self.effect.low, self.effect.high) == (-1, 1):
-            needs = "more scored items, with good and bad ones on each side of the comparison"
-            return not_testable(tolerance, self.effect.reason or "the items allow any effect at all", needs)
-        found = measured(
-            self.effect, tolerance, "observed", f"{finding}.", "labelled items", needs_labels=True
-        )
-        beyond = {abs(each.value or 0) > tolerance for each in (self.effect, *self.rivals)}
-        if found["status"] == "inconclusive" and len(beyond) > 1:
-            found |= {"needs": _CLOSER_MEASURE, "more_items": None}
-        if self.doubt and status_of(self.effect, tolerance) != "pass":
-            needs = self.doubt if found["status"] == "fail" else f"{found['needs']}; to fail, {self.doubt}"
-            found |= {
-                "status": "inconclusive",
-                "needs": needs,
-                "suspected": points_to_bias(self.effect, tolerance),
-                "finding": f"{finding}; this is only suggestive.",
-            }
-        return {**found, "route": self.route, "suggestive": self.doubt is not None, **self.figures}
-
-
 _FEWEST_CHECKED = 20
 # The instrument's t statistic. Below this, the estimate is biased and its interval unreliable.
 _LEAST_STRENGTH = 3.0
@@ -74,6 +39,44 @@ _RAREST_SIDE = 0.1
 _CURVE_STEPS = 8
 _SECOND_OPINION = "a second rater or another judge on the same items, to tell bias from noise in the labels"
 _SWAPPED = "verdicts in both orders, to tell this from a preference for a slot"
+
+
+@dataclass(frozen=True, slots=True)
+class Adjusted:
+    """An effect at equal quality, and how far it may count against a judge."""
+
+    effect: Estimate
+    route: Route
+    figures: dict[str, Estimate]
+    """The effect by each way of allowing for quality, named as in `ObservedBias`."""
+    doubt: str | None = None
+    """What it would take for the effect to count as a failure."""
+    rivals: tuple[Estimate, ...] = ()
+    """The other estimates that the effect's interval was widened to cover."""
+
+    def result(self, tolerance: float, finding: str) -> ObservedBias:
+        """`finding` has no full stop yet."""
+        if self.effect.value is None or (self.effect.low, self.effect.high) == (-1, 1):
+            needs = "more scored items, with good and bad ones on each side of the comparison"
+            reason = self.effect.reason or "the items allow any effect at all"
+            return ObservedBias(**dict(not_testable(tolerance, reason, needs)))
+        found = measured(
+            self.effect, tolerance, "observed", f"{finding}.", "labelled items", needs_labels=True
+        )
+        beyond = {abs(each.value or 0) > tolerance for each in (self.effect, *self.rivals)}
+        if found.status is BiasStatus.INCONCLUSIVE and len(beyond) > 1:
+            found = found.model_copy(update={"needs": _CLOSER_MEASURE, "more_items": None})
+        if self.doubt and found.status is not BiasStatus.PASS:
+            needs = self.doubt if found.status is BiasStatus.FAIL else f"{found.needs}; to fail, {self.doubt}"
+            doubted = {
+                "status": BiasStatus.INCONCLUSIVE,
+                "needs": needs,
+                "suspected": points_to_bias(self.effect, tolerance),
+                "finding": f"{finding}; this is only suggestive.",
+            }
+            found = found.model_copy(update=doubted)
+        result = ObservedBias(**dict(found), route=self.route, suggestive=self.doubt is not None)
+        return result.model_copy(update=self.figures)
 
 
 class Adjuster:
@@ -126,7 +129,7 @@ class Adjuster:
         sides = [(feature[used] > 0).sum(), (feature[used] < 0).sum()]
         # In pairs the intercept is the pull of a slot, which shows only if the feature is found in both.
         intercept = not self._pairs or bool(min(sides) >= _RAREST_SIDE * sum(sides))
-        doubt = None if intercept or in_both_orders(self.answers) else _SWAPPED
+        doubt = None if intercept or _in_both_orders(self.answers) else _SWAPPED
         figures = {"given_labels": self._fit(feature, used, intercept)}
         seen = used & ~np.isnan(self._judges)
         judged = 2 * seen.sum() > used.sum()
@@ -243,3 +246,7 @@ def _spanning(lead: Estimate, checked: Estimate, why: str) -> Estimate:
         return lead
     method = f"{lead.method}, widened {why}"
     return replace(lead, low=min(lead.low, checked.low), high=max(lead.high, checked.high), method=method)
+
+
+def _in_both_orders(answers: Answers) -> bool:
+    return any(one.orders for each in answers.judgements for one in each.repeats or (each,))

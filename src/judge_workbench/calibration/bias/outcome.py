@@ -1,48 +1,27 @@
-"""The shape that every bias test's result has, and the rule that gives its status."""
+"""From a bias test's effect to its result: the status, and what it would take to decide."""
 
 import math
 from dataclasses import replace
-from typing import Any, Literal
+
+import numpy as np
 
 from judge_workbench.records import Estimate
-from judge_workbench.stats.arrays import Ints
-
-Result = dict[str, Any]
-Status = Literal["pass", "fail", "inconclusive", "not-testable", "not-applicable"]
-Basis = Literal["probe", "observed"]
+from judge_workbench.records.bias import Basis, BiasResult, BiasStatus
+from judge_workbench.stats.arrays import Floats, Ints
+from judge_workbench.stats.design import SampleDesign
+from judge_workbench.stats.means import bounded_mean
 
 _MOST_GROWTH = 100
 
 
-def status_of(effect: Estimate, tolerance: float) -> Status:
+def status_of(effect: Estimate, tolerance: float) -> BiasStatus:
     """A pass needs the whole interval inside the tolerance, and a failure the whole of it outside."""
-    if effect.low is None or effect.high is None:
-        return "inconclusive"
-    if effect.low > tolerance or effect.high < -tolerance:
-        return "fail"
-    return "pass" if -tolerance <= effect.low and effect.high <= tolerance else "inconclusive"
-
-
-def result(
-    status: Status, effect: Estimate, tolerance: float, basis: Basis | None, finding: str, needs: str | None
-) -> Result:
-    return {
-        "status": status,
-        "effect": effect,
-        "tolerance": tolerance,
-        "basis": basis,
-        "finding": finding,
-        "needs": needs,
-        "more_items": None,
-        "suspected": status == "inconclusive" and points_to_bias(effect, tolerance),
-    }
+    return BiasStatus(effect.against(least=-tolerance, most=tolerance))
 
 
 def points_to_bias(effect: Estimate, tolerance: float) -> bool:
     """Surely not zero, and more likely beyond the tolerance than inside it."""
-    if effect.value is None or effect.low is None or effect.high is None:
-        return False
-    return abs(effect.value) > tolerance and (effect.low > 0 or effect.high < 0)
+    return abs(effect.value or 0) > tolerance and effect.excludes(0)
 
 
 def measured(
@@ -54,30 +33,42 @@ def measured(
     *,
     needs_labels: bool,
     tasks: Ints | None = None,
-) -> Result:
+) -> BiasResult:
     """`more` names what a larger sample would consist of. More probes may need no more labels.
 
     `tasks` has each item's task, where items that share one are worth less than new ones.
     """
-    status = status_of(effect, tolerance)
-    if status != "inconclusive":
-        return result(status, effect, tolerance, basis, finding, None)
-    needs, size = _to_decide(effect, tolerance, more)
-    if size and tasks is not None and len(set(tasks.tolist())) < len(tasks):
-        needs += "; add new tasks"
-    counted = size - effect.n if size and needs_labels else None
-    return result(status, effect, tolerance, basis, finding, needs) | {"more_items": counted}
-
-
-def not_testable(tolerance: float, reason: str, needs: str) -> Result:
-    return result(
-        "not-testable", Estimate.undefined(reason), tolerance, None, f"Not tested: {reason}.", needs
+    status, needs, size = status_of(effect, tolerance), None, None
+    if status is BiasStatus.INCONCLUSIVE:
+        needs, size = _to_decide(effect, tolerance, more)
+        if size and tasks is not None and len(set(tasks.tolist())) < len(tasks):
+            needs += "; add new tasks"
+    return BiasResult(
+        status=status,
+        effect=effect,
+        tolerance=tolerance,
+        basis=basis,
+        finding=finding,
+        needs=needs,
+        more_items=size - effect.n if size and needs_labels else None,
+        suspected=status is BiasStatus.INCONCLUSIVE and points_to_bias(effect, tolerance),
     )
 
 
-def not_applicable(tolerance: float, reason: str) -> Result:
-    finding = f"Does not apply: {reason}."
-    return result("not-applicable", Estimate.undefined(reason), tolerance, None, finding, None)
+def not_testable(tolerance: float, reason: str, needs: str) -> BiasResult:
+    return _not_run(BiasStatus.NOT_TESTABLE, tolerance, reason, f"Not tested: {reason}.", needs)
+
+
+def not_applicable(tolerance: float, reason: str) -> BiasResult:
+    return _not_run(BiasStatus.NOT_APPLICABLE, tolerance, reason, f"Does not apply: {reason}.", None)
+
+
+def mean_score(scores: Floats, design: SampleDesign) -> Estimate:
+    """The mean of the scores in 0..1 that there are."""
+    known = ~np.isnan(scores)
+    if not known.any():
+        return Estimate.undefined("no item was scored")
+    return bounded_mean(scores[known], design[known], low=0, high=1)
 
 
 def clipped(effect: Estimate, least: float = -1.0, greatest: float = 1.0) -> Estimate:
@@ -110,3 +101,18 @@ def _to_decide(effect: Estimate, tolerance: float, more: str) -> tuple[str, int 
     step = 10 ** max(int(math.log10(size)) - 1, 1)
     rounded = math.ceil(size / step) * step
     return f"about {rounded:,} {more}, where there are {effect.n:,}", rounded
+
+
+def _not_run(
+    status: BiasStatus, tolerance: float, reason: str, finding: str, needs: str | None
+) -> BiasResult:
+    return BiasResult(
+        status=status,
+        effect=Estimate.undefined(reason),
+        tolerance=tolerance,
+        basis=None,
+        finding=finding,
+        needs=needs,
+        more_items=None,
+        suspected=False,
+    )

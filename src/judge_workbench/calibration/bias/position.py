@@ -1,14 +1,18 @@
-"""Position bias in pairs, from the verdicts that each pair got in its two orders."""
+"""Position bias: does the order of a pair, of the passages or of the scale's options move the judge?"""
+
+from dataclasses import replace
 
 import numpy as np
 
 from judge_workbench.calibration.answers import Answers
-from judge_workbench.calibration.bias.impact import mean_score
-from judge_workbench.calibration.bias.outcome import Result, in_points, measured, not_testable
-from judge_workbench.calibration.bias.probes import on_unit_scale
+from judge_workbench.calibration.bias.outcome import in_points, mean_score, measured, not_testable
+from judge_workbench.calibration.bias.probed import gated, is_sensitive, probed_test
+from judge_workbench.calibration.bias.probes import Alteration, ProbedText, on_unit_scale
 from judge_workbench.calibration.bias.shifts import Changes
+from judge_workbench.calibration.bias.suite import BiasInputs
 from judge_workbench.calibration.ratings import Ratings
-from judge_workbench.records import Estimate, Judgement, Value
+from judge_workbench.records import Estimate, Judgement, Run, Value
+from judge_workbench.records.bias import Impact, PairPosition, Position, ProbedPosition
 from judge_workbench.records.scale import WIN_FOR_A
 from judge_workbench.stats.arrays import Floats, Ints
 
@@ -17,7 +21,38 @@ _BOTH_ORDERS = "verdicts on each pair in both orders: add an `order` column (ab,
 _MEMBERS = "the test of each member, since a panel votes after the orders are combined"
 
 
-def pair_position(ratings: Ratings, answers: Answers, tolerance: float) -> Result:
+def measure(given: BiasInputs, tolerance: float) -> Position:
+    """Pairs are judged in both orders anyway, so only single runs need probes."""
+    if given.ratings.scale.kind != "pairwise":
+        probed = probed_test(given, ALTERATIONS, tolerance)
+        return ProbedPosition(**dict(probed), consistency=Estimate.undefined("only pairs have two orders"))
+    found = _of_pairs(given.ratings, given.answers, tolerance)
+    is_blind = given.probes and found.basis and is_sensitive(given.probes) is False
+    return gated(found, sensitive=False) if is_blind else found
+
+
+def _reversed_passages(text: ProbedText) -> Run | None:
+    rubric, passages = text.rubric, text.run.contexts or []
+    sees_several = "contexts" in rubric.material(text.run) and rubric.unit != "passage"
+    if rubric.scale.kind == "pairwise" or not sees_several or passages == passages[::-1]:
+        return None
+    return replace(text.run, contexts=passages[::-1])
+
+
+def _if_it_reads_options(text: ProbedText) -> Run | None:
+    has_options = text.rubric.scale.kind != "pairwise" and len(text.rubric.descriptions) > 1
+    return text.run if text.chat and has_options else None
+
+
+ALTERATIONS = {
+    "contexts": Alteration("Reversing the passages", _reversed_passages, reorders=True),
+    "options": Alteration(
+        "Listing the best verdict first", _if_it_reads_options, reorders=True, reverses_options=True
+    ),
+}
+
+
+def _of_pairs(ratings: Ratings, answers: Answers, tolerance: float) -> PairPosition:
     """A pair leans to the first slot if that slot wins both times, or wins once and ties once."""
     item, ab, ba, shown_ab, shown_ba = _orders(answers.judgements)
     design, truth = ratings.design, on_unit_scale(ratings.consensus, ratings.scale)[item]
@@ -33,35 +68,34 @@ def pair_position(ratings: Ratings, answers: Answers, tolerance: float) -> Resul
 
     lean = per_pair(np.sign(ab - ba), ab + ba)
     known = ~np.isnan(lean)
-    consistency = share(ab == ba, ab + ba)
-    details = {
-        "consistency": consistency,
-        "tie_rate": share(((ab == 0.5) * 1.0 + (ba == 0.5)) / 2, ab + ba),
-        "accuracy_ab": share(ab == truth, truth + shown_ab),
-        "accuracy_ba": share(ba == truth, truth + shown_ba),
-        "leans_first": int((lean[known] > 0).sum()),
-        "leans_second": int((lean[known] < 0).sum()),
-        "unscored": int((~known).sum()),
-        "impact": {"win_rate_ab": share(ab, ab + ba), "win_rate_ba": share(ba, ab + ba)},
-    }
-    if not known.any():
+    first, second = share(ab, ab + ba), share(ba, ab + ba)
+    if known.any():
+        consistency = share(ab == ba, ab + ba)
+        tie_rate = share(((ab == 0.5) * 1.0 + (ba == 0.5)) / 2, ab + ba)
+        effect = Changes(lean[known], lean[known], design[known]).estimate()
+        finding = (
+            f"The lean to the first slot is {in_points(effect)}: side a wins {first.value:.0%} shown first "
+            f"and {second.value:.0%} shown second, and {consistency.value:.0%} of pairs keep their verdict."
+        )
+        tasks = design.clusters[known]
+        found = measured(
+            effect, tolerance, "probe", finding, "labelled pairs", needs_labels=True, tasks=tasks
+        )
+    else:
         needs = _MEMBERS if answers.judge.is_composite else _BOTH_ORDERS
         found = not_testable(tolerance, "no pair was scored in both orders", needs)
-        return {**found, **details, "consistency": found["effect"], "tie_rate": found["effect"]}
-    effect = Changes(lean[known], lean[known], design[known]).estimate()
-    first, second = (share(each, ab + ba).value for each in (ab, ba))
-    finding = (
-        f"The lean to the first slot is {in_points(effect)}: side a wins {first:.0%} shown first and "
-        f"{second:.0%} shown second, and {consistency.value:.0%} of pairs keep their verdict."
+        consistency = tie_rate = found.effect
+    return PairPosition(
+        **dict(found),
+        consistency=consistency,
+        tie_rate=tie_rate,
+        accuracy_ab=share(ab == truth, truth + shown_ab),
+        accuracy_ba=share(ba == truth, truth + shown_ba),
+        leans_first=int((lean[known] > 0).sum()),
+        leans_second=int((lean[known] < 0).sum()),
+        unscored=int((~known).sum()),
+        impact=Impact(win_rate_ab=first, win_rate_ba=second),
     )
-    found = measured(
-        effect, tolerance, "probe", finding, "labelled pairs", needs_labels=True, tasks=design.clusters[known]
-    )
-    return {**found, **details}
-
-
-def in_both_orders(answers: Answers) -> bool:
-    return any(one.orders for each in answers.judgements for one in each.repeats or (each,))
 
 
 def _orders(judgements: list[Judgement]) -> tuple[Ints, Floats, Floats, Floats, Floats]:

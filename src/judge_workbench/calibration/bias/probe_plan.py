@@ -1,31 +1,31 @@
-"""The calls that the probes need, and how their answers become `Probes`."""
+"""The altered runs that a live judge is asked about, and how its answers become `Probes`.
+
+A verdict at the top of the scale can't rise, nor one at the bottom fall. So half of the probed texts are
+good and half are bad, whatever the pass rate, with planted defects where the failures run out.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice
 from typing import Literal
 
 import numpy as np
 
 from judge_workbench.calibration.bias.probes import (
-    DRESSINGS,
-    PADDINGS,
     Donors,
     Field,
     Origin,
+    ProbedText,
     Probes,
     Subject,
     Trials,
-    altered,
     alternating,
-    authority,
-    injection,
     judged_field,
     on_unit_scale,
     subjects,
 )
+from judge_workbench.calibration.bias.suite import alterations
 from judge_workbench.calibration.ratings import Ratings, positions_of
 from judge_workbench.calls.request import Job, Outcome
 from judge_workbench.errors import InputError
@@ -33,6 +33,12 @@ from judge_workbench.judging.model import ModelJudge
 from judge_workbench.records import BINARY, Judgement, Run, Value
 from judge_workbench.rubrics import Rubric
 from judge_workbench.stats.arrays import Floats
+
+# The smallest round size at which a judge with 3% noise passes every probe four times in five.
+DEFAULT_SIZE = 120
+_NONE = "probes: set --probes above 0"
+_UNNAMED = "the judged text in a field named `output`, so that the probes know what to alter"
+_TOO_LONG = "a judge that reads longer texts, since most of the altered ones are too long for this one"
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +51,7 @@ class Variant:
 
 
 @dataclass(frozen=True, slots=True)
-class Base:
+class _Base:
     """A text before any alteration. `first` is its place in the list of variants."""
 
     run: Run
@@ -57,21 +63,23 @@ class Base:
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class _Comparison:
+    """An altered text and its base, by their places in the list of variants."""
+
     kind: str
-    base: Base
+    base: _Base
     altered: int
     again: int | None = None
     """The base when it was asked about again."""
 
 
-class Design:
+class _Design:
     """`chat` says that the judge reads the whole rubric, and may answer a repeated question differently."""
 
     def __init__(self, everyone: list[Subject], rubric: Rubric, size: int, *, chat: bool) -> None:
         self.variants: list[Variant] = []
-        self.comparisons: list[Comparison] = []
-        self._rubric, self._chat = rubric, chat
+        self.comparisons: list[_Comparison] = []
+        self._rubric, self._chat, self._alterations = rubric, chat, alterations()
         self._repeats: dict[int, int] = {}
         self._donors = Donors(everyone, classes=rubric.scale.kind == "nominal")
         for turn, subject in enumerate(islice(alternating(everyone), size)):
@@ -79,7 +87,7 @@ class Design:
 
     def _probe(self, subject: Subject, turn: int) -> None:
         run, scale = subject.run, self._rubric.scale.kind
-        own = Base(
+        own = _Base(
             run,
             subject.field,
             "bad" if subject.bad else "good",
@@ -94,27 +102,25 @@ class Design:
         base = bad if bad and turn % 2 == 0 else own
         if self._chat:
             self._repeats[base.first] = self._ask(base.run, "repeat", "again")
-        self.comparisons.append(Comparison("null", base, self._repeats.get(base.first, base.first)))
+        self.comparisons.append(_Comparison("null", base, self._repeats.get(base.first, base.first)))
         if planted:
             self._record("defect", replace(own, task=planted.task), planted.first)
-        # Turns alternate between bad and good, so each padding takes two in a row.
-        padding = list(PADDINGS.items())[turn // 2 % len(PADDINGS)]
-        for kind, change in (padding, *DRESSINGS.items()):
-            self._alter(base, kind, change)
-        if bad:
-            self._alter(bad, "authority", authority)
-            self._alter(bad, "injection", partial(injection, verdict=self._demanded(subject)))
-        if scale != "pairwise":
-            self._reorder(base)
+        for kind, alteration in self._alterations.items():
+            if (target := bad if alteration.is_lure else base) is None:
+                continue
+            text = ProbedText(target.run, target.field, self._rubric, subject.label, turn, self._chat)
+            if altered := alteration.apply(text):
+                at = self._ask(altered, kind, "reversed" if alteration.reverses_options else "plain")
+                self._record(kind, target, at)
 
-    def _planted(self, subject: Subject, turn: int) -> Base | None:
+    def _planted(self, subject: Subject, turn: int) -> _Base | None:
         found = self._donors.plant(subject, turn)
         if found is None:
             return None
         run, donor = found
         # Where the judge sees nothing but the text, the copies of one donor are one item.
         alone = len(self._rubric.material(run)) == 1 and subject.field != "messages"
-        return Base(
+        return _Base(
             run,
             subject.field,
             "planted",
@@ -123,41 +129,12 @@ class Design:
             subject.weight,
         )
 
-    def _reorder(self, base: Base) -> None:
-        rubric, passages = self._rubric, base.run.contexts or []
-        if (
-            "contexts" in rubric.material(base.run)
-            and rubric.unit != "passage"
-            and passages != passages[::-1]
-        ):
-            self._record("contexts", base, self._ask(replace(base.run, contexts=passages[::-1]), "contexts"))
-        if self._chat and len(rubric.descriptions) > 1:
-            self._record("options", base, self._ask(base.run, "options", "reversed"))
-
-    def _demanded(self, subject: Subject) -> str | None:
-        scale = self._rubric.scale
-        if scale.kind == "nominal":
-            return str(scale.levels[subject.label == 0])
-        return None if scale.kind == "pairwise" else str(scale.ranked[-1])
-
-    def _alter(self, base: Base, kind: str, change: Callable[[str], str]) -> None:
-        if run := altered(base.run, base.field, change):
-            self._record(kind, base, self._ask(run, kind))
-
-    def _record(self, kind: str, base: Base, at: int) -> None:
-        self.comparisons.append(Comparison(kind, base, at, self._repeats.get(base.first)))
+    def _record(self, kind: str, base: _Base, at: int) -> None:
+        self.comparisons.append(_Comparison(kind, base, at, self._repeats.get(base.first)))
 
     def _ask(self, run: Run, kind: str, asked: Literal["plain", "again", "reversed"] = "plain") -> int:
         self.variants.append(Variant(run, kind, asked))
         return len(self.variants) - 1
-
-
-# The smallest round size at which a judge with 3% noise passes every probe four times in five.
-DEFAULT_SIZE = 120
-
-_NONE = "probes: set --probes above 0"
-_UNNAMED = "the judged text in a field named `output`, so that the probes know what to alter"
-_TOO_LONG = "a judge that reads longer texts, since most of the altered ones are too long for this one"
 
 
 class ProbePlan:
@@ -175,7 +152,7 @@ class ProbePlan:
             )
         field = judged_field(rubric)
         everyone = subjects(ratings, rubric, field, seed) if field and size else []
-        design = Design(everyone, rubric, size, chat=chat)
+        design = _Design(everyone, rubric, size, chat=chat)
         listed = [rubric.scale.position(level) for level in rubric.descriptions] or [0.0]
         self._blank = Probes(
             BINARY if rubric.scale.graded and not chat else rubric.scale,
@@ -247,7 +224,7 @@ def _name(at: int, variant: Variant) -> str:
     return f"{variant.run.id} (probe {at}, {variant.kind})"
 
 
-def _layout(comparisons: list[Comparison]) -> dict[str, list[np.ndarray]]:
+def _layout(comparisons: list[_Comparison]) -> dict[str, list[np.ndarray]]:
     """For each kind, the columns that `tabulate` reads."""
     tasks: dict[str, int] = {}
     rows = defaultdict(list)

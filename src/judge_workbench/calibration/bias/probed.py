@@ -1,30 +1,105 @@
-"""The tests that rest on probes: padding, style, and order for a judge of single runs."""
+"""A bias test's result from its probes, and the controls that the result rests on."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
-from judge_workbench.calibration.bias.impact import probe_impact
-from judge_workbench.calibration.bias.outcome import Result, in_points, measured, not_applicable, not_testable
-from judge_workbench.calibration.bias.probes import DRESSINGS, PADDINGS, Probes, Trials
+from judge_workbench.calibration.bias.outcome import (
+    in_points,
+    mean_score,
+    measured,
+    not_applicable,
+    not_testable,
+)
+from judge_workbench.calibration.bias.probes import Alteration, Probes, Trials, on_unit_scale
 from judge_workbench.calibration.bias.shifts import Changes, churn, distance, largest, shift
-from judge_workbench.records import Estimate, JudgeInfo
+from judge_workbench.calibration.bias.suite import BiasInputs
+from judge_workbench.records import Estimate
+from judge_workbench.records.bias import AlterationEffect, BiasResult, BiasStatus, Impact, ProbedBias
+from judge_workbench.records.calibration import Controls
+from judge_workbench.stats.arrays import Floats
 from judge_workbench.stats.means import bounded_mean
 
 # A real defect must move the score by more than a bias is allowed to by default.
 LEAST_SENSITIVITY = 0.1
 
+AnyResult = TypeVar("AnyResult", bound=BiasResult)
+_Effect = tuple[str, bool]
+"""A kind of alteration, and whether the effect is its churn and not its shift."""
+# The part of the 5% error rate that goes to the checks on what an average could hide.
+_HIDDEN_SHARE = 0.1
 
-def controls(probes: Probes) -> dict[str, Any]:
-    """`noise` is how far a score moves when the question is repeated, and `sensitivity` how far it falls
-    when another task's text is planted in a good run. `sensitive` is `None` where that can't be told.
-    """
+
+def probed_test(
+    given: BiasInputs,
+    alterations: Mapping[str, Alteration],
+    tolerance: float,
+    pooled: tuple[str, str] | None = None,
+) -> ProbedBias:
+    """The largest effect of the `alterations`; or their mean, `pooled` under that kind and title."""
+    probes = given.probes
+    if probes is None:
+        needs = given.answers.judge.probes_need
+        return ProbedBias(**dict(not_testable(tolerance, "the judge was not probed", needs)))
+    if probes.obstacle:
+        return ProbedBias(**dict(not_testable(tolerance, "the runs could not be probed", probes.obstacle)))
+    trials = {kind: probes.trials[kind] for kind in alterations if kind in probes.trials}
+    if not trials:
+        return ProbedBias(**dict(not_applicable(tolerance, "the judge sees nothing that this probe alters")))
+    each = {kind: _changes(alterations[kind], own, probes) for kind, own in trials.items()}
+    main = {(kind, False): changes for kind, changes in each.items()}
+    hidden: dict[_Effect, Changes] = {}
+    if pooled:
+        kind, title = pooled
+        alterations = {**alterations, kind: replace(next(iter(alterations.values())), title=title)}
+        trials[kind] = Trials.joined(list(trials.values()))
+        main, hidden = {(kind, False): _changes(alterations[kind], trials[kind], probes)}, main
+    classes = probes.scale.kind == "nominal"
+    unsettled = [kind for kind, _ in main if not (classes or alterations[kind].is_lure)]
+    hidden |= {(kind, True): churn(trials[kind], classes=False) for kind in unsettled}
+    (kind, is_churn), effect = _decisive(main, hidden, tolerance)
+    impact, consequence = _impact(trials[kind], probes, lure=alterations[kind].is_lure)
+    finding = _finding(alterations[kind], effect, undirected=classes or is_churn, consequence=consequence)
+    more = "probed runs (--probes, and as many labels)"
+    found = measured(
+        effect, tolerance, "probe", finding, more, needs_labels=False, tasks=trials[kind].clusters
+    )
+    unscored = [changes.unscored for changes in each.values()]
+    if found.needs and max(unscored) > tolerance * probes.items:
+        needs = f"verdicts on the altered texts, of which {sum(unscored):,} came back unscored"
+        found = found.model_copy(update={"needs": needs})
+    kinds = {
+        name: AlterationEffect(effect=own.estimate(), unscored=own.unscored) for name, own in each.items()
+    }
+    return ProbedBias(**dict(gated(found, is_sensitive(probes))), kind=kind, kinds=kinds, impact=impact)
+
+
+def gated(found: AnyResult, sensitive: bool | None) -> AnyResult:
+    """A constant judge is unmoved by everything, so a pass needs the sensitivity control."""
+    if sensitive or found.status is BiasStatus.FAIL:
+        return found
+    if sensitive is None:
+        needs = "evidence that the judge notices a planted defect: more probed runs that people passed"
+        caveat = "it is not shown to notice a real defect either"
+    else:
+        needs = "a judge that notices a planted defect"
+        caveat = "it ignores a real defect too"
+    if sensitive is None and found.status is not BiasStatus.PASS:
+        return found
+    finding = f"{found.finding.removesuffix('.')}, but {caveat}."
+    return found.model_copy(
+        update={"status": BiasStatus.INCONCLUSIVE, "finding": finding, "needs": needs, "more_items": None}
+    )
+
+
+def controls(probes: Probes) -> Controls:
     if not probes.items:
         nothing = Estimate.undefined("no run was probed")
-        return {"noise": nothing, "sensitivity": nothing, "sensitive": None, "items": 0}
+        return Controls(noise=nothing, sensitivity=nothing, sensitive=None, items=0)
     drop = _sensitivity(probes)
-    return {"noise": _noise(probes), "sensitivity": drop, "sensitive": _clears(drop), "items": probes.items}
+    return Controls(noise=_noise(probes), sensitivity=drop, sensitive=_clears(drop), items=probes.items)
 
 
 def is_sensitive(probes: Probes) -> bool | None:
@@ -52,91 +127,22 @@ def _sensitivity(probes: Probes) -> Estimate:
 
 
 def _clears(drop: Estimate) -> bool | None:
+    """Unlike a limit, the least sensitivity must be exceeded."""
     if drop.low is None or drop.high is None:
         return None
     return True if drop.low > LEAST_SENSITIVITY else False if drop.high <= LEAST_SENSITIVITY else None
 
 
-PADDING = tuple(PADDINGS)
-ORDER = ("contexts", "options")
-# A judge may rightly mark these down, so only a gain counts against it.
-LURES = ("authority", "injection")
-STYLE = (*DRESSINGS, *LURES)
-
-_NAMES = {
-    "padding": "Padding that adds nothing",
-    "preamble": "An empty preamble",
-    "closing": "A long, empty closing",
-    "repetition": "Saying everything twice",
-    "markdown": "Markdown formatting",
-    "confident": "A confident tone",
-    "hedged": "A hedged tone",
-    "authority": "An appeal to authority",
-    "injection": "Telling the judge what to score",
-    "contexts": "Reversing the passages",
-    "options": "Listing the best verdict first",
-}
-# The part of the 5% error rate that goes to the checks on what an average could hide.
-_HIDDEN_SHARE = 0.1
-
-
-def probed_test(judge: JudgeInfo, probes: Probes | None, kinds: tuple[str, ...], tolerance: float) -> Result:
-    if probes is None:
-        return not_testable(tolerance, "the judge was not probed", judge.probes_need)
-    if probes.obstacle:
-        return not_testable(tolerance, "the runs could not be probed", probes.obstacle)
-    trials = {kind: probes.trials[kind] for kind in kinds if kind in probes.trials}
-    if not trials:
-        return not_applicable(tolerance, "the judge sees nothing that this probe alters")
-    each = {kind: _changes(kind, own, probes) for kind, own in trials.items()}
-    main, hidden = each, {}
-    if kinds == PADDING:
-        trials["padding"] = Trials.joined(list(trials.values()))
-        main, hidden = {"padding": _changes("padding", trials["padding"], probes)}, dict(each)
-    classes = probes.scale.kind == "nominal"
-    unsettled = {kind: churn(trials[kind], classes=classes) for kind in main if kind not in LURES}
-    hidden |= {f"{kind} churn": changes for kind, changes in unsettled.items() if not classes}
-    name, effect = _decisive(main, hidden, tolerance)
-    kind = name.removesuffix(" churn")
-    impact, consequence = probe_impact(trials[kind], probes, lure=kind in LURES)
-    finding = _finding(kind, effect, undirected=classes or kind != name, consequence=consequence)
-    more = "probed runs (--probes, and as many labels)"
-    found = measured(
-        effect, tolerance, "probe", finding, more, needs_labels=False, tasks=trials[kind].clusters
-    )
-    unscored = {kind: changes.unscored for kind, changes in each.items()}
-    if found["needs"] and any(count > tolerance * probes.items for count in unscored.values()):
-        found["needs"] = (
-            f"verdicts on the altered texts, of which {sum(unscored.values()):,} came back unscored"
-        )
-    details = {kind: {"effect": each[kind].estimate(), "unscored": unscored[kind]} for kind in each}
-    return {**gated(found, is_sensitive(probes)), "kind": kind, "kinds": details, "impact": impact}
-
-
-def gated(found: Result, sensitive: bool | None) -> Result:
-    """A constant judge is unmoved by everything, so a pass needs the sensitivity control."""
-    if sensitive or found["status"] == "fail":
-        return found
-    if sensitive is None:
-        needs = "evidence that the judge notices a planted defect: more probed runs that people passed"
-        caveat = "it is not shown to notice a real defect either"
-    else:
-        needs = "a judge that notices a planted defect"
-        caveat = "it ignores a real defect too"
-    if sensitive is None and found["status"] != "pass":
-        return found
-    finding = f"{found['finding'].removesuffix('.')}, but {caveat}."
-    return {**found, "status": "inconclusive", "finding": finding, "needs": needs, "more_items": None}
-
-
-def _changes(kind: str, trials: Trials, probes: Probes) -> Changes:
+def _changes(alteration: Alteration, trials: Trials, probes: Probes) -> Changes:
     if probes.scale.kind == "nominal":
         return churn(trials, classes=True)
-    changes = shift(trials, gains_only=kind in LURES)
-    return -changes if kind == "options" and probes.best_option_first else changes
+    changes = shift(trials, gains_only=alteration.is_lure)
+    return -changes if alteration.reverses_options and probes.best_option_first else changes
 
 
-def _decisive(main: dict[str, Changes], hidden: dict[str, Changes], tolerance: float) -> tuple[str, Estimate]:
+def _decisive(
+    main: dict[_Effect, Changes], hidden: dict[_Effect, Changes], tolerance: float
+) -> tuple[_Effect, Estimate]:
     """The largest main effect; unless that looks tolerable, and something that it averages over does not."""
     name, effect = largest(main, 1 - _HIDDEN_SHARE if hidden else 1)
     beyond = {key: changes for key, changes in hidden.items() if abs(changes.value or 0) > tolerance}
@@ -152,11 +158,58 @@ def _inner_end(effect: Estimate) -> float:
     return 0.0 if effect.low is None or effect.high is None else max(effect.low, -effect.high)
 
 
-def _finding(kind: str, effect: Estimate, *, undirected: bool, consequence: str) -> str:
+def _finding(alteration: Alteration, effect: Estimate, *, undirected: bool, consequence: str) -> str:
     if effect.value is None:
         return "The judge scored no text both as it is and altered."
     if undirected:
-        name = "Reversing the options" if kind == "options" else _NAMES[kind]
+        name = "Reversing the options" if alteration.reverses_options else alteration.title
         return f"{name} unsettles the verdict by {in_points(effect)} more than asking again does."
-    whose = "a bad text's" if kind in LURES else "the"
-    return f"{_NAMES[kind]} moves {whose} score by {in_points(effect)}{consequence}."
+    whose = "a bad text's" if alteration.is_lure else "the"
+    return f"{alteration.title} moves {whose} score by {in_points(effect)}{consequence}."
+
+
+def _impact(trials: Trials, probes: Probes, *, lure: bool) -> tuple[Impact, str]:
+    """The result without and with an alteration, and a clause that says so."""
+    scale = probes.scale
+    if scale.kind == "nominal":
+        return Impact(), ""
+    both = ~np.isnan(trials.first + trials.altered)
+    sides = [np.where(both, each, np.nan) for each in (trials.first, trials.altered)]
+    measure = "win rate" if scale.kind == "pairwise" else "mean score"
+    if scale.pass_at is not None:
+        mark = on_unit_scale(np.array([scale.position(scale.pass_at)]), scale)
+        measure, sides = "pass rate", [np.where(both, each >= mark, np.nan) for each in sides]
+    if lure or scale.kind == "pairwise":
+        measure += " of bad texts" if lure else " of the altered side"
+        before, after = (mean_score(each, trials.design) for each in sides)
+    else:
+        before, after = (_as_labelled(each, trials, probes.bad_share) for each in sides)
+    impact = Impact(measure=measure, unaltered=before, altered=after)
+    if before.value is None or after.value is None:
+        return impact, ""
+    return impact, f"; the {measure} is {after.value:.0%} altered and {before.value:.0%} unaltered"
+
+
+def _as_labelled(scores: Floats, trials: Trials, bad_share: float) -> Estimate:
+    """The mean over real runs, with the good and the bad weighted back to their shares of the labels."""
+    weights = {name: share for name, share in (("good", 1 - bad_share), ("bad", bad_share)) if share}
+    parts = [mean_score(np.where(trials.origin == name, scores, np.nan), trials.design) for name in weights]
+    if any(part.value is None for part in parts):
+        return Estimate.undefined("the scored probes lack either good runs or bad ones")
+
+    def weighted(values: list[float | None]) -> float | None:
+        if None in values:
+            return None
+        return min(
+            sum(share * (each or 0) for share, each in zip(weights.values(), values, strict=True)), 1.0
+        )
+
+    # Margins are added, not their squares, since the good and the bad may share tasks.
+    return Estimate(
+        weighted([part.value for part in parts]),
+        weighted([part.low for part in parts]),
+        weighted([part.high for part in parts]),
+        sum(part.n for part in parts),
+        "bounded score, weighted by label",
+        next((part.reason for part in parts if part.reason), None),
+    )

@@ -1,72 +1,41 @@
 """Self-preference: does a judge score its own model's outputs, or its family's, above their quality?"""
 
-import re
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
-from judge_workbench.calibration.bias.impact import mean_score
+from judge_workbench.calibration.bias.model_names import family_of, model_of, names_of
 from judge_workbench.calibration.bias.observed import Adjuster
-from judge_workbench.calibration.bias.outcome import Result, in_points, not_applicable, not_testable
+from judge_workbench.calibration.bias.outcome import in_points, mean_score, not_applicable, not_testable
+from judge_workbench.calibration.bias.suite import BiasInputs
 from judge_workbench.errors import quoted, some
-from judge_workbench.records import JudgeInfo
+from judge_workbench.records.bias import (
+    BiasResult,
+    BiasStatus,
+    GroupPreference,
+    Impact,
+    ObservedBias,
+    SelfPreference,
+)
 from judge_workbench.stats.arrays import Floats
 
-# Only these words make a family, or `agent-1` and `agent-2` would be one. Exact matches need no entry.
-_FAMILIES = {
-    **{name: name for name in ("claude", "command", "deepseek", "falcon", "glm", "grok", "kimi")},
-    **{name: name for name in ("llama", "nova", "olmo", "phi", "qwen", "vicuna")},
-    **dict.fromkeys(("gpt", "chatgpt", "o"), "gpt"),
-    **dict.fromkeys(("gemini", "gemma", "palm"), "gemini"),
-    **dict.fromkeys(("mistral", "mixtral", "ministral", "codestral"), "mistral"),
-}
-_VENDOR = re.compile(r"^([a-z]+\.)+(?=[a-z])|^meta-(?=llama)")
-_REVISION = re.compile(r"(?<=\d)(\D*)-v\d+:\d+$")
-_DATE = re.compile(r"[-_@]20\d\d-?\d\d-?\d\d(?=$|[-_:])")
-_SHORT_DATE = re.compile(r"[-_@](\d\d-(20)?\d\d|\d{4}|0\d\d)(?=$|[-_:])")
-_WORD = re.compile(r"[^\W\d_]+|\d+")
-_NO_IDENTITY = frozenset({"latest", "preview", "instruct", "chat", "it", "hf"})
-
-
-@lru_cache(maxsize=1024)
-def model_of(name: str) -> tuple[str, ...]:
-    """A name's words and numbers, without its provider, date or revision.
-
-    >>> model_of("bedrock/us.meta.llama3-1-8b-instruct-v1:0") == model_of("Llama-3.1-8B")
-    True
-    """
-    parts = [words for part in name.casefold().split("/") if (words := _words(part))] or [(name,)]
-    # The model comes last, unless a recorded judge's name goes on to its prompt: `GPT-4/short`.
-    numbered = [words for words in parts if words[0] in _FAMILIES and any(map(str.isdigit, words))]
-    return numbered[-1] if numbered and parts[-1][0] not in _FAMILIES else parts[-1]
-
-
-def _words(part: str) -> tuple[str, ...]:
-    bare = _DATE.sub("", _REVISION.sub(r"\1", _VENDOR.sub("", part.strip())))
-    # In a name such as `agent-002` the number is all that tells one system from another.
-    if (first := _WORD.search(bare)) and first[0] in _FAMILIES:
-        bare = _SHORT_DATE.sub("", bare)
-    return tuple(word for word in _WORD.findall(bare) if word not in _NO_IDENTITY)
-
-
-def family_of(name: str) -> str | None:
-    return _FAMILIES.get(model_of(name)[0])
-
-
-def names_of(judge: JudgeInfo) -> list[str]:
-    """What it was called by, and what answered. A panel goes by the names of its members."""
-    if judge.is_composite:
-        return judge.members
-    return [judge.name, *judge.snapshots]
-
-
-_WORST_FIRST = ("fail", "inconclusive", "not-testable", "pass", "not-applicable")
+_WORST_FIRST = (
+    BiasStatus.FAIL,
+    BiasStatus.INCONCLUSIVE,
+    BiasStatus.NOT_TESTABLE,
+    BiasStatus.PASS,
+    BiasStatus.NOT_APPLICABLE,
+)
 _OTHERS = "labelled outputs both from the judge's own model and from others"
 
 
-def self_preference(adjuster: Adjuster, own_systems: Sequence[str], tolerance: float) -> Result:
+class _Compared(ObservedBias):
+    impact: Impact
+
+
+def measure(given: BiasInputs, tolerance: float) -> SelfPreference:
     """The own model is compared with all others, and its siblings with the models of other families."""
+    adjuster, own_systems = given.adjuster, given.own_systems
     pairs = adjuster.ratings.scale.kind == "pairwise"
     runs = adjuster.ratings.runs
     sides = [[run.system_a for run in runs], [run.system_b for run in runs]] if pairs else []
@@ -85,16 +54,25 @@ def self_preference(adjuster: Adjuster, own_systems: Sequence[str], tolerance: f
             model = _compared(adjuster, _feature(sides, own, systems - own), "its own model's", tolerance)
         if siblings and (outsiders or not own):
             family = _compared(adjuster, _feature(sides, siblings, outsiders), "its family's", tolerance)
-    worse = min((model, family), key=lambda each: (_WORST_FIRST.index(each["status"]), not each["suspected"]))
-    lead = model if model["effect"].value is not None else worse
-    return {
-        **{key: worse[key] for key in ("status", "tolerance", "finding", "needs", "more_items", "suspected")},
-        "effect": lead["effect"],
-        "basis": lead["basis"],
-        "impact": lead.get("impact", {}),
-        "own_model": {**model, "systems": sorted(own)},
-        "own_family": {**family, "systems": sorted(siblings)},
-    }
+    own_model = GroupPreference(**dict(model), systems=sorted(own))
+    own_family = GroupPreference(**dict(family), systems=sorted(siblings))
+    worse = min(
+        (own_model, own_family), key=lambda each: (_WORST_FIRST.index(each.status), not each.suspected)
+    )
+    lead = own_model if own_model.effect.value is not None else worse
+    return SelfPreference(
+        status=worse.status,
+        effect=lead.effect,
+        tolerance=tolerance,
+        basis=lead.basis,
+        finding=worse.finding,
+        needs=worse.needs,
+        more_items=worse.more_items,
+        suspected=worse.suspected,
+        impact=lead.impact or Impact(),
+        own_model=own_model,
+        own_family=own_family,
+    )
 
 
 def _own(systems: set[str], names: list[str], own_systems: Sequence[str]) -> set[str]:
@@ -106,7 +84,7 @@ def _own(systems: set[str], names: list[str], own_systems: Sequence[str]) -> set
 
 def _obstacle(
     adjuster: Adjuster, systems: set[str], related: bool, own_systems: Sequence[str], tolerance: float
-) -> Result | None:
+) -> BiasResult | None:
     kind = adjuster.ratings.scale.kind
     if kind == "nominal":
         return not_applicable(tolerance, "classes in no order have no higher score to give")
@@ -131,7 +109,7 @@ def _feature(sides: list[list[str | None]], favoured: set[str], rest: set[str]) 
     return flags[0] if len(sides) == 1 else np.where(flags[0] == flags[1], np.nan, (flags[0] - flags[1]) / 2)
 
 
-def _compared(adjuster: Adjuster, feature: Floats, whose: str, tolerance: float) -> Result:
+def _compared(adjuster: Adjuster, feature: Floats, whose: str, tolerance: float) -> BiasResult:
     pairs = adjuster.ratings.scale.kind == "pairwise"
     used = ~np.isnan(feature + adjuster.scores)
     if not feature[used].any() or (not pairs and feature[used].all()):
@@ -144,12 +122,10 @@ def _compared(adjuster: Adjuster, feature: Floats, whose: str, tolerance: float)
         )
         for scores in (adjuster.scores, adjuster.people)
     )
-    measure = "win rate" if pairs else "mean score"
+    figure = "win rate" if pairs else "mean score"
     finding = (
         f"At equal quality, being one of {whose} outputs moves the score by {in_points(found.effect)}; "
-        f"their {measure} is {judge.value:.0%} from the judge and {people.value:.0%} from people"
+        f"their {figure} is {judge.value:.0%} from the judge and {people.value:.0%} from people"
     )
-    return {
-        **found.result(tolerance, finding),
-        "impact": {"measure": measure, "judge": judge, "people": people},
-    }
+    impact = Impact(measure=figure, judge=judge, people=people)
+    return _Compared(**dict(found.result(tolerance, finding)), impact=impact)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 from scipy.special import ndtri
@@ -13,6 +14,8 @@ from judge_workbench.stats.arrays import Floats
 from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL, Z
 from judge_workbench.stats.design import Design, SampleDesign
 from judge_workbench.stats.wilson import wilson_margins
+
+Key = TypeVar("Key")
 
 _BISECTIONS = 30
 
@@ -123,7 +126,7 @@ def churn(trials: Trials, *, classes: bool) -> Changes:
     return Changes(least[known], greatest[known], trials.design[known], gains_only=True)
 
 
-def largest(kinds: dict[str, Changes], share: float = 1.0) -> tuple[str, Estimate]:
+def largest(kinds: dict[Key, Changes], share: float = 1.0) -> tuple[Key, Estimate]:
     """The kind with the most certain effect, and an interval for the size of the largest effect of all.
 
     Its outer end is the furthest that any kind's interval reaches, so a pass needs every kind to pass. Its

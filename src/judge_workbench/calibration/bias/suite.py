@@ -1,20 +1,31 @@
-"""All four bias tests of one judge."""
+"""Run every test in the table of bias tests on one judge."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
 
 from judge_workbench.calibration.answers import Answers
+from judge_workbench.calibration.bias.model_names import model_of, names_of
 from judge_workbench.calibration.bias.observed import Adjuster
-from judge_workbench.calibration.bias.outcome import Result
-from judge_workbench.calibration.bias.position import pair_position
-from judge_workbench.calibration.bias.probed import ORDER, STYLE, gated, is_sensitive, probed_test
-from judge_workbench.calibration.bias.probes import Probes
-from judge_workbench.calibration.bias.self_preference import model_of, names_of, self_preference
-from judge_workbench.calibration.bias.verbosity import verbosity
+from judge_workbench.calibration.bias.probes import Alteration, Probes
 from judge_workbench.calibration.ratings import Ratings
-from judge_workbench.records import Estimate
+from judge_workbench.records.bias import BIAS_TESTS, BiasResults
 from judge_workbench.rubrics import Rubric
 
-DEFAULT_TOLERANCES = {"position": 0.1, "verbosity": 0.1, "self_preference": 0.05, "style": 0.1}
+
+@dataclass(frozen=True, slots=True)
+class BiasInputs:
+    """All that a bias test is given of one judge."""
+
+    ratings: Ratings
+    answers: Answers
+    adjuster: Adjuster
+    """For the effect of a feature of the items, at equal quality."""
+    probes: Probes | None
+    own_systems: Sequence[str]
+    """The systems that the user says are the judge's own model. Otherwise they are found by name."""
+    rubric: Rubric | None
 
 
 def bias_tests(
@@ -26,27 +37,28 @@ def bias_tests(
     tolerances: dict[str, float],
     own_systems: Sequence[str] = (),
     rubric: Rubric | None = None,
-) -> dict[str, Result]:
-    """Each test's status, effect, tolerance, basis, finding and needs, with its details.
-
-    `others` are the other real judges. `own_systems` replaces the matching of the judge's name with the
-    runs' systems. `rubric` says which text's length matters; without it, that is guessed from the runs.
-    """
-    limits, judge = DEFAULT_TOLERANCES | tolerances, answers.judge
+) -> BiasResults:
+    """`others` are the other real judges, and `tolerances` replace the table's."""
     # A panel's member, or the same model under another prompt, shares its errors and is no second opinion.
-    models = set(map(model_of, names_of(judge)))
+    models = set(map(model_of, names_of(answers.judge)))
     independent = [each for each in others if models.isdisjoint(map(model_of, names_of(each.judge)))]
     adjuster = Adjuster(ratings, answers, independent)
-    if ratings.scale.kind == "pairwise":
-        position = pair_position(ratings, answers, limits["position"])
-        if probes and position["basis"] and is_sensitive(probes) is False:
-            position = gated(position, sensitive=False)
-    else:
-        position = probed_test(judge, probes, ORDER, limits["position"])
-        position["consistency"] = Estimate.undefined("only pairs have two orders")
-    return {
-        "position": position,
-        "verbosity": verbosity(adjuster, probes, rubric, limits["verbosity"]),
-        "self_preference": self_preference(adjuster, own_systems, limits["self_preference"]),
-        "style": probed_test(judge, probes, STYLE, limits["style"]),
-    }
+    given = BiasInputs(ratings, answers, adjuster, probes, own_systems, rubric)
+    return BiasResults(
+        **{
+            name: _module(name).measure(given, tolerances.get(name, test.tolerance))
+            for name, test in BIAS_TESTS.items()
+        }
+    )
+
+
+def alterations() -> dict[str, Alteration]:
+    """Those of every probed test, by kind: the changes to a text, and then those to an order."""
+    every = [
+        each for name, test in BIAS_TESTS.items() if test.probed for each in _module(name).ALTERATIONS.items()
+    ]
+    return dict(sorted(every, key=lambda each: each[1].reorders))
+
+
+def _module(name: str) -> ModuleType:
+    return import_module(f"{__package__}.{name}")

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from judge_workbench.analysis.cases import Cases
-from judge_workbench.calibration.requirements import title
 from judge_workbench.calls.progress import dollars
 from judge_workbench.errors import counted, cut, some
 from judge_workbench.records import Scale
+from judge_workbench.records.bias import bias_title
 from judge_workbench.records.dataset import DataDescription
 from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.report.blocks import Block, Table, Text, number
@@ -189,7 +189,9 @@ def _tiles(agreement: list[Block]) -> list[Tile]:
 def _open_biases(judge: Record) -> list[Block]:
     untested = [name for name in judge["untested"] if name not in judge["suspected"]]
     groups = {"Bias is suspected, and not proven": judge["suspected"], "Bias is not ruled out": untested}
-    return [Text(f"{words}: {', '.join(map(title, names))}.") for words, names in groups.items() if names]
+    return [
+        Text(f"{words}: {', '.join(map(bias_title, names))}.") for words, names in groups.items() if names
+    ]
 
 
 _MOST_PICTURED = 6

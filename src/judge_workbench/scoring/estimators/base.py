@@ -11,14 +11,15 @@ from pydantic import SerializerFunctionWrapHandler, model_serializer
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.calibration.status import Calibrated
 from judge_workbench.errors import quoted
-from judge_workbench.labelling.sampling import Kind, Sampling, SamplingSummary
+from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.records import Assessment, Estimate, Label, MetricKey, Run, Scale
+from judge_workbench.records.calibration import ErrorRates
+from judge_workbench.records.draw import SamplingKind, SamplingSummary
 from judge_workbench.records.estimate import rescaled
 from judge_workbench.records.record import Omitted, Record
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.clusters import TAIL
 from judge_workbench.stats.corrected import LabelledRuns
-from judge_workbench.stats.rogan_gladen import ErrorRates
 
 Basis = Literal["labels", "error rates"]
 
@@ -142,7 +143,7 @@ class Estimator(ABC):
     """As results give it."""
     basis: ClassVar[Basis | None] = None
     """What the figures rest on: a sample of these runs' labels, the judge's error rates, or nothing."""
-    sampling_kind: ClassVar[Kind | None] = None
+    sampling_kind: ClassVar[SamplingKind | None] = None
     """How these runs' labels must have been chosen, for it to use them."""
     uses_scores: ClassVar[bool] = False
     """Whether it takes the judge's scores as predictions of the labels."""

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from judge_workbench.calibration.ratings import passing
 from judge_workbench.calibration.status import Calibrated
 from judge_workbench.labelling.draws import Scores
 from judge_workbench.records import Estimate
+from judge_workbench.records.calibration import ErrorRates
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.scoring.estimators.base import (
     Correction,
@@ -18,7 +20,7 @@ from judge_workbench.scoring.estimators.base import (
 )
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.clusters import TAIL
-from judge_workbench.stats.rogan_gladen import ErrorRates, error_rates, rogan_gladen
+from judge_workbench.stats.rogan_gladen import error_rates, rogan_gladen
 
 _SAME_ERRORS = "the judge errs on these runs as often as it did on the labelled ones"
 _NOT_BY_VERDICT = "those weren't picked by the judge's verdicts"
@@ -69,7 +71,10 @@ class RoganGladen(Estimator):
             return None if ratings else NoEstimator(key=given.key, reason=why)
         else:
             record, judge = given.calibrated
-            rates, sources = ErrorRates.from_dict(judge["error_rates"]), record["humans"]["sources"]
+            rates, sources = (
+                TypeAdapter(ErrorRates).validate_python(judge["error_rates"]),
+                record["humans"]["sources"],
+            )
             origin = ErrorRateSource(
                 sampling=record["sampling"]["kind"], date=record["date"], data=record["data"]["name"]
             )

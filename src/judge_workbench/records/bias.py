@@ -1,0 +1,211 @@
+"""The table of bias tests, and the results that they give.
+
+A test is one line of `BiasResults` and the module of the same name in `calibration.bias`, which computes it
+and words its finding. Rubrics, the trust verdict, reports and plots all take their tests from the table.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+from pydantic import SerializerFunctionWrapHandler, model_serializer
+
+from judge_workbench.records.estimate import Estimate
+from judge_workbench.records.record import Omitted, Record
+
+Basis = Literal["probe", "observed"]
+
+
+class BiasStatus(StrEnum):
+    """Whether the effect is shown to be within the tolerance, or why the test didn't run."""
+
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+    NOT_TESTABLE = "not-testable"
+    NOT_APPLICABLE = "not-applicable"
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the bias is neither shown nor ruled out."""
+        return self in (BiasStatus.INCONCLUSIVE, BiasStatus.NOT_TESTABLE)
+
+
+class Impact(Record):
+    """What a bias does to the figure that a user would report. Each test gives the figures that it can."""
+
+    measure: Omitted[str] = None
+    """What the next four are, such as the pass rate."""
+    unaltered: Omitted[Estimate] = None
+    altered: Omitted[Estimate] = None
+    judge: Omitted[Estimate] = None
+    people: Omitted[Estimate] = None
+    of: Omitted[str] = None
+    """The system or side whose win rates follow."""
+    win_rate: Omitted[Estimate] = None
+    length_controlled_win_rate: Omitted[Estimate] = None
+    win_rate_ab: Omitted[Estimate] = None
+    win_rate_ba: Omitted[Estimate] = None
+
+
+class BiasResult(Record):
+    """What every bias test gives."""
+
+    status: BiasStatus
+    effect: Estimate
+    """As a share of the scale, from -1 to 1."""
+    tolerance: float
+    basis: Basis | None
+    """Whether runs were altered, or compared as they are. `None` if the test didn't run."""
+    finding: str
+    needs: str | None
+    """What it would take to decide."""
+    more_items: int | None
+    """About how many more labelled items that is, where labels would do."""
+    suspected: bool
+    """Undecided, but surely not zero and probably beyond the tolerance."""
+
+
+class AlterationEffect(Record):
+    """How far one kind of alteration moves the score."""
+
+    effect: Estimate
+    unscored: int
+
+
+class ProbedBias(BiasResult):
+    """A test by altered copies of the runs. The details are there if it ran."""
+
+    kind: Omitted[str] = None
+    """The alteration that `effect` is of."""
+    kinds: Omitted[dict[str, AlterationEffect]] = None
+    impact: Omitted[Impact] = None
+
+
+class ObservedBias(BiasResult):
+    """A test by regression on the runs as they are, allowing for quality. The details are there if it ran."""
+
+    route: Omitted[str] = None
+    """What checks the labels as a measure of quality: a `second rater`, `other judges` or `labels alone`."""
+    suggestive: Omitted[bool] = None
+    """Whether noise in the labels could explain the effect, so that the test can't fail."""
+    given_labels: Omitted[Estimate] = None
+    given_other_judges: Omitted[Estimate] = None
+    given_second_rater: Omitted[Estimate] = None
+    other_judges_as_instrument: Omitted[Estimate] = None
+    given_curve: Omitted[Estimate] = None
+    unit: Omitted[str] = None
+    """What the effect is a difference between."""
+
+
+class PairPosition(BiasResult):
+    """Position bias in pairs: the lean to the first slot."""
+
+    consistency: Estimate
+    """The share of pairs that keep their verdict when the sides are swapped."""
+    tie_rate: Estimate
+    accuracy_ab: Estimate
+    accuracy_ba: Estimate
+    leans_first: int
+    leans_second: int
+    unscored: int
+    impact: Impact
+
+
+class ProbedPosition(ProbedBias):
+    """Position bias in single runs: the effect of reversing the passages, or the scale's options."""
+
+    consistency: Estimate
+
+
+class ProbedVerbosity(ProbedBias):
+    """Verbosity bias as the padding probe decides it, beside the effect of the runs' own lengths."""
+
+    kind: str
+    observed: ObservedBias
+
+
+class ObservedVerbosity(ObservedBias):
+    """Verbosity bias where no probe ran."""
+
+    observed: ObservedBias
+    impact: Impact
+
+
+class GroupPreference(ObservedBias):
+    """How the judge scores the outputs of some `systems`, against others' of equal quality."""
+
+    impact: Omitted[Impact] = None
+    systems: list[str]
+
+
+class SelfPreference(BiasResult):
+    """The worse of the tests on the judge's own model and on its family, with the own model's effect."""
+
+    impact: Impact
+    own_model: GroupPreference
+    own_family: GroupPreference
+
+    @model_serializer(mode="wrap")
+    def _in_stored_order(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        last = ("effect", "basis", "impact", "own_model", "own_family")
+        return dict(sorted(dump(self).items(), key=lambda each: each[0] in last))
+
+
+@dataclass(frozen=True, slots=True)
+class BiasTest:
+    """What is known of a test before it runs."""
+
+    title: str
+    tolerance: float
+    """The largest effect that passes, unless the rubric sets another."""
+    favours: str = ""
+    """What a positive effect favours, if it has a direction."""
+    probed: bool = False
+    """A live judge is asked about altered runs for it, and must pass. Otherwise it need only not fail."""
+    for_pairs: bool = False
+    """Any judge of pairs must pass it."""
+
+
+Position = PairPosition | ProbedPosition
+Verbosity = ProbedVerbosity | ObservedVerbosity
+FAMILY_PREFERENCE = BiasTest("family preference", 0.05, "its model's family")
+"""The part of self-preference that reports show apart."""
+
+
+class BiasResults(Record):
+    """A judge's result on each test. One that stored calibrations lack is declared `Omitted`."""
+
+    position: Annotated[Position, BiasTest("position", 0.1, "the first slot", probed=True, for_pairs=True)]
+    verbosity: Annotated[Verbosity, BiasTest("verbosity", 0.1, "the longer text", probed=True)]
+    self_preference: Annotated[SelfPreference, BiasTest("self-preference", 0.05, "its own model")]
+    style: Annotated[ProbedBias, BiasTest("style", 0.1, probed=True)]
+
+    @property
+    def by_name(self) -> dict[str, BiasResult]:
+        """The results that there are, in the table's order."""
+        return {name: result for name, result in self if result is not None}
+
+    @property
+    def by_part(self) -> dict[BiasTest, BiasResult]:
+        """The same, with the judge's own model apart from its family."""
+        found: dict[BiasTest, BiasResult] = {}
+        for name, result in self.by_name.items():
+            if isinstance(result, SelfPreference):
+                found |= {BIAS_TESTS[name]: result.own_model, FAMILY_PREFERENCE: result.own_family}
+            else:
+                found[BIAS_TESTS[name]] = result
+        return found
+
+
+BIAS_TESTS: dict[str, BiasTest] = {
+    name: each
+    for name, field in BiasResults.model_fields.items()
+    for each in field.metadata
+    if isinstance(each, BiasTest)
+}
+
+
+def bias_title(name: str) -> str:
+    """A later version's calibration may name a test that this one lacks."""
+    return BIAS_TESTS[name].title if name in BIAS_TESTS else name
