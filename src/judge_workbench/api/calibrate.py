@@ -1,6 +1,7 @@
 """`judge calibrate` as a function."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from judge_workbench.api.results import CalibrationResult, DryRun, delivered, with_dry_run
 from judge_workbench.readers import Table
@@ -9,6 +10,11 @@ from judge_workbench.records.draw import Stated
 from judge_workbench.rubrics.schema import Level
 from judge_workbench.workflows.calibrate import CalibrateOptions, Calibrating, calibrate_judges
 from judge_workbench.workspace.options import PathLike, Several, keywords
+
+if TYPE_CHECKING:
+    from pandas import Series
+
+    from judge_workbench.api.sample import Sample
 
 
 @with_dry_run
@@ -23,7 +29,8 @@ def calibrate(
     probes: int | None = None,
     own_system: Several = None,
     alt_epsilon: float | None = None,
-    labels: "Table | None" = None,
+    labels: "Table | Series[Any] | None" = None,
+    sample: "Sample | None" = None,
     keep_labels: bool = False,
     sampling: Stated | None = None,
     verdicts: "Table | None" = None,
@@ -74,8 +81,10 @@ def calibrate(
         probes: How many runs to probe a live judge on for bias, or 0 for none.
         own_system: The systems that are the judge's own model, for the test of self-preference.
         alt_epsilon: The alt-test's margin: by default 0.2, for expert raters.
-        labels: People's labels, as rows of `id`, `rater` and `label`. They replace any that came with the
-            runs.
+        labels: People's labels, as rows of `id`, `rater` and `label`, or a Series by run id. They replace any
+            that came with the runs.
+        sample: What `draw_sample` returned, if it chose the labelled runs, so that the labels are weighted by
+            their strata. Give all of the runs that it was drawn from. `out` stores it.
         keep_labels: Say that a reworded rubric asks the same question, so that its labels still count.
         sampling: How the labelled runs were chosen, if not by `judge label`: `"random"` or `"by-label"`.
         verdicts: Another tool's verdicts, as rows of `id`, `judge` and `verdict`.
@@ -127,6 +136,14 @@ def calibrate(
 
         >>> runs = [{"output": f"Answer {n}", "human": n % 4 > 1, "judge": n % 4 > 0} for n in range(100)]
         >>> jw.calibrate(runs).verdict
+        'untrusted'
+
+        People labelled only a stratified sample:
+
+        >>> import pandas as pd
+        >>> frame = pd.DataFrame(runs).rename_axis("id")
+        >>> sample = jw.draw_sample(frame["judge"], n=60)
+        >>> jw.calibrate(frame[["output", "judge"]], labels=frame["human"][sample.ids], sample=sample).verdict
         'untrusted'
     """
     found = calibrate_judges(data, CalibrateOptions.of(**keywords(locals(), "data")))

@@ -11,8 +11,9 @@ import pandas as pd
 
 from judge_workbench.api.series import as_numbers, by_id, shown
 from judge_workbench.errors import InputError, quoted
-from judge_workbench.labelling.draws import Scores, choose
+from judge_workbench.labelling.draws import Scores, choose, named_strata
 from judge_workbench.records import Estimate
+from judge_workbench.records.draw import SampleDesign
 from judge_workbench.records.estimate import rescaled
 from judge_workbench.stats import corrected
 from judge_workbench.stats.arrays import Flags, Floats, Ints
@@ -53,6 +54,12 @@ class Sample:
         weights = np.bincount(self._strata)[strata] / np.bincount(strata)[strata]
         columns = {"score": self._given[places], "stratum": strata, "weight": weights}
         return pd.DataFrame(columns, index=self._index[places])
+
+    def design(self) -> SampleDesign:
+        """Its strata and its draws by run id, as `calibrate` and `score` store them."""
+        ids = list(map(str, self._index))
+        rounds = [[ids[at] for at in places.tolist()] for places in self._draws]
+        return SampleDesign(named_strata(self._strata, self._scores, ids), rounds, self._seed)
 
     @property
     def _places(self) -> Ints:

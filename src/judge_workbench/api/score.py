@@ -1,6 +1,7 @@
 """`judge score` as a function."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from judge_workbench.api.results import DryRun, ScoreResult, delivered, with_dry_run
 from judge_workbench.readers import Table
@@ -8,6 +9,11 @@ from judge_workbench.readers.choices import Pairs
 from judge_workbench.records.draw import Stated
 from judge_workbench.workflows.score import ScoreOptions, Scoring, score_runs
 from judge_workbench.workspace.options import Functions, PathLike, Several, keywords
+
+if TYPE_CHECKING:
+    from pandas import Series
+
+    from judge_workbench.api.sample import Sample
 
 
 @with_dry_run
@@ -24,7 +30,8 @@ def score(
     extra_arguments: bool | None = None,
     pass_if: Several = None,
     embedding_model: str | None = None,
-    labels: "Table | None" = None,
+    labels: "Table | Series[Any] | None" = None,
+    sample: "Sample | None" = None,
     keep_labels: bool = False,
     sampling: Stated | None = None,
     verdicts: "Table | None" = None,
@@ -75,8 +82,10 @@ def score(
         extra_arguments: Whether a call may have arguments that the expected call lacks.
         pass_if: The metrics that a run must pass to count in the pass rate: by default all of them.
         embedding_model: A litellm model that embeds the messages of several agents.
-        labels: People's labels, as rows of `id`, `rater` and `label`. They replace any that came with the
-            runs.
+        labels: People's labels, as rows of `id`, `rater` and `label`, or a Series by run id. They replace any
+            that came with the runs.
+        sample: What `draw_sample` returned, if it chose the labelled runs, so that the labels are weighted by
+            their strata. Give all of the runs that it was drawn from. `out` stores it.
         keep_labels: Say that a reworded rubric asks the same question, so that its labels still count.
         sampling: How the labelled runs were chosen, if not by `judge label`: `"random"` or `"by-label"`.
         verdicts: Another tool's verdicts, as rows of `id`, `judge` and `verdict`.

@@ -69,7 +69,7 @@ def new_draw(
     """Draw `size` runs that this question's `earlier` draws lack. `others` counts other questions' draws."""
     scores, place = Scores.of(assessment, runs), {run.id: at for at, run in enumerate(runs)}
     codes = strata_of(earlier[0], runs) if earlier else stratify(scores.values, scores.passes, size)
-    strata = earlier[0].strata if earlier else _strata(codes, scores, runs)
+    strata = earlier[0].strata if earlier else named_strata(codes, scores, [run.id for run in runs])
     taken = [place[each] for draw in earlier for each in draw.ids]
     more = allocate(
         codes, scores.values, scores.passes, size, np.bincount(codes[taken], minlength=len(strata))
@@ -191,10 +191,10 @@ def _score(judgement: Judgement, scale: Scale) -> float:
     return (scale.position(judgement.verdict) - low) / (high - low)
 
 
-def _strata(codes: Ints, scores: Scores, runs: Sequence[Run]) -> list[Stratum]:
+def named_strata(codes: Ints, scores: Scores, ids: Sequence[str]) -> list[Stratum]:
     members = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
     return [
-        Stratum(_stratum_name(scores.values[places]), [runs[at].id for at in places.tolist()])
+        Stratum(_stratum_name(scores.values[places]), [ids[at] for at in places.tolist()])
         for places in members
     ]
 

@@ -62,6 +62,20 @@ class Draw:
         )
 
 
+@dataclass(frozen=True, slots=True)
+class SampleDesign:
+    """A stratified sample that was drawn outside a results folder, and is for no question yet."""
+
+    strata: list[Stratum]
+    rounds: list[list[str]]
+    """The ids of the first draw and of each that extended it, in their random order."""
+    seed: int
+
+    @property
+    def ids(self) -> set[str]:
+        return {each for drawn in self.rounds for each in drawn}
+
+
 def one_sample(draws: Sequence[Draw], wordings: Sequence[Asked]) -> list[Draw]:
     """The draws for these wordings. Those of two questions that became one may overlap: the first stay."""
     kept: list[Draw] = []

@@ -34,6 +34,7 @@ from judge_workbench.workspace.measuring import require_directed
 from judge_workbench.workspace.options import Options, Parsed, Several, Strings, as_list
 from judge_workbench.workspace.questions import Question, questions
 from judge_workbench.workspace.ratings import Labelled, covered
+from judge_workbench.workspace.samples import with_sample
 from judge_workbench.workspace.saving import Saved, save
 from judge_workbench.workspace.scored import against_labels
 from judge_workbench.workspace.source import Source, open_source
@@ -80,7 +81,7 @@ class Calibrating:
 def calibrate_judges(data: Table, options: CalibrateOptions) -> Calibrating | list[Forecast]:
     """Compare the judges with the labels, and store the results; or, as a dry run, forecast the calls."""
     source = open_source(data, options)
-    asked = _questions(source, options)
+    source, asked = with_sample(source, _questions(source, options), options.data.sample)
     found = [_calibrated(source, each, options) for each in asked]
     done = [each for each in found if isinstance(each, _Calibrated)]
     if not done:

@@ -24,6 +24,7 @@ from judge_workbench.workspace.judges import Plan, make_calls, plan
 from judge_workbench.workspace.measuring import measure, require_directed, warn_of_slips
 from judge_workbench.workspace.options import Options, Parsed, Strings
 from judge_workbench.workspace.questions import Question, labelled_questions, questions, with_label_scales
+from judge_workbench.workspace.samples import with_sample
 from judge_workbench.workspace.saving import Saved, save
 from judge_workbench.workspace.scored import scored
 from judge_workbench.workspace.source import Source, open_source
@@ -57,7 +58,7 @@ def score_runs(runs: Table, options: ScoreOptions) -> Scoring | list[Forecast]:
         slices(source.dataset.runs, column)
     calibrations = [read_calibration(Path(path)) for path in options.calibration]
     source = replace(source, named_calibrations=calibrations)
-    asked = questions(source, options)
+    source, asked = with_sample(source, questions(source, options), options.data.sample)
     for each in filter(None, (each.binding.left_behind(each.name) for each in asked)):
         log.warning("%s", each)
     source, labelled = (source, []) if asked else with_label_scales(source, options.question)

@@ -5,11 +5,12 @@ An option is a field of one of the classes here, under its keyword's name. `Opti
 
 import os
 import re
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeAlias, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Protocol, Self, TypeAlias, cast, get_args, runtime_checkable
 
 from judge_workbench.calls.cache.database import default_folder
 from judge_workbench.calls.settings import CallSettings, Price, require_at_least
@@ -17,8 +18,11 @@ from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.metrics.custom import Function
 from judge_workbench.readers import Choices, Table
 from judge_workbench.readers.choices import Pairs
-from judge_workbench.records.draw import Stated
+from judge_workbench.records.draw import SampleDesign, Stated
 from judge_workbench.records.scale import Direction, as_number
+
+if TYPE_CHECKING:
+    from pandas import Series
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Several: TypeAlias = str | Sequence[str] | None
@@ -72,6 +76,28 @@ def _choices(
     format: str | None = None, map: Pairs = None, map_label: Pairs = None, skip_bad_rows: bool = False
 ) -> Choices:
     return Choices.parse(format, map, map_label, bool(skip_bad_rows))
+
+
+@runtime_checkable
+class _Sample(Protocol):
+    def design(self) -> SampleDesign: ...
+
+
+def _design(sample: object) -> SampleDesign:
+    if not isinstance(sample, _Sample):
+        raise InputError(
+            f"sample must be what draw_sample returned, not a {type(sample).__name__}.", option="sample"
+        )
+    return sample.design()
+
+
+def _labels(given: "Table | Series[Any]") -> Table:
+    """A Series has a label for each run id, as `corrected_mean` takes them."""
+    # Whoever has a Series has imported pandas already.
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(given, pandas.Series):
+        return cast(Table, given)
+    return [{"id": run_id, "label": label} for run_id, label in given.dropna().items()]
 
 
 def _comma_separated(given: str | Sequence[str] | None) -> tuple[str, ...]:
@@ -137,19 +163,24 @@ def _meant(name: str) -> set[tuple[str, ...]]:
 class DataOptions:
     """How the runs, and the labels and verdicts that go with them, are read."""
 
-    labels: "Table | None" = None
+    labels: Annotated["Table | None", Parsed(_labels)] = None
     verdicts: "Table | None" = None
     choices: Annotated[Choices, Parsed(_choices, ("format", "map", "map_label", "skip_bad_rows"))] = field(
         default_factory=Choices
     )
     skip_unmatched: bool = False
     sampling: Stated | None = None
+    sample: Annotated[SampleDesign | None, Parsed(_design)] = None
     judge_version: str | None = None
     limit: int | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
         require_at_least("--limit", self.limit, 1)
+        if self.sample and self.limit is not None:
+            raise InputError("A sample stands for all of the runs. Leave out `limit`.", option="limit")
+        if isinstance(self.sampling, _Sample):
+            raise InputError("Give what draw_sample returned as `sample`, not `sampling`.", option="sample")
         if self.sampling not in (None, *get_args(Stated)):
             raise InputError(
                 f"--sampling can't be {quoted(self.sampling)}. Give random if the labelled runs are a simple "

@@ -286,7 +286,8 @@ def _in_order_of(folder: ResultsFolder, source: Source) -> Source:
 def _is_same_sample(source: Source, arriving: list[Label], options: Options) -> bool:
     """Whether the labels that arrive are of the folder's draws, or more of the same runs."""
     draws, held = {each.id for each in source.draws}, [e for e in source.earlier_labels if not e.draw]
-    undrawn = [each for each in arriving if each.draw not in draws]
+    drawn = options.data.sample.ids if options.data.sample else set()
+    undrawn = [each for each in arriving if each.draw not in draws and each.id not in drawn]
     sample, runs, kept = (
         {e.id for e in own} for own in (held, undrawn, without_earlier_editions(held, arriving))
     )

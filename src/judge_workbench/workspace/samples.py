@@ -1,0 +1,103 @@
+"""Record a sample from `draw_sample` as draws, so that its labels count as those of `judge label` do."""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+
+from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.records import Draw, Label, Run, digest
+from judge_workbench.records.draw import SampleDesign, one_sample
+from judge_workbench.records.label import Asked
+from judge_workbench.workspace.questions import Question
+from judge_workbench.workspace.source import Source
+
+_DRAWN_BY = "draw_sample"
+"""In place of the judge whose scores made the strata, which a sample doesn't know."""
+
+
+def with_sample(
+    source: Source, asked: list[Question], sample: SampleDesign | None
+) -> tuple[Source, list[Question]]:
+    """Give each question that has labels, or the only one, the sample as its draws."""
+    if sample is None:
+        return source, asked
+    _require_same_runs(sample, source.dataset.runs)
+    sampled = [each for each in asked if each.labels or len(asked) == 1]
+    if not sampled:
+        raise InputError(
+            "A sample weights the labels for a judge's question, and no judge here has any. Add `labels`, "
+            "and `rubric` or `verdicts`.",
+            option="sample",
+        )
+    draws, binding, labels = list(source.draws), asked[0].binding, {}
+    arriving = {(each.id, each.unit) for each in source.dataset.labels}
+    for question in sampled:
+        wordings = binding.wordings[question.name]
+        held = one_sample(draws, wordings)
+        new = _new_draws(sample, question, held, len(draws))
+        draws += new
+        draw_of = {run_id: each.id for each in (*held, *new)[: len(sample.rounds)] for run_id in each.ids}
+        mark = partial(_marked, wordings=wordings, arriving=arriving, draw_of=draw_of)
+        binding = replace(binding, given=list(map(mark, binding.given)))
+        labels[question.name] = list(map(mark, question.labels))
+    return replace(source, draws=draws), [
+        replace(
+            each,
+            labels=labels.get(each.name, each.labels),
+            draws=one_sample(draws, binding.wordings[each.name]),
+            binding=binding,
+        )
+        for each in asked
+    ]
+
+
+def _marked(
+    label: Label, wordings: Sequence[Asked], arriving: Set[tuple[str, str | None]], draw_of: Mapping[str, str]
+) -> Label:
+    """A label that comes with the sample names its draw. The folder's earlier ones were not made for it."""
+    is_for_it = label.draw is None and label.asked in wordings and (label.id, label.unit) in arriving
+    return replace(label, draw=draw_of[label.id]) if is_for_it and label.id in draw_of else label
+
+
+def _new_draws(sample: SampleDesign, question: Question, held: Sequence[Draw], count: int) -> list[Draw]:
+    """The sample's rounds that the question doesn't hold yet. The folder has `count` draws in all."""
+    members = [set(each.ids) for each in sample.strata]
+    for draw, ids in zip(held, sample.rounds, strict=False):
+        if draw.ids != ids or [set(each.ids) for each in draw.strata] != members:
+            raise InputError(
+                f"This folder has another sample for {question.name} ({draw.id}), and two samples don't make "
+                "one. Extend the first with its `more`, or choose another `out`.",
+                option="sample",
+            )
+    return [
+        Draw(
+            id=f"draw{number}-{digest([question.name, ids], 6)}",
+            number=number,
+            rubric=question.name,
+            judge=_DRAWN_BY,
+            fingerprint="",
+            seed=sample.seed,
+            date=datetime.now(UTC).date().isoformat(),
+            strata=held[0].strata if held else sample.strata,
+            ids=ids,
+            second=[],
+            swapped=[],
+            question_digest=question.wording.digest,
+        )
+        for number, ids in enumerate(sample.rounds[len(held) :], start=count + 1)
+    ]
+
+
+def _require_same_runs(sample: SampleDesign, runs: Sequence[Run]) -> None:
+    population, here = [each for stratum in sample.strata for each in stratum.ids], {run.id for run in runs}
+    if len(population) == len(here) and set(population) == here:
+        return
+    absent, extra = sorted(set(population) - here), sorted(here - set(population))
+    differences = [f"The data lacks the ids {some(list(map(quoted, absent)), 3)}."] * bool(absent)
+    differences += [f"The sample's scores lack the ids {some(list(map(quoted, extra)), 3)}."] * bool(extra)
+    raise InputError(
+        f"The sample was drawn from other runs than these. {' '.join(differences)} Give every run that it "
+        "was drawn from, labelled or not, with an `id` column that matches the scores' index.",
+        option="sample",
+    )

@@ -1,0 +1,78 @@
+"""`calibrate` and `score` on the labels of a sample that `draw_sample` chose."""
+
+import pandas as pd
+import pytest
+
+import judge_workbench as jw
+
+pytestmark = pytest.mark.usefixtures("few_trials")
+
+# The judge flags 5% of the runs, and a sample takes far more of those than their share.
+RUNS = pd.DataFrame({"id": range(2000), "judge": [at >= 100 for at in range(2000)]})
+SCORES = RUNS.set_index("id")["judge"]
+# People fail those and a tenth of the rest: the judge finds 100 of 290 failures.
+TRUTH = pd.Series([at >= 100 and at % 10 > 0 for at in range(2000)])
+FAIL_RECALL = 100 / 290
+
+
+@pytest.fixture(scope="module")
+def sample():
+    return jw.draw_sample(SCORES, n=150, pass_at=1)
+
+
+def fail_recall(result):
+    return result.to_dict()["judges"][0]["agreement"]["pass_fail"]["fail_recall"]
+
+
+def by_hand(ids):
+    """The share of failures that the judge flags, each weighted by its stratum's size over its labels."""
+    flagged = ~SCORES[ids]
+    weights = flagged.map({True: 100 / flagged.sum(), False: 1900 / (~flagged).sum()})
+    return weights[flagged].sum() / weights[~TRUTH[ids]].sum()
+
+
+def test_labels_are_weighted_by_their_strata_and_stay_so_in_a_folder(sample, tmp_path):
+    labels, out = TRUTH[sample.ids], tmp_path / "eval"
+    weighted = fail_recall(jw.calibrate(RUNS, labels=labels, sample=sample, out=out))
+    assert weighted["value"] == pytest.approx(by_hand(sample.ids))
+    assert weighted["low"] < FAIL_RECALL < weighted["high"]
+    assert fail_recall(jw.calibrate(RUNS, labels=labels))["low"] > FAIL_RECALL
+
+    assert fail_recall(jw.calibrate(out)) == weighted
+    corrected, direct = jw.score(out).metrics["verdict.corrected"], jw.corrected_mean(sample, labels)
+    assert corrected.value == pytest.approx(direct.value)
+
+
+def test_the_same_sample_is_stored_once_and_can_only_be_extended(sample, tmp_path):
+    def corrected(drawn):
+        found = jw.score(RUNS, labels=TRUTH[drawn.ids], sample=drawn, out=tmp_path / "eval")
+        return found.metrics["verdict.corrected"], len(list(tmp_path.glob("eval/draws/*")))
+
+    assert corrected(sample) == corrected(sample)
+    larger = sample.more(50)
+    estimate, draws = corrected(larger)
+    assert (estimate.n, draws) == (200, 2)
+    assert estimate.value == pytest.approx(jw.corrected_mean(larger, TRUTH).value)
+    with pytest.raises(jw.InputError, match="another sample"):
+        corrected(jw.draw_sample(SCORES, n=150, seed=1, pass_at=1))
+
+
+def test_stopping_early_leaves_a_sample_and_other_labels_do_not_count(sample):
+    done = sample.ids[:60]
+    handpicked = [at for at in range(100, 2000, 10) if at not in sample.ids]
+    found = fail_recall(jw.calibrate(RUNS, labels=TRUTH[done + handpicked], sample=sample))
+    assert found["value"] == pytest.approx(by_hand(done))
+
+
+@pytest.mark.parametrize(
+    ("runs", "given", "cause"),
+    [
+        (RUNS[:1999], lambda sample: {"sample": sample}, 'lacks the ids "1999"'),
+        (RUNS, lambda sample: {"sample": sample.ids}, "not a list"),
+        (RUNS, lambda sample: {"sampling": sample}, "as `sample`"),
+        (RUNS, lambda sample: {"sample": sample, "limit": 500}, "`limit`"),
+    ],
+)
+def test_a_sample_that_cannot_weight_these_runs_is_refused(sample, runs, given, cause):
+    with pytest.raises(jw.InputError, match=cause):
+        jw.calibrate(runs, labels=TRUTH[:50], **given(sample))
