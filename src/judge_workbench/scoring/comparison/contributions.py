@@ -26,6 +26,8 @@ _OTHER_ENDS = {"ites": (-1.0, 1.0)}
 
 @dataclass(frozen=True)
 class Contributions:
+    """One side's sums for a metric, task by task."""
+
     totals: Totals
     ends: Ends | None
     unscored: int = 0
@@ -126,10 +128,11 @@ def _trial_items(key: str) -> Callable[[tuple[bool, ...]], list[float]]:
         return lambda outcomes: [one != other for one, other in pairwise(outcomes)]
     if key == "retry_passes":
         return lambda outcomes: [any(outcomes)] * (len(outcomes) > 1 and not outcomes[0])
-    chance, (k, _, gap) = at_least_one if "@" in key else every_one, key[len("pass@") :].partition(".")
+    parsed = MetricKey.parse(key)
+    chance, k, gap = at_least_one if parsed.declared == "pass@k" else every_one, parsed.k or 1, parsed.is_gap
 
     def items(outcomes: tuple[bool, ...]) -> list[float]:
         trials, successes = len(outcomes), sum(outcomes)
-        return [abs(chance(trials, successes, int(k)) - (successes / trials if gap else 0))]
+        return [abs(chance(trials, successes, k) - (successes / trials if gap else 0))]
 
     return items

@@ -7,7 +7,6 @@ import numpy as np
 from judge_workbench.records import Assessment, Estimate, MetricKey, Run
 from judge_workbench.records.scale import WIN_FOR_A
 from judge_workbench.scoring.comparison.record import Match, SideSummary, SystemRating, Tournament
-from judge_workbench.scoring.corrected import SUFFIX
 from judge_workbench.scoring.people import Labelled
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.stats.arrays import Flags, Floats, Ints
@@ -42,7 +41,9 @@ def tournament(
     wins = np.array([WIN_FOR_A.get(each.verdict, np.nan) for each in said])
     tasks = np.unique([run.cluster for run in runs], return_inverse=True)[1]
     correction = scored.evidence[name].correction
-    labelled = correction.targets[name + SUFFIX].runs if correction and correction.targets else None
+    labelled = (
+        correction.targets[str(MetricKey(name).corrected)].runs if correction and correction.targets else None
+    )
     unweighted = None if labelled else scored.by_people(name).get(name)
     groups: dict[tuple[str, ...], list[int]] = {}
     for at, run in enumerate(runs):

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from judge_workbench.metrics.metric import Metric, declared_name
+from judge_workbench.metrics.metric import Metric
 from judge_workbench.metrics.readings import Readings
-from judge_workbench.records import Assessment, Estimate, Judgement, Run, digest
+from judge_workbench.records import Assessment, Estimate, Judgement, MetricKey, Run, digest
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.scoring.comparison.record import PairedBy, PairingSummary
 from judge_workbench.scoring.rubric_metrics import metrics_of
@@ -192,16 +192,15 @@ class Side:
         origins: list[Origin] = [*self.scored.results.assessments, *self.scored.measured.metrics]
         return {
             key: (origin, estimate)
-            for origin in filter(_may_give(wanted), origins)
+            for origin in origins
+            if wanted is None or _may_give(origin, wanted)
             for key, estimate in self.estimates_of(origin).items()
         }
 
 
-def _may_give(wanted: Collection[str] | None) -> Callable[[Origin], bool]:
-    return lambda origin: (
-        wanted is None
-        or any(key.startswith(origin.name) or declared_name(key) == origin.name for key in wanted)
-    )
+def _may_give(origin: Origin, wanted: Collection[str]) -> bool:
+    keys = (MetricKey.parse(each, [origin.name]) for each in wanted)
+    return any(origin.name in (key.name, key.declared) for key in keys)
 
 
 def sides_of(first: Scored, second: Scored, pairs: Pairing) -> tuple[Side, Side]:
