@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from judge_workbench.analysis.disagreements import Tally, disagreements, tallies
+from judge_workbench.analysis.disagreements import DisagreementCounts, disagreements, tallies
 from judge_workbench.records import PAIRWISE, Label, Scale
 from judge_workbench.records.scale import BINARY
 from judge_workbench.rubrics.rubric import Threshold
@@ -60,7 +60,7 @@ def test_an_adjudicator_who_overrules_the_only_rater_shows_that_people_differ():
 def test_every_item_is_counted_once():
     labels = [["pass"], ["pass"], ["pass", "fail"], ["pass", "fail"], ["fail"]]
     cases = cases_of(BINARY, labels, j=["pass", "fail", "pass", None, None])
-    assert tallies(cases) == {"j": Tally(items=5, agree=1, differ=1, no_majority=1, unscored=2)}
+    assert tallies(cases) == {"j": DisagreementCounts(items=5, agree=1, differ=1, no_majority=1, unscored=2)}
     assert [each.item for each in disagreements(cases)] == [1, 2]
 
 

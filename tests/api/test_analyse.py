@@ -254,7 +254,7 @@ def test_a_judges_name_is_text_in_the_display():
         (lambda analysis, _: analysis.plot("error_slices", slices=analysis.slices([])), "No slice"),
         (lambda analysis, _: analysis.themes(1), "from 2 to 99"),
         (lambda analysis, _: analysis.plot("pie"), "Choose from confusion"),
-        (lambda analysis, _: analysis.plot("confusion", jugde="x"), "no option jugde"),
+        (lambda analysis, _: analysis.plot("confusion", metric="x"), "no option metric"),
         (lambda analysis, _: analysis.plot("differences"), "comparison=jw.compare"),
     ],
 )

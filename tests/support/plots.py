@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.backends.backend_agg import RendererAgg
 
 import judge_workbench as jw
+from judge_workbench.analysis.cases import labelled_cases
 from judge_workbench.analysis.plots.canvas import any_glyph
-from judge_workbench.api.cases import labelled_cases
 
 HOSTILE = [
     "<script>alert(1)</script>",

@@ -1,4 +1,4 @@
-"""The items on which a judge differs from people, as plain data."""
+"""Where a judge differs from people: as arrays, and as a list with the confident errors first."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,13 +12,33 @@ from judge_workbench.calibration.ratings import Ratings, passing, unit_range
 from judge_workbench.calibration.selective import own_backing, verdict_probability
 from judge_workbench.labelling.differences import apart
 from judge_workbench.records import Judgement, Run, Scale, Value
+from judge_workbench.records.record import Record
 from judge_workbench.rubrics.rubric import Threshold
 from judge_workbench.stats.arrays import Flags, Floats
+
+Basis = Literal["probability", "repeats", "orders", "distance"]
+Kind = Literal["judge-alone", "one-rater", "people-disagree"]
+KINDS: dict[Kind, str] = {
+    "judge-alone": "The judge alone is wrong",
+    "one-rater": "One rater only, so can't tell",
+    "people-disagree": "People also disagree",
+}
+"""In words, and from the most telling against the judge to the least."""
+Labels = tuple[tuple[str, Value], ...]
+
+
+class ErrorCounts(Record):
+    """As a calibration counts them: an item with no majority is not also unscored."""
+
+    items: int
+    unscored: int
+    no_majority: int
+    errors: int
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Each array has an entry for each item. Only an item that is `compared` can differ or cross."""
+    """One judge's verdicts against the labels. Only an item that is `compared` can differ or cross."""
 
     scored: Flags
     has_consensus: Flags
@@ -40,16 +60,14 @@ class Outcomes:
         """The errors that change a decision: across the pass mark or, without one, any difference."""
         return self.differs if self.crosses is None else self.crosses
 
-    def counts(self, among: Flags) -> dict[str, int]:
-        """As a calibration counts them: an item with no majority is not also unscored."""
+    def counts(self, among: Flags) -> ErrorCounts:
         among = among & self.covered
-        parts = {
-            "items": among,
-            "unscored": self.has_consensus & ~self.scored,
-            "no_majority": ~self.has_consensus,
-            "errors": self.wrong,
-        }
-        return {name: int((among & part).sum()) for name, part in parts.items()}
+        return ErrorCounts(
+            items=int(among.sum()),
+            unscored=int((among & self.has_consensus & ~self.scored).sum()),
+            no_majority=int((among & ~self.has_consensus).sum()),
+            errors=int((among & self.wrong).sum()),
+        )
 
 
 def outcomes(ratings: Ratings, answers: Answers) -> Outcomes:
@@ -75,52 +93,10 @@ def outcomes(ratings: Ratings, answers: Answers) -> Outcomes:
     return Outcomes(scored, has_consensus, compared, differs, crosses, distance, covered, contested)
 
 
-def values_at(positions: Floats, scale: Scale) -> list[Value | None]:
-    """The values that positions stand for, with `None` for NaN."""
-    known = zip(positions.tolist(), (~np.isnan(positions)).tolist(), strict=True)
-    return [scale.value_at(at) if is_known else None for at, is_known in known]
-
-
-def _range(ratings: Ratings) -> tuple[Floats, Floats]:
-    """Each item's lowest and highest label, an adjudicator's included."""
-    lowest, highest = ratings.consensus.copy(), ratings.consensus.copy()
-    np.fmin.at(lowest, ratings.item, ratings.position)
-    np.fmax.at(highest, ratings.item, ratings.position)
-    return lowest, highest
-
-
-Basis = Literal["probability", "repeats", "orders", "distance"]
-
-
-def confidence(
-    judgement: Judgement, scale: Scale, threshold: Threshold | None, distance: float | None = None
-) -> tuple[float | None, Basis | None]:
-    """From 0 to 1. It ranks verdicts, and is not the chance that one is right.
-
-    `distance` stands in, for ranking disagreements, where the judge gives no sign of its own.
-    """
-    if (chance := verdict_probability(judgement, scale, threshold)) is not None:
-        return round(chance, 6), "probability"
-    if (judgement.repeats or judgement.orders) and (
-        share := own_backing(judgement, scale, threshold)
-    ) is not None:
-        return round(share, 6), "repeats" if len(judgement.repeats) > 1 else "orders"
-    return (None, None) if distance is None else (distance, "distance")
-
-
-Kind = Literal["judge-alone", "one-rater", "people-disagree"]
-KINDS: dict[Kind, str] = {
-    "judge-alone": "The judge alone is wrong",
-    "one-rater": "One rater only, so can't tell",
-    "people-disagree": "People also disagree",
-}
-"""In words, and from the most telling against the judge to the least."""
-
-Labels = tuple[tuple[str, Value], ...]
-
-
 @dataclass(frozen=True, slots=True)
 class Disagreement:
+    """One judge's verdict on an item whose labels differ from it."""
+
     judge: str
     item: int
     """Its place among the items of `Cases.ratings`."""
@@ -150,7 +126,7 @@ class Disagreement:
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class DisagreementCounts:
     """Where one judge's items went: the rest add up to `items`. `differ` and `no_majority` are listed."""
 
     items: int
@@ -182,13 +158,13 @@ def disagreements(cases: Cases) -> list[Disagreement]:
     )
 
 
-def tallies(cases: Cases) -> dict[str, Tally]:
+def tallies(cases: Cases) -> dict[str, DisagreementCounts]:
     """By the judge's name."""
     found = {}
     for judge, answers in cases.answers.items():
         met = outcomes(cases.ratings, answers)
         parts = (met.compared & ~met.differs, met.differs, met.scored & ~met.compared, ~met.scored)
-        found[judge] = Tally(len(met.scored), *(int(each.sum()) for each in parts))
+        found[judge] = DisagreementCounts(len(met.scored), *(int(each.sum()) for each in parts))
     return found
 
 
@@ -217,6 +193,36 @@ def reason_for(judgement: Judgement) -> str | None:
         return judgement.reason
     parts = (each for each in (*judgement.repeats, *judgement.orders) if each.verdict == judgement.verdict)
     return next(filter(None, map(reason_for, parts)), None)
+
+
+def confidence(
+    judgement: Judgement, scale: Scale, threshold: Threshold | None, distance: float | None = None
+) -> tuple[float | None, Basis | None]:
+    """From 0 to 1. It ranks verdicts, and is not the chance that one is right.
+
+    `distance` stands in, for ranking disagreements, where the judge gives no sign of its own.
+    """
+    if (chance := verdict_probability(judgement, scale, threshold)) is not None:
+        return round(chance, 6), "probability"
+    if (judgement.repeats or judgement.orders) and (
+        share := own_backing(judgement, scale, threshold)
+    ) is not None:
+        return round(share, 6), "repeats" if len(judgement.repeats) > 1 else "orders"
+    return (None, None) if distance is None else (distance, "distance")
+
+
+def values_at(positions: Floats, scale: Scale) -> list[Value | None]:
+    """The values that positions stand for, with `None` for NaN."""
+    known = zip(positions.tolist(), (~np.isnan(positions)).tolist(), strict=True)
+    return [scale.value_at(at) if is_known else None for at, is_known in known]
+
+
+def _range(ratings: Ratings) -> tuple[Floats, Floats]:
+    """Each item's lowest and highest label, an adjudicator's included."""
+    lowest, highest = ratings.consensus.copy(), ratings.consensus.copy()
+    np.fmin.at(lowest, ratings.item, ratings.position)
+    np.fmax.at(highest, ratings.item, ratings.position)
+    return lowest, highest
 
 
 def _of_judge(

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from judge_workbench.analysis.disagreements import Outcomes
+from judge_workbench.analysis.disagreements import ErrorCounts, Outcomes
 from judge_workbench.calibration.ratings import Ratings, unit_range
 from judge_workbench.decision.evaluation.evidence import FEWEST_TASKS, few_valued_columns
 from judge_workbench.errors import InputError
@@ -20,6 +20,8 @@ from judge_workbench.stats.significance import LEVEL, holm
 from judge_workbench.stats.subgroups import p_higher_rate
 
 LEAD, NOT_SHOWN, UNTESTED = "exploratory lead", "not shown", "too few tasks"
+THEMES = 8
+_THIRDS = ("low", "middle", "high")
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,12 @@ class Grouping:
 
 @dataclass(frozen=True)
 class Slice:
+    """One judge's error rate in one group of items, against its rate in the rest."""
+
     judge: str
     column: str
     value: str
-    items: int
-    unscored: int
-    no_majority: int
-    errors: int
+    counts: ErrorCounts
     tasks: int
     """Among the items that have a verdict and a consensus, which the rates are of."""
     rate: Estimate
@@ -84,7 +85,7 @@ def _slices(judge: str, met: Outcomes, grouping: Grouping, design: SampleDesign)
             judge,
             grouping.column,
             grouping.values[code],
-            **met.counts(inside),
+            met.counts(inside),
             tasks=int(tasks[0]),
             rate=error_rate(met, design, inside),
             rest=error_rate(met, design, taking_part & ~inside),
@@ -92,38 +93,15 @@ def _slices(judge: str, met: Outcomes, grouping: Grouping, design: SampleDesign)
         )
 
 
-def item_texts(ratings: Ratings) -> list[str]:
-    """A step's message, or else all of the run's texts."""
-
-    @lru_cache(maxsize=1)  # A run's units are next to each other.
-    def steps(run_id: str) -> dict[str, str]:
-        return {str(step.number): step.body.strip() for step in steps_of(by_id[run_id].messages or [])}
-
-    by_id = {run.id: run for run in ratings.runs}
-    return [
-        steps(run.id).get(unit or "", "") if ratings.of_steps else _of_run(run)
-        for run, unit in zip(ratings.runs, ratings.units, strict=True)
-    ]
-
-
-def _of_run(run: Run) -> str:
-    parts = [run.input, run.output, run.output_a, run.output_b, *(run.contexts or [])]
-    if not any(parts):
-        parts = [step.body for step in steps_of(run.messages or [])]
-    return "\n".join(filter(None, parts))
-
-
-THEMES = 8
-_THIRDS = ("low", "middle", "high")
-
-
 @dataclass(frozen=True)
 class Groupings:
+    """Ways to divide the labelled items that don't depend on any verdict."""
+
     ratings: Ratings
 
     @cached_property
     def texts(self) -> list[str]:
-        return item_texts(self.ratings)
+        return _item_texts(self.ratings)
 
     def usual(self) -> list[Grouping]:
         """What is searched when nothing is named: each of these that has two values or more."""
@@ -176,3 +154,24 @@ class Groupings:
 def _coded(column: str, values: Sequence[str]) -> Grouping:
     names, codes = np.unique(values, return_inverse=True)
     return Grouping(column, names.tolist(), codes)
+
+
+def _item_texts(ratings: Ratings) -> list[str]:
+    """A step's message, or else all of the run's texts."""
+
+    @lru_cache(maxsize=1)  # A run's units are next to each other.
+    def steps(run_id: str) -> dict[str, str]:
+        return {str(step.number): step.body.strip() for step in steps_of(by_id[run_id].messages or [])}
+
+    by_id = {run.id: run for run in ratings.runs}
+    return [
+        steps(run.id).get(unit or "", "") if ratings.of_steps else _of_run(run)
+        for run, unit in zip(ratings.runs, ratings.units, strict=True)
+    ]
+
+
+def _of_run(run: Run) -> str:
+    parts = [run.input, run.output, run.output_a, run.output_b, *(run.contexts or [])]
+    if not any(parts):
+        parts = [step.body for step in steps_of(run.messages or [])]
+    return "\n".join(filter(None, parts))

@@ -1,7 +1,8 @@
-"""Runs, labels and verdicts as tidy tables, each alone and all lined up."""
+"""The tables of an analysis. Their columns and types are declared, and so are the same when one is empty."""
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,9 @@ from pandas import Categorical, DataFrame, RangeIndex, Series
 
 from judge_workbench.analysis.cases import Cases
 from judge_workbench.analysis.disagreements import (
+    ErrorCounts,
     confidence,
+    disagreements,
     kinds,
     labels_by_item,
     listed,
@@ -17,6 +20,7 @@ from judge_workbench.analysis.disagreements import (
     reason_for,
     values_at,
 )
+from judge_workbench.analysis.overview import JudgeErrors
 from judge_workbench.analysis.slices import Grouping, Groupings, search
 from judge_workbench.calibration.answers import of_unit
 from judge_workbench.calibration.ratings import Ratings, passing
@@ -26,91 +30,7 @@ from judge_workbench.records.run import RUN_FIELDS
 from judge_workbench.records.slices import MAX_SLICES
 from judge_workbench.stats.arrays import Flags, Floats
 
-
-def runs_table(runs: Sequence[Run]) -> DataFrame:
-    """The usual fields, then the others that some run has, then the user's own columns."""
-    found = table(([getattr(run, name) for name in RUNS] for run in runs), RUNS)
-    more = {name: [getattr(run, name) for run in runs] for name in RUN_FIELDS if name not in RUNS}
-    more = {name: values for name, values in more.items() if any(each is not None for each in values)}
-    for name in dict.fromkeys(name for run in runs for name in run.metadata):
-        more[f"metadata.{name}" if name in RUN_FIELDS else name] = [run.metadata.get(name) for run in runs]
-    return found.join(
-        DataFrame({name: _inferred(values) for name, values in more.items()}, index=found.index)
-    )
-
-
-def _inferred(values: list[Any]) -> "Series[Any]":
-    found = Series(values, dtype=object)
-    is_numeric = all(each is None or isinstance(each, int | float) for each in values)
-    return found.infer_objects() if is_numeric else found
-
-
-def labels_table(labels: Sequence[Label], scale: Scale, ratings: Ratings | None) -> DataFrame:
-    items = set(zip((run.id for run in ratings.runs), ratings.units, strict=True)) if ratings else set()
-    sources = ratings.sources if ratings else {}
-    values = {text: scale.parse(text) for text in {each.label for each in labels}}
-    rows = (
-        (
-            *(each.id, each.unit, each.rater, values[each.label], each.source, each.draw, each.adjudicated),
-            (each.id, each.unit) in items and each.source in sources,
-        )
-        for each in labels
-    )
-    return table(rows, LABELS)
-
-
-def verdicts_table(assessment: Assessment | None, runs: Sequence[Run], *, of_units: bool) -> DataFrame:
-    """A run that has no verdicts on units still has a row, which shows its status."""
-
-    def rows() -> Iterator[tuple[Any, ...]]:
-        for verdicts in assessment.verdicts if assessment else []:
-            for run in runs:
-                whole = verdicts.judgements[run.id]
-                for each in (whole.units or [of_unit(whole, "")]) if of_units else [whole]:
-                    said = (each.verdict, each.probability, reason_for(each), each.problem)
-                    yield (run.id, each.unit, verdicts.judge.name, each.status.value, *said)
-
-    return table(rows(), VERDICTS)
-
-
-def items_table(cases: Cases, texts: Sequence[str]) -> DataFrame:
-    """Judge by judge, each with every item in order: row `j * items + i` is judge j on item i."""
-    ratings = cases.ratings
-    labels = list(map(dict, labels_by_item(ratings)))
-    consensus, people_pass = (
-        values_at(ratings.consensus, ratings.scale),
-        _passes(ratings.consensus, ratings.scale),
-    )
-    weights = ratings.design.each.tolist()
-
-    def rows() -> Iterator[tuple[Any, ...]]:
-        for judge, answers in cases.answers.items():
-            met, threshold = outcomes(ratings, answers), cases.thresholds.get(judge)
-            kind, disagreeing = kinds(ratings, met), set(listed(met))
-            differs, wrong = _where(met.compared, met.differs), _where(met.compared, met.wrong)
-            distance = _where(~np.isnan(met.distance), met.distance.round(6))
-            judge_passes = _passes(answers.position, answers.scale)
-            for at, (run, said) in enumerate(zip(ratings.runs, answers.judgements, strict=True)):
-                yield (
-                    *(run.id, ratings.units[at], run.task, judge, said.status.value, labels[at]),
-                    *(consensus[at], said.verdict, people_pass[at], judge_passes[at], differs[at], wrong[at]),
-                    *(kind[at] if at in disagreeing else None, distance[at]),
-                    *confidence(said, answers.scale, threshold),
-                    *(weights[at], reason_for(said), texts[at]),
-                )
-
-    return table(rows(), ITEMS).rename_axis(ROW)
-
-
-def _passes(positions: Floats, scale: Scale) -> list[bool | None]:
-    if scale.pass_at is None:
-        return [None] * len(positions)
-    return _where(~np.isnan(positions), passing(positions, scale) == 1)
-
-
-def _where(known: Flags, values: Flags | Floats) -> list[Any]:
-    return [each if has else None for each, has in zip(values.tolist(), known.tolist(), strict=True)]
-
+log = logging.getLogger("judge_workbench")
 
 Columns = Mapping[str, str]
 
@@ -179,23 +99,109 @@ JUDGES = {
 }
 
 
-def table(rows: Iterable[Sequence[Any]], columns: Columns) -> DataFrame:
-    """Each row has its values in the order of the columns."""
-    values = list(zip(*rows, strict=True)) or [()] * len(columns)
-    named = zip(columns.items(), values, strict=True)
-    return DataFrame({name: _series(list(each), kind) for (name, kind), each in named})
-
-
-def _series(values: list[Any], kind: str) -> "Series[Any]":
-    if kind == _VALUE:
-        types = set(map(type, values)) - {type(None)}
-        kind = _TEXT if not types or str in types else "Float64" if float in types else "Int64"
-    return Series(values, dtype=kind)
-
-
-log = logging.getLogger("judge_workbench")
-
 _OUTCOMES = ("error", "differs", "kind", "distance")
+
+
+def runs_table(runs: Sequence[Run]) -> DataFrame:
+    """The usual fields, then the others that some run has, then the user's own columns."""
+    found = _table(([getattr(run, name) for name in RUNS] for run in runs), RUNS)
+    more = {name: [getattr(run, name) for run in runs] for name in RUN_FIELDS if name not in RUNS}
+    more = {name: values for name, values in more.items() if any(each is not None for each in values)}
+    for name in dict.fromkeys(name for run in runs for name in run.metadata):
+        more[f"metadata.{name}" if name in RUN_FIELDS else name] = [run.metadata.get(name) for run in runs]
+    return found.join(
+        DataFrame({name: _inferred(values) for name, values in more.items()}, index=found.index)
+    )
+
+
+def labels_table(labels: Sequence[Label], scale: Scale, ratings: Ratings | None) -> DataFrame:
+    items = set(zip((run.id for run in ratings.runs), ratings.units, strict=True)) if ratings else set()
+    sources = ratings.sources if ratings else {}
+    values = {text: scale.parse(text) for text in {each.label for each in labels}}
+    rows = (
+        (
+            *(each.id, each.unit, each.rater, values[each.label], each.source, each.draw, each.adjudicated),
+            (each.id, each.unit) in items and each.source in sources,
+        )
+        for each in labels
+    )
+    return _table(rows, LABELS)
+
+
+def verdicts_table(assessment: Assessment | None, runs: Sequence[Run], *, of_units: bool) -> DataFrame:
+    """A run that has no verdicts on units still has a row, which shows its status."""
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for verdicts in assessment.verdicts if assessment else []:
+            for run in runs:
+                whole = verdicts.judgements[run.id]
+                for each in (whole.units or [of_unit(whole, "")]) if of_units else [whole]:
+                    said = (each.verdict, each.probability, reason_for(each), each.problem)
+                    yield (run.id, each.unit, verdicts.judge.name, each.status.value, *said)
+
+    return _table(rows(), VERDICTS)
+
+
+def items_table(cases: Cases, texts: Sequence[str]) -> DataFrame:
+    """Judge by judge, each with every item in order: row `j * items + i` is judge j on item i."""
+    ratings = cases.ratings
+    labels = list(map(dict, labels_by_item(ratings)))
+    consensus, people_pass = (
+        values_at(ratings.consensus, ratings.scale),
+        _passes(ratings.consensus, ratings.scale),
+    )
+    weights = ratings.design.each.tolist()
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for judge, answers in cases.answers.items():
+            met, threshold = outcomes(ratings, answers), cases.thresholds.get(judge)
+            kind, disagreeing = kinds(ratings, met), set(listed(met))
+            differs, wrong = _where(met.compared, met.differs), _where(met.compared, met.wrong)
+            distance = _where(~np.isnan(met.distance), met.distance.round(6))
+            judge_passes = _passes(answers.position, answers.scale)
+            for at, (run, said) in enumerate(zip(ratings.runs, answers.judgements, strict=True)):
+                yield (
+                    *(run.id, ratings.units[at], run.task, judge, said.status.value, labels[at]),
+                    *(consensus[at], said.verdict, people_pass[at], judge_passes[at], differs[at], wrong[at]),
+                    *(kind[at] if at in disagreeing else None, distance[at]),
+                    *confidence(said, answers.scale, threshold),
+                    *(weights[at], reason_for(said), texts[at]),
+                )
+
+    return _table(rows(), ITEMS).rename_axis(ROW)
+
+
+def disagreeing_rows(cases: Cases, judges: Sequence[str]) -> list[int]:
+    """The rows of `items_table` on which these judges differ from people, confident errors first."""
+    start = {name: at * len(cases.ratings.runs) for at, name in enumerate(cases.answers)}
+    found = disagreements(replace(cases, answers={name: cases.answers[name] for name in judges}))
+    return [start[each.judge] + each.item for each in found]
+
+
+def themes_column(cases: Cases, groupings: Groupings, count: int) -> "Series[str]":
+    """A theme for each row of `items_table`."""
+    if not isinstance(count, int) or not 2 <= count < MAX_SLICES:
+        raise InputError(
+            f"count can't be {quoted(count)}. Give a number from 2 to {MAX_SLICES - 1}.", option="count"
+        )
+    return Series(groupings.themes(count) * len(cases.answers), name="theme", dtype=object).rename_axis(ROW)
+
+
+def judges_table(judges: Iterable[JudgeErrors]) -> DataFrame:
+    rows = (
+        (
+            *(
+                each.name,
+                *_counts(each.counts),
+                each.error_rate.value,
+                each.error_rate.low,
+                each.error_rate.high,
+            ),
+            *(*each.errors_by_kind.values(), each.error_rate.method or None, each.error_rate.reason),
+        )
+        for each in judges
+    )
+    return _table(rows, JUDGES)
 
 
 def slices_table(
@@ -215,13 +221,44 @@ def slices_table(
     rows = (
         (
             *(each.judge, each.column, each.value, each.finding),
-            *(each.items, each.unscored, each.no_majority, each.errors),
+            *_counts(each.counts),
             *(part for rate in (each.rate, each.rest) for part in (rate.value, rate.low, rate.high)),
             *(each.p_value, each.adjusted_p_value, each.tasks, each.rate.method or None, each.rate.reason),
         )
         for each in search(searches, cases.ratings.design)
     )
-    return table(rows, SLICES)
+    return _table(rows, SLICES)
+
+
+def label_errors_table(cases: Cases, texts: Sequence[str]) -> DataFrame:
+    # scikit-learn is slow to load
+    from judge_workbench.analysis.label_errors import CannotTell, suspects, unchecked
+
+    ratings, rows = cases.ratings, []
+    values = values_at(ratings.position, ratings.scale)
+    try:
+        found = suspects(cases)
+    except CannotTell as reason:
+        log.warning("The labels were not checked: %s.", reason)
+        found = []
+    else:
+        if lonely := unchecked(cases):
+            share = f"{lonely:,} of {len(values):,}"
+            log.warning("%s labels were not checked: they have under two other opinions.", share)
+    for each in found:
+        item, rater = ratings.item[each.label], ratings.raters[ratings.rater[each.label]]
+        run, votes = (
+            ratings.runs[item],
+            (each.judges_against, each.judges, each.raters_against, each.other_raters),
+        )
+        said = (rater, values[each.label], each.suggested, each.doubt)
+        rows.append((run.id, ratings.units[item], run.task, *said, *votes, texts[item]))
+    if rows:
+        log.warning(
+            "These labels are candidates for a second look, not corrections. Relabelling only where judges "
+            "disagree flatters them: mix in random runs, and label blind."
+        )
+    return _table(rows, LABEL_ERRORS)
 
 
 def _of_series(series: "Series[Any]", cases: Cases, judge: str) -> Grouping:
@@ -254,32 +291,35 @@ def _of_series(series: "Series[Any]", cases: Cases, judge: str) -> Grouping:
     return Grouping(name, list(map(str, groups.categories)), codes.to_numpy(np.int64))
 
 
-def label_errors_table(cases: Cases, texts: Sequence[str]) -> DataFrame:
-    # scikit-learn is slow to load
-    from judge_workbench.analysis.label_errors import CannotTell, suspects, unchecked
+def _table(rows: Iterable[Sequence[Any]], columns: Columns) -> DataFrame:
+    """Each row has its values in the order of the columns."""
+    values = list(zip(*rows, strict=True)) or [()] * len(columns)
+    named = zip(columns.items(), values, strict=True)
+    return DataFrame({name: _series(list(each), kind) for (name, kind), each in named})
 
-    ratings, rows = cases.ratings, []
-    values = values_at(ratings.position, ratings.scale)
-    try:
-        found = suspects(cases)
-    except CannotTell as reason:
-        log.warning("The labels were not checked: %s.", reason)
-        found = []
-    else:
-        if lonely := unchecked(cases):
-            share = f"{lonely:,} of {len(values):,}"
-            log.warning("%s labels were not checked: they have under two other opinions.", share)
-    for each in found:
-        item, rater = ratings.item[each.label], ratings.raters[ratings.rater[each.label]]
-        run, votes = (
-            ratings.runs[item],
-            (each.judges_against, each.judges, each.raters_against, each.other_raters),
-        )
-        said = (rater, values[each.label], each.suggested, each.doubt)
-        rows.append((run.id, ratings.units[item], run.task, *said, *votes, texts[item]))
-    if rows:
-        log.warning(
-            "These labels are candidates for a second look, not corrections. Relabelling only where judges "
-            "disagree flatters them: mix in random runs, and label blind."
-        )
-    return table(rows, LABEL_ERRORS)
+
+def _series(values: list[Any], kind: str) -> "Series[Any]":
+    if kind == _VALUE:
+        types = set(map(type, values)) - {type(None)}
+        kind = _TEXT if not types or str in types else "Float64" if float in types else "Int64"
+    return Series(values, dtype=kind)
+
+
+def _inferred(values: list[Any]) -> "Series[Any]":
+    found = Series(values, dtype=object)
+    is_numeric = all(each is None or isinstance(each, int | float) for each in values)
+    return found.infer_objects() if is_numeric else found
+
+
+def _counts(counts: ErrorCounts) -> tuple[int, ...]:
+    return counts.items, counts.unscored, counts.no_majority, counts.errors
+
+
+def _passes(positions: Floats, scale: Scale) -> list[bool | None]:
+    if scale.pass_at is None:
+        return [None] * len(positions)
+    return _where(~np.isnan(positions), passing(positions, scale) == 1)
+
+
+def _where(known: Flags, values: Flags | Floats) -> list[Any]:
+    return [each if has else None for each, has in zip(values.tolist(), known.tolist(), strict=True)]

@@ -22,15 +22,7 @@ _LETTER = rf"[^\W\d_{_HAN_AND_KANA}{_THAI_TO_KHMER}{_HANGUL}]"
 _SPACED = re.compile(rf"{_LETTER}(?:{_LETTER}|[{_MARKS}]){{2,}}|[{_HANGUL}]{{2,}}")
 # Without spaces, every few characters in a row stand in for a word.
 _UNSPACED = re.compile(rf"(?=([{_HAN_AND_KANA}]{{2}}|[{_THAI_TO_KHMER}]{{4}}))")
-
-
-def words_of(text: str) -> list[str]:
-    spaced = [word for word in _SPACED.findall(text.lower()) if word not in ENGLISH_STOP_WORDS]
-    return spaced if text.isascii() else spaced + _UNSPACED.findall(text)
-
-
 NO_THEME = "(no theme)"
-
 _MOST_FITTED = 5000
 _MOST_CHARACTERS = 4000
 _MOST_WORDS = 5000
@@ -77,3 +69,9 @@ def _shared_words(texts: list[str], clusters: Ints) -> list[str]:
     kept = np.flatnonzero((tasks >= FEWEST_TASKS) & (share <= 0.8))
     kept = kept[np.argsort(-tasks[kept], kind="stable")[:_MOST_WORDS]]
     return [str(word) for word in vectorizer.get_feature_names_out()[kept]]
+
+
+def words_of(text: str) -> list[str]:
+    """In any script."""
+    spaced = [word for word in _SPACED.findall(text.lower()) if word not in ENGLISH_STOP_WORDS]
+    return spaced if text.isascii() else spaced + _UNSPACED.findall(text)

@@ -11,14 +11,13 @@ from pandas import DataFrame, Series
 
 from judge_workbench.analysis import tables
 from judge_workbench.analysis.cases import Cases
-from judge_workbench.analysis.disagreements import disagreements
-from judge_workbench.analysis.overview import overview
+from judge_workbench.analysis.overview import AnalysisRecord, ErrorOverview, describe, overview
+from judge_workbench.analysis.plots.by_name import draw
+from judge_workbench.analysis.scope import ItemLevel, Scope
 from judge_workbench.analysis.slices import THEMES, Groupings
-from judge_workbench.api.analysed import Analysed
-from judge_workbench.api.analysis_plots import draw
-from judge_workbench.api.results import CalibrationResult, DictResult, ScoreResult
-from judge_workbench.errors import InputError, quoted, some
-from judge_workbench.records.slices import MAX_SLICES
+from judge_workbench.api.compare import ComparisonResult
+from judge_workbench.api.results import CalibrationResult, Result, ScoreResult
+from judge_workbench.errors import InputError
 from judge_workbench.report.analysis import analysis_blocks
 from judge_workbench.report.blocks import Block
 from judge_workbench.rubrics.schema import Level
@@ -36,13 +35,30 @@ def analyse(
     level: Level | None = None,
     dev_only: bool = False,
 ) -> "Analysis":
-    """Open a results folder, or what `score` or `calibrate` returned, as tables and plots.
+    """Open results as tables and plots that show where a judge disagrees with people. No model is called.
 
-    `rubric` is needed where several have labels. `level` is `run` or `step`: by default the calibration's.
-    `dev_only` leaves out the sealed test of `judge tune`. Use it if what you read may change the rubric.
+    Args:
+        results: A results folder, or what `score` or `calibrate` returned.
+        rubric: Which rubric. It is needed where several have labels.
+        level: `run` or `step`. By default it is the calibration's, or else whole runs if any has a label.
+        dev_only: Leave out the sealed test of `tune`. Use it if what you read may change the rubric.
+
+    Returns:
+        The tables and plots of one rubric. It prints each judge's error rate.
+
+    Raises:
+        InputError: The results can't be read, or don't have that rubric or level.
+
+    Examples:
+        >>> runs = [{"id": at, "human": at < 20, "judge": at < 25} for at in range(40)]
+        >>> analysis = jw.analyse(jw.score(runs))
+        >>> analysis.labelled.judges[0].error_rate.value
+        0.125
+        >>> analysis.disagreements()["id"].tolist()
+        ['20', '21', '22', '23', '24']
     """
     if isinstance(results, str | os.PathLike):
-        return Analysis(Analysed.of(open_results(results)[0], rubric, level, dev_only, None))
+        return Analysis(Scope.of(open_results(results)[0], rubric, level, dev_only, None))
     if not isinstance(results, ScoreResult | CalibrationResult):
         raise InputError(
             f"analyse can't open a {type(results).__name__}. Give a results folder, or what jw.score or "
@@ -51,73 +67,63 @@ def analyse(
     source, record = results._source, results.to_dict()
     if isinstance(results, ScoreResult):
         source = replace(source, calibrations=[*source.named_calibrations, *source.calibrations])
-        return Analysis(Analysed.of(source, rubric, level, dev_only, record))
+        return Analysis(Scope.of(source, rubric, level, dev_only, record))
     source = replace(source, calibrations=[*results._records, *source.calibrations])
-    return Analysis(Analysed.of(source, rubric or record.get("rubric"), level, dev_only, None))
+    return Analysis(Scope.of(source, rubric or record.get("rubric"), level, dev_only, None))
 
 
-class Analysis(DictResult):
+class Analysis(Result[AnalysisRecord]):
     """One rubric's runs, labels and verdicts. An item is a labelled run, or a labelled step.
 
     An error is a verdict across the pass mark from the consensus or, without a mark, one that differs.
     """
 
-    def __init__(self, analysed: Analysed) -> None:
-        self._analysed, cases = analysed, analysed.cases
-        counted = len(cases.ratings.item) if cases else 0
-        given = {(each.id, each.unit, each.rater) for each in analysed.labels if not each.adjudicated}
-        super().__init__(
-            {
-                "format": 1,
-                "rubric": analysed.question.name if analysed.question else None,
-                "level": analysed.level,
-                "dev_only": analysed.dev_only,
-                "flattered": analysed.dev_only and analysed.is_tuned,
-                "runs": len(analysed.runs),
-                "labels_left_out": max(len(given) - counted, 0),
-                "labelled": overview(cases) if cases else None,
-            }
-        )
+    rubric: str | None
+    """`None` where no judge saw the runs."""
+    level: ItemLevel
+    """What an item is: a `run`, a `step`, or a `unit` where only passages or claims are labelled."""
+    dev_only: bool
+    """Whether the sealed test is left out."""
+    flattered: bool
+    """Whether the rubric was tuned on these very tasks."""
+    labels_left_out: int
+    """How many labels don't count."""
+    labelled: ErrorOverview | None
+    """The labelled items and each judge's errors on them, if there are labels."""
+
+    def __init__(self, scope: Scope) -> None:
+        super().__init__(describe(scope))
+        self._scope = scope
 
     def to_frame(self) -> DataFrame:
         """One row for each judge, best first: its error rate with an interval, and its errors by kind."""
-        rows = (
-            (
-                each["name"],
-                *each["counts"].values(),
-                *map(each["error_rate"].get, ("value", "low", "high")),
-                *each["errors_by_kind"].values(),
-                *map(each["error_rate"].get, ("method", "reason")),
-            )
-            for each in overview(self._cases)["judges"]
-        )
-        return tables.table(rows, tables.JUDGES)
+        return tables.judges_table((self.labelled or overview(self._cases)).judges)
 
     def runs(self) -> DataFrame:
         """One row for each run, labelled or not, with your own columns."""
-        return tables.runs_table(self._analysed.runs)
+        return tables.runs_table(self._scope.runs)
 
     def labels(self) -> DataFrame:
         """One row for each label. Those that are not `counted` play no part in the other tables."""
-        analysed, cases = self._analysed, self._analysed.cases
-        return tables.labels_table(analysed.labels, analysed.scale, cases.ratings if cases else None)
+        scope, cases = self._scope, self._scope.cases
+        return tables.labels_table(scope.labels, scope.scale, cases.ratings if cases else None)
 
     def verdicts(self) -> DataFrame:
         """One row for each judge and run (or step), labelled or not, and scored or not."""
-        analysed = self._analysed
-        stored = analysed.question.stored if analysed.question else None
-        return tables.verdicts_table(stored, analysed.runs, of_units=analysed.level != "run")
+        stored = self._scope.question.stored if self._scope.question else None
+        return tables.verdicts_table(stored, self._scope.runs, of_units=self.level != "run")
 
     def items(self) -> DataFrame:
         """One row for each judge and labelled item, with the labels and the verdict side by side."""
         return self._items.copy()
 
     def disagreements(self, *, judge: str | None = None) -> DataFrame:
-        """The rows of `items` where a judge differs from people, confident errors first."""
-        cases, judges = self._cases, self._judges(judge)
-        start = {name: at * len(cases.ratings.runs) for at, name in enumerate(cases.answers)}
-        found = disagreements(replace(cases, answers={name: cases.answers[name] for name in judges}))
-        return self._items.take([start[each.judge] + each.item for each in found])
+        """The rows of `items` where a judge differs from people, confident errors first.
+
+        Args:
+            judge: Only this judge's.
+        """
+        return self._items.take(tables.disagreeing_rows(self._cases, self._scope.judges(judge)))
 
     def label_errors(self) -> DataFrame:
         """Labels that the judges and the other raters confidently contradict, the most doubtful first.
@@ -127,44 +133,80 @@ class Analysis(DictResult):
         return tables.label_errors_table(self._cases, self._groupings.texts)
 
     def themes(self, count: int = THEMES) -> "Series[str]":
-        """A theme for each row of `items`, from the words of its text alone. `slices` takes it as `by`."""
-        if not isinstance(count, int) or not 2 <= count < MAX_SLICES:
-            raise InputError(f"count can't be {quoted(count)}. Give a number from 2 to {MAX_SLICES - 1}.")
-        themes = self._groupings.themes(count) * len(self._cases.answers)
-        return Series(themes, name="theme", dtype=object).rename_axis(tables.ROW)
+        """A theme for each row of `items`, from the words of its text alone. `slices` takes it as `by`.
+
+        Args:
+            count: The most themes to find.
+        """
+        return tables.themes_column(self._cases, self._groupings, count)
 
     def slices(
         self, by: "str | Series[Any] | Sequence[str | Series[Any]] | None" = None, *, judge: str | None = None
     ) -> DataFrame:
         """Exploratory: each judge's error rate in each group, and whether it is higher than in the rest.
 
-        `by` is a column of the runs, `consensus`, `length`, `theme`, a Series computed from `items` (whose
-        missing values take no part), or a list of those. By default it is those three and every column with
-        few values. Holm's correction covers the rows of one call.
+        Holm's correction covers the rows of one call.
+
+        Args:
+            by: A column of the runs, `consensus`, `length`, `theme`, a Series computed from `items` (whose
+                missing values take no part), or a list of those. By default it is those three and every
+                column with few values.
+            judge: Only this judge's.
         """
         named = by if by is None or (isinstance(by, Sequence) and not isinstance(by, str)) else [by]
-        return tables.slices_table(self._cases, self._groupings, named, self._judges(judge))
+        return tables.slices_table(self._cases, self._groupings, named, self._scope.judges(judge))
 
     def calibration(self) -> dict[str, Any] | None:
         """The rubric's latest calibration, as `judge calibrate --json` printed it, if there is one."""
-        return copy.deepcopy(self._analysed.calibration)
+        return copy.deepcopy(self._scope.calibration)
 
-    def plot(self, name: str, **options: Any) -> "Figure":
-        """A matplotlib Figure, such as `plot("confusion", judge="gpt-4o")` or another of the report's."""
-        return draw(self._analysed, name, options)
+    def plot(
+        self,
+        name: str,
+        *,
+        judge: str | None = None,
+        column: str | None = None,
+        metric: str | None = None,
+        rubric: str | None = None,
+        comparison: ComparisonResult | None = None,
+        second: str | None = None,
+        slices: DataFrame | None = None,
+    ) -> "Figure":
+        """Draw one of the report's plots, or `error_slices`.
+
+        Args:
+            name: Of the calibration: `confusion`, `ceiling`, `recall`, `bias`, `reliability`, `cost` or
+                `agreement_slices`. Of the scores: `corrected`, `pass_k`, `score_slices` or `ranking`. Of a
+                comparison: `differences`, `win_rates` or `ranking`. Or `error_slices`.
+            judge: By default `recall` and `bias` show every judge, and the others the first.
+            column: What `agreement_slices` or `score_slices` is by. By default it is the first.
+            metric: The one that `score_slices` shows. By default it shows the main ones.
+            rubric: The pairwise rubric that `win_rates` or `ranking` shows. By default it shows all.
+            comparison: What `compare` returned.
+            second: The run set that `differences` shows against the first. By default it shows all.
+            slices: For `error_slices`: what `slices` returned, or some of its rows.
+
+        Returns:
+            A matplotlib Figure, with its own title and notes.
+
+        Raises:
+            InputError: There is no such plot, it doesn't take one of these options, or the results have
+                nothing for it to show.
+        """
+        options = {
+            "judge": judge,
+            "column": column,
+            "metric": metric,
+            "rubric": rubric,
+            "comparison": comparison.record if isinstance(comparison, ComparisonResult) else comparison,
+            "second": second,
+            "slices": slices,
+        }
+        return draw(self._scope, name, {key: each for key, each in options.items() if each is not None})
 
     @property
     def _cases(self) -> Cases:
-        analysed = self._analysed
-        if analysed.question is None:
-            raise InputError("No judge has seen these runs. Score them with a rubric, or with verdicts.")
-        if analysed.cases is None:
-            where = " among the dev tasks" * analysed.dev_only
-            raise InputError(
-                f"The rubric {quoted(analysed.question.name)} has no labels of {analysed.level}s{where} to "
-                "compare with. `judge label FOLDER -n 100` collects some."
-            )
-        return analysed.cases
+        return self._scope.required_cases()
 
     @cached_property
     def _groupings(self) -> Groupings:
@@ -174,11 +216,5 @@ class Analysis(DictResult):
     def _items(self) -> DataFrame:
         return tables.items_table(self._cases, self._groupings.texts)
 
-    def _judges(self, judge: str | None) -> list[str]:
-        names = list(self._cases.answers)
-        if judge is not None and judge not in names:
-            raise InputError(f"There is no judge named {quoted(judge)}. Choose from {some(names, 12)}.")
-        return names if judge is None else [judge]
-
     def _blocks(self) -> list[Block]:
-        return analysis_blocks(self._data)
+        return analysis_blocks(self.record)

@@ -9,8 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
-from judge_workbench.analysis.cases import Cases
-from judge_workbench.api.cases import labelled_cases
+from judge_workbench.analysis.cases import Cases, labelled_cases
 from judge_workbench.calibration.status import changes, speaks_for
 from judge_workbench.errors import InputError
 from judge_workbench.files import expanded, writing

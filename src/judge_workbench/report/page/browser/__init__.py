@@ -17,10 +17,70 @@ from judge_workbench.store.redaction import Redaction
 _REASON_CHARACTERS = 2_000
 _KIND_CODES = {kind: code for code, kind in enumerate(KINDS)}
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+BUDGET = 7_000_000
+# For the sentence on what was left out, and for each line of counts to grow by its digits.
+_SLACK, _SLACK_A_LINE = 600, 10
+
+
+@dataclass(frozen=True, slots=True)
+class Browser:
+    """All three are ready to embed unescaped. They need no network, no `eval` and no inline style."""
+
+    html: str
+    """`<section id="disagreements">`, with its own `<h2>` and its data."""
+    css: str
+    """For a `<style>`. Every rule is scoped to the section."""
+    js: str
+    """For a plain `<script>` after the section."""
+
+
+def disagreement_browser(
+    cases: Sequence[Cases],
+    *,
+    budget: int = BUDGET,
+    with_text: bool = True,
+    awaited: Mapping[str, Collection[str]] | None = None,
+) -> Browser | None:
+    """The browser, in at most `budget` bytes of UTF-8; or `None` if there are no labels to disagree with.
+
+    Its code and its counts, some 25 kB, are there whatever the budget. `awaited` has, by rubric, the runs
+    that a rater has yet to label: their rows are hidden until the reader asks for them.
+    """
+    if not cases:
+        return None
+    css = _asset("browser.css")
+    js = '(() => {\n"use strict";\n' + "\n".join(map(_asset, ("rows.js", "card.js", "list.js"))) + "})();\n"
+    template = Template(_asset("section.html"), autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    packing = _Packing(cases, with_text=with_text, awaited=awaited or {})
+    counts = [
+        (topic, judge, tally) for topic in packing.topics for judge, tally in tallies(topic.cases).items()
+    ]
+
+    def section(*, controls: bool) -> str:
+        lines: list[dict[str, Any]] = [
+            {"topic": topic.title, "judge": name(judge), "tally": tally, "kept": topic.kept[judge]}
+            for topic, judge, tally in counts
+        ]
+        html: str = template.render(
+            lines=lines,
+            total=sum(tally.differ + tally.no_majority for *_, tally in counts),
+            kept=sum(line["kept"] for line in lines),
+            split=sum(tally.no_majority for *_, tally in counts),
+            unscored=sum(tally.unscored for *_, tally in counts),
+            heading=len(cases) > 1 and packing.heading,
+            with_text=with_text,
+            controls=controls,
+            data=packing.to_json(),
+        )
+        return html.encode(errors="replace").decode()
+
+    fixed = len((section(controls=True) + css + js).encode()) + _SLACK + _SLACK_A_LINE * len(counts)
+    packing.fill(budget - fixed)
+    return Browser(section(controls=any(any(topic.kept.values()) for topic in packing.topics)), css, js)
 
 
 @dataclass
-class Topic:
+class _Topic:
     """One rubric at one level, and how far its disagreements have been packed."""
 
     title: str
@@ -33,7 +93,7 @@ class Topic:
     """Where in the JSON each item is, once it is there."""
 
 
-class Packing:
+class _Packing:
     """Topics get equal bytes, and what one doesn't need goes to the rest. Its judges get equal rows.
 
     The JSON has a list each of runs, items and rows. A row points to its item and an item to its run, so that
@@ -55,14 +115,14 @@ class Packing:
         self.topics = [self._topic(each, cases) for each in cases]
         self.heading = "Rubric" if len({each.rubric for each in cases}) > 1 else "Level"
 
-    def _topic(self, cases: Cases, among: Sequence[Cases]) -> Topic:
+    def _topic(self, cases: Cases, among: Sequence[Cases]) -> _Topic:
         queues: dict[str, deque[tuple[int, Disagreement]]] = defaultdict(deque)
         in_question = self._steps if cases.ratings.of_steps else self._passages
         for rank, row in enumerate(disagreements(cases)):
             queues[row.judge].append((rank, row))
             if row.unit is not None:
                 in_question[row.run.id].add(row.unit)
-        return Topic(_title(cases, among), cases, deque(queues.values()), dict.fromkeys(cases.answers, 0))
+        return _Topic(_title(cases, among), cases, deque(queues.values()), dict.fromkeys(cases.answers, 0))
 
     def fill(self, budget: int) -> None:
         """Add rows until `to_json` has grown by `budget` bytes at most."""
@@ -161,68 +221,6 @@ def _value(value: object) -> str | None:
 def _encoded(data: object) -> bytes:
     """With no `<`, nothing in it can end its script element or open a comment."""
     return _ENCODER.encode(data).replace("<", "\\u003c").encode(errors="replace")
-
-
-BUDGET = 7_000_000
-# For the sentence on what was left out, and for each line of counts to grow by its digits.
-_SLACK, _SLACK_A_LINE = 600, 10
-
-
-@dataclass(frozen=True, slots=True)
-class Browser:
-    """All three are ready to embed unescaped. They need no network, no `eval` and no inline style."""
-
-    html: str
-    """`<section id="disagreements">`, with its own `<h2>` and its data."""
-    css: str
-    """For a `<style>`. Every rule is scoped to the section."""
-    js: str
-    """For a plain `<script>` after the section."""
-
-
-def disagreement_browser(
-    cases: Sequence[Cases],
-    *,
-    budget: int = BUDGET,
-    with_text: bool = True,
-    awaited: Mapping[str, Collection[str]] | None = None,
-) -> Browser | None:
-    """The browser, in at most `budget` bytes of UTF-8; or `None` if there are no labels to disagree with.
-
-    Its code and its counts, some 25 kB, are there whatever the budget. `awaited` has, by rubric, the runs
-    that a rater has yet to label: their rows are hidden until the reader asks for them.
-    """
-    if not cases:
-        return None
-    css = _asset("browser.css")
-    js = '(() => {\n"use strict";\n' + "\n".join(map(_asset, ("rows.js", "card.js", "list.js"))) + "})();\n"
-    template = Template(_asset("section.html"), autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    packing = Packing(cases, with_text=with_text, awaited=awaited or {})
-    counts = [
-        (topic, judge, tally) for topic in packing.topics for judge, tally in tallies(topic.cases).items()
-    ]
-
-    def section(*, controls: bool) -> str:
-        lines: list[dict[str, Any]] = [
-            {"topic": topic.title, "judge": name(judge), "tally": tally, "kept": topic.kept[judge]}
-            for topic, judge, tally in counts
-        ]
-        html: str = template.render(
-            lines=lines,
-            total=sum(tally.differ + tally.no_majority for *_, tally in counts),
-            kept=sum(line["kept"] for line in lines),
-            split=sum(tally.no_majority for *_, tally in counts),
-            unscored=sum(tally.unscored for *_, tally in counts),
-            heading=len(cases) > 1 and packing.heading,
-            with_text=with_text,
-            controls=controls,
-            data=packing.to_json(),
-        )
-        return html.encode(errors="replace").decode()
-
-    fixed = len((section(controls=True) + css + js).encode()) + _SLACK + _SLACK_A_LINE * len(counts)
-    packing.fill(budget - fixed)
-    return Browser(section(controls=any(any(topic.kept.values()) for topic in packing.topics)), css, js)
 
 
 def _asset(file: str) -> str:

@@ -30,7 +30,7 @@ _FIELDS = {
 }
 
 
-class Part(NamedTuple):
+class _Part(NamedTuple):
     style: str
     title: str
     text: str
@@ -41,7 +41,7 @@ class Part(NamedTuple):
 def excerpt(run: Run, passages: Collection[str], steps: Collection[str]) -> list[tuple[Any, ...]]:
     """The parts to show. The `passages` and `steps` in question are the last to be cut."""
 
-    def in_question(part: Part) -> bool:
+    def in_question(part: _Part) -> bool:
         return part.unit in (passages if part.style == "passage" else steps)
 
     parts = list(_parts(run))
@@ -72,7 +72,7 @@ def _visible(text: str) -> str:
     return printable(text.replace("\r\n", "\n"))
 
 
-def _parts(run: Run) -> Iterator[Part]:
+def _parts(run: Run) -> Iterator[_Part]:
     for field, style in _FIELDS.items():
         if (value := getattr(run, field)) is None:
             continue
@@ -82,25 +82,25 @@ def _parts(run: Run) -> Iterator[Part]:
         texts = sections({field: value})
         for number, (title, text) in enumerate(texts, start=1):
             unit = str(number) if field == "contexts" else None
-            yield Part(style, f"{title} {number}" if len(texts) > 1 else title, text, unit)
+            yield _Part(style, f"{title} {number}" if len(texts) > 1 else title, text, unit)
     about = {field: getattr(run, field) for field in ("system", "system_a", "system_b")} | run.metadata
     # A rubric may judge a column of the user's own. A trace's ids are only there to join scores to it.
     for key, value in about.items():
         if value is not None and key not in (SPAN_IDS, RESPONSE_IDS):
-            yield Part("column", key, as_text(value))
+            yield _Part("column", key, as_text(value))
 
 
-def _steps(messages: list[dict[str, Any]]) -> Iterator[Part]:
+def _steps(messages: list[dict[str, Any]]) -> Iterator[_Part]:
     spoken = steps_of([{"content": each.get("content")} for each in messages])
     for message, step, said in zip(messages, steps_of(messages), spoken, strict=True):
         style = "agent" if step.by_agent else "user" if step.by_user else "tool"
-        yield Part(style, step.heading.removesuffix(":"), said.body.strip("\n"), str(step.number))
+        yield _Part(style, step.heading.removesuffix(":"), said.body.strip("\n"), str(step.number))
         for function in map(function_of, calls_in(message)):
             title = f"Calls {as_text(function.get('name'))}"
-            yield Part("call", title, as_text(function.get("arguments", "")), str(step.number))
+            yield _Part("call", title, as_text(function.get("arguments", "")), str(step.number))
 
 
-def _nearest(parts: list[Part], wanted: list[int]) -> list[Part]:
+def _nearest(parts: list[_Part], wanted: list[int]) -> list[_Part]:
     """Of too many parts, the question, the answer and those nearest to a wanted one or to either end."""
     if len(parts) <= _MOST_PARTS:
         return parts
@@ -114,7 +114,7 @@ def _nearest(parts: list[Part], wanted: list[int]) -> list[Part]:
     kept, last = [], -1
     for at in [*sorted(sorted(range(len(parts)), key=remoteness)[:_MOST_PARTS]), len(parts)]:
         if skipped := at - last - 1:
-            kept.append(Part("gap", f"{counted(skipped, 'part')} left out", ""))
+            kept.append(_Part("gap", f"{counted(skipped, 'part')} left out", ""))
         kept += parts[at : at + 1]
         last = at
     return kept

@@ -2,42 +2,49 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from judge_workbench.analysis.cases import Cases
-from judge_workbench.api.cases import cases_of
+from judge_workbench.analysis.cases import Cases, cases_of
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.labelling.splits import in_dev
 from judge_workbench.records import Label, Run, Scale
 from judge_workbench.records.scale import BINARY
+from judge_workbench.rubrics.schema import Level
 from judge_workbench.scoring.summary import summarise
 from judge_workbench.workspace.questions import Question, questions
 from judge_workbench.workspace.scored import rescored
 from judge_workbench.workspace.source import Source
 
 Record = dict[str, Any]
+ItemLevel = Literal["run", "step", "unit"]
+"""What an item is. A `unit` is a passage or a claim, where only those are labelled."""
 
 
 @dataclass(frozen=True)
-class Analysed:
+class Scope:
+    """The runs, labels and verdicts of one rubric at one level. Make it with `of`."""
+
     source: Source
     question: Question | None
     """`None` where the runs were only checked, and no judge saw them."""
-    asked_level: str | None
+    asked_level: Level | None
     dev_only: bool
     summary: Record | None = None
 
     @classmethod
     def of(
-        cls, source: Source, rubric: str | None, level: str | None, dev_only: bool, summary: Record | None
-    ) -> "Analysed":
+        cls, source: Source, rubric: str | None, level: Level | None, dev_only: bool, summary: Record | None
+    ) -> "Scope":
         question = _question(source, rubric)
         if level not in (None, "run", "step"):
-            raise InputError(f"level can't be {quoted(level)}. Give run or step.")
+            raise InputError(f"level can't be {quoted(level)}. Give run or step.", option="level")
         if level == "step" and not (question and question.steps):
-            raise InputError('level="step": these results have no labels or verdicts on steps. Leave it out.')
+            raise InputError(
+                'level="step": these results have no labels or verdicts on steps. Leave it out.',
+                option="level",
+            )
         return cls(source, question, level, dev_only, summary)
 
     @cached_property
@@ -55,8 +62,7 @@ class Analysed:
         return self.question.labels_hash if self.question else None
 
     @cached_property
-    def level(self) -> str:
-        """`run`, `step`, or `unit` where only passages or claims are labelled."""
+    def level(self) -> ItemLevel:
         if self.asked_level or not (self.question and self.question.labels):
             return self.asked_level or "run"
         whole = {label.unit is None for label in self.question.labels}
@@ -101,6 +107,26 @@ class Analysed:
             return None
         return found.subset(np.flatnonzero(kept))
 
+    def required_cases(self) -> Cases:
+        if self.question is None:
+            raise InputError("No judge has seen these runs. Score them with a rubric, or with verdicts.")
+        if self.cases is None:
+            where = " among the dev tasks" * self.dev_only
+            raise InputError(
+                f"The rubric {quoted(self.question.name)} has no labels of {self.level}s{where} to compare "
+                "with. `judge label FOLDER -n 100` collects some."
+            )
+        return self.cases
+
+    def judges(self, name: str | None) -> list[str]:
+        """The judge of that name, or else all."""
+        names = list(self.required_cases().answers)
+        if name is not None and name not in names:
+            raise InputError(
+                f"There is no judge named {quoted(name)}. Choose from {some(names, 12)}.", option="judge"
+            )
+        return names if name is None else [name]
+
     def cases_at(self, question: Question, *, whole: bool) -> Cases | None:
         found = cases_of(question.stored, question, self.source.dataset) if question.stored else []
         return next((each for each in found if (each.ratings.units[0] is None) == whole), None)
@@ -119,9 +145,11 @@ def _question(source: Source, rubric: str | None) -> Question | None:
     if rubric is not None:
         if rubric not in asked:
             cure = f"Choose from {some(list(asked), 10)}." if asked else "They have none: leave it out."
-            raise InputError(f"rubric={quoted(rubric)}: these results have no such rubric. {cure}")
+            raise InputError(
+                f"rubric={quoted(rubric)}: these results have no such rubric. {cure}", option="rubric"
+            )
         return asked[rubric]
     likely = [each for each in asked.values() if each.labels] or list(asked.values())
     if len(likely) > 1:
-        raise InputError(f"Which rubric? Add rubric= with one of {some(list(asked), 10)}.")
+        raise InputError(f"Which rubric? Add rubric= with one of {some(list(asked), 10)}.", option="rubric")
     return likely[0] if likely else None
