@@ -1,6 +1,6 @@
 """A model under a rubric as a judge: plan every call, and assemble the verdicts from the answers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -9,6 +9,7 @@ from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Job, Outcome
 from judge_workbench.calls.snapshots import Snapshots
 from judge_workbench.judging.combine import over_repeats
+from judge_workbench.judging.judge import NO_CONTEXT, JudgingContext, Outcomes
 from judge_workbench.judging.material import require_fields
 from judge_workbench.judging.prompters import ChatPrompter, Prompter, YesNoPrompter, plan_calls
 from judge_workbench.judging.regrade import threshold_for, under_threshold, without_threshold
@@ -44,6 +45,20 @@ class ModelJudge:
         self._earlier: Verdicts | None = None
         self._held: dict[str, tuple[str, ...]] = {}
 
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    @property
+    def is_yes_no(self) -> bool:
+        return self.model.local is not None
+
+    def variant(self, rubric: Rubric, runs: Sequence[Run], first_repeat: int = 0) -> "ModelJudge":
+        return ModelJudge(rubric, self.model, runs, self.repeats, first_repeat)
+
+    def serving(self, context: JudgingContext) -> tuple[str, ...]:
+        return self._today(context).serving
+
     def resume(self, earlier: Verdicts, retry: Callable[[Status], bool]) -> None:
         """If `earlier` came from this very judge, ask again only about runs with a status to `retry`.
 
@@ -51,7 +66,7 @@ class ModelJudge:
         """
         earlier = without_threshold(earlier)
         before, local = earlier.judge, self.model.local
-        asks_alike = _how_it_asks(before) == _how_it_asks(self._judge(_Seen()))
+        asks_alike = _how_it_asks(before) == _how_it_asks(self._judge(_Observed()))
         if asks_alike and (not local or set(before.snapshots) <= {local.identity}):
             self._earlier = earlier
             for key in list(self._calls):
@@ -67,41 +82,43 @@ class ModelJudge:
         return [
             replace(job, held=self._held[key]) if key in self._held else job
             for key, repeats in self._calls.items()
-            for inquiry in repeats
-            for job in inquiry.jobs
+            for planned in repeats
+            for job in planned.jobs
         ]
 
-    def conclude(self, outcomes: Iterator[Outcome[Judgement]], today: Snapshots | None = None) -> Verdicts:
-        """Takes this judge's outcomes, in the order of `jobs`, from the front of `outcomes`.
-
-        Earlier verdicts stand only if they came from the snapshots that answer `today`.
-        """
-        seen, judgements = self._standing(today or Snapshots())
+    def conclude(self, outcomes: Outcomes, context: JudgingContext = NO_CONTEXT) -> Verdicts:
+        """Earlier verdicts are kept only if they came from the snapshots that answer today."""
+        seen, judgements = self._still_valid(self._today(context))
         for run_id, asked in self._calls.items():
-            own = [list(islice(outcomes, len(inquiry.jobs))) for inquiry in asked]
+            own = [list(islice(outcomes, len(planned.jobs))) for planned in asked]
             calls = [outcome for answers in own for outcome in answers]
             # A call that wasn't made says nothing against what an earlier one found.
             if run_id in judgements and any(call.status is Status.NOT_RUN for call in calls):
                 continue
             repeats = [
-                inquiry.conclude(list(map(_judgement, answers)))
-                for inquiry, answers in zip(asked, own, strict=True)
+                planned.conclude(list(map(_judgement, answers)))
+                for planned, answers in zip(asked, own, strict=True)
             ]
             seen.add(calls)
             judgement = _with_provenance(self._voted(repeats), calls, asked[0].shortened)
             judgements[run_id] = self._steps.locate_in(run_id, judgement) if self._steps else judgement
         return under_threshold(Verdicts(self._judge(seen), judgements), self.rubric)
 
-    def _standing(self, today: Snapshots) -> tuple["_Seen", dict[str, Judgement]]:
+    def _today(self, context: JudgingContext) -> Snapshots:
+        return context.snapshots.get(self.model) or Snapshots()
+
+    def _still_valid(self, today: Snapshots) -> tuple["_Observed", dict[str, Judgement]]:
         if self._earlier is None:
-            return _Seen(), {}
+            return _Observed(), {}
         judge = self._earlier.judge
-        seen, judgements = _Seen.of(judge.setup), dict(self._earlier.judgements)
+        seen, judgements = _Observed.of(judge.setup), dict(self._earlier.judgements)
         if today.serves(*seen.models):
             return seen, judgements
         kept = {key: each for key, each in judgements.items() if today.serves(*_snapshots_of(each, judge))}
         models = {name for each in kept.values() for name in _snapshots_of(each, judge)}
-        return _Seen(models, seen.parameters if models else {}), dict.fromkeys(judgements, _OUTDATED) | kept
+        return _Observed(models, seen.parameters if models else {}), dict.fromkeys(
+            judgements, _OUTDATED
+        ) | kept
 
     def _voted(self, repeats: list[Judgement]) -> Judgement:
         if len(repeats) == 1:
@@ -109,7 +126,7 @@ class ModelJudge:
         numbered = [replace(each, repeat=at) for at, each in enumerate(repeats)]
         return over_repeats(numbered, self._prompter.scale, self._steps.scale if self._steps else None)
 
-    def _judge(self, seen: "_Seen") -> JudgeInfo:
+    def _judge(self, seen: "_Observed") -> JudgeInfo:
         setup = JudgeSetup(
             rubric=self.rubric.fingerprint,
             prompt=self._prompter.prompt_fingerprint,
@@ -132,14 +149,14 @@ class ModelJudge:
 
 
 @dataclass(slots=True)
-class _Seen:
+class _Observed:
     """The models that really answered, and the parameters that were really sent."""
 
     models: set[str] = field(default_factory=set)
     parameters: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, setup: JudgeSetup) -> "_Seen":
+    def of(cls, setup: JudgeSetup) -> "_Observed":
         return cls(set(setup.answered_by), {digest(sent): sent for sent in setup.parameters})
 
     def add(self, outcomes: list[Outcome[Judgement]]) -> None:

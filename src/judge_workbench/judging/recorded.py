@@ -1,11 +1,13 @@
 """Verdicts that another tool recorded, put on a scale and combined as a live judge's are."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from statistics import median_low
 
+from judge_workbench.calls.request import Job
 from judge_workbench.errors import InputError, quoted, raise_problems
 from judge_workbench.judging.combine import over_orders, over_repeats, over_units
+from judge_workbench.judging.judge import NO_CONTEXT, JudgingContext, Outcomes
 from judge_workbench.judging.regrade import under_threshold
 from judge_workbench.judging.steps import Steps
 from judge_workbench.records import (
@@ -24,6 +26,21 @@ from judge_workbench.records.slices import grouped
 from judge_workbench.rubrics import Rubric
 
 _ABSENT = Judgement(Status.MISSING, problem="No verdict was recorded.")
+
+
+@dataclass(frozen=True, slots=True)
+class RecordedJudge:
+    """A judge whose verdicts are at hand, from another tool's file or from a results folder."""
+
+    verdicts: Verdicts
+    jobs: Sequence[Job[Judgement]] = ()
+
+    @property
+    def name(self) -> str:
+        return self.verdicts.judge.name
+
+    def conclude(self, outcomes: Outcomes, context: JudgingContext = NO_CONTEXT) -> Verdicts:
+        return self.verdicts
 
 
 def recorded_verdicts(

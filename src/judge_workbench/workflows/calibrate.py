@@ -20,6 +20,7 @@ from judge_workbench.calls.runner import forecast_jobs
 from judge_workbench.calls.settings import require_at_least
 from judge_workbench.calls.snapshots import Snapshots
 from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.judging.judge import JudgingContext, LiveJudge
 from judge_workbench.labelling.sampling import best_source
 from judge_workbench.readers import Table, column_key
 from judge_workbench.records import Assessment, Judgement, Status
@@ -28,8 +29,8 @@ from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.rubrics import Trust
 from judge_workbench.rubrics.schema import Level
 from judge_workbench.store.redaction import shared
-from judge_workbench.workspace.assessments import assemble, panel_for, results_with
-from judge_workbench.workspace.judges import Plan, make_calls, plan
+from judge_workbench.workspace.assessments import assemble, results_with
+from judge_workbench.workspace.judges import JudgingPlan, make_calls, plan
 from judge_workbench.workspace.measuring import require_directed
 from judge_workbench.workspace.options import Options, Parsed, Several, Strings, as_list
 from judge_workbench.workspace.questions import Question, questions
@@ -115,6 +116,7 @@ def _calibrated(
     for column in by:
         slices(ratings.runs, column)
     _check_judges(planned, ratings, options)
+    planned = planned.with_panel(planned.names) if options.panel else planned
     probe_plans = _plan_probes(planned, ratings, size, options.data.seed)
     jobs = [*planned.jobs, *(job for each in probe_plans.values() for job in each.jobs)]
     if options.dry_run:
@@ -124,9 +126,8 @@ def _calibrated(
     outcomes = iter(finished.outcomes)
     verdicts = planned.conclude(outcomes, finished.snapshots)
     probes = _conclude_probes(probe_plans, outcomes, finished.snapshots)
-    panel = [panel_for(question, verdicts)] if options.panel else []
-    assessment = assemble(source, question, [*verdicts, *panel], None, keep_others=True)
-    studied = _studied(assessment, [each.judge.name for each in (*verdicts, *panel)])
+    assessment = assemble(source, question, verdicts, None, keep_others=True)
+    studied = _studied(assessment, planned.names)
     own_systems = list(options.own_system)
     study = Study(
         source.dataset,
@@ -223,9 +224,9 @@ def _trust(question: Question, ratings: Ratings, options: CalibrateOptions) -> T
     return trust
 
 
-def _check_judges(planned: Plan, ratings: Ratings, options: CalibrateOptions) -> None:
+def _check_judges(planned: JudgingPlan, ratings: Ratings, options: CalibrateOptions) -> None:
     """Refuse, before any call, what these judges can't be calibrated on."""
-    names = {each.judge.name for each in planned.ready} | {each.model.name for each in planned.live}
+    names = set(planned.names)
     if options.panel and len(names) < 2:
         raise InputError("--panel needs two judges or more. Add another --model.")
     if options.own_system and len(names) > 1:
@@ -248,20 +249,20 @@ def _studied(assessment: Assessment, names: list[str]) -> Assessment:
     return replace(assessment, verdicts=own)
 
 
-def _plan_probes(planned: Plan, ratings: Ratings, size: int, seed: int) -> dict[Model, ProbePlan]:
-    return {judge.model: ProbePlan(judge, ratings, size, seed) for judge in planned.live if size}
+def _plan_probes(planned: JudgingPlan, ratings: Ratings, size: int, seed: int) -> dict[LiveJudge, ProbePlan]:
+    return {judge: ProbePlan(judge, ratings, size, seed) for judge in planned.live if size}
 
 
 def _conclude_probes(
-    plans: dict[Model, ProbePlan],
+    plans: dict[LiveJudge, ProbePlan],
     outcomes: Iterator[Outcome[Judgement]],
     snapshots: Mapping[Model, Snapshots],
 ) -> dict[str, Probes]:
     """By judge, the probes that ran to the end."""
     found = {}
-    for model, probing in plans.items():
+    for judge, probing in plans.items():
         own = list(islice(outcomes, len(probing.jobs)))
         if not any(each.status is Status.NOT_RUN for each in own):
-            serving = snapshots.get(model, Snapshots()).serving
-            found[model.name] = replace(probing.conclude(iter(own)), snapshots=serving)
+            serving = judge.serving(JudgingContext(snapshots))
+            found[judge.name] = replace(probing.conclude(iter(own)), snapshots=serving)
     return found

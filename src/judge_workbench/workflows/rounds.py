@@ -10,13 +10,14 @@ from judge_workbench.calls.runner import forecast_jobs, run_jobs
 from judge_workbench.calls.settings import CallSettings
 from judge_workbench.calls.snapshots import Snapshots
 from judge_workbench.errors import InputError, RunStopped, some
+from judge_workbench.judging.judge import JudgingContext
 from judge_workbench.judging.model import ModelJudge
 from judge_workbench.judging.panel import PANEL
 from judge_workbench.judging.regrade import under_threshold
 from judge_workbench.records import Judgement, Run, Status, Verdicts
 from judge_workbench.rubrics import Rubric
 from judge_workbench.workspace.assessments import still_valid
-from judge_workbench.workspace.judges import default_model, live_judge, named_models, remembered_model
+from judge_workbench.workspace.judges import default_model, model_judge, named_models, remembered_model
 from judge_workbench.workspace.options import Options
 from judge_workbench.workspace.questions import Question
 
@@ -114,12 +115,13 @@ class SelectedJudge:
             return under_threshold(self.known[self.name], rubric)
         live = self._live(self.model, rubric, runs)
         outcomes = budget.run(live.jobs)
-        found = live.conclude(iter(outcomes), today := budget.snapshots.get(self.model, Snapshots()))
+        context = JudgingContext(budget.snapshots)
+        found, serving = live.conclude(iter(outcomes), context), live.serving(context)
         budget.answered_by.update(found.judge.snapshots)
         if len(budget.answered_by) > 1:
             cure = (
-                f"It answers as {today.serving[0]} from here on: rerun, to judge with that alone."
-                if len(today.serving) == 1
+                f"It answers as {serving[0]} from here on: rerun, to judge with that alone."
+                if len(serving) == 1
                 else "Name one snapshot in --model."
             )
             raise SeveralSnapshots(
@@ -133,4 +135,4 @@ class SelectedJudge:
             replace(self.question, rubric=rubric),
             (Status.NOT_RUN, Status.ERROR, Status.TRUNCATED),
         )
-        return live_judge(question, model, self.repeats, runs, self.known, retry.__contains__)
+        return model_judge(question, model, self.repeats, runs, self.known, retry.__contains__)

@@ -18,9 +18,9 @@ from judge_workbench.scoring.scored import Scored
 from judge_workbench.scoring.summary import Summary, summarise
 from judge_workbench.store import Results
 from judge_workbench.store.calibrations import read_calibration
-from judge_workbench.workspace.assessments import assemble, panel_for, results_with
+from judge_workbench.workspace.assessments import assemble, results_with
 from judge_workbench.workspace.embeddings import embeddings_for, forecast_embeddings
-from judge_workbench.workspace.judges import Plan, make_calls, plan
+from judge_workbench.workspace.judges import JudgingPlan, make_calls, plan
 from judge_workbench.workspace.measuring import measure, require_directed, warn_of_slips
 from judge_workbench.workspace.options import Options, Parsed, Strings
 from judge_workbench.workspace.questions import Question, labelled_questions, questions, with_label_scales
@@ -62,7 +62,7 @@ def score_runs(runs: Table, options: ScoreOptions) -> Scoring | list[Forecast]:
     for each in filter(None, (each.binding.left_behind(each.name) for each in asked)):
         log.warning("%s", each)
     source, labelled = (source, []) if asked else with_label_scales(source, options.question)
-    plans = [plan(source, each, options) for each in asked]
+    plans = [_with_its_panel(plan(source, each, options)) for each in asked]
     jobs = [job for each in plans for job in each.jobs]
     measured, embedder = _measured(source, asked, options), options.checks.embedding_model
     require_directed(options, [*asked, *labelled], measured.metrics)
@@ -134,18 +134,26 @@ def _measured(source: Source, asked: list[Question], options: ScoreOptions) -> M
 def recorded_results(source: Source, options: Options) -> Results:
     """What the verdicts that came with the runs say. No call is made."""
     asked = questions(source, options)
-    plans = [plan(source, each, options) for each in asked]
-    return results_with(source, asked, [_assessment(source, each, each.ready) for each in plans], None)
+    plans = [_with_its_panel(plan(source, each, options)) for each in asked]
+    return results_with(
+        source,
+        asked,
+        [_assessment(source, each, replace(each, live=[]).conclude(iter(()), {})) for each in plans],
+        None,
+    )
 
 
-def _assessment(source: Source, planned: Plan, verdicts: list[Verdicts]) -> Assessment:
+def _with_its_panel(planned: JudgingPlan) -> JudgingPlan:
+    names = planned.newcomers
+    return planned.with_panel(names) if len(names) > 1 and PANEL not in names else planned
+
+
+def _assessment(source: Source, planned: JudgingPlan, verdicts: list[Verdicts]) -> Assessment:
     """The judges that the command brings make the headline number, as a panel if there are several.
 
     Among recorded judges that have been calibrated, the best one does.
     """
     question, names = planned.question, planned.newcomers
-    if len(names) > 1 and PANEL not in names:
-        verdicts = [*verdicts, panel_for(question, [each for each in verdicts if each.judge.name in names])]
     lead = PANEL if len(names) > 1 else next(iter(names), None)
     found = assemble(source, question, verdicts, lead, keep_others=bool(source.stored))
     if len(names) < 2 or any(each.judge.follows_rubric for each in verdicts):

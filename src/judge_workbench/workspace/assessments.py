@@ -1,11 +1,11 @@
 """What a results folder holds already: what of it still stands, and how new opinions join it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from judge_workbench.errors import InputError, some
-from judge_workbench.judging.panel import PANEL, panel_of
+from judge_workbench.judging.panel import PANEL, PanelJudge
 from judge_workbench.judging.regrade import regrade, reread, under_threshold, without_threshold
 from judge_workbench.judging.steps import fits_steps
 from judge_workbench.records import Assessment, JudgeInfo, Scale, Status, Verdicts
@@ -58,10 +58,13 @@ def leading_judges(assessments: Sequence[Assessment]) -> list[JudgeInfo]:
     return [each.judge for each in last.verdicts if each.judge.name in names]
 
 
-def panel_for(question: Question, members: Sequence[Verdicts]) -> Verdicts:
-    voters = [each for each in members if each.judge.name != PANEL]
-    shared_units = not (question.rubric and question.rubric.unit == "claim")
-    return panel_of(voters, question.scale, shared_units=shared_units, steps=question.steps)
+def panel_for(question: Question, members: Iterable[str]) -> PanelJudge:
+    return PanelJudge(
+        members=set(members) - {PANEL},
+        scale=question.scale,
+        shared_units=not (question.rubric and question.rubric.unit == "claim"),
+        steps=question.steps,
+    )
 
 
 def assemble(
@@ -74,7 +77,7 @@ def assemble(
     by_name |= {each.judge.name: _filled(each, earlier.get(each.judge.name)) for each in verdicts}
     panels = [each.judge.members for each in (old.verdicts if old else []) if each.judge.is_composite]
     if keep_others and panels and PANEL not in by_name and all(name in by_name for name in panels[0]):
-        by_name[PANEL] = panel_for(question, [by_name[name] for name in panels[0]])
+        by_name[PANEL] = panel_for(question, panels[0]).vote([by_name[name] for name in panels[0]])
     if dropped := [
         each.judge.name for each in (old.verdicts if old else []) if each.judge.name not in by_name
     ]:

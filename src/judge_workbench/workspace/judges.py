@@ -1,26 +1,28 @@
-"""Get the judges' verdicts: from a results folder, from recorded verdicts, or by calling models."""
+"""Choose a command's judges and plan their calls: from its options, recorded verdicts and a folder."""
 
 import logging
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from judge_workbench.calls.local.catalog import DEFAULT
 from judge_workbench.calls.model import Model
-from judge_workbench.calls.request import Job, Outcome
+from judge_workbench.calls.request import Job
 from judge_workbench.calls.runner import Finished, run_jobs
 from judge_workbench.calls.settings import CallSettings
 from judge_workbench.calls.snapshots import Snapshots
 from judge_workbench.credentials import HIDDEN
 from judge_workbench.errors import InputError, RunStopped, some
+from judge_workbench.judging.judge import Judge, JudgingContext, LiveJudge, Outcomes
 from judge_workbench.judging.material import MissingField
 from judge_workbench.judging.model import ModelJudge
+from judge_workbench.judging.recorded import RecordedJudge
 from judge_workbench.judging.regrade import refuse_pass_fail_only
 from judge_workbench.records import JudgeInfo, Judgement, Run, Status, Verdicts
 from judge_workbench.rubrics import parse_rubric
-from judge_workbench.workspace.assessments import added_to, leading_judges, still_valid
+from judge_workbench.workspace.assessments import added_to, leading_judges, panel_for, still_valid
 from judge_workbench.workspace.options import Options
 from judge_workbench.workspace.questions import Question
 from judge_workbench.workspace.source import Source
@@ -103,29 +105,45 @@ _WORTH_A_RETRY = (Status.NOT_RUN, Status.ERROR)
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
-    """The judges that a command is about, for one question: those that need no calls, and those that do."""
+class JudgingPlan:
+    """The judges that a command is about, for one question."""
 
     question: Question
     every_run: Sequence[Run]
     ready: list[Verdicts]
-    live: list[ModelJudge]
+    """Those that need no calls."""
+    live: list[LiveJudge]
     newcomers: list[str]
-    """Those that the command brings, as against those that a results folder had."""
+    """The names of those that the command brings, as against those that a results folder had."""
+    composite: tuple[Judge, ...] = ()
+    """Those that work from the others' verdicts."""
+
+    @property
+    def judges(self) -> list[Judge]:
+        """In the order in which they conclude."""
+        return [*map(RecordedJudge, self.ready), *self.live, *self.composite]
+
+    @property
+    def names(self) -> list[str]:
+        return [judge.name for judge in self.judges]
 
     @property
     def jobs(self) -> list[Job[Judgement]]:
-        return [job for judge in self.live for job in judge.jobs]
+        return [job for judge in self.judges for job in judge.jobs]
 
-    def conclude(
-        self, outcomes: Iterator[Outcome[Judgement]], snapshots: Mapping[Model, Snapshots]
-    ) -> list[Verdicts]:
-        found = [judge.conclude(outcomes, snapshots.get(judge.model)) for judge in self.live]
-        filled = [
-            Verdicts(each.judge, {run.id: each.judgements.get(run.id, _NOT_JUDGED) for run in self.every_run})
-            for each in found
-        ]
-        return [*self.ready, *filled]
+    def with_panel(self, members: Iterable[str]) -> "JudgingPlan":
+        return replace(self, composite=(*self.composite, panel_for(self.question, members)))
+
+    def conclude(self, outcomes: Outcomes, snapshots: Mapping[Model, Snapshots]) -> list[Verdicts]:
+        """Each judge's verdicts on every run. Takes the outcomes of `jobs` from the front of `outcomes`."""
+        found: list[Verdicts] = []
+        for judge in self.judges:
+            verdicts = judge.conclude(outcomes, JudgingContext(snapshots, tuple(found)))
+            if judge in self.live:
+                said = {run.id: verdicts.judgements.get(run.id, _NOT_JUDGED) for run in self.every_run}
+                verdicts = Verdicts(verdicts.judge, said)
+            found.append(verdicts)
+        return found
 
 
 def plan(
@@ -135,60 +153,64 @@ def plan(
     labelled: Sequence[Run] | None = None,
     *,
     probed: bool = False,
-) -> Plan:
+) -> JudgingPlan:
     """To calibrate, every judge judges the `labelled` runs. To score, the leading ones judge all the runs.
 
     A folder's judge that is to be `probed` stays live, as the probes may show that it has been replaced.
     """
-    every_run, asked = source.dataset.runs, bool(options.question.rubric)
+    every_run = source.dataset.runs
     runs = every_run if labelled is None else labelled
     recorded = question.recorded_verdicts(every_run, options.data.judge_version)
     earlier = still_valid(question)
     recorded = [added_to(earlier.get(each.judge.name), each, question) for each in recorded]
-    stored = (
-        [each.judge for each in question.stored.verdicts if not each.judge.is_composite]
-        if question.stored
-        else []
-    )
-
-    new = [
-        _as_remembered(model, stored or leading_judges(source.stored), options)
-        for model in named_models(options)
-    ]
-    # A public set's recorded judges used their own prompts, so naming a rubric asks for a judge of ours too.
-    tuned_for = question.rubric.thresholds if question.rubric else {}
-    ours_too = asked and source.dataset.scale and question.rubric
-    if not (new or stored or (recorded and not ours_too) or any(e.judge.name in tuned_for for e in recorded)):
-        leaders = [judge for judge in leading_judges(source.stored) if judge.can_be_called_again]
-        new = [_remembered(judge, options) for judge in leaders] or [(default_model(options), 1)]
-    if not new and asked and question.rubric and recorded:
-        log.info("Using the recorded verdicts. To judge the runs afresh too, add --model.")
-    names, brought = [model.name for model, _ in new], [each.judge.name for each in recorded]
-    if clash := set(names) & set(brought):
-        raise InputError(
-            f"A recorded judge is also named {min(clash)}. Rename it, or write --model as provider/model."
-        )
+    brought = [each.judge.name for each in recorded]
+    held = question.stored.verdicts if question.stored else []
+    stored = [each.judge for each in held if not each.judge.is_composite]
+    models = _models_to_call(source, question, options, stored, brought)
 
     if labelled is None:
-        stored = [] if new or recorded or not question.stored else leading_judges([question.stored])
-    stored = [
-        judge for judge in stored if judge.name not in brought and not (new and judge.can_be_called_again)
-    ]
-    ready = [earlier[judge.name] for judge in stored if judge.is_recorded] + recorded
-    # Someone who names the model is rerunning it, so every kind of failure is theirs to retry.
+        stored = [] if models or recorded or not question.stored else leading_judges([question.stored])
+    stored = [judge for judge in stored if judge.name not in brought]
+    ready = [earlier[e.name] for e in stored if e.name in earlier and not e.can_be_called_again] + recorded
     try:
-        live = [
-            live_judge(question, *e, runs, earlier, lambda status: status is not Status.SCORED) for e in new
+        # Someone who names the model is rerunning it, so every kind of failure is theirs to retry.
+        live: list[LiveJudge] = [
+            model_judge(question, model, repeats, runs, earlier, lambda status: status is not Status.SCORED)
+            for model, repeats in models
         ]
     except MissingField as error:
         raise InputError(f"{error}{source.dataset.hint}") from None
-    for judge in (judge for judge in stored if judge.can_be_called_again):
+    for judge in (judge for judge in stored if judge.can_be_called_again and not models):
         if resumed := _resumed(question, judge, runs, earlier, options, probed):
             live.append(resumed)
         else:
             ready.append(earlier[judge.name])
-    _note_idle_thresholds(question, [*(each.judge.name for each in ready), *(e.model.name for e in live)])
-    return Plan(question, every_run, ready, live, names or brought)
+    planned = JudgingPlan(question, every_run, ready, live, [model.name for model, _ in models] or brought)
+    _note_idle_thresholds(question, planned.names)
+    return planned
+
+
+def _models_to_call(
+    source: Source, question: Question, options: Options, stored: list[JudgeInfo], recorded: list[str]
+) -> list[tuple[Model, int]]:
+    """Each with its repeats: those named; or, where nobody else judges, the folder's or the local one."""
+    known = stored or leading_judges(source.stored)
+    models = [_as_remembered(model, known, options) for model in named_models(options)]
+    rubric = question.rubric
+    names_a_rubric = bool(options.question.rubric and rubric)
+    # A public set's recorded judges used their own prompts, so naming a rubric asks for a judge of ours too.
+    wants_ours = names_a_rubric and source.dataset.scale
+    is_tuned = rubric and any(name in rubric.thresholds for name in recorded)
+    if not (models or stored or (recorded and not wants_ours) or is_tuned):
+        leaders = [judge for judge in leading_judges(source.stored) if judge.can_be_called_again]
+        models = [_remembered(judge, options) for judge in leaders] or [(default_model(options), 1)]
+    if not models and names_a_rubric and recorded:
+        log.info("Using the recorded verdicts. To judge the runs afresh too, add --model.")
+    if clash := {model.name for model, _ in models} & set(recorded):
+        raise InputError(
+            f"A recorded judge is also named {min(clash)}. Rename it, or write --model as provider/model."
+        )
+    return models
 
 
 def _note_idle_thresholds(question: Question, judges: list[str]) -> None:
@@ -198,7 +220,7 @@ def _note_idle_thresholds(question: Question, judges: list[str]) -> None:
         log.warning("The threshold in %s is for %s, and applies to no judge here.", question.name, some(own))
 
 
-def live_judge(
+def model_judge(
     question: Question,
     model: Model,
     repeats: int,
@@ -237,10 +259,10 @@ def _resumed(
     if not (due or (Status.ERROR in left and not options.calls.offline)):
         if not (probed and question.rubric):
             return None
-        return live_judge(question, *_remembered(judge, options), runs, earlier, lambda _: False)
+        return model_judge(question, *_remembered(judge, options), runs, earlier, lambda _: False)
     retry = (*_WORTH_A_RETRY, *([Status.TRUNCATED] if options.judge.max_tokens else []))
     try:
-        return live_judge(question, *_remembered(judge, options), runs, earlier, retry.__contains__)
+        return model_judge(question, *_remembered(judge, options), runs, earlier, retry.__contains__)
     except UnconfirmedEndpoint as error:
         if due or probed:
             raise

@@ -11,7 +11,7 @@ from judge_workbench.judging.steps import judges_steps
 from judge_workbench.labelling.sampling import best_source
 from judge_workbench.labelling.splits import spent_runs
 from judge_workbench.records import Dataset, Run
-from judge_workbench.workspace.judges import Plan
+from judge_workbench.workspace.judges import JudgingPlan
 from judge_workbench.workspace.questions import Question
 
 log = logging.getLogger("judge_workbench")
@@ -46,7 +46,7 @@ class Labelled:
         ids = {run.id for ratings in self.ratings for run in ratings.runs}
         return [run for run in runs if run.id in ids]
 
-    def deciding(self, planned: Plan, level: str | None) -> Ratings:
+    def deciding(self, planned: JudgingPlan, level: str | None) -> Ratings:
         """The labels that the verdict rests on: those of `level`, or else those that the judges can match."""
         whole = self.ratings[0] if self.ratings[0].units[0] is None else None
         stepwise = self.levels.step if self.levels else None
@@ -68,7 +68,7 @@ class Labelled:
         return stepwise
 
 
-def covered(ratings: Ratings, planned: Plan) -> Ratings:
+def covered(ratings: Ratings, planned: JudgingPlan) -> Ratings:
     """Less the labels of runs whose tests don't have the check, as no verdict is due on those."""
     if planned.live or not planned.ready:
         return ratings
@@ -83,7 +83,7 @@ def covered(ratings: Ratings, planned: Plan) -> Ratings:
     return ratings.subset(kept) if len(kept) < len(ratings.runs) else ratings
 
 
-def _calls_for_steps(planned: Plan) -> bool:
+def _calls_for_steps(planned: JudgingPlan) -> bool:
     rubric = planned.question.rubric
     if rubric and rubric.calibration_level == "step":
         return True
@@ -91,9 +91,9 @@ def _calls_for_steps(planned: Plan) -> bool:
     return not (planned.live or any(judged_whole) or _without_steps(planned))
 
 
-def _without_steps(planned: Plan) -> list[str]:
+def _without_steps(planned: JudgingPlan) -> list[str]:
     """The local judge; or the recorded ones, if none has steps. One among others that do is just unscored."""
-    local = [judge.model.name for judge in planned.live if judge.model.local]
+    local = [judge.name for judge in planned.live if judge.is_yes_no]
     unable = [each.judge for each in planned.ready if not judges_steps(each)]
     alone = not planned.live and len(unable) == len(planned.ready)
     return local + [judge.name for judge in unable if alone or judge.follows_rubric]

@@ -29,7 +29,7 @@ from judge_workbench.calibration.bias.suite import alterations
 from judge_workbench.calibration.ratings import Ratings, positions_of
 from judge_workbench.calls.request import Job, Outcome
 from judge_workbench.errors import InputError
-from judge_workbench.judging.model import ModelJudge
+from judge_workbench.judging.judge import LiveJudge
 from judge_workbench.records import BINARY, Judgement, Run, Value
 from judge_workbench.rubrics import Rubric
 from judge_workbench.stats.arrays import Floats
@@ -140,10 +140,10 @@ class _Design:
 class ProbePlan:
     """Probes of at most `size` labelled runs. With the same seed, a larger plan contains a smaller one."""
 
-    def __init__(self, judge: ModelJudge, ratings: Ratings, size: int, seed: int) -> None:
+    def __init__(self, judge: LiveJudge, ratings: Ratings, size: int, seed: int) -> None:
         if size < 0:
             raise InputError("--probes is the number of runs to probe: give 0 for none, or more.")
-        rubric, chat = judge.rubric, not judge.model.local
+        rubric, chat = judge.rubric, not judge.is_yes_no
         self._step_scale = ratings.scale if ratings.of_steps else None
         if ratings.of_steps and rubric.steps:
             # The probes must measure the verdicts that are being calibrated: a run scores as its worst step.
@@ -201,7 +201,7 @@ class ProbePlan:
         return replace(self._blank, items=len(trials["null"].first) if trials else 0, trials=trials)
 
 
-def _judges(judge: ModelJudge, variants: list[Variant]) -> list[ModelJudge]:
+def _judges(judge: LiveJudge, variants: list[Variant]) -> list[LiveJudge]:
     rubric = judge.rubric
     backwards = replace(rubric, descriptions=dict(reversed(rubric.descriptions.items())))
     if steps := rubric.steps:
@@ -215,7 +215,7 @@ def _judges(judge: ModelJudge, variants: list[Variant]) -> list[ModelJudge]:
             replace(each.run, id=_name(at, each)) for at, each in enumerate(variants) if each.asked == asked
         ]
         if runs:
-            found.append(ModelJudge(wording, judge.model, runs, judge.repeats, first_repeat))
+            found.append(judge.variant(wording, runs, first_repeat))
     return found
 
 
