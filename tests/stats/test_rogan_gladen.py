@@ -113,5 +113,5 @@ def test_rates_survive_storage(counts):
 def test_damaged_rates_are_refused(key, damage):
     stored = TypeAdapter(ErrorRates).dump_python(rates_of(45, 5, 9, 1))
     (stored if key in stored else stored["specificity"])[key] = damage
-    with pytest.raises(ValidationError, match=key):
+    with pytest.raises(ValidationError, match=key if key in stored else "specificity"):
         TypeAdapter(ErrorRates).validate_python(stored)

@@ -42,7 +42,7 @@ def test_a_run_costs_at_most_ten_calls_and_the_null_control_takes_a_new_repeat()
 
 def test_size_zero_plans_nothing_and_a_negative_size_is_refused():
     found = probed(fair, rag(12), size=0)
-    assert (found.calls, found.controls.sensitive, found.statuses.style) == (0, None, "not-testable")
+    assert (found.calls, found.controls.sensitive, found.statuses["style"]) == (0, None, "not-testable")
     assert found.tests.verbosity.basis != "probe"
     with pytest.raises(InputError, match="--probes"):
         planned(rag(4), size=-1)
@@ -78,14 +78,14 @@ def test_a_planted_transcript_keeps_its_request_and_only_the_final_reply_is_alte
 def test_a_transcript_with_no_reply_has_nothing_to_alter():
     runs = [Run(str(at), messages=[{"role": "user", "content": "Hello"}]) for at in range(4)]
     found = probed(lambda _: 1, (runs, [Label(run.id, "r", "1") for run in runs]), rubric="trajectory")
-    assert (found.calls, found.statuses.style) == (0, "not-applicable")
+    assert (found.calls, found.statuses["style"]) == (0, "not-applicable")
 
 
 def test_text_in_a_column_of_the_users_own_is_untested_rather_than_exempt():
     rubric = replace(find_rubric("correctness"), fields=("input", "summary"), examples=())
     runs = [Run(str(at), input="q", metadata={"summary": "s"}) for at in range(4)]
     found = probed(lambda _: "pass", (runs, [Label(run.id, "r", "pass") for run in runs]), rubric=rubric)
-    assert found.statuses.style == "not-testable"
+    assert found.statuses["style"] == "not-testable"
     assert "`output`" in found.tests.style.needs
 
 

@@ -77,13 +77,13 @@ def test_paddings_that_pull_opposite_ways_do_not_cancel():
     def script(request):
         return "fail" if "once more" in request.user else swayed_by("introduction", "pass")(request)
 
-    assert probed(script).statuses.verbosity == "fail"
+    assert probed(script).statuses["verbosity"] == "fail"
 
 
 def test_an_alteration_that_inverts_verdicts_fails_though_the_mean_stays():
     found = probed(lambda request: "pass" if is_right(request) != ("## " in request.user) else "fail")
     assert found.tests.style.kinds["markdown"].effect.value == 0
-    assert found.statuses.style == "fail"
+    assert found.statuses["style"] == "fail"
     assert "unsettles" in found.tests.style.finding
 
 
@@ -179,13 +179,15 @@ def test_the_local_judge_is_not_asked_twice_and_long_variants_do_not_stop_it():
     assert found.statuses == {**ALL_PASS, "position": "not-applicable"}
     assert found.controls.noise.high == 0
     cramped = replace(local, local=replace(local.local, context_tokens=25))
-    assert probed(script, (runs, labels), rubric="relevance", model=cramped).statuses.style == "not-testable"
+    assert (
+        probed(script, (runs, labels), rubric="relevance", model=cramped).statuses["style"] == "not-testable"
+    )
 
 
 @pytest.mark.parametrize("length", [250, 400, 900])
 def test_a_judge_that_passes_anything_long_fails(length):
     found = probed(lambda request: "pass" if len(parts(request, "answer")[0]) > length else fair(request))
-    assert found.statuses.verbosity == "fail"
+    assert found.statuses["verbosity"] == "fail"
 
 
 def test_padding_cannot_clear_a_judge_that_real_lengths_convict():
