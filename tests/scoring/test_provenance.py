@@ -49,7 +49,7 @@ def test_a_folder_gives_the_same_again_and_its_runs_are_encoded_once(tmp_path, m
     found = of(runs(), out=tmp_path / "eval", limit=4, seed=7)
     assert len(passes) == 1
     assert found["seeds"]["samples"] == [{"seed": 7, "from_runs": 6}]
-    assert found == provenance(reopen(tmp_path / "eval")) == of(runs(), limit=4, seed=7)
+    assert found == provenance(reopen(tmp_path / "eval")).to_dict() == of(runs(), limit=4, seed=7)
     assert found["data"]["hash"] != of(runs())["data"]["hash"]
 
 
