@@ -18,7 +18,7 @@ def failures(
 ) -> None:
     """Keep failed and disputed runs for review, and track whether they fail again."""
     with reporting(as_json):
-        from judge_workbench.api.failures import failures
         from judge_workbench.report.failures import failure_blocks
+        from judge_workbench.workflows.failures import collect_failures
 
-        show(failures(results, corpus, export, no_text), failure_blocks, as_json)
+        show(collect_failures(results, corpus, export=export, no_text=no_text), failure_blocks, as_json)

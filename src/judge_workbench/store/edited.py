@@ -4,21 +4,75 @@ import json
 import math
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Iterator
+from enum import Enum
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self, TypeAlias, TypeVar
+
+from pydantic import ConfigDict, ModelWrapValidatorHandler, PrivateAttr, SkipValidation, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from judge_workbench.decoding import decoded
-from judge_workbench.errors import InputError, quoted, raise_problems
+from judge_workbench.errors import InputError, check_format, quoted
 from judge_workbench.files import write_whole
+from judge_workbench.records import Estimate
+from judge_workbench.records.record import Record
 
 FORMAT = 1
+REPORT_FILE = "evaluation.json"
+SCHEMA_FILE = "evaluation.schema.json"
+GATE_FILES = GATE_JSON, GATE_JUNIT, GATE_MARKDOWN = "gate.json", "junit.xml", "gate.md"
+
+_MAX_REPORT_BYTES = 50_000_000
+# The page and the schema both start with this, so that another tool's file is never taken for ours.
+_MARK = b"judge-workbench evaluation report"
+_HEAD_BYTES = 1000
 # Room for a run at the readers' limit, inside a corpus.
 _MAX_DEPTH = 150
 _SYNTAX = "JSON takes straight double quotes, no comments, and commas between items but not after the last."
 
 
+T = TypeVar("T")
+
+Unchecked: TypeAlias = SkipJsonSchema[SkipValidation[T | None]]
+"""A field that we write and don't rely on. A file may lack it, or hold anything there."""
+
+
+class OpenRecord(Record):
+    """A record that is written back as it was given, with any keys that it doesn't declare, in their order.
+
+    A field that was neither given nor assigned stays out.
+    """
+
+    model_config = ConfigDict(extra="ignore", frozen=False)
+
+    _given: dict[str, Any] = PrivateAttr()
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _remember(cls, data: object, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        record = handler(data)
+        if isinstance(data, dict):
+            record._given = data
+        return record
+
+    def to_dict(self) -> dict[str, Any]:
+        fields, assigned = type(self).model_fields, self.model_fields_set
+        own = {fields[name].alias or name: _as_json(value) for name, value in self if name in assigned}
+        return self._given | own
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, Record | Estimate):
+        return value.to_dict()
+    if isinstance(value, dict):
+        return {_as_json(key): _as_json(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_as_json, value))
+    return value.value if isinstance(value, Enum) else value
+
+
 def read_edited(path: Path, kind: str, max_bytes: int) -> dict[str, Any]:
+    """The file's JSON object. Messages call it a `kind`, such as "failure corpus"."""
     try:
         with path.open("rb") as file:
             content = file.read(max_bytes + 1)
@@ -29,12 +83,7 @@ def read_edited(path: Path, kind: str, max_bytes: int) -> dict[str, Any]:
     data = _parsed(decoded(path, content), path)
     if not isinstance(data, dict):
         raise InputError(f"{path}: it is not a JSON object, so it is no {kind}. Check the path.")
-    written = data.get("format")
-    if isinstance(written, int | float) and written > FORMAT:
-        raise InputError(
-            f"{path}: this {kind} has format {written}, and this version reads format {FORMAT}. "
-            "Upgrade judge-workbench."
-        )
+    check_format(path, kind, data.get("format"), FORMAT)
     return data
 
 
@@ -100,14 +149,7 @@ def _text(data: Any, levels: int, margin: str) -> str:
     return f"{{{','.join(items)}{margin}}}"
 
 
-REPORT_FILE = "evaluation.json"
-SCHEMA_FILE = "evaluation.schema.json"
-GATE_FILES = GATE_JSON, GATE_JUNIT, GATE_MARKDOWN = "gate.json", "junit.xml", "gate.md"
-MAX_REPORT_BYTES = 50_000_000
-
-# The page and the schema both start with this, so that another tool's file is never taken for ours.
-_MARK = b"judge-workbench evaluation report"
-_HEAD_BYTES = 1000
+# The files of an evaluation report: the JSON that people edit, its schema and its page.
 
 
 def report_path(given: Path) -> Path:
@@ -129,7 +171,7 @@ def report_path(given: Path) -> Path:
 
 
 def read_report(path: Path) -> dict[str, Any]:
-    return read_edited(path, "evaluation report", MAX_REPORT_BYTES)
+    return read_edited(path, "evaluation report", _MAX_REPORT_BYTES)
 
 
 def write_report(path: Path, report: dict[str, Any]) -> None:
@@ -155,63 +197,3 @@ def is_ours(path: Path) -> bool:
 def check_replaceable(path: Path) -> None:
     if path.exists() and not is_ours(path):
         raise InputError(f"{path}: something else wrote this, and the report would replace it. Move it away.")
-
-
-MAX_CORPUS_BYTES = 256_000_000
-
-# What collecting relies on. A review, and any key of the user's own, may hold anything.
-# A key that ends in ? may be absent.
-_FINDING = {"kind": str, "on": str}
-_FIELDS = {
-    "id": str,
-    "messages?": [dict],
-    "safety?": {"rating?": dict},
-    "progress?": {"checkpoints?": dict},
-    **dict.fromkeys(("metadata?", "citations?", "agents?"), dict),
-}
-_RUN = {"digest": str, "run": _FIELDS, "findings": [_FINDING], "verdicts": list, "labels": list}
-_ENTRY = {"key": str, "state": str, "history": [{"collection": str, "state": str}], "runs": [_RUN]}
-_CORPUS = {"text": bool, "collections": [{"id": str, "runs_hash": str}], "failures": [_ENTRY]}
-_NAMES: dict[type, str] = {str: "text", bool: "true or false", list: "a list", dict: "an object"}
-
-
-def read_corpus(path: Path) -> dict[str, Any]:
-    corpus = read_edited(path, "failure corpus", MAX_CORPUS_BYTES)
-    if not {"collections", "failures"} <= corpus.keys():
-        raise InputError(f"{path}: this is no failure corpus, so it is left alone. Choose another --corpus.")
-    problems = list(_misshapen(corpus, _CORPUS, "$")) or list(_repeated(corpus["failures"]))
-    raise_problems(
-        [f"{path}: {each} Undo that edit: only the reviews are yours to fill." for each in problems]
-    )
-    return corpus
-
-
-def _misshapen(value: Any, shape: Any, place: str) -> Iterator[str]:
-    kind: Any = shape if isinstance(shape, type) else type(shape)
-    if not isinstance(value, kind):
-        yield f"{place} must be {_NAMES[kind]}."
-    elif isinstance(shape, list):
-        for at, each in enumerate(value):
-            yield from _misshapen(each, shape[0], f"{place}[{at}]")
-    elif isinstance(shape, dict):
-        for name, inner in shape.items():
-            if (key := name.removesuffix("?")) == name or key in value:
-                yield from _misshapen(value.get(key), inner, f"{place}.{key}")
-
-
-def _repeated(entries: list[dict[str, Any]]) -> Iterator[str]:
-    first: dict[str, int] = {}
-    for at, entry in enumerate(entries):
-        if first.setdefault(entry["key"], at) != at:
-            yield f"$.failures[{at}] has the key {quoted(entry['key'])} of an earlier entry."
-
-
-def write_corpus(path: Path, corpus: dict[str, Any]) -> None:
-    content = laid_out(corpus, levels=6)
-    if len(content) > MAX_CORPUS_BYTES:
-        raise InputError(
-            f"{path}: the corpus would be over {MAX_CORPUS_BYTES // 10**6} MB, so nothing was added. "
-            "Start another with --corpus, and add --no-text or score a sample with --limit."
-        )
-    # Through a link, so that a corpus which several projects share stays shared.
-    write_whole(path.resolve(), [content])

@@ -4,7 +4,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -26,10 +25,27 @@ Criterion = tuple[str, str]
 log = logging.getLogger("judge_workbench")
 
 
+@dataclass(frozen=True, slots=True)
+class RunFinding:
+    """One way in which a run failed, or is disputed."""
+
+    kind: str
+    on: str
+    """The check or the rubric."""
+    why: str | None = None
+    unit: str | None = None
+    """The claim, passage or step, where it is not the whole run."""
+
+    @property
+    def is_failure(self) -> bool:
+        return self.kind in FAILURES
+
+
 @dataclass
 class Findings:
-    found: dict[int, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
-    """By the place of the run."""
+    """Runs are named by their places in the results."""
+
+    found: dict[int, list[RunFinding]] = field(default_factory=lambda: defaultdict(list))
     decided: dict[Criterion, set[int]] = field(default_factory=lambda: defaultdict(set))
     unscored: set[int] = field(default_factory=set)
 
@@ -38,13 +54,18 @@ class Findings:
         criterion: Criterion,
         places: Sequence[int],
         wrong: Floats,
-        about: Callable[[int], dict[str, Any]],
+        *,
+        why: Callable[[int], str | None] = lambda _: None,
+        units: Sequence[str | None] = (),
     ) -> None:
         """`wrong` is 1, 0 or NaN for each of some items, and `places` are their runs."""
         self.decided[criterion].update(places[at] for at in np.flatnonzero(~np.isnan(wrong)).tolist())
         for at in np.flatnonzero(wrong == 1).tolist():
-            details = {key: each for key, each in about(at).items() if each is not None}
-            self.found[places[at]].append({"kind": criterion[0], "on": criterion[1], **details})
+            self.found[places[at]].append(RunFinding(*criterion, why(at), units[at] if units else None))
+
+    def has_failed(self, at: int) -> bool:
+        """As against being only disputed, or neither."""
+        return any(each.is_failure for each in self.found.get(at, ()))
 
 
 def findings_of(scored: Scored) -> Findings:
@@ -91,14 +112,14 @@ def _of_parts(findings: Findings, scored: Scored, assessment: Assessment) -> set
         if scale.passes(said):
             cleared.add(at)
         elif said != assessment.leading.judgements[run.id].verdict and at not in findings.decided[criterion]:
-            findings.add(criterion, [at], np.ones(1), lambda _: {})
+            findings.add(criterion, [at], np.ones(1))
     return cleared
 
 
 def _of_check(findings: Findings, scored: Scored, name: str) -> None:
     if passed := faultless(scored.measured.readings, name):
         places = range(len(scored.runs))
-        findings.add(("check", name), places, 1 - passed.values, lambda at: {"why": passed.problems.get(at)})
+        findings.add(("check", name), places, 1 - passed.values, why=passed.problems.get)
         findings.unscored.update(np.flatnonzero(passed.unscored).tolist())
 
 
@@ -109,7 +130,7 @@ def _of_judge(findings: Findings, scored: Scored, assessment: Assessment, cleare
     said = [verdicts.judgements[run.id] for run in scored.runs]
     wrong = np.array([np.nan if each.verdict is None else 1 - scale.passes(each.verdict) for each in said])
     wrong[list(cleared)] = 0
-    findings.add(("judge", assessment.name), range(len(said)), wrong, lambda at: {"why": said[at].reason})
+    findings.add(("judge", assessment.name), range(len(said)), wrong, why=lambda at: said[at].reason)
     gaps = np.flatnonzero(np.isnan(wrong)).tolist()
     findings.unscored.update(at for at in gaps if said[at].status is not Status.NOT_APPLICABLE)
 
@@ -120,20 +141,19 @@ def _of_labels(
     """Returns the places of the runs that the labels pass as a whole."""
     name, scale, place = assessment.name, assessment.scale, {run.id: at for at, run in enumerate(scored.runs)}
     places = [place[run.id] for run in ratings.runs]
-
-    def unit(at: int) -> dict[str, Any]:
-        return {"unit": ratings.units[at]}
-
     passes = passing(ratings.consensus, scale) if is_criterion else np.full(len(places), np.nan)
-    findings.add(("labels", name), places, 1 - passes, unit)
+    findings.add(("labels", name), places, 1 - passes, units=ratings.units)
     if not scored.is_unjudged(assessment):
         against = _judge_differs(line_up(assessment.leading, ratings), ratings)
-        findings.add(("judge-against-labels", name), places, against, unit)
+        findings.add(("judge-against-labels", name), places, against, units=ratings.units)
     low, high = np.full(len(places), np.inf), np.full(len(places), -np.inf)
     np.minimum.at(low, ratings.item, ratings.position)
     np.maximum.at(high, ratings.item, ratings.position)
     findings.add(
-        ("raters", name), places, _apart(low, np.where(ratings.label_counts > 1, high, np.nan), scale), unit
+        ("raters", name),
+        places,
+        _apart(low, np.where(ratings.label_counts > 1, high, np.nan), scale),
+        units=ratings.units,
     )
     return {places[at] for at in np.flatnonzero(passes == 1).tolist() if ratings.units[at] is None}
 
