@@ -7,17 +7,17 @@ import judge_workbench as jw
 
 pytestmark = pytest.mark.usefixtures("few_trials")
 
-# The judge flags 5% of the runs, and a sample takes far more of those than their share.
-RUNS = pd.DataFrame({"id": range(2000), "judge": [at >= 100 for at in range(2000)]})
+# The judge flags 10% of the runs, and a sample takes more of those than their share.
+RUNS = pd.DataFrame({"id": range(500), "judge": [at >= 50 for at in range(500)]})
 SCORES = RUNS.set_index("id")["judge"]
-# People fail those and a tenth of the rest: the judge finds 100 of 290 failures.
-TRUTH = pd.Series([at >= 100 and at % 10 > 0 for at in range(2000)])
-FAIL_RECALL = 100 / 290
+# People fail those and a third of the rest: the judge finds 50 of 200 failures.
+TRUTH = pd.Series([at >= 50 and at % 3 > 0 for at in range(500)])
+FAIL_RECALL = 50 / 200
 
 
 @pytest.fixture(scope="module")
 def sample():
-    return jw.draw_sample(SCORES, n=150, pass_at=1)
+    return jw.draw_sample(SCORES, n=300, pass_at=1)
 
 
 def fail_recall(result):
@@ -27,7 +27,7 @@ def fail_recall(result):
 def by_hand(ids):
     """The share of failures that the judge flags, each weighted by its stratum's size over its labels."""
     flagged = ~SCORES[ids]
-    weights = flagged.map({True: 100 / flagged.sum(), False: 1900 / (~flagged).sum()})
+    weights = flagged.map({True: 50 / flagged.sum(), False: 450 / (~flagged).sum()})
     return weights[flagged].sum() / weights[~TRUTH[ids]].sum()
 
 
@@ -36,7 +36,7 @@ def test_labels_are_weighted_by_their_strata_and_stay_so_in_a_folder(sample, tmp
     weighted = fail_recall(jw.calibrate(RUNS, labels=labels, sample=sample, out=out))
     assert weighted["value"] == pytest.approx(by_hand(sample.ids))
     assert weighted["low"] < FAIL_RECALL < weighted["high"]
-    assert fail_recall(jw.calibrate(RUNS, labels=labels))["low"] > FAIL_RECALL
+    assert fail_recall(jw.calibrate(RUNS, labels=labels))["value"] > weighted["high"]
 
     assert fail_recall(jw.calibrate(out)) == weighted
     corrected, direct = jw.score(out).metrics["verdict.corrected"], jw.corrected_mean(sample, labels)
@@ -51,15 +51,15 @@ def test_the_same_sample_is_stored_once_and_can_only_be_extended(sample, tmp_pat
     assert corrected(sample) == corrected(sample)
     larger = sample.more(50)
     estimate, draws = corrected(larger)
-    assert (estimate.n, draws) == (200, 2)
+    assert (estimate.n, draws) == (350, 2)
     assert estimate.value == pytest.approx(jw.corrected_mean(larger, TRUTH).value)
     with pytest.raises(jw.InputError, match="another sample"):
-        corrected(jw.draw_sample(SCORES, n=150, seed=1, pass_at=1))
+        corrected(jw.draw_sample(SCORES, n=300, seed=1, pass_at=1))
 
 
 def test_stopping_early_leaves_a_sample_and_other_labels_do_not_count(sample):
-    done = sample.ids[:60]
-    handpicked = [at for at in range(100, 2000, 10) if at not in sample.ids]
+    done = sample.ids[:150]
+    handpicked = [at for at in range(51, 500, 3) if at not in sample.ids]
     found = fail_recall(jw.calibrate(RUNS, labels=TRUTH[done + handpicked], sample=sample))
     assert found["value"] == pytest.approx(by_hand(done))
 
@@ -67,10 +67,10 @@ def test_stopping_early_leaves_a_sample_and_other_labels_do_not_count(sample):
 @pytest.mark.parametrize(
     ("runs", "given", "cause"),
     [
-        (RUNS[:1999], lambda sample: {"sample": sample}, 'lacks the ids "1999"'),
+        (RUNS[:499], lambda sample: {"sample": sample}, 'lacks the ids "499"'),
         (RUNS, lambda sample: {"sample": sample.ids}, "not a list"),
         (RUNS, lambda sample: {"sampling": sample}, "as `sample`"),
-        (RUNS, lambda sample: {"sample": sample, "limit": 500}, "`limit`"),
+        (RUNS, lambda sample: {"sample": sample, "limit": 400}, "`limit`"),
     ],
 )
 def test_a_sample_that_cannot_weight_these_runs_is_refused(sample, runs, given, cause):

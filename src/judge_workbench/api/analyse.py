@@ -21,7 +21,7 @@ from judge_workbench.errors import InputError
 from judge_workbench.report.analysis import analysis_blocks
 from judge_workbench.report.blocks import Block
 from judge_workbench.rubrics.schema import Level
-from judge_workbench.workspace.options import PathLike
+from judge_workbench.workspace.options import PathLike, RubricLike, rubric_name
 from judge_workbench.workspace.source import open_results
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 def analyse(
     results: PathLike | ScoreResult | CalibrationResult,
     *,
-    rubric: str | None = None,
+    rubric: RubricLike | None = None,
     level: Level | None = None,
     dev_only: bool = False,
 ) -> "Analysis":
@@ -39,7 +39,7 @@ def analyse(
 
     Args:
         results: A results folder, or what `score` or `calibrate` returned.
-        rubric: Which rubric. It is needed where several have labels.
+        rubric: The rubric or its name. It is needed where several have labels.
         level: `run` or `step`. By default it is the calibration's, or else whole runs if any has a label.
         dev_only: Leave out the sealed test of `tune`. Use it if what you read may change the rubric.
 
@@ -57,6 +57,7 @@ def analyse(
         >>> analysis.disagreements()["id"].tolist()
         ['20', '21', '22', '23', '24']
     """
+    rubric = rubric_name(rubric)
     if isinstance(results, str | os.PathLike):
         return Analysis(Scope.of(open_results(results)[0], rubric, level, dev_only, None))
     if not isinstance(results, ScoreResult | CalibrationResult):

@@ -9,7 +9,7 @@ from judge_workbench.readers.choices import Pairs
 from judge_workbench.records.draw import Stated
 from judge_workbench.rubrics.schema import Level
 from judge_workbench.workflows.calibrate import CalibrateOptions, Calibrating, calibrate_judges
-from judge_workbench.workspace.options import PathLike, Several, keywords
+from judge_workbench.workspace.options import PathLike, RubricLike, Several, keywords
 
 if TYPE_CHECKING:
     from pandas import Series
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def calibrate(
     data: Table,
     *,
-    rubric: PathLike | None = None,
+    rubric: RubricLike | None = None,
     model: Several = None,
     level: Level | None = None,
     panel: bool = False,
@@ -73,7 +73,7 @@ def calibrate(
 
     Args:
         data: A file or several, a DataFrame, a list of dicts, a data set's name or a results folder.
-        rubric: What to judge: a shipped rubric's name or a file.
+        rubric: What to judge: a shipped rubric's name, a file, a dict of a file's keys or a `Rubric`.
         model: One or more litellm models' names, by default the local judge.
         level: For trajectories, the labels that the trust verdict rests on: `"run"` or `"step"`.
         panel: Add the judges' vote as one more judge.

@@ -29,7 +29,7 @@ from judge_workbench.workflows.escalate import (
     GuaranteeLabels,
     escalate_runs,
 )
-from judge_workbench.workspace.options import PathLike, keywords
+from judge_workbench.workspace.options import PathLike, RubricLike, keywords, rubric_name
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -85,7 +85,7 @@ def escalate(
     results: PathLike | ScoreResult | CalibrationResult,
     *,
     target: float,
-    rubric: str | None = None,
+    rubric: RubricLike | None = None,
     model: str | None = None,
     export: PathLike | None = None,
     import_: PathLike | None = None,
@@ -115,7 +115,7 @@ def escalate(
     Args:
         results: A results folder with verdicts and labels, or a result that was saved to one.
         target: The largest share of the accepted verdicts that may differ from people's, such as 0.1.
-        rubric: The rubric's name, if the folder has several.
+        rubric: The rubric or its name, if the folder has several.
         model: A stronger judge for the escalated runs: a litellm model, or a recorded judge's name.
         export: A sheet to write the escalated runs to, for people: `.csv`, `.xlsx` or Label Studio's `.json`.
         import_: The filled sheet to take their verdicts from, as `--import` does.
@@ -159,5 +159,5 @@ def escalate(
         (80, 20, 0.99)
     """
     options = EscalateOptions.of(**keywords(locals(), "results", "rubric"))
-    found = escalate_runs(folder_of(results), rubric, options)
+    found = escalate_runs(folder_of(results), rubric_name(rubric), options)
     return EscalationResult(found) if isinstance(found, Escalated) else DryRun(found)

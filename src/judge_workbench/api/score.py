@@ -8,7 +8,7 @@ from judge_workbench.readers import Table
 from judge_workbench.readers.choices import Pairs
 from judge_workbench.records.draw import Stated
 from judge_workbench.workflows.score import ScoreOptions, Scoring, score_runs
-from judge_workbench.workspace.options import Functions, PathLike, Several, keywords
+from judge_workbench.workspace.options import Functions, PathLike, RubricLike, Several, keywords
 
 if TYPE_CHECKING:
     from pandas import Series
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def score(
     runs: Table,
     *,
-    rubric: PathLike | Sequence[PathLike] | None = None,
+    rubric: RubricLike | Sequence[RubricLike] | None = None,
     model: Several = None,
     calibration: PathLike | Sequence[PathLike] | None = None,
     carry_error_rates: bool = False,
@@ -72,7 +72,8 @@ def score(
 
     Args:
         runs: A file or several, a DataFrame, a list of dicts, a data set's name or a results folder.
-        rubric: What to judge: one rubric or a list, each a shipped rubric's name or a file.
+        rubric: What to judge: a shipped rubric's name, a file, a dict of a file's keys, a `Rubric`, or a
+            list of them.
         model: A litellm model's name, by default the local judge. Several vote as a panel.
         calibration: One or more `calibration.json` files to check the judge against.
         carry_error_rates: Add a what-if that corrects the score by the judge's error rates on other runs.

@@ -31,7 +31,7 @@ from judge_workbench.report.blocks import Block
 from judge_workbench.report.tuning import tuning_blocks
 from judge_workbench.rubrics import Rubric
 from judge_workbench.workflows.tune import Tuned, TuneOptions, tune_rubric
-from judge_workbench.workspace.options import PathLike, Several, keywords
+from judge_workbench.workspace.options import PathLike, RubricLike, Several, keywords
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -86,7 +86,7 @@ def tune(
     data: "Table | ScoreResult | CalibrationResult",
     *,
     to: PathLike,
-    rubric: PathLike | None = None,
+    rubric: RubricLike | None = None,
     model: str | None = None,
     goal: Goal = "balanced",
     examples: int | None = None,
@@ -130,7 +130,8 @@ def tune(
         data: Labelled runs: a file or several, a DataFrame, a list of dicts, a data set's name, a results
             folder, or a result that was saved to one.
         to: The new rubric's file. None is ever overwritten.
-        rubric: The rubric to start from: by default that of the folder or the data set.
+        rubric: The rubric to start from, as `score` takes one. By default it is that of the folder or the
+            data set.
         model: The judge: a litellm model, or a recorded judge's name.
         goal: `"balanced"` raises the mean of the recalls on failures and passes, and `"smaller"` the smaller.
         examples: The most dev runs to copy into the rubric: by default 4.

@@ -84,7 +84,7 @@ class Rubric:
     Make one with `Rubric.load` or `Rubric.from_dict`. Its attributes follow the keys of a rubric file.
 
     Examples:
-        >>> rubric = Rubric.from_dict(
+        >>> rubric = jw.Rubric.from_dict(
         ...     {
         ...         "name": "politeness",
         ...         "version": 1,
@@ -96,7 +96,7 @@ class Rubric:
         ... )
         >>> rubric.scale.levels, rubric.scale.pass_at
         ((1, 2, 3), 3)
-        >>> Rubric.load("faithfulness").fields
+        >>> jw.Rubric.load("faithfulness").fields
         ('contexts', 'output')
     """
 
@@ -158,7 +158,7 @@ class Rubric:
             InputError: There is no such rubric, or it has problems. Each is named with its line.
 
         Examples:
-            >>> Rubric.load("relevance").scale.levels
+            >>> jw.Rubric.load("relevance").scale.levels
             (1, 2, 3, 4, 5)
         """
         return find_rubric(name_or_path)
@@ -178,7 +178,7 @@ class Rubric:
 
         Examples:
             >>> keys = {"version": 1, "construct": "Is it polite?", "fields": ["output"]}
-            >>> Rubric.from_dict({"name": "polite", **keys, "scale": {"type": "binary"}})
+            >>> jw.Rubric.from_dict({"name": "polite", **keys, "scale": {"type": "binary"}})
             <Rubric polite, version 1: Is it polite?>
         """
         return rubric_from_dict(data, "rubric")

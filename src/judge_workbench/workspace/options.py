@@ -7,7 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Protocol, Self, TypeAlias, cast, get_args, runtime_checkable
@@ -20,12 +20,15 @@ from judge_workbench.readers import Choices, Table
 from judge_workbench.readers.choices import Pairs
 from judge_workbench.records.draw import SampleDesign, Stated
 from judge_workbench.records.scale import Direction, as_number
+from judge_workbench.rubrics import Rubric, parse_rubric
 
 if TYPE_CHECKING:
     from pandas import Series
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Several: TypeAlias = str | Sequence[str] | None
+RubricLike: TypeAlias = PathLike | Mapping[str, Any] | Rubric
+"""A shipped rubric's name, a file, the keys of such a file, or a `Rubric`."""
 Functions: TypeAlias = str | Function | Sequence[str | Function] | Mapping[str, str | Function] | None
 
 _WORD = re.compile(r"[^\W_]+")
@@ -98,6 +101,37 @@ def _labels(given: "Table | Series[Any]") -> Table:
     if pandas is None or not isinstance(given, pandas.Series):
         return cast(Table, given)
     return [{"id": run_id, "label": label} for run_id, label in given.dropna().items()]
+
+
+def _rubrics(given: RubricLike | Sequence[RubricLike]) -> tuple[str | Rubric, ...]:
+    is_several = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
+    return tuple(map(_rubric, cast(Iterable[object], given) if is_several else [given]))
+
+
+def _rubric(given: object) -> str | Rubric:
+    """A name or a file is looked up later, as a results folder may hold a rubric of that name."""
+    if isinstance(given, str | os.PathLike):
+        return str(os.fspath(given))
+    if isinstance(given, Mapping):
+        return Rubric.from_dict(given)
+    if not isinstance(given, Rubric):
+        raise InputError(
+            f"rubric must be a name, a file, a dict or a Rubric, not {type(given).__name__}.", option="rubric"
+        )
+    # A folder stores the YAML, and would reopen with another rubric than the one that judged.
+    if parse_rubric(given.source, f"{given.name}.yaml") != replace(given, read_as={}):
+        raise InputError(
+            f"The rubric {given.name} was changed after it was made, so it can't be stored. Make it with "
+            "Rubric.from_dict, or load it from a file.",
+            option="rubric",
+        )
+    return given
+
+
+def rubric_name(given: RubricLike | None) -> str | None:
+    """For a command that picks one of the rubrics that some results have."""
+    found = None if given is None else _rubric(given)
+    return found.name if isinstance(found, Rubric) else found
 
 
 def _comma_separated(given: str | Sequence[str] | None) -> tuple[str, ...]:
@@ -192,7 +226,7 @@ class DataOptions:
 class QuestionOptions:
     """What is asked of each run, and what the answers mean."""
 
-    rubric: Strings = ()
+    rubric: Annotated[tuple[str | Rubric, ...], Parsed(_rubrics)] = ()
     scale: str | None = None
     pass_at: str | float | None = None
     directions: Annotated[Directions, Parsed(Directions.of, ("lower_is_better", "higher_is_better"))] = field(

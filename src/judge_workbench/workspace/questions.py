@@ -199,7 +199,10 @@ def _asked(
     return asked
 
 
-def identify(source: Source, wanted: PathLike, *, look_up: bool) -> tuple[str, Rubric | None]:
+def identify(source: Source, wanted: PathLike | Rubric, *, look_up: bool) -> tuple[str, Rubric | None]:
+    """A question's name and its rubric. Without `look_up`, only the folder's own rubrics are known."""
+    if isinstance(wanted, Rubric):
+        return wanted.name, _fitted(wanted, source)
     stored = next((each for each in source.stored if each.name == wanted), None)
     if stored and stored.rubric_source and not (look_up and own_file(stored.name)):
         return stored.name, _fitted(parse_rubric(stored.rubric_source, f"{stored.name}.yaml"), source)

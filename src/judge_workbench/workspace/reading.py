@@ -27,6 +27,7 @@ from judge_workbench.records.dataset import Reading
 from judge_workbench.records.run import folded
 from judge_workbench.records.scale import as_number, with_definitions
 from judge_workbench.records.transcript import as_text
+from judge_workbench.rubrics import Rubric
 from judge_workbench.rubrics.rubric import find_rubric, own_file
 from judge_workbench.store.folder import GIVEN_LABELS, LABEL_LOG, RUNS
 from judge_workbench.store.paired import VERDICTS
@@ -43,7 +44,7 @@ class Given:
     data: Intake | None
     labels: Intake | None
     verdicts: Intake | None
-    rubrics: Sequence[str] = ()
+    rubrics: Sequence[str | Rubric] = ()
     """Those that the command names."""
 
     @property
@@ -153,8 +154,10 @@ def read_given(data: "Table | Dataset", options: Options) -> Given:
     )
 
 
-def _rubric_name(given: str) -> str:
+def _rubric_name(given: str | Rubric) -> str:
     """A rubric's file may have another name. If it can't be read, the command says so later."""
+    if isinstance(given, Rubric):
+        return given.name
     with suppress(InputError):
         if file := own_file(given):
             return find_rubric(file.resolve()).name

@@ -20,6 +20,7 @@ from judge_workbench.records.label import Entry
 from judge_workbench.records.scale import with_definitions
 from judge_workbench.records.slices import grouped, imply_tasks
 from judge_workbench.records.verdict import UNNAMED
+from judge_workbench.rubrics import Rubric
 from judge_workbench.store import Results, ResultsFolder
 from judge_workbench.store.label_log import standing
 from judge_workbench.store.measures import Remembered
@@ -292,7 +293,7 @@ def _is_same_sample(source: Source, arriving: list[Label], options: Options) -> 
         {e.id for e in own} for own in (held, undrawn, without_earlier_editions(held, arriving))
     )
     # For another question, a part of the sample is no sample.
-    names = {Path(each).stem for each in options.question.rubric}
+    names = {each.name if isinstance(each, Rubric) else Path(each).stem for each in options.question.rubric}
     names |= {each.name for each in (*source.stored, *source.carried)}
     names |= {each.rubric for each in (*undrawn, *held) if each.rubric}
     is_same = runs | kept == sample and (runs == sample or not runs or len(names) < 2)
