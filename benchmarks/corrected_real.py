@@ -45,7 +45,7 @@ def stratified(runs: Population, size: int, draws: int, pass_at: float | None) -
     """The seed only changes how many passes each stratum yields, so those counts are drawn directly."""
     scores, labels = pd.Series(runs.scores), pd.Series(runs.labels)
     sample = jw.draw_sample(scores, n=size, pass_at=pass_at)
-    codes, drawn = sample._strata, sample.ids
+    codes, drawn = sample._drawn.strata, sample.ids
     sizes, counts = np.bincount(codes), np.bincount(codes[drawn])
     passes = np.bincount(codes, runs.labels).astype(int)
 
