@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from judge_workbench.calibration.ratings import Ratings
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, option
 from judge_workbench.judging.regrade import remapped
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.labelling.splits import task_numbers, tuned_on
@@ -74,7 +74,7 @@ def select(
     lead, scale = assessment.leading, assessment.scale
     if scale.kind == "interval" and scale.pass_at is None:
         raise InputError(
-            "Scores on a continuous scale always differ a little. Score them with --pass-at first."
+            f"Scores on a continuous scale always differ a little. Score them with {option('pass_at')} first."
         )
     if sampling.kind in _NO_GUARANTEE:
         raise InputError(_NO_GUARANTEE[sampling.kind])
@@ -127,7 +127,8 @@ def confidence_of(assessment: Assessment, runs: Sequence[Run], threshold: Thresh
     if not found:
         raise InputError(
             f"Nothing shows how sure {lead.judge.name} is of each verdict. Score the runs with a model that "
-            "gives logprobs, with --repeats 5 --temperature 1, or with several --model; or add a "
+            f"gives logprobs, with {option('repeats', 5)} {option('temperature', 1)}, or with several "
+            f"{option('model')}; or add a "
             "`probability` column to recorded verdicts."
         )
     return next((each for each in found if np.nanmin(each.values) < np.nanmax(each.values)), found[0])

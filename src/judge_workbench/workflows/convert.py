@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, option
 from judge_workbench.readers import Table
 from judge_workbench.readers.files import holds_results
 from judge_workbench.records import Label
@@ -61,10 +61,14 @@ def convert_data(data: Table, out: Path, options: Options) -> ConversionRecord:
     """Write the runs as our JSONL, with their labels and verdicts beside them."""
     if out.suffix.lower() in _NOT_JSONL or str(out) == "-":
         raise InputError(
-            f"{out}: convert writes JSONL files. Give --out a folder, or a name ending in .jsonl."
+            f"{out}: convert writes JSONL files. Give {option('out')} a folder, or a name ending in .jsonl.",
+            option="out",
         )
     if holds_results(dataset_paths(out)[0].parent):
-        raise InputError(f"{out}: these files don't belong in a results folder. Choose another --out.")
+        raise InputError(
+            f"{out}: these files don't belong in a results folder. Choose another {option('out')}.",
+            option="out",
+        )
     require_free(dataset_paths(out))
     source, _ = joined(data, options)
     if source.out is not None:

@@ -10,7 +10,7 @@ from typing import Literal
 from judge_workbench.calibration.ratings import build_ratings
 from judge_workbench.calibration.selective import Acceptance, ConfidenceSource, is_complete, is_peer, select
 from judge_workbench.calls.forecast import Forecast
-from judge_workbench.errors import InputError, some
+from judge_workbench.errors import InputError, option, some
 from judge_workbench.files import expanded, write_together
 from judge_workbench.judging.combine import consensus
 from judge_workbench.judging.regrade import nearest_grade
@@ -135,10 +135,15 @@ class EscalateOptions(Options):
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.judge.model, self.export, self.import_))) > 1:
-            raise InputError("Give one of --model, --export and --import; or none, to see the plan.")
+            raise InputError(
+                f"Give one of {option('model')}, {option('export')} and {option('import_')}; or none, "
+                f"to see the plan."
+            )
         if not 0 < self.target < 1:
             raise InputError(
-                f"--target can't be {self.target:g}. Give a share between 0 and 1, such as 0.1 for 10%."
+                f"{option('target')} can't be {self.target:g}. Give a share between 0 and 1, "
+                f"such as 0.1 for 10%.",
+                option="target",
             )
 
 
@@ -289,7 +294,10 @@ class _Escalation:
     def _stronger(self, options: Options) -> SelectedJudge:
         judge = SelectedJudge.chosen(self.opened.question, self.opened.source.dataset.runs, options)
         if judge.name == self.opened.assessment.lead:
-            raise InputError(f"--model {judge.name} is the judge that was unsure. Name a stronger one.")
+            raise InputError(
+                f"{option('model')} {judge.name} is the judge that was unsure. Name a stronger one.",
+                option="model",
+            )
         return judge
 
     def _combined(self, second: Verdicts) -> CombinedVerdicts:

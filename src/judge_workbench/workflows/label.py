@@ -11,7 +11,7 @@ from pydantic import Field
 
 from judge_workbench.calibration.sample_size import NoTrustForecast, TrustForecast, forecast
 from judge_workbench.calls.settings import require_at_least
-from judge_workbench.errors import InputError, counted, quoted, some
+from judge_workbench.errors import InputError, counted, option, quoted, some
 from judge_workbench.labelling.draws import (
     SECOND_SHARE,
     DrawPlan,
@@ -193,10 +193,13 @@ def open_rubric(results: PathLike, rubric: str | None) -> OpenedRubric:
             f"{results}: no judge has scored these runs. Run `judge score {results} --rubric NAME` first."
         )
     if rubric is None and len(names) > 1:
-        raise InputError(f"{results}: which rubric? Add --rubric with one of {some(names, 10)}.")
+        raise InputError(
+            f"{results}: which rubric? Add {option('rubric')} with one of {some(names, 10)}.", option="rubric"
+        )
     if rubric is not None and rubric not in names:
         raise InputError(
-            f"--rubric {quoted(rubric)}: {results} has no such rubric. It has {some(names, 10)}."
+            f"{option('rubric')} {quoted(rubric)}: {results} has no such rubric. It has {some(names, 10)}.",
+            option="rubric",
         )
     place = names.index(rubric) if rubric else 0
     return OpenedRubric(source, folder, questions(source)[place], source.stored[place])

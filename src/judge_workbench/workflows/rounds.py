@@ -1,23 +1,38 @@
 """One judge, recorded or live, for the commands that put it to work in several rounds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-
-from judge_workbench.calls.forecast import Forecast, at_a_terminal, confirm_spending
+from dataclasses import dataclass
+from dataclasses import field
+from dataclasses import replace
+from judge_workbench.calls.forecast import Forecast
+from judge_workbench.calls.forecast import at_a_terminal
+from judge_workbench.calls.forecast import confirm_spending
 from judge_workbench.calls.model import Model
-from judge_workbench.calls.request import Job, Outcome, T
-from judge_workbench.calls.runner import forecast_jobs, run_jobs
+from judge_workbench.calls.request import Job
+from judge_workbench.calls.request import Outcome
+from judge_workbench.calls.request import T
+from judge_workbench.calls.runner import forecast_jobs
+from judge_workbench.calls.runner import run_jobs
 from judge_workbench.calls.settings import CallSettings
 from judge_workbench.calls.snapshots import Snapshots
-from judge_workbench.errors import InputError, RunStopped, some
+from judge_workbench.errors import InputError
+from judge_workbench.errors import RunStopped
+from judge_workbench.errors import option
+from judge_workbench.errors import some
 from judge_workbench.judging.judge import JudgingContext
 from judge_workbench.judging.model import ModelJudge
 from judge_workbench.judging.panel import PANEL
 from judge_workbench.judging.regrade import under_threshold
-from judge_workbench.records import Judgement, Run, Status, Verdicts
+from judge_workbench.records import Judgement
+from judge_workbench.records import Run
+from judge_workbench.records import Status
+from judge_workbench.records import Verdicts
 from judge_workbench.rubrics import Rubric
 from judge_workbench.workspace.assessments import still_valid
-from judge_workbench.workspace.judges import default_model, model_judge, named_models, remembered_model
+from judge_workbench.workspace.judges import default_model
+from judge_workbench.workspace.judges import model_judge
+from judge_workbench.workspace.judges import named_models
+from judge_workbench.workspace.judges import remembered_model
 from judge_workbench.workspace.options import Options
 from judge_workbench.workspace.questions import Question
 
@@ -38,7 +53,10 @@ class SharedBudget:
 
     def __post_init__(self) -> None:
         if self.settings.batch:
-            raise InputError("--batch is for `judge score` and `judge calibrate` only. Leave it out.")
+            raise InputError(
+                f"{option('batch')} is for `judge score` and `judge calibrate` only. Leave it out.",
+                option="batch",
+            )
 
     def confirm(self, jobs: Sequence[Job[T]]) -> None:
         """Ask once, about all the rounds together."""
@@ -59,7 +77,7 @@ class SharedBudget:
         self.snapshots |= finished.snapshots
         if finished.stopped:
             rest = (
-                f" Earlier rounds had used ${before:.4f} of --max-cost ${limit:g}."
+                f" Earlier rounds had used ${before:.4f} of {option('max_cost')} ${limit:g}."
                 if limit and before
                 else ""
             )
@@ -90,12 +108,16 @@ class SelectedJudge:
         names = list(options.judge.model) or usual
         if len(names) > 1 or names == [PANEL]:
             choices = [name for name in {**stored, **known} if name != PANEL]
-            raise InputError(f"Which judge? Add --model with one of {some(choices, 10)}.")
+            raise InputError(
+                f"Which judge? Add {option('model')} with one of {some(choices, 10)}.", option="model"
+            )
         if names and names[0] in known and known[names[0]].judge.is_recorded:
             return cls(names[0], question, known)
         if question.rubric is None:
             recorded = f", or name a recorded judge: {some(list(known), 10)}" if known else ""
-            raise InputError(f"A model needs a rubric to judge by. Add --rubric{recorded}.")
+            raise InputError(
+                f"A model needs a rubric to judge by. Add {option('rubric')}{recorded}.", option="rubric"
+            )
         given = named_models(options) or list(map(Model.named, names))
         model = given[0] if given else default_model(options)
         repeats = options.judge.repeats
@@ -122,7 +144,7 @@ class SelectedJudge:
             cure = (
                 f"It answers as {serving[0]} from here on: rerun, to judge with that alone."
                 if len(serving) == 1
-                else "Name one snapshot in --model."
+                else f"Name one snapshot in {option('model')}."
             )
             raise SeveralSnapshots(
                 f"Several models have answered as {self.name} ({some(sorted(budget.answered_by))}), so the "

@@ -27,7 +27,7 @@ from judge_workbench.calls.forecast import Forecast
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Job
 from judge_workbench.documents import MAX_BYTES, file_text
-from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.files import expanded, home, write_whole
 from judge_workbench.judging.material import sections
 from judge_workbench.judging.regrade import without_threshold
@@ -72,7 +72,9 @@ class TuneOptions(Options):
 
     def __post_init__(self) -> None:
         if self.goal not in get_args(Goal):
-            raise InputError(f"--goal can't be {quoted(self.goal)}. Give balanced or smaller.")
+            raise InputError(
+                f"{option('goal')} can't be {quoted(self.goal)}. Give balanced or smaller.", option="goal"
+            )
 
 
 @dataclass(frozen=True)
@@ -142,7 +144,9 @@ def tune_rubric(data: Table, to: PathLike, options: TuneOptions) -> Tuned | list
     try:
         before, after = (judge(each, test.runs) for each in (old, replace(new, read_as=old.read_as)))
     except SeveralSnapshots as error:
-        raise SeveralSnapshots(f"{error} {to} is untested: delete it, or choose another --to.") from None
+        raise SeveralSnapshots(
+            f"{error} {to} is untested: delete it, or choose another {option('to')}."
+        ) from None
     for log in logs:
         log.record(old.name, test.runs, setup.judge.name, tested)
     metrics = compare(test, credit(test, before), credit(test, after), setup.objective)
@@ -187,7 +191,8 @@ def _set_up_for(data: Table, to: PathLike, options: TuneOptions) -> TuningSetup:
     path = expanded(to)
     if path.is_dir() or any(each.is_file() for each in path.parents):
         raise InputError(
-            f"--to {to}: no file can be written there. Give a new file's name, such as new.yaml."
+            f"{option('to')} {to}: no file can be written there. Give a new file's name, such as new.yaml.",
+            option="to",
         )
     setup = _set_up(data, options)
     if path.exists():
@@ -206,7 +211,9 @@ def _set_up(data: Table, options: TuneOptions) -> TuningSetup:
     question, runs = _question(source, options), source.dataset.runs
     if goal == "smaller" and question.scale.pass_at is None:
         raise InputError(
-            "--goal smaller is for the recalls on failures and passes, and there is no pass mark."
+            f"{option('goal', 'smaller')} is for the recalls on failures and passes, and there is no "
+            "pass mark.",
+            option="goal",
         )
     judge = SelectedJudge.chosen(question, runs, options)
     examples, rounds, editor = _wording_changes(judge, options)
@@ -244,7 +251,8 @@ def _question(source: Source, options: TuneOptions) -> Question:
     labelled = [each for each in found if each.labels]
     if source.labels and not found:
         raise InputError(
-            f"{source.dataset.name}: there is no judge to tune. Add --rubric, a `judge` column or --verdicts."
+            f"{source.dataset.name}: there is no judge to tune. Add {option('rubric')}, "
+            f"a `judge` column or {option('verdicts')}."
             f"{source.dataset.hint}"
         )
     if not labelled:
@@ -253,10 +261,13 @@ def _question(source: Source, options: TuneOptions) -> Question:
         about = f" for {some([each.name for each in found])}" if source.labels else ""
         raise InputError(
             f"{source.dataset.name}: there are no labels{about} to tune on. Run `judge label` on a results "
-            f"folder, add a `human` column, or give --labels.{source.dataset.hint}"
+            f"folder, add a `human` column, or give {option('labels')}.{source.dataset.hint}"
         )
     if len(labelled) > 1:
-        raise InputError(f"Which rubric? Add --rubric with one of {some([e.name for e in labelled], 10)}.")
+        raise InputError(
+            f"Which rubric? Add {option('rubric')} with one of {some([e.name for e in labelled], 10)}.",
+            option="rubric",
+        )
     return labelled[0]
 
 
@@ -266,16 +277,23 @@ def _wording_changes(judge: SelectedJudge, options: TuneOptions) -> tuple[int, i
     name = options.editor
     for flag, value in given.items():
         if value is not None and not 0 <= value <= _MOST_TRIES:
-            raise InputError(f"--{flag} can't be {value}. Give a number from 0 to {_MOST_TRIES}.")
+            raise InputError(
+                f"{option(flag)} can't be {value}. Give a number from 0 to {_MOST_TRIES}.", option=flag
+            )
     if judge.model is None or judge.model.local:
         why = "reads only the rubric's one-line question" if judge.model else "is recorded"
         if name or any(given.values()):
             raise InputError(
-                f"{judge.name} {why}, so only its threshold can be tuned. Leave out --examples, --rounds and "
-                "--editor, or give --model a chat model."
+                f"{judge.name} {why}, so only its threshold can be tuned. Leave out {option('examples')}, "
+                f"{option('rounds')} and "
+                f"{option('editor')}, or give {option('model')} a chat model."
             )
         if judge.question.scale.pass_at is None:
-            cure = "Add --pass-at" if judge.question.scale.graded else "Give --model a chat model"
+            cure = (
+                f"Add {option('pass_at')}"
+                if judge.question.scale.graded
+                else f"Give {option('model')} a chat model"
+            )
             raise InputError(
                 f"{judge.name} {why}, so only its threshold can be tuned, and there is no pass mark. {cure}."
             )
@@ -285,7 +303,9 @@ def _wording_changes(judge: SelectedJudge, options: TuneOptions) -> tuple[int, i
         Model.named(name, options.judge.api_base, None, options.judge.max_tokens) if name else judge.model
     )
     if editor.local:
-        raise InputError(f"--editor {name}: the local judge writes no text. Name a chat model.")
+        raise InputError(
+            f"{option('editor')} {name}: the local judge writes no text. Name a chat model.", option="editor"
+        )
     return examples, rounds, editor if rounds else None
 
 
@@ -319,7 +339,10 @@ def _notes(source: Source, question: Question, dev: TuningSample) -> dict[str, s
 
 def _write(path: Path, text: str) -> Rubric:
     if len(text.encode()) > MAX_BYTES:
-        raise InputError(f"The new rubric would be over {MAX_BYTES:,} bytes. Use fewer --examples.")
+        raise InputError(
+            f"The new rubric would be over {MAX_BYTES:,} bytes. Use fewer {option('examples')}.",
+            option="examples",
+        )
     rubric = parse_rubric(text, str(path))
     if not path.exists():
         write_whole(path, [text.encode()])
@@ -329,7 +352,10 @@ def _write(path: Path, text: str) -> Rubric:
 
 
 def _in_the_way(path: Path) -> InputError:
-    return InputError(f"{path}: this file exists, and tuning never overwrites one. Choose another --to.")
+    return InputError(
+        f"{path}: this file exists, and tuning never overwrites one. Choose another {option('to')}.",
+        option="to",
+    )
 
 
 def _versions_seen(setup: TuningSetup, logs: list[TuningLog]) -> set[str]:

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from judge_workbench.errors import InputError, quoted, raise_problems, some
+from judge_workbench.errors import InputError, option, quoted, raise_problems, some
 from judge_workbench.judging.steps import Steps
 from judge_workbench.labelling.differences import Overlap
 from judge_workbench.labelling.job import FIRST_RATER, Assignment, LabellingJob, is_cant_tell, pair_sides
@@ -81,7 +81,7 @@ def read_rows(path: Path) -> list[Row | Problem]:
             raise unreadable(path, error) from None
         except UnknownColumns as error:
             # Its cure would be --map, which this command doesn't take.
-            cure = "Keep the header that --export wrote, with id, draw and label."
+            cure = f"Keep the header that {option('export')} wrote, with id, draw and label."
             raise InputError(f"{error.cause} {cure}") from None
 
 
@@ -148,7 +148,8 @@ def _rows(file: File, stack: ExitStack) -> list[Row | Problem]:
     if filled and (missing := [name for name in _NEEDED if name not in columns]):
         raise InputError(
             f"{file.name}: it has no column {' or '.join(map(quoted, missing))}; its columns are "
-            f"{some([quoted(each, 30) for each in columns], 12)}. Keep id, draw and label as --export wrote "
+            f"{some([quoted(each, 30) for each in columns], 12)}. Keep id, draw and label as "
+            f"{option('export')} wrote "
             f"them. {_OTHER_LABELS if 'draw' in missing else ''}".rstrip()
         )
     return rows
