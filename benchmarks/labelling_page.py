@@ -33,7 +33,7 @@ def main(count: int = 100_000, drawn: int = 1_000) -> None:
         screen = handlers.show(RaterRequest(rater="rater-1"))
         while screen["run"]:
             start = time.perf_counter(), time.process_time()
-            screen = handlers.save(SaveRequest(rater="rater-1", item=screen["run"]["item"], label="pass"))
+            screen = handlers.save(SaveRequest(rater="rater-1", item=screen.run.item, label="pass"))
             times.append((time.perf_counter() - start[0], time.process_time() - start[1]))
     wall, cpu = (1000 * statistics.median(each) for each in zip(*times, strict=True))
     print(

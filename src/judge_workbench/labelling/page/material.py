@@ -1,12 +1,16 @@
 """A run's blind material as the sections that the page lays out. All of it is plain text."""
 
 import json
-from typing import Any
+from typing import Any, Literal
 
+from judge_workbench.records.record import Omitted, Record
 from judge_workbench.records.transcript import Step, as_text, calls_in, function_of, steps_of
 
+Place = Literal["top", "evidence", "transcript", "answer"]
+
+
 # In reading order, with where each goes. The rubric's own columns come first.
-_SECTIONS = {
+_SECTIONS: dict[str, tuple[str, Place]] = {
     "input": ("Question", "top"),
     "tools": ("Tools", "top"),
     "reference": ("Reference answer", "evidence"),
@@ -21,27 +25,62 @@ _ONE_LINE = 60
 _DEEPEST = 12
 
 
-def sections(shown: dict[str, Any]) -> list[dict[str, Any]]:
-    found: list[dict[str, Any]] = []
+class _Payload(Record):
+    """A JSON object as `fields`, a name and a text each; anything else as `text`."""
+
+    fields: Omitted[list[tuple[str, str]]] = None
+    text: Omitted[str] = None
+
+
+class ShownCall(_Payload):
+    """A tool call, with its arguments."""
+
+    name: str
+
+
+class ShownStep(_Payload):
+    """One message of a transcript."""
+
+    number: int
+    role: str
+    speaker: str
+    tool: str | None
+    failed: bool
+    calls: list[ShownCall]
+
+
+class ShownSection(Record):
+    """One field of a run, or one of its passages. A transcript has `steps`, and all others `text`."""
+
+    title: str
+    place: Place
+    steps: Omitted[list[ShownStep]] = None
+    text: Omitted[str] = None
+    code: Omitted[bool] = None
+
+
+def sections(shown: dict[str, Any]) -> list[ShownSection]:
+    """The fields that a rater may see, in reading order."""
+    found = []
     for name in [*(x for x in shown if x not in _SECTIONS), *(x for x in _SECTIONS if x in shown)]:
         title, place = _SECTIONS.get(name, (name.replace("_", " ").capitalize(), "top"))
-        value, start = shown[name], {"title": title, "place": place}
+        value = shown[name]
         if name == "messages":
-            found.append(start | {"steps": _steps(value)})
+            found.append(ShownSection(title=title, place=place, steps=_steps(value)))
         elif name == "contexts" and isinstance(value, list):
             titles = [f"{title} {at}" for at in range(1, len(value) + 1)] if len(value) > 1 else [title]
             texts = [as_text(each) for each in value] or [""]
-            found += [start | {"title": x, "text": text} for x, text in zip(titles, texts, strict=True)]
+            found += [ShownSection(title=x, place=place, text=y) for x, y in zip(titles, texts, strict=True)]
         elif isinstance(value, str):
-            found.append(start | {"text": value})
+            found.append(ShownSection(title=title, place=place, text=value))
         else:
             is_tools = name == "tools" and isinstance(value, list)
             value = [function_of(x) if isinstance(x, dict) else x for x in value] if is_tools else value
-            found.append(start | {"text": outline(value), "code": True})
+            found.append(ShownSection(title=title, place=place, text=outline(value), code=True))
     return found
 
 
-def _steps(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _steps(messages: list[dict[str, Any]]) -> list[ShownStep]:
     """Only roles, content and calls: a message's other keys, and the ids of calls, can name the model."""
     bare = steps_of([{"role": each.get("role"), "content": each.get("content")} for each in messages])
     names = [as_text(each.get("name")) for each, step in zip(messages, bare, strict=True) if step.by_agent]
@@ -55,20 +94,23 @@ def _steps(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
             name = as_text(function.get("name"))
             if "id" in call:
                 tool_of_call[str(call["id"])] = name
-            calls.append({"name": name, **_data(function.get("arguments", ""))})
+            arguments = _payload(function.get("arguments", ""))
+            calls.append(ShownCall(name=name, fields=arguments.fields, text=arguments.text))
         tool = message.get("name") or tool_of_call.get(str(message.get("tool_call_id")))
         text = step.body.strip("\n")
         role, speaker = _speaker(message, step, agents)
+        body = _payload(text) if step.by_tool else _Payload(text=text)
         found.append(
-            {
-                "number": step.number,
-                "role": role,
-                "speaker": speaker,
-                "tool": as_text(tool) if tool and step.by_tool else None,
-                "failed": message.get("is_error") is True,
-                "calls": calls,
-                **(_data(text) if step.by_tool else {"text": text}),
-            }
+            ShownStep(
+                number=step.number,
+                role=role,
+                speaker=speaker,
+                tool=as_text(tool) if tool and step.by_tool else None,
+                failed=message.get("is_error") is True,
+                calls=calls,
+                fields=body.fields,
+                text=body.text,
+            )
         )
     return found
 
@@ -83,12 +125,11 @@ def _speaker(message: dict[str, Any], step: Step, agents: list[str]) -> tuple[st
     return ("user", "User") if step.by_user else ("other", str(message.get("role")).capitalize())
 
 
-def _data(given: object) -> dict[str, Any]:
-    """A JSON object as `fields`, a name and a text each; anything else as `text`."""
+def _payload(given: object) -> _Payload:
     value = parsed(given) if isinstance(given, str) else given
     if isinstance(value, dict) and value:
-        return {"fields": [[str(name), outline(each)] for name, each in value.items()]}
-    return {"text": outline(value) if isinstance(value, list) else as_text(given)}
+        return _Payload(fields=[(str(name), outline(each)) for name, each in value.items()])
+    return _Payload(text=outline(value) if isinstance(value, list) else as_text(given))
 
 
 def parsed(text: str) -> object:

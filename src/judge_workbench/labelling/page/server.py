@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 from urllib.parse import quote, urlencode
 
 from aiohttp import web
@@ -35,6 +35,7 @@ from judge_workbench.labelling.page.handlers import (
     SaveRequest,
 )
 from judge_workbench.records import digest
+from judge_workbench.records.record import Record
 from judge_workbench.store.jsonl import encode
 
 # Any port, as the near end of an SSH tunnel may have another.
@@ -199,7 +200,7 @@ def _file(content: bytes, kind: str) -> Handler:
     return handler
 
 
-def _call(work: Callable[[Body], dict[str, Any]], model: type[Body], reported: set[str]) -> Handler:
+def _call(work: Callable[[Body], Record], model: type[Body], reported: set[str]) -> Handler:
     async def handler(request: web.Request) -> web.Response:
         try:
             body = model.model_validate_json(await request.read())
@@ -207,7 +208,7 @@ def _call(work: Callable[[Body], dict[str, Any]], model: type[Body], reported: s
             raise RequestRefused(_explained(error)) from None
         try:
             # Nothing is awaited in here, so requests take turns with the folder.
-            return web.json_response(work(body))
+            return web.json_response(work(body).to_dict())
         except OSError as error:
             cause = error.strerror or type(error).__name__
             raise RequestRefused(f"The results folder can't be read or written ({cause}).", 503) from None
