@@ -85,7 +85,7 @@ def test_escalated_runs_go_to_people_and_come_back_as_verdicts(judge):
 
 def test_a_dry_run_counts_the_stronger_judges_calls(server):
     server.respond = lambda call: verdict("fail")
-    scores = jw.score(unsure_runs(), rubric="relevance", out="eval")
+    scores = jw.score(unsure_runs().assign(contexts="A passage"), rubric="faithfulness", out="eval")
     calls = jw.escalate(scores, target=0.1, dry_run=True, direct=True, **server.options()).calls
     found = jw.escalate(scores, target=0.1, direct=True, **server.options())
     assert (calls, found.calls.needed, found.calls.saved, found.combined.unscored) == (20, 20, 80, 0)

@@ -137,5 +137,5 @@ def test_each_source_of_confidence():
         0.6,
     )
     assert confidence(PAIRWISE, over_orders(said("a", "b"))) == ("orders", 0)
-    with pytest.raises(Exception, match="--repeats 5"):
+    with pytest.raises(Exception, match="repeats=5"):
         confidence(BINARY, *said("pass"))

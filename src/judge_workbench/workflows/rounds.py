@@ -1,38 +1,23 @@
 """One judge, recorded or live, for the commands that put it to work in several rounds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from dataclasses import field
-from dataclasses import replace
-from judge_workbench.calls.forecast import Forecast
-from judge_workbench.calls.forecast import at_a_terminal
-from judge_workbench.calls.forecast import confirm_spending
+from dataclasses import dataclass, field, replace
+
+from judge_workbench.calls.forecast import Forecast, at_a_terminal, confirm_spending
 from judge_workbench.calls.model import Model
-from judge_workbench.calls.request import Job
-from judge_workbench.calls.request import Outcome
-from judge_workbench.calls.request import T
-from judge_workbench.calls.runner import forecast_jobs
-from judge_workbench.calls.runner import run_jobs
+from judge_workbench.calls.request import Job, Outcome, T
+from judge_workbench.calls.runner import forecast_jobs, run_jobs
 from judge_workbench.calls.settings import CallSettings
 from judge_workbench.calls.snapshots import Snapshots
-from judge_workbench.errors import InputError
-from judge_workbench.errors import RunStopped
-from judge_workbench.errors import option
-from judge_workbench.errors import some
+from judge_workbench.errors import InputError, RunStopped, option, some
 from judge_workbench.judging.judge import JudgingContext
 from judge_workbench.judging.model import ModelJudge
 from judge_workbench.judging.panel import PANEL
 from judge_workbench.judging.regrade import under_threshold
-from judge_workbench.records import Judgement
-from judge_workbench.records import Run
-from judge_workbench.records import Status
-from judge_workbench.records import Verdicts
+from judge_workbench.records import Judgement, Run, Status, Verdicts
 from judge_workbench.rubrics import Rubric
 from judge_workbench.workspace.assessments import still_valid
-from judge_workbench.workspace.judges import default_model
-from judge_workbench.workspace.judges import model_judge
-from judge_workbench.workspace.judges import named_models
-from judge_workbench.workspace.judges import remembered_model
+from judge_workbench.workspace.judges import default_model, model_judge, named_models, remembered_model
 from judge_workbench.workspace.options import Options
 from judge_workbench.workspace.questions import Question
 
