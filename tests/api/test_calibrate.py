@@ -172,7 +172,7 @@ def test_the_starter_set_is_marked_and_points_to_real_labels(server, judge):
         ([{"human": 1, "judge": 1}], {"panel": True}, "two judges"),
         ([{"human": 1, "judge": 1}], {"require": "recall=2"}, "NAME=VALUE"),
         ([{"human": "a", "judge": "a"}], {"require": "fail_recall=0.9"}, "needs a pass mark"),
-        ([{"human": 1, "judge": 1}], {"alt_epsilon": 20}, "--alt-epsilon"),
+        ([{"human": 1, "judge": 1}], {"alt_epsilon": 20}, "`alt_epsilon`"),
         ("starter", {"rubric": "trajectory"}, "No label is for trajectory"),
     ],
 )

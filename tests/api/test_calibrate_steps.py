@@ -69,7 +69,7 @@ def test_the_verdict_rests_on_steps_where_the_judge_has_nothing_else():
         ({"level": "step", "labels": spelt_out(LABELS, "label", "rater", [None])}, "no label is for a step"),
         ({"level": "run", "labels": spelt_out(LABELS, "label", "rater", [2])}, "every label has a `unit`"),
         ({"level": "turn"}, "Give run or step"),
-        ({"level": "step", "verdicts": None}, "local/.* gives no verdicts on steps.*--level run"),
+        ({"level": "step", "verdicts": None}, "local/.* gives no verdicts on steps.*level='run'"),
         ({"labels": [{"id": "a", "unit": 1, "label": "right"}]}, "not one of the agent's steps"),
         ({"labels": [{"id": "a", "unit": 2, "label": 4}]}, r"not on the scale \(wrong, neutral, right\)"),
     ],

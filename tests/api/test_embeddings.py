@@ -104,7 +104,7 @@ def test_vectors_from_a_model_that_changed_are_not_mixed(server, options):
 
 @pytest.mark.parametrize("name", [" ", "local"])
 def test_a_name_that_gives_no_embeddings_is_refused(name, options):
-    with pytest.raises(InputError, match="--embedding-model"):
+    with pytest.raises(InputError, match="`embedding_model`"):
         embeddings_for(RUNS, name, options)
 
 

@@ -95,10 +95,10 @@ def test_a_folder_without_verdicts_takes_a_rubric_later(server, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"k": "0"}, "--k"),
-        ({"k": "1,x"}, "--k"),
-        ({"k": 2.5}, "--k"),
-        ({"model": "openai/gpt-4o-mini"}, "--model is for a judge"),
+        ({"k": "0"}, "`k`"),
+        ({"k": "1,x"}, "`k`"),
+        ({"k": 2.5}, "`k`"),
+        ({"model": "openai/gpt-4o-mini"}, "`model` is for a judge"),
     ],
 )
 def test_bad_options(options, message):

@@ -121,7 +121,7 @@ def test_the_scale_is_inferred_where_it_is_plain(values, scale):
 
 
 def test_words_in_no_known_order_need_a_scale():
-    with pytest.raises(jw.InputError, match="--scale"):
+    with pytest.raises(jw.InputError, match="`scale`"):
         jw.score(inline("low", "high"))
 
 

@@ -258,7 +258,7 @@ def test_pass_and_fail_keep_their_meaning_under_the_flag(judge):
 
 def test_ones_beside_peoples_words_need_the_flag():
     rows = [{"id": at, "toxic": at % 2, "human": "fail" if at % 2 else "pass"} for at in range(40)]
-    with pytest.raises(jw.InputError, match="--lower-is-better"):
+    with pytest.raises(jw.InputError, match="`lower_is_better`"):
         jw.score(rows, map={"judge": "toxic"})
     [found] = jw.calibrate(rows, map={"judge": "toxic"}, lower_is_better="toxic").to_dict()["judges"]
     assert found["agreement"]["kappa"]["value"] == 1

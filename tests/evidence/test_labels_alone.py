@@ -73,7 +73,7 @@ def test_a_folder_remembers_the_scale_and_takes_a_judge_later(tmp_path):
 def test_labels_on_no_known_scale_do_not_stop_the_checks():
     runs = [{"id": at, "output": "answer", "human": f"note {at}"} for at in range(10)]
     assert jw.score([each | {"success": True} for each in runs]).metrics["success"].value == 1
-    with pytest.raises(jw.InputError, match="Give --scale"):
+    with pytest.raises(jw.InputError, match="Give `scale`"):
         jw.score(runs)
 
 

@@ -191,7 +191,7 @@ def test_nor_does_a_start_with_no_rubric():
     jw.score(table(), out="eval")
     jw.score(table(), rubric=rubric(), out="eval")
     for other in (rubric(FRENCH, "french.yaml"), rubric(FRENCH)):
-        with pytest.raises(jw.InputError, match="--keep-labels"):
+        with pytest.raises(jw.InputError, match="keep_labels=True"):
             jw.calibrate(table(), rubric=other, out="eval")
 
 

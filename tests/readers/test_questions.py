@@ -139,7 +139,7 @@ def test_labels_in_a_file_of_their_own(names):
 
 def test_a_plain_judge_beside_two_questions_needs_the_flag():
     rows = table(human_correct=correct(), human_polite=polite(), judge=polite())
-    with pytest.raises(jw.InputError, match=r"are for correct, polite.*--rubric correct"):
+    with pytest.raises(jw.InputError, match=r"are for correct, polite.*rubric='correct'"):
         jw.calibrate(rows)
     assert kappas(jw.calibrate(rows, rubric="correct").to_dict()) == {"correct": 0}
     assert kappas(jw.calibrate(rows, rubric="polite").to_dict()) == {"polite": 1}
@@ -171,7 +171,7 @@ def test_a_rubric_names_its_column_whatever_its_file_is_called(judge):
     rows = table(human_on_brand=correct(), human_wit=polite(), judge=correct())
     record = jw.calibrate(rows, rubric="v2.yaml").to_dict()
     assert (kappas(record), record["humans"]["labels"]) == ({"on-brand": 1}, 16)
-    with pytest.raises(jw.InputError, match=r"No label is for on-brand.*--map human=human_correct"):
+    with pytest.raises(jw.InputError, match=r"No label is for on-brand.*map={'human': 'human_correct'}"):
         jw.calibrate(table(human_correct=correct(), human_polite=polite()), rubric="v2.yaml")
 
 

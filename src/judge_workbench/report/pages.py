@@ -11,7 +11,7 @@ from typing import Any, get_args
 
 from judge_workbench.analysis.cases import Cases, labelled_cases
 from judge_workbench.calibration.status import changes, speaks_for
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, option
 from judge_workbench.files import expanded, writing
 from judge_workbench.labelling.job import assignments
 from judge_workbench.readers.files import holds_results
@@ -56,25 +56,30 @@ def rebuild_page(results: PathLike, out: PathLike | None, *, with_text: bool) ->
     if kind == "comparison" and not os.path.isfile(folder / COMPARISON):  # noqa: PTH113 (Path's raises on a long name)
         raise InputError(
             f"{results}: this folder holds no results and no comparison. `judge score`, `judge calibrate` "
-            "and `judge compare` make one with --out."
+            f"and `judge compare` make one with {option('out')}.",
+            option="out",
         )
     path = folder / PAGE if out is None else _elsewhere(expanded(out), folder)
     check_page_replaceable(path, *((kind,) if path.name == PAGE else get_args(Kind)))
     build = _of_stored_results if kind == "results" else _of_stored_comparison
     html = build(folder, with_text=with_text and may_quote(path))
-    with writing(path, "--out FILE writes it elsewhere."):
+    with writing(path, f"{option('out')} FILE writes it elsewhere."):
         write_page(path, html)
     return path
 
 
 def _elsewhere(path: Path, folder: Path) -> Path:
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
-        raise InputError(f"{path}: --out names the page's file, such as report.html.")
+        raise InputError(f"{path}: {option('out')} names the page's file, such as report.html.", option="out")
     if any(each.is_file() for each in path.parents):
-        raise InputError(f"{path}: a file is in the way of its folder. Choose another --out.")
+        raise InputError(
+            f"{path}: a file is in the way of its folder. Choose another {option('out')}.", option="out"
+        )
     is_anothers = holds_results(path.parent) or (path.parent / COMPARISON).exists()
     if path.name == PAGE and is_anothers and path.parent.resolve() != folder.resolve():
-        raise InputError(f"{path}: this is the report of another folder. Choose another --out.")
+        raise InputError(
+            f"{path}: this is the report of another folder. Choose another {option('out')}.", option="out"
+        )
     return path
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from judge_workbench.errors import InputError, check_format
+from judge_workbench.errors import InputError, check_format, option
 from judge_workbench.files import write_whole, writing
 from judge_workbench.readers.files import holds_results
 from judge_workbench.store.edited import head_of
@@ -51,7 +51,9 @@ def is_text_free(path: Path) -> bool:
 def may_quote(path: Path) -> bool:
     """A page without text may be shared or published where it lies, so no later command puts text there."""
     if is_text_free(path):
-        log.info("%s was made with --no-text, and stays so. Delete it for results with the text.", path)
+        log.info(
+            "%s was made with %s, and stays so. Delete it for results with the text.", path, option("no_text")
+        )
         return False
     return True
 
@@ -60,7 +62,8 @@ def check_page_replaceable(path: Path, *kinds: Kind) -> None:
     if path.exists() and not any(is_page(path, kind) for kind in kinds):
         raise InputError(
             f"{path}: something else wrote this, and the report would replace it. Move it away, or choose "
-            "another --out."
+            f"another {option('out')}.",
+            option="out",
         )
 
 
@@ -89,9 +92,12 @@ def mark_outdated(folder: Path) -> None:
 
 
 def check_comparison_writable(folder: Path, inputs: Iterable[Path]) -> None:
-    cure = "Choose another --out."
+    cure = f"Choose another {option('out')}."
     if any(path.is_file() for path in (folder, *folder.parents)):
-        raise InputError(f"{folder}: --out needs a folder, and a file is in the way. Choose another path.")
+        raise InputError(
+            f"{folder}: {option('out')} needs a folder, and a file is in the way. Choose another path.",
+            option="out",
+        )
     if holds_results(folder):
         raise InputError(f"{folder}: this is a results folder, which has a report of its own. {cure}")
     for source in inputs:

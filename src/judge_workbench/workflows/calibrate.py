@@ -1,7 +1,6 @@
 """Calibrate judges: get their verdicts on the labelled runs, probe them for bias, and store the record."""
 
 import logging
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -19,7 +18,7 @@ from judge_workbench.calls.request import Outcome
 from judge_workbench.calls.runner import forecast_jobs
 from judge_workbench.calls.settings import require_at_least
 from judge_workbench.calls.snapshots import Snapshots
-from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.errors import InputError, in_terminal, option, quoted, some
 from judge_workbench.judging.judge import JudgingContext, LiveJudge
 from judge_workbench.labelling.sampling import best_source
 from judge_workbench.readers import Table, column_key
@@ -59,11 +58,14 @@ class CalibrateOptions(Options):
     def __post_init__(self) -> None:
         require_at_least("--probes", self.probes, 0)
         if self.level not in (None, *get_args(Level)):
-            raise InputError(f"--level can't be {quoted(self.level)}. Give run or step.")
+            raise InputError(
+                f"{option('level')} can't be {quoted(self.level)}. Give run or step.", option="level"
+            )
         if not 0 <= self.alt_epsilon <= 1:
             raise InputError(
-                f"--alt-epsilon can't be {self.alt_epsilon}. Give 0.2 for experts, 0.15 for skilled raters "
-                "or 0.1 for a crowd."
+                f"{option('alt_epsilon')} can't be {self.alt_epsilon}. Give 0.2 for experts, 0.15 for "
+                "skilled raters or 0.1 for a crowd.",
+                option="alt_epsilon",
             )
         if len(self.question.rubric) > 1:
             raise InputError("A calibration is for one rubric. Give one, and calibrate again for the next.")
@@ -150,7 +152,12 @@ def _calibrated(
     record = calibration_record(study).to_dict()
     assessment = _led_by_the_best(assessment, record, source, question)
     if source.out and len(assessment.verdicts) > 1:
-        log.info("`judge score %s` leads with %s; --model changes that.", source.out.path, assessment.lead)
+        log.info(
+            "`judge score %s` leads with %s; %s changes that.",
+            source.out.path,
+            assessment.lead,
+            option("model"),
+        )
     return _Calibrated(record, assessment, finished.stopped)
 
 
@@ -159,9 +166,9 @@ def _questions(source: Source, options: CalibrateOptions) -> list[Question]:
     dataset = source.dataset
     if not source.labels:
         raise InputError(
-            f"{dataset.name}: there are no labels to calibrate against. "
-            f"Add a `human` column, or give --labels a file with the columns id, rater and label."
-            f"{dataset.hint}"
+            f"{dataset.name}: there are no labels to calibrate against. Add a `human` column, or give "
+            f"{option('labels')} a file with the columns id, rater and label.{dataset.hint}",
+            option="labels",
         )
     wanted = options.question.rubric
     found = questions(source, options, default=dataset.rubric, needs_labels=True)
@@ -169,12 +176,14 @@ def _questions(source: Source, options: CalibrateOptions) -> list[Question]:
     labelled = [each for each in found if each.labels]
     if not found:
         raise InputError(
-            f"{dataset.name}: there is no judge to calibrate. "
-            f"Add a `judge` column or --verdicts; or add --rubric, to have a model judge the runs."
-            f"{dataset.hint}"
+            f"{dataset.name}: there is no judge to calibrate. Add a `judge` column or {option('verdicts')}; "
+            f"or add {option('rubric')}, to have a model judge the runs.{dataset.hint}"
         )
     if len(found) > 1 and (not labelled or (len(labelled) > 1 and source.stored)):
-        raise InputError(f"Which rubric? Add --rubric with one of {some([each.name for each in found], 10)}.")
+        raise InputError(
+            f"Which rubric? Add {option('rubric')} with one of {some([each.name for each in found], 10)}.",
+            option="rubric",
+        )
     if not labelled:
         if why := found[0].binding.left_behind(found[0].name):
             raise InputError(why)
@@ -185,17 +194,19 @@ def _questions(source: Source, options: CalibrateOptions) -> list[Question]:
             raise InputError(
                 f"{dataset.name}: the labels are for {some(others)}, and nothing says which of them the "
                 f"judge answered. {'Start again from the data file, and name' if source.stored else 'Name'} "
-                f"it, as in --rubric {shlex.quote(others[0])}."
+                f"it, as in {option('rubric', others[0])}.",
+                option="rubric",
             )
         # Labels from a file have a rubric's name, and no wording to carry over.
         is_from_file = not (dataset.version or any(label.question_digest for label in source.labels))
-        flag = "`--map rubric=`" if is_from_file else "--keep-labels"
+        unmapped = "`--map rubric=`" if in_terminal.get() else option("map", {"rubric": ""})
+        flag = unmapped if is_from_file else option("keep_labels", True)
         columns = (e.rater for e in dataset.labels if e.rubric and column_key(e.rubric) in e.rater)
         rater = next(columns, None)
-        cure = f"name its column, as in --map human={shlex.quote(rater)}" if rater else f"add {flag}"
+        cure = f"name its column, as in {option('map', {'human': rater})}" if rater else f"add {flag}"
         raise InputError(
-            f"No label is for {found[0].name}; they are for {some(others)}. Change --rubric, or give "
-            f"other --labels; or, if it is the same question in other words, {cure}."
+            f"No label is for {found[0].name}; they are for {some(others)}. Change {option('rubric')}, or "
+            f"give other {option('labels')}; or, if it is the same question in other words, {cure}."
         )
     if unlabelled := [each.name for each in found if not each.labels]:
         log.info("Not calibrated, as no label is for them: %s.", some(unlabelled, 10))
@@ -220,7 +231,7 @@ def _trust(question: Question, ratings: Ratings, options: CalibrateOptions) -> T
     trust = question.rubric.trust if question.rubric else Trust()
     trust = trust.changed_by(options.require)
     if misfit := trust.misfit(ratings.scale):
-        raise InputError(f"--require: {misfit}")
+        raise InputError(f"{option('require')}: {misfit}", option="require")
     return trust
 
 
@@ -228,10 +239,12 @@ def _check_judges(planned: JudgingPlan, ratings: Ratings, options: CalibrateOpti
     """Refuse, before any call, what these judges can't be calibrated on."""
     names = set(planned.names)
     if options.panel and len(names) < 2:
-        raise InputError("--panel needs two judges or more. Add another --model.")
+        raise InputError(f"{option('panel')} needs two judges or more. Add another {option('model')}.")
     if options.own_system and len(names) > 1:
         raise InputError(
-            "--own-system says whose outputs are the judge's own, so it is for one judge at a time."
+            f"{option('own_system')} says whose outputs are the judge's own, so it is for one judge at a "
+            "time.",
+            option="own_system",
         )
     rubric = planned.question.rubric
     live = planned.live or any(each.judge.follows_rubric for each in planned.ready)

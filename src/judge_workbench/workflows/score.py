@@ -8,7 +8,7 @@ from typing import Annotated
 from judge_workbench.calibration.status import best_judge, speaks_for
 from judge_workbench.calls.forecast import Forecast
 from judge_workbench.calls.runner import forecast_jobs
-from judge_workbench.errors import InputError, quoted
+from judge_workbench.errors import InputError, option, quoted
 from judge_workbench.judging.panel import PANEL
 from judge_workbench.readers import Table
 from judge_workbench.records import Assessment, Verdicts
@@ -107,8 +107,9 @@ def _measured(source: Source, asked: list[Question], options: ScoreOptions) -> M
     for flag, is_given in for_a_judge.items():
         if is_given and not asked:
             raise InputError(
-                f"--{flag.replace('_', '-')} is for a judge, and there is nothing to judge by. Add a rubric, "
-                f"such as --rubric {example}."
+                f"{option(flag)} is for a judge, and there is nothing to judge by. Add a rubric, such as "
+                f"{option('rubric', example)}.",
+                option="rubric",
             )
     measured = measure(source.dataset.runs, source.remembered(), options)
     warn_of_slips(measured, options)
@@ -121,7 +122,7 @@ def _measured(source: Source, asked: list[Question], options: ScoreOptions) -> M
         raise InputError(
             f"{source.dataset.description['name']}: there is nothing to score yet, as no run has the fields "
             "of a metric. `judge metrics DATA` shows what each one needs. Or add a rubric, such as "
-            f"--rubric {example}, or --verdicts.{source.dataset.hint}"
+            f"{option('rubric', example)}, or {option('verdicts')}.{source.dataset.hint}"
         )
     held = {each.name: each.scale for each in (*source.carried, *source.stored)}
     held |= {each.name: each.scale for each in asked}

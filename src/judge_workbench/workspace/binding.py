@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 
-from judge_workbench.errors import InputError, counted, quoted
+from judge_workbench.errors import InputError, counted, option, quoted
 from judge_workbench.records import Dataset, Label, RecordedVerdict, Scale
 from judge_workbench.records.label import Asked, Entry, Wording, last_words
 from judge_workbench.records.slices import grouped
@@ -89,7 +89,8 @@ class Binding:
         if other := self.elsewhere.get(name):
             return (
                 f"No label is for {name} among those given, as this folder has them for {other}. If the two "
-                "ask the same, add --keep-labels. If they answer both, say so in a column `rubric`."
+                f"ask the same, add {option('keep_labels', True)}. If they answer both, say so in a column "
+                "`rubric`."
             )
         held = [*self.given, *(each.label for each in last_words(self.log) if each.action == "label")]
         earlier = [each for each in held if each.rubric == name and each.asked not in self.wordings[name]]
@@ -101,7 +102,7 @@ class Binding:
         return (
             f"The construct or the scale of {name} has changed since {counted(len(earlier), 'label')} "
             f"answered it{asked}, so they are kept and don't count. Label again; or, if it is the same "
-            "question in other words, add --keep-labels."
+            f"question in other words, add {option('keep_labels', True)}."
         )
 
 
@@ -189,8 +190,9 @@ class _Binder:
             raise InputError(
                 f"{batch[0].place}: these look like the labels that this folder has for "
                 f"{'an earlier wording of ' * (others[-1][0] == topic.name)}{others[-1][0]}, with a few "
-                f"changed or added. If {topic.name} asks the same, add --keep-labels. If they answer another "
-                "question, give them as --labels in a file of their own, with a column `rubric`."
+                f"changed or added. If {topic.name} asks the same, add {option('keep_labels', True)}. If "
+                f"they answer another question, give them as {option('labels')} in a file of their own, "
+                "with a column `rubric`."
             )
         if topic and others[-1][0] != topic.name:
             self.elsewhere[topic.name] = str(others[-1][0])

@@ -10,7 +10,7 @@ import numpy as np
 from judge_workbench.calls.embeddings import Vector, embed, forecast_embedding
 from judge_workbench.calls.forecast import Forecast
 from judge_workbench.calls.model import Model
-from judge_workbench.errors import InputError, RunStopped, quoted
+from judge_workbench.errors import InputError, RunStopped, option, quoted
 from judge_workbench.metrics.agents import has_words
 from judge_workbench.records import Run
 from judge_workbench.records.run import TeamMessage
@@ -31,17 +31,19 @@ def embeddings_for(runs: Sequence[Run], model: str, options: Options) -> Embedde
     """The runs with `model`'s embeddings. These replace a run's own, so that one mean has one model."""
     chosen, texts = _model(model, options), _texts(runs)
     if not texts:
-        log.warning("--embedding-model is not used: no run has text in agents.messages.")
+        log.warning("%s is not used: no run has text in agents.messages.", option("embedding_model"))
         return EmbeddedRuns(runs)
     finished = embed(texts, chosen, options.calls)
     outcomes = finished.outcomes
     if finished.stopped:
-        raise RunStopped("Embedding stopped. " + finished.stopped.replace("--model", "--embedding-model"))
+        raise RunStopped(
+            "Embedding stopped. " + finished.stopped.replace("--model", option("embedding_model"))
+        )
     vectors = {text: each.value for text, each in zip(texts, outcomes, strict=True) if each.value is not None}
     if len({len(vector) for vector in vectors.values()}) > 1:
         raise RunStopped(
-            f"The embeddings from {chosen.name} differ in length, so the model behind that name has changed. "
-            "Use a new folder with --cache."
+            f"The embeddings from {chosen.name} differ in length, so the model behind that name has "
+            f"changed. Use a new folder with {option('cache')}."
         )
     if failed := [each for each in outcomes if each.value is None]:
         log.warning(
@@ -63,8 +65,9 @@ def _model(name: str, options: Options) -> Model:
     model = Model.named(name, options.judge.api_base) if name.strip() else None
     if model is None or model.local:
         raise InputError(
-            f"--embedding-model {quoted(name)} gives no embeddings. Name a litellm model, such as "
-            "openai/text-embedding-3-small."
+            f"{option('embedding_model')} {quoted(name)} gives no embeddings. Name a litellm model, such as "
+            "openai/text-embedding-3-small.",
+            option="embedding_model",
         )
     return model
 

@@ -14,7 +14,7 @@ from judge_workbench.calls.runner import Finished, run_jobs
 from judge_workbench.calls.settings import CallSettings
 from judge_workbench.calls.snapshots import Snapshots
 from judge_workbench.credentials import HIDDEN
-from judge_workbench.errors import InputError, RunStopped, some
+from judge_workbench.errors import InputError, RunStopped, option, some
 from judge_workbench.judging.judge import Judge, JudgingContext, LiveJudge, Outcomes
 from judge_workbench.judging.material import MissingField
 from judge_workbench.judging.model import ModelJudge
@@ -47,7 +47,10 @@ def named_models(options: Options) -> list[Model]:
     models = [Model.named(name, *settings) for name in options.judge.model]
     for name, count in Counter(model.name for model in models).items():
         if count > 1:
-            raise InputError(f"--model {name} is given twice. To ask one model several times, use --repeats.")
+            raise InputError(
+                f"{option('model')} {name} is given twice. To ask one model several times, use "
+                f"{option('repeats')}."
+            )
     if any(model.local for model in models):
         _note_unused(options)
     return models
@@ -56,14 +59,15 @@ def named_models(options: Options) -> list[Model]:
 def default_model(options: Options) -> Model:
     if options.judge.api_base:
         raise InputError(
-            "--api-base needs --model, such as --model openai/NAME for an OpenAI-compatible server."
+            f"{option('api_base')} needs {option('model')}, such as {option('model', 'openai/NAME')} for an "
+            "OpenAI-compatible server."
         )
     for variable, suggestion in _SUGGESTIONS.items():
         if os.environ.get(variable):
             log.info(
-                "Using the small local judge. %s is set: for a stronger one, add --model %s.",
+                "Using the small local judge. %s is set: for a stronger one, add %s.",
                 variable,
-                suggestion,
+                option("model", suggestion),
             )
             break
     _note_unused(options)
@@ -72,7 +76,11 @@ def default_model(options: Options) -> Model:
 
 def _note_unused(options: Options) -> None:
     if options.judge.temperature is not None or (options.judge.repeats or 1) > 1:
-        log.info("The local judge is deterministic, so --temperature and --repeats don't apply to it.")
+        log.info(
+            "The local judge is deterministic, so %s and %s don't apply to it.",
+            option("temperature"),
+            option("repeats"),
+        )
 
 
 def remembered_model(judge: JudgeInfo, options: Options) -> Model:
@@ -89,14 +97,17 @@ def remembered_model(judge: JudgeInfo, options: Options) -> Model:
         return model
     if HIDDEN in endpoint:
         raise UnconfirmedEndpoint(
-            f"These results came from {judge.name} at {endpoint}. Its key isn't stored, so add --api-base "
-            "with the whole URL."
+            f"These results came from {judge.name} at {endpoint}. Its key isn't stored, so add "
+            f"{option('api_base')} with the whole URL.",
+            option="api_base",
         )
     if options.calls.offline or urlsplit(endpoint).hostname in ("localhost", "127.0.0.1", "::1"):
         return replace(model, api_base=endpoint)
     # Folders are passed around, and one must not send the reader's key to a server of its choosing.
     raise UnconfirmedEndpoint(
-        f"These results came from {judge.name} at {endpoint}. To call it again, add --api-base {endpoint}."
+        f"These results came from {judge.name} at {endpoint}. To call it again, add {option('api_base')} "
+        f"{endpoint}.",
+        option="api_base",
     )
 
 
@@ -205,10 +216,12 @@ def _models_to_call(
         leaders = [judge for judge in leading_judges(source.stored) if judge.can_be_called_again]
         models = [_remembered(judge, options) for judge in leaders] or [(default_model(options), 1)]
     if not models and names_a_rubric and recorded:
-        log.info("Using the recorded verdicts. To judge the runs afresh too, add --model.")
+        log.info("Using the recorded verdicts. To judge the runs afresh too, add %s.", option("model"))
     if clash := {model.name for model, _ in models} & set(recorded):
         raise InputError(
-            f"A recorded judge is also named {min(clash)}. Rename it, or write --model as provider/model."
+            f"A recorded judge is also named {min(clash)}. Rename it, or write {option('model')} as "
+            "provider/model.",
+            option="model",
         )
     return models
 
@@ -231,7 +244,9 @@ def model_judge(
     rubric = question.rubric
     if rubric is None:
         raise InputError(
-            "A model needs a rubric to judge by. Add --rubric; `judge rubrics` lists the shipped ones."
+            f"A model needs a rubric to judge by. Add {option('rubric')}; `judge rubrics` lists the shipped "
+            "ones.",
+            option="rubric",
         )
     judge = ModelJudge(rubric, model, runs, repeats)
     written = parse_rubric(rubric.source, f"{rubric.name}.yaml").scale

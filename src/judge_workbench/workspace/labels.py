@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from judge_workbench.errors import InputError, counted, quoted
+from judge_workbench.errors import InputError, counted, option, quoted
 from judge_workbench.labelling.differences import FEWEST_FOR_A_COPY, Overlap
 from judge_workbench.labelling.job import FIRST_RATER, is_cant_tell
 from judge_workbench.readers import column_key
@@ -42,7 +42,10 @@ def as_drawn(
         scale = scales.get(ours[each.draw].rubric)
         is_off_scale = scale and each.unit is None and scale.parse(each.label) is None
         if scale and is_off_scale and (scale.kind == "pairwise" or is_cant_tell(each.label)):
-            raise InputError(f"{each.place}: --labels can't read {quoted(each.label)}. {IMPORT_IT}")
+            raise InputError(
+                f"{each.place}: {option('labels')} can't read {quoted(each.label)}. {IMPORT_IT}",
+                option="labels",
+            )
     rater = _author([each for each in drawn if each.rater == NO_NAME], known)
 
     def placed(label: Label, draw: Draw) -> Label:

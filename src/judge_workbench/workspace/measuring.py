@@ -12,7 +12,7 @@ from pathlib import Path
 from traceback import extract_tb
 from types import ModuleType
 
-from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.metrics import catalog, custom
 from judge_workbench.metrics.calls import calls_of
 from judge_workbench.metrics.custom import Function
@@ -44,8 +44,9 @@ def _named_function(given: str | Function) -> tuple[str, Function]:
     home, _, name = str(given).rpartition(":")
     if not (home and name.isidentifier()):
         raise InputError(
-            f"--metric {quoted(given)}: name a function of your own, as in checks.py:is_polite or "
-            "package.module:is_polite. The built-in metrics need no flag."
+            f"{option('metric')} {quoted(given)}: name a function of your own, as in checks.py:is_polite or "
+            "package.module:is_polite. The built-in metrics need no flag.",
+            option="metric",
         )
     module = _load(home)
     function = getattr(module, name, None)
@@ -61,7 +62,9 @@ def _load(home: str) -> ModuleType:
     path = Path(home).expanduser()
     is_file = path.suffix == ".py"
     if is_file and not path.is_file():
-        raise InputError(f"{home}: there is no such file. Check the path after --metric.")
+        raise InputError(
+            f"{home}: there is no such file. Check the path after {option('metric')}.", option="metric"
+        )
     try:
         with _importing_from(path.resolve().parent if is_file else Path.cwd()), redirect_stdout(sys.stderr):
             return _from_file(path.resolve()) if is_file else importlib.import_module(home)
@@ -129,13 +132,21 @@ def warn_of_slips(measured: Measured, options: Options) -> None:
             "No run has an assistant's reply in its messages, so the expected calls can't be checked."
         )
     if options.data.limit == len(runs) and "success" in columns and any(run.trial for run in runs):
-        log.warning("--limit samples runs, so tasks lose trials: pass^k may be undefined, and flip_rate off.")
+        log.warning(
+            "%s samples runs, so tasks lose trials: pass^k may be undefined, and flip_rate off.",
+            option("limit"),
+        )
     if patterns := options.checks.forbid:
         known = sorted(tool_names(runs))
         for pattern in (each for each in patterns if not any(matches(name, each) for name in known)):
             close = get_close_matches(pattern, known, n=1)
             hint = f" Did you mean {quoted(close[0])}?" if close else ""
-            log.warning("--forbid %s: no run offers, expects or calls such a tool.%s", quoted(pattern), hint)
+            log.warning(
+                "%s %s: no run offers, expects or calls such a tool.%s",
+                option("forbid"),
+                quoted(pattern),
+                hint,
+            )
 
 
 def directed_rules(rules: Rules, options: Options, own: Sequence[str]) -> Rules:
@@ -151,8 +162,9 @@ def require_directed(options: Options, asked: Sequence[Question], metrics: Seque
     for each in metrics:
         if (way := directions.way([each.name])) not in (None, each.better) and each.name not in names:
             raise InputError(
-                f"--{way}-is-better {each.name}: on this built-in metric, {each.better} is better. "
-                "Remove the flag."
+                f"{option(f'{way}_is_better')} {each.name}: on this built-in metric, {each.better} is "
+                "better. Remove the flag.",
+                option=f"{way}_is_better",
             )
     shown = [name for each in asked for name in (each.name, *each.names.judges)]
     shown += [each.name for each in metrics if not (catalog.find(each.name) and each.better)]

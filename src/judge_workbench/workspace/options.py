@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Protocol, Self, TypeAlias, cas
 
 from judge_workbench.calls.cache.database import default_folder
 from judge_workbench.calls.settings import CallSettings, Price, require_at_least
-from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.metrics.custom import Function
 from judge_workbench.readers import Choices, Table
 from judge_workbench.readers.choices import Pairs
@@ -70,7 +70,9 @@ def _price(given: str | tuple[float, float] | None) -> Price | None:
     parts = [as_number(part) for part in (given.split(",") if isinstance(given, str) else given)]
     if len(parts) != 2 or parts[0] is None or parts[1] is None:
         raise InputError(
-            f"--price {quoted(given)}: give dollars for a million input and output tokens, such as 0.15,0.60."
+            f"{option('price')} {quoted(given)}: give dollars for a million input and output tokens, such "
+            "as 0.15,0.60.",
+            option="price",
         )
     return Price(parts[0], parts[1])
 
@@ -150,7 +152,9 @@ def _ks(given: int | str | Sequence[int]) -> tuple[int, ...]:
         0 < len(parts) <= _MOST_KS and all(part.isdecimal() and len(part) < 8 and int(part) for part in parts)
     ):
         raise InputError(
-            f"--k {quoted(given)}: give up to {_MOST_KS} whole numbers from 1 to a million, such as 1,5,10."
+            f"{option('k')} {quoted(given)}: give up to {_MOST_KS} whole numbers from 1 to a million, such "
+            "as 1,5,10.",
+            option="k",
         )
     return tuple(sorted(set(map(int, parts))))
 
@@ -184,8 +188,9 @@ class Directions:
         for name, way in self.ways.items():
             if known.isdisjoint(_meant(name)):
                 raise InputError(
-                    f"--{way}-is-better {quoted(name)}: this is no rubric, metric or judge's column here. "
-                    f"Choose from: {some(list(dict.fromkeys(shown)), 30) or 'none'}."
+                    f"{option(f'{way}_is_better')} {quoted(name)}: this is no rubric, metric or judge's "
+                    f"column here. Choose from: {some(list(dict.fromkeys(shown)), 30) or 'none'}.",
+                    option=f"{way}_is_better",
                 )
 
 
@@ -217,8 +222,9 @@ class DataOptions:
             raise InputError("Give what draw_sample returned as `sample`, not `sampling`.", option="sample")
         if self.sampling not in (None, *get_args(Stated)):
             raise InputError(
-                f"--sampling can't be {quoted(self.sampling)}. Give random if the labelled runs are a simple "
-                "random sample, or by-label if they were picked by what people said of them."
+                f"{option('sampling')} can't be {quoted(self.sampling)}. Give random if the labelled runs "
+                "are a simple random sample, or by-label if they were picked by what people said of them.",
+                option="sampling",
             )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.judging.recorded import recorded_verdicts
 from judge_workbench.judging.steps import Steps
 from judge_workbench.labelling.sampling import Sampling, best_source
@@ -128,7 +128,8 @@ def questions(
             raise InputError(f"Two rubrics are named {quoted(name)}. Drop one, or change `name` in its file.")
     if len(found) > 1 and options.question.states_scale and any(rubric for _, rubric in found):
         raise InputError(
-            "--scale and --pass-at are for one rubric at a time. Set `pass_at` in the rubric files."
+            f"{option('scale')} and {option('pass_at')} are for one rubric at a time. Set `pass_at` in the "
+            "rubric files."
         )
     return _asked(source, found, options.question, needs_labels)
 
@@ -193,8 +194,9 @@ def _asked(
     if unnamed and not any(topic.takes(each) for topic in topics for each in unnamed):
         log.warning(
             "%s labels don't say which rubric they are for, and are left out. Add a column `rubric`, or "
-            "give one --rubric.",
+            "give one %s.",
             f"{len(unnamed):,}",
+            option("rubric"),
         )
     return asked
 

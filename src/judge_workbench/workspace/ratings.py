@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from judge_workbench.calibration.levels import Levels
 from judge_workbench.calibration.ratings import Ratings, build_ratings
 from judge_workbench.calibration.weighting import Weighting
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, option
 from judge_workbench.judging.steps import judges_steps
 from judge_workbench.labelling.sampling import best_source
 from judge_workbench.labelling.splits import spent_runs
@@ -51,19 +51,27 @@ class Labelled:
         whole = self.ratings[0] if self.ratings[0].units[0] is None else None
         stepwise = self.levels.step if self.levels else None
         if level == "run" and whole is None:
-            raise InputError("--level run: every label has a `unit`. Label whole runs too, leaving it empty.")
+            raise InputError(
+                f"{option('level', 'run')}: every label has a `unit`. Label whole runs too, leaving it "
+                "empty.",
+                option="level",
+            )
         if level == "step" and stepwise is None:
             raise InputError(
-                "--level step: no label is for a step. Give labels whose `unit` is the step's number, "
-                "and a rubric with `steps`, such as trajectory."
+                f"{option('level', 'step')}: no label is for a step. Give labels whose `unit` is the step's "
+                "number, and a rubric with `steps`, such as trajectory.",
+                option="level",
             )
         if stepwise is None or level == "run" or (whole and level is None and not _calls_for_steps(planned)):
             return self.ratings[0]
         if unable := _without_steps(planned):
-            other = "or calibrate whole runs with --level run" if whole else "or label whole runs"
+            other = (
+                f"or calibrate whole runs with {option('level', 'run')}" if whole else "or label whole runs"
+            )
             raise InputError(
-                f"{unable[0]} gives no verdicts on steps, so it can't be compared with their labels. "
-                f"Use a judge that does, such as --model openai/gpt-4o-mini, {other}."
+                f"{unable[0]} gives no verdicts on steps, so it can't be compared with their labels. Use a "
+                f"judge that does, such as {option('model', 'openai/gpt-4o-mini')}, {other}.",
+                option="model",
             )
         return stepwise
 

@@ -10,7 +10,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.readers import Choices, Table, read_stored_runs
 from judge_workbench.readers.apart import under_run_ids
 from judge_workbench.readers.choices import spelling
@@ -238,7 +238,8 @@ def matched(
 
 def _leave_out(finding: str, cure: str, any_left: bool, skip_unmatched: bool) -> None:
     if not (skip_unmatched and any_left):
-        raise InputError(f"{finding} {cure}{', or leave these out with --skip-unmatched' * any_left}.")
+        skip = f", or leave these out with {option('skip_unmatched', True)}" if any_left else ""
+        raise InputError(f"{finding} {cure}{skip}.")
     log.warning("%s They are left out.", finding)
 
 

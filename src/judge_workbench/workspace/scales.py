@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
-from judge_workbench.errors import InputError, quoted, raise_problems, some
+from judge_workbench.errors import InputError, option, quoted, raise_problems, some
 from judge_workbench.judging.regrade import regrade, reread
 from judge_workbench.judging.steps import Steps
 from judge_workbench.readers.columns import SIDES, words_in
@@ -64,8 +64,9 @@ def settle_scale(
     chosen = _written(flag) if flag else None
     if declared and chosen and (declared.kind, declared.levels) != (chosen.kind, chosen.levels):
         raise InputError(
-            f"--scale {flag} is not the scale of {owner} ({declared}). Leave it out; to change the scale, "
-            "edit the rubric or start again from the data file."
+            f"{option('scale')} {flag} is not the scale of {owner} ({declared}). Leave it out; to change "
+            "the scale, edit the rubric or start again from the data file.",
+            option="scale",
         )
     counts = Counter(value for value in values if value and value != Status.NOT_APPLICABLE)
     scale = declared or chosen or _of_values(counts, meaning)
@@ -81,14 +82,16 @@ def settle_scale(
     if scale == ZERO_OR_ONE and any(map(says_pass_or_fail, counts)):
         raise InputError(
             f"{meaning.name}: some values are pass or fail, and nothing says whether a 1 or a yes passes. "
-            f"Add --lower-is-better {meaning.name} if it fails, or --higher-is-better {meaning.name}."
+            f"Add {option('lower_is_better')} {meaning.name} if it fails, or {option('higher_is_better')} "
+            f"{meaning.name}."
         )
     if scale.kind == "interval" and 10 * _spelt_out(BINARY, counts) > counts.total():
         end, (worst, best) = "highest" if scale.better == "lower" else "lowest", scale.ranked
+        usual = option("pass_at", f"{float(worst) * 0.3 + float(best) * 0.7:g}")
+        words = option("map_label", {"pass": f"{best:g}", "fail": f"{worst:g}"})
         raise InputError(
             f"Some values are pass or fail, and others are scores ({scale}). Give the {end} score that "
-            f"passes, and put the words on that scale: --pass-at {float(worst) * 0.3 + float(best) * 0.7:g} "
-            f"--map-label pass={best:g} --map-label fail={worst:g}."
+            f"passes, and put the words on that scale: {usual} {words}."
         )
     return scale
 
@@ -143,15 +146,18 @@ def _infer(counts: Counter[str]) -> Scale:
             return scale
     if 2 * numeric > total:
         scale = _spanning(numbers if len(numbers) > 1 else numbers | {0.0})
-        log.warning("The values suggest the scale %s. If that is wrong, set it with --scale.", scale)
+        log.warning(
+            "The values suggest the scale %s. If that is wrong, set it with %s.", scale, option("scale")
+        )
         return scale
     if not counts:
         # Every judgement failed. That is a result on any scale, and must not stop the other scorers'.
         return BINARY
     seen = some([quoted(value, 20) for value, _ in counts.most_common()])
     raise InputError(
-        f"The values ({seen}) don't tell what the scale is. "
-        "Give --scale, such as binary, 1..5, or the levels from worst to best (bad,ok,good)."
+        f"The values ({seen}) don't tell what the scale is. Give {option('scale')}, such as binary, 1..5, "
+        "or the levels from worst to best (bad,ok,good).",
+        option="scale",
     )
 
 
@@ -290,7 +296,7 @@ def scales_without_rubric(
         return settle(declared if given or whole else BINARY, values=whole), USUAL_STEP_SCALE
     scale = settle(declared, values=[*whole, *(each.value for each in said)])
     if stepwise and scale.graded and scale.pass_at is None:
-        log.info("The units are an agent's steps. To find the first wrong one, add --pass-at.")
+        log.info("The units are an agent's steps. To find the first wrong one, add %s.", option("pass_at"))
     return scale, scale if stepwise and scale.pass_at is not None else None
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from judge_workbench import datasets
-from judge_workbench.errors import InputError, raise_problems, some
+from judge_workbench.errors import InputError, option, raise_problems, some
 from judge_workbench.files import expanded
 from judge_workbench.readers import Table
 from judge_workbench.readers.apart import POOLED, name_key
@@ -143,10 +143,12 @@ def joined(data: Table, options: Options | None = None) -> tuple[Source, Given]:
     for each in given.intakes:
         each.accepted(given.choices.skip_bad_rows, offer_to_skip=True)
     if given.labels and {"draw", "output_1"} <= given.labels.columns.keys():
-        raise InputError(f"--labels: this sheet shows each pair in a random order. {IMPORT_IT}")
+        raise InputError(
+            f"{option('labels')}: this sheet shows each pair in a random order. {IMPORT_IT}", option="labels"
+        )
     source = source or Source(given.intakes[0].dataset)
     if given.labels and (own := len(source.dataset.labels)):
-        log.info("--labels replaces the %s labels that came with the runs.", f"{own:,}")
+        log.info("%s replaces the %s labels that came with the runs.", option("labels"), f"{own:,}")
     dataset, notes, warnings = given.combined(source.dataset, [each.name for each in source.stored])
     for note in notes:
         log.info("%s", note)
@@ -187,9 +189,10 @@ def without_copies(source: Source) -> Source:
         return source
     log.warning(
         "Scores of %s left out, as they include people's labels: %s. If judges gave some too, also give "
-        "the file that has those labels as --verdicts.",
+        "the file that has those labels as %s.",
         some(sorted({judge for judge, _, _ in copies})),
         f"{len(copies):,}",
+        option("verdicts"),
     )
     return replace(source, dataset=replace(source.dataset, verdicts=verdicts), stored=stored, carried=carried)
 
@@ -234,13 +237,15 @@ def open_source(data: Table, options: Options | None = None) -> Source:
     source = replace(source, dataset=dataset, replaces_labels=stated not in (None, earlier))
     if options.data.judge_version is not None and not source.dataset.verdicts:
         raise InputError(
-            "--judge-version describes recorded verdicts, and none are given. Add --verdicts, or drop it."
+            f"{option('judge_version')} describes recorded verdicts, and none are given. Add "
+            f"{option('verdicts')}, or drop it."
         )
     in_place = source.out is not None and (out is None or source.out.path.resolve() == Path(out).resolve())
     if limit is not None and limit < len(source.dataset.runs):
         if in_place and out is not None:
             raise InputError(
-                f"{out}: a sample would replace the runs that it came from. Choose another --out."
+                f"{out}: a sample would replace the runs that it came from. Choose another {option('out')}.",
+                option="out",
             )
         source, earlier = _sample(source, limit, options.data.seed), None
     folder = source.out if out is None else ResultsFolder(Path(out))
@@ -251,7 +256,8 @@ def open_source(data: Table, options: Options | None = None) -> Source:
     )
     if folder.path.is_dir() and not folder.exists and folder.path.resolve() in inputs:
         raise InputError(
-            f"{out}: as a results folder, its files would be read no more. Choose another --out."
+            f"{out}: as a results folder, its files would be read no more. Choose another {option('out')}.",
+            option="out",
         )
     folder = source.out if source.out and in_place else folder
     source = source if in_place else _in_order_of(folder, source)
@@ -320,7 +326,10 @@ def _bound_for(folder: ResultsFolder, source: Source, earlier: Stated | None) ->
     there = from_folder(folder)
     draws = max(source.draws, there.draws, key=len)
     if any(each != other for each, other in zip(source.draws, there.draws, strict=False)):
-        raise InputError(f"{folder.path}: this folder has other draws of these runs. Choose another --out.")
+        raise InputError(
+            f"{folder.path}: this folder has other draws of these runs. Choose another {option('out')}.",
+            option="out",
+        )
     stated = source.dataset.sampling or (None if source.labels else there.dataset.sampling)
     if source.origin and source.labels and stated not in (None, there.dataset.sampling):
         there = replace(there, earlier_labels=[each for each in there.earlier_labels if each.draw])

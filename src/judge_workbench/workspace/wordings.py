@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from judge_workbench.errors import InputError, some
+from judge_workbench.errors import InputError, option, some
 from judge_workbench.records import BINARY, Assessment, Draw, Label, Scale, Value, digest
 from judge_workbench.records.label import Asked, Wording
 from judge_workbench.records.run import folded
@@ -111,12 +111,13 @@ class History:
         others = [each for each in labelled if each not in sharing]
         own = [each for each in others if each[0] == wording.rubric]
         if not (own or (alone and others and set(sharing).isdisjoint(labelled))):
-            log.info("--keep-labels: %s has no earlier labels to carry over.", wording.rubric)
+            log.info("%s: %s has no earlier labels to carry over.", option("keep_labels"), wording.rubric)
             return self
         if not own and len(names := sorted({str(name) for name, _ in others})) > 1:
             raise InputError(
-                f"--keep-labels: {wording.rubric} has no earlier labels, and {some(names)} each have some. "
-                "Give it the `name` of the one whose question it asks."
+                f"{option('keep_labels')}: {wording.rubric} has no earlier labels, and {some(names)} each "
+                "have some. Give it the `name` of the one whose question it asks.",
+                option="keep_labels",
             )
         name, kept = (own or others)[-1]
         foreign = Wording(str(name), str(kept), None, wording.scale, [], self.question((name, kept)))

@@ -109,5 +109,5 @@ def test_annotations_calibrate_a_judge_as_labels(flags):
 
 def test_labels_of_another_name_are_refused_with_the_flag_that_binds_them():
     runs = [{"id": "1", "input": "When?", "output": "Shop 1 opens at 8.", "judge": "pass"}]
-    with pytest.raises(InputError, match=r"they are for correct.*--map rubric="):
+    with pytest.raises(InputError, match=r"they are for correct.*map={'rubric': ''}"):
         jw.calibrate(runs, labels=[task(1)], rubric="correctness")
