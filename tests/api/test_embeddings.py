@@ -7,6 +7,7 @@ from judge_workbench.errors import InputError, RunStopped
 from judge_workbench.metrics.agents import FAMILY
 from judge_workbench.records import Run
 from judge_workbench.workspace.embeddings import embeddings_for, forecast_embeddings
+from judge_workbench.workspace.options import Options
 from tests.metrics.recorded import measured
 from tests.support.runs import write_jsonl
 from tests.support.server import Embedding, Fail, in_turn
@@ -36,11 +37,11 @@ def options(request, server, tmp_path):
 
 
 def test_each_text_is_bought_once_and_replays_offline(server, options):
-    found = embeddings_for(RUNS, MODEL, options)
+    found = embeddings_for(RUNS, MODEL, Options.of(**options))
     assert diversity(found) == pytest.approx([1 - (0 + 3 / 5) / 2, 1 - (0 + 0) / 2])
     assert found.spent_usd == pytest.approx(3 * 10 * 0.02 / 1e6)
     assert (found[2], "embeddings" in RUNS[0].agents) == (RUNS[2], False)
-    again = embeddings_for(RUNS, MODEL, options | {"offline": True})
+    again = embeddings_for(RUNS, MODEL, Options.of(**options | {"offline": True}))
     assert (diversity(again), again.spent_usd, len(server.calls)) == (diversity(found), 0, 3)
 
 
@@ -52,11 +53,11 @@ def test_a_results_folder_keeps_the_values(server, options, tmp_path):
 
 
 def test_a_dry_run_counts_the_calls_that_are_left(server, options):
-    embeddings_for(RUNS[:1], MODEL, options)
-    (found,) = forecast_embeddings(RUNS, MODEL, options)
+    embeddings_for(RUNS[:1], MODEL, Options.of(**options))
+    (found,) = forecast_embeddings(RUNS, MODEL, Options.of(**options))
     assert (found.calls, found.cached, found.output_tokens, len(server.calls)) == (1, 2, 0, 2)
     assert found.cost_usd == pytest.approx(found.input_tokens * 0.02 / 1e6)
-    assert forecast_embeddings(RUNS[2:], MODEL, options) == []
+    assert forecast_embeddings(RUNS[2:], MODEL, Options.of(**options)) == []
 
 
 @pytest.mark.parametrize(
@@ -65,13 +66,13 @@ def test_a_dry_run_counts_the_calls_that_are_left(server, options):
 )
 def test_limits_stop_it_before_any_call(server, options, more, message):
     with pytest.raises(RunStopped, match=message):
-        embeddings_for(RUNS, MODEL, options | more)
+        embeddings_for(RUNS, MODEL, Options.of(**options | more))
     assert not server.calls
 
 
 def test_a_passing_fault_is_retried(server, options):
     server.respond = in_turn(Fail(503), Embedding([1.0, 0.0]))
-    assert diversity(embeddings_for(RUNS, MODEL, options)) == [0.5, 0.5]
+    assert diversity(embeddings_for(RUNS, MODEL, Options.of(**options))) == [0.5, 0.5]
     assert len(server.calls) == 1 + 3
 
 
@@ -81,7 +82,7 @@ def test_a_passing_fault_is_retried(server, options):
 def test_a_text_that_fails_costs_only_its_own_run(server, options, reply, caplog):
     usual = server.respond
     server.respond = lambda call: reply if call.body["input"] == ["left"] else usual(call)
-    assert diversity(embeddings_for(RUNS, MODEL, options)) == [pytest.approx(0.7), None]
+    assert diversity(embeddings_for(RUNS, MODEL, Options.of(**options))) == [pytest.approx(0.7), None]
     assert len(server.calls) == 3
     assert "1 of 3 messages could not be embedded" in caplog.text
 
@@ -90,22 +91,22 @@ def test_a_bad_key_stops_it_and_is_not_shown(server, options, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "made-up-for-this-test")
     server.respond = lambda call: Fail(401, "Incorrect API key: made-up-for-this-test")
     with pytest.raises(RunStopped, match="no valid key") as stopped:
-        embeddings_for(RUNS, MODEL, options)
+        embeddings_for(RUNS, MODEL, Options.of(**options))
     assert "made-up" not in str(stopped.value)
     assert len(server.calls) == 1
 
 
 def test_vectors_from_a_model_that_changed_are_not_mixed(server, options):
-    embeddings_for(RUNS[:1], MODEL, options)
+    embeddings_for(RUNS[:1], MODEL, Options.of(**options))
     server.respond = lambda call: Embedding([1.0, 2.0, 3.0])
     with pytest.raises(RunStopped, match="differ in length"):
-        embeddings_for(RUNS, MODEL, options)
+        embeddings_for(RUNS, MODEL, Options.of(**options))
 
 
 @pytest.mark.parametrize("name", [" ", "local"])
 def test_a_name_that_gives_no_embeddings_is_refused(name, options):
     with pytest.raises(InputError, match="`embedding_model`"):
-        embeddings_for(RUNS, name, options)
+        embeddings_for(RUNS, name, Options.of(**options))
 
 
 def test_score_measures_with_the_embeddings_and_does_not_store_them(server, options, judge, tmp_path):

@@ -6,23 +6,7 @@ from typing import Annotated
 
 import typer
 
-from judge_workbench.cli import (
-    cache,
-    calibrate,
-    compare,
-    escalate,
-    failures,
-    files,
-    gate,
-    init,
-    label,
-    listings,
-    metrics,
-    report,
-    score,
-    tune,
-    validate,
-)
+from judge_workbench.cli import cache, calibration, files, gates, label, listings, scoring
 from judge_workbench.cli.output import standard_streams
 from judge_workbench.cli.project import Command, Group, ProjectCommand
 from judge_workbench.version import __version__
@@ -36,24 +20,24 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for daily in (
-    score.score,
+    scoring.score,
     label.label,
-    calibrate.calibrate,
-    compare.compare,
-    report.report,
-    gate.gate,
-    validate.validate,
-    failures.failures,
+    calibration.calibrate,
+    scoring.compare,
+    scoring.report,
+    gates.gate,
+    gates.validate,
+    gates.failures,
 ):
     app.command(cls=ProjectCommand, short_help=daily.__doc__)(daily)
 for command in (
-    init.init,
-    tune.tune,
-    escalate.escalate,
+    gates.init,
+    calibration.tune,
+    calibration.escalate,
     files.inspect,
     files.convert,
     files.export,
-    metrics.metrics,
+    scoring.metrics,
     listings.rubrics,
     listings.prompt,
     listings.datasets,

@@ -1,3 +1,5 @@
+"""`judge label`: draw runs, and collect people's labels on a page or in sheets."""
+
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

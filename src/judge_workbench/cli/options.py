@@ -76,6 +76,26 @@ NoText = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
+K = Annotated[
+    str | None,
+    Option("--k", metavar="1,5,10", help="The trials of pass@k and pass^k, and a ranking's cut-offs."),
+]
+Metric = Annotated[
+    list[str] | None,
+    Option(metavar="FILE:FUNCTION", help="Your own Python function as a metric. Repeatable."),
+]
+Forbid = Annotated[list[str] | None, Option(metavar="TOOL", help="A tool that no run may call. Repeatable.")]
+ExtraArguments = Annotated[
+    bool | None,
+    Option(
+        "--extra-arguments/--no-extra-arguments", help="Let a call have arguments besides the expected ones."
+    ),
+]
+PassIf = Annotated[
+    list[str] | None,
+    Option(metavar="METRIC", help="A criterion of the pass rate; by default all. Repeatable."),
+]
+
 ApiBase = Annotated[
     str | None, Option(metavar="URL", help="Your own server, such as http://localhost:8000/v1.")
 ]
