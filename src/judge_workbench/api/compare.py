@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from judge_workbench.api.results import ESTIMATE_COLUMNS, Result, ScoreResult, frame_of
 from judge_workbench.files import expanded
 from judge_workbench.readers import Table
-from judge_workbench.records import Estimate
+from judge_workbench.records import Estimate, MetricKey
 from judge_workbench.report.blocks import Block
 from judge_workbench.report.comparison import comparison_blocks
 from judge_workbench.report.pages import leave_comparison_page
@@ -117,7 +117,12 @@ class ComparisonResult(Result[ComparisonRecord]):
             ]
             ratings = [("bradley_terry", {"system": own.system}, own.rating) for own in each.ranking]
             rows += [
-                {"data": each.of.name, "metric": f"{each.rubric}.{kind}", **who, **estimate.to_dict()}
+                {
+                    "data": each.of.name,
+                    "metric": str(MetricKey(each.rubric, kind)),
+                    **who,
+                    **estimate.to_dict(),
+                }
                 for kind, who, estimate in [*rates, *ratings]
             ]
         columns = ["metric", "system", "against", *ESTIMATE_COLUMNS, "p_holm", "outcome"]

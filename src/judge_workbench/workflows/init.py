@@ -13,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from judge_workbench.errors import InputError
 from judge_workbench.files import write_whole
+from judge_workbench.records import MetricKey
 from judge_workbench.rubrics import Rubric, find_rubric
 from judge_workbench.workspace.project import FILE
 
@@ -55,7 +56,7 @@ def _project(data: Sequence[str], rubrics: Sequence[str], model: str | None) -> 
 def _gate(rubric: Rubric) -> dict[str, Any]:
     scale = rubric.scale
     if scale.graded and scale.pass_at is None:
-        return {"metric": f"{rubric.name}.mean", "margin": 0.1}
+        return {"metric": str(MetricKey(rubric.name, "mean")), "margin": 0.1}
     return {"metric": rubric.name + f"={scale.levels[0]}" * (scale.kind == "nominal"), "margin": 0.03}
 
 

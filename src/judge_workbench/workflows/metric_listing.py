@@ -9,10 +9,10 @@ from pydantic import Field
 from judge_workbench import datasets
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.metrics.catalog import FAMILIES, METRICS, OWN, availability, find
-from judge_workbench.metrics.metric import Metric, declared_name
+from judge_workbench.metrics.metric import Metric
 from judge_workbench.metrics.outcomes import OVER_TRIALS
 from judge_workbench.readers import Table
-from judge_workbench.records import Assessment
+from judge_workbench.records import Assessment, MetricKey
 from judge_workbench.records.dataset import DataDescription
 from judge_workbench.records.record import Omitted, Record
 from judge_workbench.records.scale import Direction
@@ -111,7 +111,7 @@ def named(name: str, own: Sequence[Metric] = ()) -> Metric:
         )
     if found is None:
         close = get_close_matches(
-            declared_name(name.lower()), [*METRICS, *(each.name for each in own)], n=3, cutoff=0.5
+            MetricKey.parse(name.lower()).declared, [*METRICS, *(each.name for each in own)], n=3, cutoff=0.5
         )
         cure = f"Did you mean {' or '.join(close)}?" if close else "`judge metrics` lists the metrics."
         raise InputError(f"{quoted(name)} is not a metric, a file or a data set. {cure}")
@@ -129,7 +129,10 @@ def on_data(data: Table, name: str | None, options: Options) -> MetricsOnRuns:
     lacking = {each.metric.name: each for each in availability(runs, _given(measured, assessments))}
     rows = []
     for each in measured.metrics if metric is None else [metric]:
-        keys, needs = [key for key in estimates if declared_name(key) == each.name], lacking.get(each.name)
+        keys, needs = (
+            [key for key in estimates if MetricKey.parse(key).declared == each.name],
+            lacking.get(each.name),
+        )
         rows.append(
             MetricOnRuns(
                 **dict(definition(each)),
@@ -142,12 +145,14 @@ def on_data(data: Table, name: str | None, options: Options) -> MetricsOnRuns:
     if name is None:
         return MetricsOnRuns(data=data_name, runs=len(runs), metrics=rows)
     columns = measured.columns
-    keys = [name] if name in columns else [key for key in columns if declared_name(key) == name]
+    keys = [name] if name in columns else [key for key in columns if MetricKey.parse(key).declared == name]
     if metric and metric.name in OVER_TRIALS:
         keys = ["success"]
     # With nothing to look through, no run would seem to fail.
     elif not keys and rows[0].estimates and name not in (rows[0].name, *estimates):
-        cure = "Name one of those" + ", or choose the cut-offs with --k" * ("@" in name)
+        asked = MetricKey.parse(name)
+        has_cut_off = asked.declared != asked.name and asked.declared != "pass^k"
+        cure = "Name one of those" + ", or choose the cut-offs with --k" * has_cut_off
         raise InputError(f"{quoted(name)} was not measured, only {some(rows[0].estimates, 8)}. {cure}.")
     failures = [
         FailedCheck(id=run_id, metric=key, problem=why)

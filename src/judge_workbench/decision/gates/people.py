@@ -102,7 +102,7 @@ def _doubts_on_a_difference(before: Measurement, after: Measurement) -> list[str
         earlier = old.evidence[name].under(new.evidence[name], old.runs)
         if moved := drift_between(old.evidence[name], new.evidence[name]):
             side = ("In the baseline", "In these results")[moved[0]]
-            found.append(f"{side}, {moved[1]}. Label both sides, and gate on {name}.corrected.")
+            found.append(f"{side}, {moved[1]}. Label both sides, and gate on {MetricKey(name).corrected}.")
         elif earlier.trust in ("untrusted", "out-of-range") and not after.gated.is_corrected:
             found.append(f"In the baseline: The judge of {name} {earlier.objection}.")
     return found
