@@ -62,7 +62,7 @@ def test_pass_if_chooses_the_criteria(server):
     assert jw.score(runs).metrics["pass_rate"].value == 0
     assert jw.score(runs, pass_if="timeouts").metrics["pass_rate"].value == 0.5
     assert "pass_rate: 50.0%" in repr(jw.score(runs, pass_if="timeouts"))
-    with pytest.raises(jw.InputError, match=r'--pass-if "sucess".*Choose from: faithfulness, success'):
+    with pytest.raises(jw.InputError, match=r'`pass_if` "sucess".*Choose from: faithfulness, success'):
         jw.score(runs, pass_if="sucess", rubric="faithfulness", **server.options())
     assert not server.calls
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.metrics import agents, catalog, custom
 from judge_workbench.metrics.calls import calls_of
 from judge_workbench.metrics.catalog import find
@@ -207,8 +207,9 @@ def check_criteria(readings: Readings, rubrics: Sequence[str]) -> None:
     for name in readings.rules.pass_if:
         if name not in usable:
             raise InputError(
-                f"--pass-if {quoted(name)}: this is no check or rubric that these runs pass or fail. "
-                f"Choose from: {some(usable, 30) or 'none'}."
+                f"{option('pass_if')} {quoted(name)}: this is no check or rubric that these runs pass or "
+                f"fail. Choose from: {some(usable, 30) or 'none'}.",
+                option="pass_if",
             )
 
 
@@ -271,7 +272,7 @@ def _pass_rate(
     names = readings.rules.pass_if or (*CRITERIA, *own, *judged)
     criteria = {name: column for name in names if (column := judged.get(name) or faultless(readings, name))}
     if readings.rules.pass_if and len(criteria) < len(names):
-        log.warning("There is no pass rate, as a criterion of --pass-if is no longer measured.")
+        log.warning("There is no pass rate, as a criterion of %s is no longer measured.", option("pass_if"))
         return None
     waived = {}
     # A tool's test may pass despite a failed check. Its rule holds, unless `--pass-if` gives another.
