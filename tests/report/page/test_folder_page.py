@@ -272,3 +272,16 @@ def test_a_page_keeps_to_its_budget_and_says_what_it_left_out(monkeypatch):
     assert jw.write_report("eval").stat().st_size < limit
     assert "it leaves out some or all of: Slices" in top_of("eval")
     assert "Attempts per task" in text_of("eval")
+
+
+def test_a_rubric_has_a_heading_only_if_there_is_more_than_its_card_says():
+    runs = [{"id": f"r{at}", "output": f"answer {at}"} for at in range(20)]
+    verdicts = [
+        {"id": run["id"], "rubric": rubric, "judge": judge, "verdict": "pass" if at % 4 else "fail"}
+        for at, run in enumerate(runs)
+        for rubric, judge in (("tone", "one"), ("depth", "one"), ("depth", "other"))
+    ]
+    jw.score(runs, verdicts=verdicts, out="eval")
+    headings = re.findall(r"<h3>(.*?)</h3>", html_of("eval"))
+    assert "depth" in headings
+    assert "tone" not in headings

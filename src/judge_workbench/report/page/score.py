@@ -194,7 +194,7 @@ def _judged(summary: Summary, cards: list[Card]) -> list[Part]:
     for name, card in zip(summary.rubrics, cards, strict=False):
         rest = without(judged_score(name, summary).details, [*card.lines, *card.estimates, *card.unknown])
         ratings = rating_blocks(name, summary)
-        parts += [Heading(name)] * (len(summary.rubrics) > 1)
+        parts += [Heading(name)] * (len(summary.rubrics) > 1 and bool(rest or ratings))
         parts += rest
         if ratings:
             parts += [
