@@ -16,7 +16,7 @@ from judge_workbench.report.common import (
     why_unscored,
 )
 from judge_workbench.report.steps import shortened_runs, unscored_steps
-from judge_workbench.scoring.estimators import ESTIMATORS, Correction
+from judge_workbench.scoring.estimators import Correction, estimator_named
 from judge_workbench.scoring.evidence import CalibrationStatus
 from judge_workbench.scoring.summary import JudgeSummary, RubricSummary, Summary
 
@@ -265,7 +265,7 @@ def _sample_blocks(about: Correction, key: MetricKey, has_judge: bool) -> list[B
     elif is_census:
         line = "Every run has a label, so the judge plays no part in that figure."
     else:
-        sample = next(each.sample for each in ESTIMATORS if each.name == about.estimator)
+        sample = estimator_named(about.estimator).sample
         pooled = " and a random sample" * bool(sampling.pooled)
         worth = f"; one label did the work of {about.worth:.1f}" if about.worth else ""
         line = (

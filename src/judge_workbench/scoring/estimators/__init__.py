@@ -29,6 +29,7 @@ __all__ = [
     "NoEstimator",
     "PairedTasks",
     "estimator_for",
+    "estimator_named",
     "fit_estimator",
 ]
 
@@ -73,3 +74,8 @@ def fit_estimator(
 def estimator_for(sampling: Sampling) -> type[Estimator]:
     """The one for labels that were chosen so. `NoEstimator` if nothing says how they were."""
     return next((each for each in ESTIMATORS if each.sampling_kind == sampling.kind), NoEstimator)
+
+
+def estimator_named(name: str | None) -> type[Estimator]:
+    """The one that a result names."""
+    return next((each for each in ESTIMATORS if each.name == name), NoEstimator)
