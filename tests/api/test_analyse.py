@@ -7,7 +7,7 @@ import pytest
 
 import judge_workbench as jw
 from judge_workbench.analysis import tables
-from judge_workbench.analysis.plots import PLOTS, as_svg
+from judge_workbench.analysis.plots import KEYWORDS, as_svg
 from tests.support.notebooks import contents
 from tests.support.trajectories import agent_run
 from tests.support.tuning import lenient_grades, on_dev
@@ -265,5 +265,5 @@ def test_bad_input_names_the_cure(calibrated, use, message):
 
 def test_every_column_and_plot_is_documented():
     page = (Path(__file__).parents[2] / "docs/reference/analysis.md").read_text(encoding="utf-8")
-    names = {name for table in (tables.RUNS, *TABLES.values(), PLOTS, ["error_slices"]) for name in table}
+    names = {name for table in (tables.RUNS, *TABLES.values(), KEYWORDS) for name in table}
     assert names - set(re.findall(r"`(\w+)`", page)) == set()

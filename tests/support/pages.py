@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from judge_workbench.analysis.plots import NothingToDraw, Plot
+from judge_workbench.analysis.plots.plot import NothingToDraw, Plot
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def no_plots(monkeypatch, tmp_path):
     def refuse(self, record, **options):
         raise NothingToDraw("Plots take most of the time.")
 
-    monkeypatch.setattr(Plot, "draw", refuse)
+    monkeypatch.setattr(Plot, "__call__", refuse)
     monkeypatch.chdir(tmp_path)
 
 

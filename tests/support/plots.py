@@ -8,6 +8,7 @@ from matplotlib.backends.backend_agg import RendererAgg
 import judge_workbench as jw
 from judge_workbench.analysis.cases import labelled_cases
 from judge_workbench.analysis.plots.canvas import any_glyph
+from judge_workbench.records.calibration import Calibration
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -49,6 +50,11 @@ def two_judges():
     runs = [{"output": "x" * int(rng.integers(5, 90)), "topic": "abc"[at % 3]} for at in range(120)]
     patchy = [None] * 10 + [each for each, _ in said[10:]]
     return calibrated(labels, {"steady": said, "patchy": patchy}, runs=runs, by="topic")
+
+
+def typed(record):
+    """A calibration that a test has edited as JSON, as the plots take it."""
+    return Calibration.model_validate(record)
 
 
 def trials(shift=0.0, topics="ab"):

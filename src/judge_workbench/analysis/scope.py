@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -10,14 +10,14 @@ from judge_workbench.analysis.cases import Cases, cases_of
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.labelling.splits import in_dev
 from judge_workbench.records import Label, Run, Scale
+from judge_workbench.records.calibration import Calibration
 from judge_workbench.records.scale import BINARY
 from judge_workbench.rubrics.schema import Level
-from judge_workbench.scoring.summary import summarise
+from judge_workbench.scoring.summary import Summary, summarise
 from judge_workbench.workspace.questions import Question, questions
 from judge_workbench.workspace.scored import rescored
 from judge_workbench.workspace.source import Source
 
-Record = dict[str, Any]
 ItemLevel = Literal["run", "step", "unit"]
 """What an item is. A `unit` is a passage or a claim, where only those are labelled."""
 
@@ -31,11 +31,11 @@ class Scope:
     """`None` where the runs were only checked, and no judge saw them."""
     asked_level: Level | None
     dev_only: bool
-    summary: Record | None = None
+    summary: Summary | None = None
 
     @classmethod
     def of(
-        cls, source: Source, rubric: str | None, level: Level | None, dev_only: bool, summary: Record | None
+        cls, source: Source, rubric: str | None, level: Level | None, dev_only: bool, summary: Summary | None
     ) -> "Scope":
         question = _question(source, rubric)
         if level not in (None, "run", "step"):
@@ -48,14 +48,18 @@ class Scope:
         return cls(source, question, level, dev_only, summary)
 
     @cached_property
-    def calibration(self) -> Record | None:
+    def calibration(self) -> Calibration | None:
         """The latest that was made on these runs' labels, or else the latest for the rubric."""
         question = self.question
-        own = [each for each in self.source.calibrations if question and each["rubric"] == question.name]
+        own = [
+            Calibration.from_dict(each)
+            for each in self.source.calibrations
+            if question and each["rubric"] == question.name
+        ]
         return next(filter(self.is_current, own), own[0] if own else None)
 
-    def is_current(self, record: Record) -> bool:
-        return self.question is not None and record["data"].get("labels_hash") == self._labels_hash
+    def is_current(self, record: Calibration) -> bool:
+        return self.question is not None and record.data.labels_hash == self._labels_hash
 
     @cached_property
     def _labels_hash(self) -> str | None:
@@ -68,7 +72,7 @@ class Scope:
         whole = {label.unit is None for label in self.question.labels}
         if self.question.steps is None:
             return "run" if True in whole else "unit"
-        calibrated = self.calibration is not None and self.calibration.get("level") == "step"
+        calibrated = self.calibration is not None and self.calibration.level == "step"
         return "step" if False in whole and (calibrated or True not in whole) else "run"
 
     @property
@@ -131,13 +135,13 @@ class Scope:
         found = cases_of(question.stored, question, self.source.dataset) if question.stored else []
         return next((each for each in found if (each.ratings.units[0] is None) == whole), None)
 
-    def summarised(self, column: str | None) -> Record:
+    def summarised(self, column: str | None) -> Summary:
         """What `judge score` would print now, sliced by `column` or else as it last was."""
-        if self.summary and (column is None or column in self.summary["slices"]):
+        if self.summary and (column is None or column in self.summary.slices):
             return self.summary
         whole, folder = rescored(self.source), self.source.origin
         by = [column] if column else folder and folder.summary_columns(whole.results)
-        return summarise(whole, by or []).to_dict()
+        return summarise(whole, by or [])
 
 
 def _question(source: Source, rubric: str | None) -> Question | None:

@@ -1,6 +1,5 @@
 """`analyse`: where and why judges disagree with people. It makes no call and writes no file."""
 
-import copy
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,12 +11,13 @@ from pandas import DataFrame, Series
 from judge_workbench.analysis import tables
 from judge_workbench.analysis.cases import Cases
 from judge_workbench.analysis.overview import AnalysisRecord, ErrorOverview, describe, overview
-from judge_workbench.analysis.plots.by_name import draw
+from judge_workbench.analysis.plots import draw_by_name
 from judge_workbench.analysis.scope import ItemLevel, Scope
 from judge_workbench.analysis.slices import THEMES, Groupings
 from judge_workbench.api.compare import ComparisonResult
 from judge_workbench.api.results import CalibrationResult, Result, ScoreResult
 from judge_workbench.errors import InputError
+from judge_workbench.records.calibration import Calibration
 from judge_workbench.report.analysis import analysis_blocks
 from judge_workbench.report.blocks import Block
 from judge_workbench.rubrics.schema import Level
@@ -65,12 +65,12 @@ def analyse(
             f"analyse can't open a {type(results).__name__}. Give a results folder, or what jw.score or "
             "jw.calibrate returns."
         )
-    source, record = results._source, results.to_dict()
+    source = results._source
     if isinstance(results, ScoreResult):
         source = replace(source, calibrations=[*source.named_calibrations, *source.calibrations])
-        return Analysis(Scope.of(source, rubric, level, dev_only, record))
+        return Analysis(Scope.of(source, rubric, level, dev_only, results.record))
     source = replace(source, calibrations=[*results._records, *source.calibrations])
-    return Analysis(Scope.of(source, rubric or record.get("rubric"), level, dev_only, None))
+    return Analysis(Scope.of(source, rubric or results.to_dict().get("rubric"), level, dev_only, None))
 
 
 class Analysis(Result[AnalysisRecord]):
@@ -159,7 +159,12 @@ class Analysis(Result[AnalysisRecord]):
 
     def calibration(self) -> dict[str, Any] | None:
         """The rubric's latest calibration, as `judge calibrate --json` printed it, if there is one."""
-        return copy.deepcopy(self._scope.calibration)
+        return self.calibration_record.to_dict() if self.calibration_record else None
+
+    @property
+    def calibration_record(self) -> Calibration | None:
+        """The same calibration with typed attributes, such as `.judges[0].agreement.kappa`."""
+        return self._scope.calibration
 
     def plot(
         self,
@@ -194,16 +199,9 @@ class Analysis(Result[AnalysisRecord]):
             InputError: There is no such plot, it doesn't take one of these options, or the results have
                 nothing for it to show.
         """
-        options = {
-            "judge": judge,
-            "column": column,
-            "metric": metric,
-            "rubric": rubric,
-            "comparison": comparison.record if isinstance(comparison, ComparisonResult) else comparison,
-            "second": second,
-            "slices": slices,
-        }
-        return draw(self._scope, name, {key: each for key, each in options.items() if each is not None})
+        choices = {"judge": judge, "column": column, "metric": metric, "rubric": rubric, "second": second}
+        record = comparison.record if isinstance(comparison, ComparisonResult) else comparison
+        return draw_by_name(self._scope, name, choices, record, slices)
 
     @property
     def _cases(self) -> Cases:

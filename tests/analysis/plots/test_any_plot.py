@@ -10,20 +10,19 @@ import pytest
 
 import judge_workbench as jw
 from judge_workbench.analysis import plots
-from judge_workbench.analysis.plots import PLOTS, NothingToDraw, as_svg
+from judge_workbench.analysis.plots import NothingToDraw, as_svg
 from judge_workbench.analysis.plots.canvas import with_interval
-from tests.support.plots import HOSTILE, assert_legible, calibrated, pairs, prose, trials, two_judges
+from tests.support.plots import HOSTILE, assert_legible, calibrated, pairs, prose, trials, two_judges, typed
 
 
-def every_plot(reads, record, **options):
+def every_plot(among, record, **options):
     """Each figure, or the sentence in its place."""
     found = {}
-    for name, plot in PLOTS.items():
-        if plot.reads == reads:
-            try:
-                found[name] = plot.draw(record, **options)
-            except NothingToDraw as why:
-                found[name] = str(why)
+    for name, plot in among.items():
+        try:
+            found[name] = plot(record, **{key: each for key, each in options.items() if key in plot.options})
+        except NothingToDraw as why:
+            found[name] = str(why)
     return found
 
 
@@ -51,14 +50,14 @@ def test_a_degenerate_calibration_is_drawn_or_explained(name):
     labels, judges, scale = DEGENERATE[name]
     runs = [{"task": "the only one", "topic": "a"}] * 4
     record, cases = calibrated(labels, judges, scale, runs=runs, by="topic")
-    assert_drawn_or_explained(every_plot("calibration", record, cases=cases))
+    assert_drawn_or_explained(every_plot(plots.OF_CALIBRATION, typed(record), cases=cases))
 
 
 def test_degenerate_scores_are_drawn_or_explained():
     runs = [{"id": str(at), "task": "t", "trial": at, "success": True, "latency_s": 0} for at in range(2)]
     scored = jw.score(runs, by="trial")
-    assert_drawn_or_explained(every_plot("summary", scored.to_dict()))
-    assert_drawn_or_explained(every_plot("comparison", jw.compare(scored, scored).to_dict()))
+    assert_drawn_or_explained(every_plot(plots.OF_SUMMARY, scored.record))
+    assert_drawn_or_explained(every_plot(plots.OF_COMPARISON, jw.compare(scored, scored).record))
 
 
 def test_hostile_names_stay_text_and_fit():
@@ -68,9 +67,11 @@ def test_hostile_names_stay_text_and_fit():
     for each in record["judges"]:
         each["cost_per_1000"] = 1.0
     figures = [
-        *every_plot("calibration", record, cases=cases, judge=record["judges"][-1]["name"]).values(),
-        plots.win_rates(jw.compare(jw.score(pairs(HOSTILE))).to_dict()),
-        plots.score_slices(jw.score(trials(topics=HOSTILE), by="topic").to_dict(), metric="success"),
+        *every_plot(
+            plots.OF_CALIBRATION, typed(record), cases=cases, judge=record["judges"][-1]["name"]
+        ).values(),
+        plots.win_rates(jw.compare(jw.score(pairs(HOSTILE))).record),
+        plots.score_slices(jw.score(trials(topics=HOSTILE), by="topic").record, metric="success"),
     ]
     for figure in (each for each in figures if not isinstance(each, str)):
         assert_legible(figure)
@@ -84,7 +85,7 @@ def test_hostile_names_stay_text_and_fit():
 def test_svg_is_repeatable_and_keeps_to_itself():
     import matplotlib
 
-    record = two_judges()[0]
+    record = typed(two_judges()[0])
     svg = as_svg(plots.ceiling(record))
     with matplotlib.rc_context({"text.usetex": True, "figure.facecolor": "black", "savefig.bbox": "tight"}):
         assert as_svg(plots.ceiling(record)) == svg
@@ -99,7 +100,7 @@ def test_svg_is_repeatable_and_keeps_to_itself():
 def test_clip_paths_that_a_user_adds_get_ids_of_their_own():
     ids = []
     for level in (0.2, 0.4):
-        figure = plots.confusion(two_judges()[0])
+        figure = plots.confusion(typed(two_judges()[0]))
         figure.axes[0].axhline(level)
         svg = as_svg(figure)
         [name] = [each.attrib["id"] for each in fromstring(svg).iter() if "id" in each.attrib]
@@ -114,7 +115,8 @@ def test_a_first_drawing_is_silent_without_a_home_and_loads_little(tmp_path):
     script = """
 import json, pathlib, sys
 from judge_workbench.analysis import plots
-record = json.loads(pathlib.Path("record.json").read_text())
+from judge_workbench.records.calibration import Calibration
+record = Calibration.from_dict(json.loads(pathlib.Path("record.json").read_text()))
 try:
     plots.cost(record)
 except plots.NothingToDraw:
@@ -139,4 +141,4 @@ print([name for name in ("matplotlib.pyplot", "pandas", "sklearn", "scipy.stats"
     ],
 )
 def test_figures_keep_their_sign_and_their_size(values, unit, text):
-    assert with_interval(dict(zip(("value", "low", "high"), values, strict=True)), unit) == text
+    assert with_interval(jw.Estimate(*values), unit) == text

@@ -1,195 +1,222 @@
-"""Judges against what they must beat: the trivial judges, another rater, and their requirements."""
+"""Plots of a calibration: agreement, requirements, biases, cost, and the reliability of probabilities."""
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from judge_workbench.analysis.cases import Cases
-from judge_workbench.analysis.plots import canvas
 from judge_workbench.analysis.plots.canvas import (
-    NothingToDraw,
-    Record,
-    best_first,
-    chosen,
+    BLUE,
+    GREY,
+    SMALL,
+    Canvas,
+    dots,
     ends_of,
     exactly,
     fitted,
-    judges_of,
-    labellers,
+    lines,
     padded,
-    why_undefined,
+    round_ticks,
+    titled,
     width,
     with_interval,
 )
-from judge_workbench.analysis.plots.forest import MOST_ROWS, Panel, Row, forest
+from judge_workbench.analysis.plots.forest import MOST_ROWS, ForestRow, Look, Panel, forest
+from judge_workbench.analysis.plots.plot import (
+    NothingToDraw,
+    best_first,
+    captioned,
+    chosen,
+    labellers,
+    one_judge,
+    why_undefined,
+)
 from judge_workbench.calibration.agreement import stated_and_happened
 from judge_workbench.calibration.requirements import requirement_title
 from judge_workbench.errors import capitalised, counted
-from judge_workbench.records.calibration import SHARES
+from judge_workbench.records import Estimate
+from judge_workbench.records.bias import BiasResult, BiasStatus, BiasTest, ProbedBias
+from judge_workbench.records.calibration import (
+    Calibration,
+    JudgeCalibration,
+    PassFail,
+    Requirement,
+)
+from judge_workbench.records.estimate import Decision
 from judge_workbench.stats.means import proportion
 from judge_workbench.stats.probabilities import BINS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MET = {"pass": "met", "fail": "not met", "inconclusive": "undecided"}
+_MET: dict[Decision, tuple[Look, str]] = {
+    Decision.PASS: ("pass", "met"),
+    Decision.FAIL: ("fail", "not met"),
+    Decision.INCONCLUSIVE: ("inconclusive", "undecided"),
+}
 _MOST_CLASSES = 12
+_STATUSES: dict[BiasStatus, tuple[Look, str]] = {
+    BiasStatus.PASS: ("pass", "within"),
+    BiasStatus.FAIL: ("fail", "beyond"),
+    BiasStatus.INCONCLUSIVE: ("inconclusive", "undecided"),
+}
+_UNTESTED = {BiasStatus.NOT_TESTABLE: "not tested", BiasStatus.NOT_APPLICABLE: "does not apply"}
+_PROBES = "A probe's effect is how far altering a run moves or unsettles its score; the largest is shown."
+_LEFT = 62.0
+_COST_WIDTH, _LINE, _WIDEST_NAME = 230.0, 13.0, 120.0
+_WIDE = 20
+"""From this ratio of the dearest to the cheapest, the axis is logarithmic."""
+_DIAGRAM_WIDTH, _DIAGRAM_HEIGHT = 380.0, 250.0
 
 
 def unit_of(measure: str) -> str:
+    """Of a measure of agreement: a coefficient, or a share of the items."""
     return "agreement" if measure.endswith(("kappa", "alpha")) else "share"
 
 
-def ceiling(calibration: Record) -> "Figure":
+@captioned(
+    "Further right is better. A useful judge is clear of the trivial ones, and near the ceiling: how well "
+    "one rater agrees with another."
+)
+def ceiling(calibration: Calibration) -> "Figure":
     """Every judge beside the trivial judges, and against the human ceiling.
 
     The two comparisons are on different items and measures, so each has its own axis.
     """
-    judges, ranking = best_first(calibration, None), calibration["ranking"]
-    if reason := why_undefined(each["score"] for each in ranking["judges"]):
-        raise NothingToDraw(f"The judges' {ranking['measure']} can't be measured: {reason}.")
+    judges, ranking = best_first(calibration, None), calibration.ranking
+    if reason := why_undefined(each.score for each in ranking.judges):
+        raise NothingToDraw(f"The judges' {ranking.measure} can't be measured: {reason}.")
     rows = [
-        Row(each["name"], each["score"], remark=judge["verdict"])
-        for each, judge in zip(ranking["judges"], judges, strict=True)
-    ] + [Row(each["name"], each["score"], "aside", "trivial") for each in calibration["trivial"]]
-    unit, items = unit_of(ranking["measure"]), max(row.estimate.get("n", 0) for row in rows)
-    heading = f"Against the consensus: {ranking['measure']}, on {counted(items, 'item')}"
-    bar = max((each["score"]["value"] or 0 for each in calibration["trivial"]), default=None)
+        ForestRow(each.name, each.score, remark=judge.verdict)
+        for each, judge in zip(ranking.judges, judges, strict=True)
+    ] + [ForestRow(each.name, each.score, "aside", "trivial") for each in calibration.trivial]
+    unit, items = unit_of(ranking.measure), max(row.estimate.n for row in rows)
+    heading = f"Against the consensus: {ranking.measure}, on {counted(items, 'item')}"
+    bar = max((each.score.value or 0 for each in calibration.trivial), default=None)
     panels = [Panel(heading, rows, unit, (0, 1), bar)]
     notes = ["Against the consensus, the upright line is the best trivial judge." * (bar is not None)]
-    if any(each["counts"]["unscored"] for each in judges):
+    if any(each.counts.unscored for each in judges):
         notes.append("An unscored item counts as wrong there.")
-    if reason := why_undefined(each["ceiling"]["humans"] for each in judges):
+    if reason := why_undefined(each.ceiling.humans for each in judges):
         panels.append(Panel(f"There is no human ceiling: {reason}.", [], unit))
     else:
-        for measure in dict.fromkeys(each["ceiling"]["measure"] for each in judges):
-            panels.append(_beside_a_rater([each for each in judges if each["ceiling"]["measure"] == measure]))
+        for measure in dict.fromkeys(each.ceiling.measure for each in judges):
+            panels.append(_beside_a_rater([each for each in judges if each.ceiling.measure == measure]))
         notes.append(
             "The panels use different items and measures: compare within one. The gap is paired by item, so "
             "read it rather than the overlap of two intervals."
         )
-    who = labellers(calibration["humans"]["sources"])
+    who = labellers(calibration.humans.sources)
     subtitle = "A useful judge beats those that read nothing, and comes close to another rater."
     return forest(f"Agreement with {who}", subtitle, panels, notes)
 
 
-def _beside_a_rater(judges: list[Record]) -> Panel:
+def _beside_a_rater(judges: list[JudgeCalibration]) -> Panel:
     """A judge that left items unscored is followed by the raters' figure on the items that it did score."""
-    fullest = max((each["ceiling"] for each in judges), key=lambda each: each["items"])
-    unit = unit_of(fullest["measure"])
-    rows = [Row("another rater", fullest["humans"], "reference", "the ceiling")]
+    fullest = max((each.ceiling for each in judges), key=lambda each: each.items)
+    unit = unit_of(fullest.measure)
+    rows = [ForestRow("another rater", fullest.humans, "reference", "the ceiling")]
     for judge in judges:
-        own = judge["ceiling"]
+        own = judge.ceiling
         gap = "share points" if unit == "share" else unit
-        remark = "" if own["gap"]["value"] is None else f"gap {with_interval(own['gap'], gap, signed=True)}"
-        rows.append(Row(judge["name"], own["judge"], remark=remark))
-        if own["items"] and own["humans"] != fullest["humans"]:
+        remark = "" if own.gap.value is None else f"gap {with_interval(own.gap, gap, signed=True)}"
+        rows.append(ForestRow(judge.name, own.judge, remark=remark))
+        if own.items and own.humans != fullest.humans:
             rows.append(
-                Row("a rater, on its items", own["humans"], "reference", counted(own["items"], "item"))
+                ForestRow("a rater, on its items", own.humans, "reference", counted(own.items, "item"))
             )
-    items = counted(fullest["items"], "item")
-    heading = f"Against one rater: {fullest['measure']}, on {items} with two raters or more"
-    return Panel(heading, rows, unit, (0, 1), fullest["humans"]["value"])
+    items = counted(fullest.items, "item")
+    heading = f"Against one rater: {fullest.measure}, on {items} with two raters or more"
+    return Panel(heading, rows, unit, (0, 1), fullest.humans.value)
 
 
-def recall(calibration: Record, *, judge: str | None = None) -> "Figure":
+@captioned(
+    "A dot is how much of one kind of item a judge gets right, and its line is the range that the labels "
+    "allow. The whole line must be in the shading."
+)
+def recall(calibration: Calibration, *, judge: str | None = None) -> "Figure":
     """Recall on each class, and whatever else is required, against its minimum: of one judge, or of all."""
     judges = best_first(calibration, judge)
-    pairs = calibration["scale"]["kind"] == "pairwise"
-    found: dict[str, list[tuple[str, Record]]] = {}
-    for each in judges:
-        for needed in each["requirements"]:
-            found.setdefault(needed["name"], []).append((each["name"], needed))
+    every = [(each.name, needed) for each in judges for needed in each.requirements]
+    kinds = {needed.name: needed for _, needed in every}
+    titles = {name: requirement_title(name) for name in kinds}
+    if calibration.scale.kind == "pairwise":
+        titles["accuracy"] = "accuracy where a side won"
     if len(judges) > 1:
         heading = "Each judge against the requirements"
         panels = [
             _requirement_panel(
-                capitalised(_named(name, pairs)), [_requirement_row(*each) for each in own], name in SHARES
+                capitalised(titles[name]),
+                [_requirement_row(judge, needed) for judge, needed in every if needed.name == name],
+                kind.is_share,
             )
-            for name, own in found.items()
+            for name, kind in kinds.items()
         ]
     else:
-        heading = f"{judges[0]['name']} against the requirements"
-        rows = {name: _requirement_row(_named(name, pairs), own[0][1]) for name, own in found.items()}
-        shares = [row for name, row in rows.items() if name in SHARES] + _by_class(calibration, judges[0])
-        others = [row for name, row in rows.items() if name not in SHARES]
+        heading = f"{judges[0].name} against the requirements"
+        shares = [_requirement_row(titles[name], each) for name, each in kinds.items() if each.is_share]
+        shares += _by_class(calibration, judges[0])
+        others = [_requirement_row(titles[name], each) for name, each in kinds.items() if not each.is_share]
         panels = [_requirement_panel("", own, own is shares) for own in (shares, others) if own]
     if reason := why_undefined(row.estimate for panel in panels for row in panel.rows):
         raise NothingToDraw(f"No requirement can be measured: {reason}.")
+    notes = [
+        "* Coming close to another rater also meets it, and the status allows for that."
+        * any(needed.ceiling_gap for _, needed in every),
+        "† It doesn't hold with the unscored items as misses."
+        * any(needed.with_unscored for _, needed in every),
+    ]
     subtitle = "A requirement is met when its whole interval lies in the shaded part."
-    return forest(heading, subtitle, panels, _exceptions([each for own in found.values() for _, each in own]))
+    return forest(heading, subtitle, panels, notes)
 
 
-def _named(name: str, pairs: bool) -> str:
-    return "accuracy where a side won" if pairs and name == "accuracy" else requirement_title(name)
-
-
-def _requirement_panel(heading: str, rows: list[Row], is_share: bool) -> Panel:
+def _requirement_panel(heading: str, rows: list[ForestRow], is_share: bool) -> Panel:
     return Panel(heading, rows, "share" if is_share else "agreement", (0, 1))
 
 
-def _requirement_row(name: str, needed: Record) -> Row:
-    least = exactly(needed["minimum"], "share" if needed["name"] in SHARES else "agreement")
-    marks = "*" * bool(needed["ceiling_gap"]) + "†" * bool(needed["with_unscored"])
-    remark = f"needs {'over ' * (not needed['minimum'])}{least}: {_MET[needed['status']]}{marks}"
-    return Row(name, needed["estimate"], needed["status"], remark, (needed["minimum"], math.inf))
+def _requirement_row(name: str, needed: Requirement) -> ForestRow:
+    least = exactly(needed.minimum, "share" if needed.is_share else "agreement")
+    marks = "*" * bool(needed.ceiling_gap) + "†" * bool(needed.with_unscored)
+    look, word = _MET[needed.status]
+    remark = f"needs {'over ' * (not needed.minimum)}{least}: {word}{marks}"
+    return ForestRow(name, needed.estimate, look, remark, (needed.minimum, math.inf))
 
 
-def _by_class(calibration: Record, judge: Record) -> list[Row]:
-    recalls = judge["agreement"].get("recall", {})
-    if calibration["scale"]["kind"] == "binary" or len(recalls) > _MOST_CLASSES:
+def _by_class(calibration: Calibration, judge: JudgeCalibration) -> list[ForestRow]:
+    recalls = judge.agreement.recall or {}
+    if calibration.scale.kind == "binary" or len(recalls) > _MOST_CLASSES:
         return []
     return [
-        Row(f"recall on {level}", each, "aside", f"{counted(each.get('n', 0), 'item')}; no minimum")
+        ForestRow(f"recall on {level}", each, "aside", f"{counted(each.n, 'item')}; no minimum")
         for level, each in recalls.items()
     ]
 
 
-def _exceptions(requirements: list[Record]) -> list[str]:
-    notes = {
-        "ceiling_gap": "* Coming close to another rater also meets it, and the status allows for that.",
-        "with_unscored": "† It doesn't hold with the unscored items as misses.",
-    }
-    return [note for key, note in notes.items() if any(each[key] for each in requirements)]
-
-
-_FAVOURS = {
-    "position": "the first slot",
-    "verbosity": "the longer text",
-    "self-preference": "its own model",
-    "family preference": "its model's family",
-    "style": "",
-}
-_STATUSES = {"pass": "within", "fail": "beyond", "inconclusive": "undecided"}
-_UNTESTED = {"not-testable": "not tested", "not-applicable": "does not apply"}
-_PROBES = "A probe's effect is how far altering a run moves or unsettles its score; the largest is shown."
-
-
-def bias(calibration: Record, *, judge: str | None = None) -> "Figure":
+@captioned(
+    "A dot is how far something that shouldn't matter moves the judge, and 0 is not at all. A line that "
+    "leaves the shading hasn't passed."
+)
+def bias(calibration: Calibration, *, judge: str | None = None) -> "Figure":
     """Each bias against its tolerance: of one judge, or of all."""
-    tests = {each["name"]: bias_tests(each["bias"]) for each in best_first(calibration, judge)}
-    every = [(name, test) for own in tests.values() for name, test in own.items()]
-    tested = [(name, test) for name, test in every if ends_of(test["effect"])]
+    judges = {each.name: each.bias.by_part for each in best_first(calibration, judge)}
+    every = [(test, result) for own in judges.values() for test, result in own.items()]
+    tested = [(test, result) for test, result in every if ends_of(result.effect)]
     if not tested:
-        reasons = "; ".join(dict.fromkeys(test["effect"]["reason"] for _, test in every))
+        reasons = "; ".join(dict.fromkeys(str(result.effect.reason) for _, result in every))
         raise NothingToDraw(f"No bias could be tested: {reasons}.")
-    widest = 1.5 * max(test["tolerance"] for _, test in tested)
-    span = padded([-widest, widest, *(end for _, test in tested for end in ends_of(test["effect"]))])
-    if len(tests) == 1:
-        [(name, own)] = tests.items()
-        title, panels = (
-            f"Biases of {name}",
-            [_bias_panel("", [_bias_row(*each) for each in own.items()], span)],
-        )
+    widest = 1.5 * max(result.tolerance for _, result in tested)
+    span = padded([-widest, widest, *(end for _, result in tested for end in ends_of(result.effect))])
+    if len(judges) == 1:
+        title = f"Biases of {next(iter(judges))}"
+        panels = [_bias_panel("", [_bias_row(test.title, result) for test, result in every], span)]
     else:
-        title, panels = "Biases of each judge", [_bias_of_all(name, tests, span) for name in _FAVOURS]
+        title, panels = "Biases of each judge", [_bias_of_all(test, judges, span) for test in dict(every)]
         panels.sort(key=lambda each: not each.rows)
-    # Only a test that alters runs has a `kind`.
-    directed = dict.fromkeys(_FAVOURS[name] for name, test in tested if "kind" not in test)
+    directed = dict.fromkeys(test.favours for test, result in tested if not _alters_runs(result))
     notes = [
         f"A positive effect favours {', or '.join(directed)}." * bool(directed),
-        _PROBES * any("kind" in test for _, test in tested),
+        _PROBES * any(_alters_runs(result) for _, result in tested),
     ]
     subtitle = (
         "Effects in points in 100. A test passes only if its whole interval lies in the shaded tolerance."
@@ -197,100 +224,89 @@ def bias(calibration: Record, *, judge: str | None = None) -> "Figure":
     return forest(title, subtitle, panels, notes)
 
 
-def bias_tests(found: Record) -> dict[str, Record]:
-    """By title, with the judge's own model apart from its family."""
-    own = found["self_preference"]
-    parts = found["position"], found["verbosity"], own.get("own_model", own), own.get("own_family", own)
-    return dict(zip(_FAVOURS, (*parts, found["style"]), strict=True))
+def _alters_runs(result: BiasResult) -> bool:
+    return isinstance(result, ProbedBias) and result.kind is not None
 
 
-def _bias_of_all(name: str, tests: dict[str, dict[str, Record]], span: tuple[float, float]) -> Panel:
-    rows = [_bias_row(judge, own[name]) for judge, own in tests.items()]
+def _bias_of_all(
+    test: BiasTest, judges: dict[str, dict[BiasTest, BiasResult]], span: tuple[float, float]
+) -> Panel:
+    rows = [_bias_row(judge, own[test]) for judge, own in judges.items() if test in own]
     if why_undefined(row.estimate for row in rows):
-        reasons = list(dict.fromkeys(row.estimate["reason"] for row in rows))
+        reasons = list(dict.fromkeys(row.estimate.reason for row in rows))
         reason = reasons[0] if len(reasons) == 1 else "not tested for any judge, for several reasons"
-        return _bias_panel(f"{name.capitalize()}, {reason}.", [], span)
-    return _bias_panel(name.capitalize(), rows, span)
+        return _bias_panel(f"{test.title.capitalize()}, {reason}.", [], span)
+    return _bias_panel(test.title.capitalize(), rows, span)
 
 
-def _bias_panel(heading: str, rows: list[Row], span: tuple[float, float]) -> Panel:
+def _bias_panel(heading: str, rows: list[ForestRow], span: tuple[float, float]) -> Panel:
     return Panel(heading, rows, "share points", span, line=0, signed=True)
 
 
-def _bias_row(name: str, test: Record) -> Row:
-    status, effect, tolerance = test["status"], test["effect"], test["tolerance"]
-    if status in _UNTESTED or effect["value"] is None:
-        reason = f"{_UNTESTED.get(status, 'not measured')}: {effect.get('reason') or test['finding']}"
-        return Row(name, {"value": None, "reason": reason})
-    word = "suspected" if test["suspected"] else _STATUSES[status]
-    return Row(name, effect, status, f"{word} ({test['basis']})", (-tolerance, tolerance))
+def _bias_row(name: str, result: BiasResult) -> ForestRow:
+    if result.status in _UNTESTED or result.effect.value is None:
+        reason = f"{_UNTESTED.get(result.status, 'not measured')}: {result.effect.reason or result.finding}"
+        return ForestRow(name, Estimate.undefined(reason))
+    look, word = _STATUSES[result.status]
+    remark = f"{'suspected' if result.suspected else word} ({result.basis})"
+    return ForestRow(name, result.effect, look, remark, (-result.tolerance, result.tolerance))
 
 
-_LEFT = 62.0
-_COST_WIDTH, _LINE, _WIDEST_NAME = 230.0, 13.0, 120.0
-_WIDE = 20
-"""From this ratio of the dearest to the cheapest, the axis is logarithmic."""
-
-
-def cost(calibration: Record) -> "Figure":
+@captioned(
+    "Each dot is a judge, at the cost of judging 1,000 runs. Prefer the cheapest that is trusted: one "
+    "that agrees well may still be biased."
+)
+def cost(calibration: Calibration) -> "Figure":
     """The judges whose cost is known, on the measure that ranks them."""
-    costs = {each["name"]: each["cost_per_1000"] for each in judges_of(calibration, None)}
-    verdicts = {each["name"]: each["verdict"] for each in judges_of(calibration, None)}
-    measure = calibration["ranking"]["measure"]
-    known = [
-        each
-        for each in calibration["ranking"]["judges"]
-        if costs[each["name"]] is not None and ends_of(each["score"])
-    ]
+    verdicts = {each.name: each.verdict for each in best_first(calibration, None)}
+    costs = {each.name: each.cost_per_1000 for each in calibration.judges if each.cost_per_1000 is not None}
+    measure = calibration.ranking.measure
+    known = [each for each in calibration.ranking.judges if each.name in costs and ends_of(each.score)]
     if len(known) < 2:
         raise NothingToDraw("Agreement against cost needs two judges whose cost and agreement are known.")
     judges, unit = known[:MOST_ROWS], unit_of(measure)
-    prices, scores = [costs[each["name"]] for each in judges], [ends_of(each["score"]) for each in judges]
+    prices, scores = [costs[each.name] for each in judges], [ends_of(each.score) for each in judges]
     places, ticks, logarithmic = _price_axis(prices)
     points = [(x, ends[0]) for x, ends in zip(places, scores, strict=True)]
     beaten = [(x, y) for x, y in points if any(a <= x and b >= y and (a, b) != (x, y) for a, b in points)]
-    trivial = [each["score"]["value"] for each in calibration["trivial"] if ends_of(each["score"])]
+    trivial = [each.score.value for each in calibration.trivial if each.score.value is not None]
     notes = [
         "Upright lines are 95% intervals.",
         "A dot is hollow if another judge has as high an estimate for less, or a higher one for the same."
         * bool(beaten),
         "The dashed line is the best trivial judge." * bool(trivial),
-        f"Left out, with no known cost or score: {counted(len(costs) - len(known), 'judge')}."
-        * (len(costs) > len(known)),
+        f"Left out, with no known cost or score: {counted(len(verdicts) - len(known), 'judge')}."
+        * (len(verdicts) > len(known)),
         f"Left out: the {len(known) - MOST_ROWS:,} that agree least." * (len(known) > MOST_ROWS),
     ]
-    with canvas.titled("Agreement against cost", "Higher and further left is better.", notes) as sheet:
+    with titled("Agreement against cost", "Higher and further left is better.", notes) as canvas:
         height = max(200.0, _LINE * len(judges))
-        axes = sheet.axes(_LEFT, _COST_WIDTH, height)
-        left, right = canvas.padded([*places, *(place for place, _ in ticks)])
-        limits = canvas.padded([*trivial, *(end for ends in scores for end in ends)])
+        axes = canvas.axes(_LEFT, _COST_WIDTH, height)
+        left, right = padded([*places, *(place for place, _ in ticks)])
+        limits = padded([*trivial, *(end for ends in scores for end in ends)])
         axes.set(xlim=(left, right), ylim=limits)
-        sheet.x_ticks(axes, ticks)
-        sheet.y_ticks(axes, canvas.round_ticks(limits, unit), measure)
+        canvas.x_ticks(axes, ticks)
+        canvas.y_ticks(axes, round_ticks(limits, unit), measure)
         if trivial:
-            canvas.lines(
-                axes, [[(left, max(trivial)), (right, max(trivial))]], canvas.GREY, 0.9, linestyle="dashed"
-            )
+            lines(axes, [[(left, max(trivial)), (right, max(trivial))]], GREY, 0.9, linestyle="dashed")
         spans = [[(x, end) for end in ends[1:]] for x, ends in zip(places, scores, strict=True)]
-        canvas.lines(axes, [[(x, y), (right, y)] for x, y in points], "#999999", 0.6, linestyle="dotted")
-        canvas.lines(axes, spans, canvas.BLUE, 1.4, gid="intervals")
-        canvas.dots(axes, beaten, canvas.BLUE, "o", markerfacecolor="white")
-        canvas.dots(axes, [each for each in points if each not in beaten], canvas.BLUE, "o")
-        names = min(max(width(each["name"], canvas.SMALL) for each in judges), _WIDEST_NAME)
-        levels, edge = [sheet.level(axes, y) for _, y in points], _LEFT + _COST_WIDTH
+        lines(axes, [[(x, y), (right, y)] for x, y in points], "#999999", 0.6, linestyle="dotted")
+        lines(axes, spans, BLUE, 1.4, gid="intervals")
+        dots(axes, beaten, BLUE, "o", markerfacecolor="white")
+        dots(axes, [each for each in points if each not in beaten], BLUE, "o")
+        names = min(max(width(each.name, SMALL) for each in judges), _WIDEST_NAME)
+        levels, edge = [canvas.level(axes, y) for _, y in points], _LEFT + _COST_WIDTH
         for judge, price, level, y in zip(
-            judges, prices, levels, _apart(levels, sheet.y + height), strict=True
+            judges, prices, levels, _apart(levels, canvas.y + height), strict=True
         ):
-            sheet.rule([edge, edge + 14], [level, y], "#999999")
-            sheet.write(edge + 17, y, fitted(judge["name"], canvas.SMALL, _WIDEST_NAME), canvas.SMALL)
-            figures = f"{with_interval(judge['score'], unit)}, {_price(price)}, {verdicts[judge['name']]}"
-            sheet.write(edge + 25 + names, y, figures, canvas.SMALL, canvas.GREY)
+            canvas.rule([edge, edge + 14], [level, y], "#999999")
+            canvas.write(edge + 17, y, fitted(judge.name, SMALL, _WIDEST_NAME), SMALL)
+            figures = f"{with_interval(judge.score, unit)}, {_price(price)}, {verdicts[judge.name]}"
+            canvas.write(edge + 25 + names, y, figures, SMALL, GREY)
         title = "cost of judging 1,000 runs" + ", on a log scale" * logarithmic
-        sheet.write(
-            _LEFT + _COST_WIDTH / 2, sheet.y + height + 23, title, canvas.SMALL, canvas.GREY, ha="center"
-        )
-        sheet.y += height + 34
-    return sheet.figure
+        canvas.write(_LEFT + _COST_WIDTH / 2, canvas.y + height + 23, title, SMALL, GREY, ha="center")
+        canvas.y += height + 34
+    return canvas.figure
 
 
 def _price(dollars: float) -> str:
@@ -301,7 +317,7 @@ def _price_axis(prices: list[float]) -> tuple[list[float], list[tuple[float, str
     """Each price's place, the ticks, and whether they are logarithmic. If so, free has its own tick."""
     paid = [each for each in prices if each > 0]
     if not paid or max(paid) < _WIDE * min(paid):
-        return prices, canvas.round_ticks((0, max(prices) or 1), "dollars"), False
+        return prices, round_ticks((0, max(prices) or 1), "dollars"), False
     low, high = math.floor(math.log10(min(paid))), math.ceil(math.log10(max(paid)))
     step = math.ceil((high - low) / 5)
     ticks = [(float(power), exactly(10.0**power, "dollars")) for power in range(low, high + 1, step)]
@@ -317,13 +333,12 @@ def _apart(levels: list[float], bottom: float) -> list[float]:
     return [min(y, bottom - _LINE * (len(moved) - at - 0.5)) for at, y in enumerate(moved)]
 
 
-_DIAGRAM_WIDTH, _DIAGRAM_HEIGHT = 380.0, 250.0
-
-
 class Bin(NamedTuple):
+    """The items in one tenth of the stated probabilities: their mean probability, and the labels' rate."""
+
     items: int
     stated: float
-    rate: dict[str, Any]
+    rate: Estimate
 
 
 def bins_of(cases: Cases, judge: str) -> dict[int, Bin]:
@@ -334,17 +349,23 @@ def bins_of(cases: Cases, judge: str) -> dict[int, Bin]:
     tenths, found = np.minimum(np.floor(stated * BINS), BINS - 1), {}
     for at in np.unique(tenths):
         inside = tenths == at
-        rate = proportion(happened[inside], design[inside], exact_if_few=True).to_dict()
+        rate = proportion(happened[inside], design[inside], exact_if_few=True)
         found[int(at)] = Bin(int(inside.sum()), design[inside].mean(stated[inside]), rate)
     return found
 
 
-def reliability(calibration: Record, *, judge: str | None = None, cases: Cases | None = None) -> "Figure":
+@captioned(
+    "Items are grouped by the probability that the judge gave them. On the diagonal, it is as sure as it "
+    "should be."
+)
+def reliability(
+    calibration: Calibration, *, judge: str | None = None, cases: Cases | None = None
+) -> "Figure":
     """The rate in each tenth of the stated probabilities, weighted under a draw. It needs `cases`."""
-    own = judges_of(calibration, judge)[0]
+    own = one_judge(calibration, judge)
     if cases is None:
         raise NothingToDraw("A reliability diagram needs the labelled runs, not only the calibration.")
-    name = chosen(own["name"], cases.answers, "judge")
+    name = chosen(own.name, cases.answers, "judge")
     stated, _, design = stated_and_happened(cases.ratings, cases.answers[name])
     given = int((~np.isnan(stated)).sum())
     if not given:
@@ -352,7 +373,7 @@ def reliability(calibration: Record, *, judge: str | None = None, cases: Cases |
     if given < len(stated):
         raise NothingToDraw(f"Only {given:,} of {len(stated):,} scored items have a probability.")
     bins = bins_of(cases, name)
-    points = [(each.stated, each.rate["value"]) for each in bins.values()]
+    points = [(each.stated, ends_of(each.rate)[0]) for each in bins.values()]
     spans = [[(each.stated, end) for end in ends_of(each.rate)[1:]] for each in bins.values()]
     pairs, who = cases.ratings.scale.kind == "pairwise", labellers(cases.ratings.sources)
     left_out = len(cases.ratings.runs) - given
@@ -364,42 +385,44 @@ def reliability(calibration: Record, *, judge: str | None = None, cases: Cases |
         * bool(left_out),
     ]
     subtitle = "On the dashed line, its probabilities can be taken at face value."
-    with canvas.titled(f"How reliable the probabilities of {name} are", subtitle, notes) as sheet:
-        axes = sheet.axes(_LEFT, _DIAGRAM_WIDTH, _DIAGRAM_HEIGHT)
+    with titled(f"How reliable the probabilities of {name} are", subtitle, notes) as canvas:
+        axes = canvas.axes(_LEFT, _DIAGRAM_WIDTH, _DIAGRAM_HEIGHT)
         axes.set(xlim=(0, 1), ylim=(0, 1))
-        sheet.x_ticks(axes, canvas.round_ticks((0, 1), "share"))
-        sheet.y_ticks(
+        canvas.x_ticks(axes, round_ticks((0, 1), "share"))
+        canvas.y_ticks(
             axes,
-            canvas.round_ticks((0, 1), "share"),
+            round_ticks((0, 1), "share"),
             f"share that {who} {'gave to a' if pairs else 'passed'}",
         )
-        canvas.lines(axes, [[(0, 0), (1, 1)]], canvas.GREY, 0.9, linestyle="dashed")
-        canvas.lines(axes, spans, canvas.BLUE, 1.6, gid="intervals")
-        canvas.dots(axes, points, canvas.BLUE, "o", markersize=5)
-        _scores(sheet, own["agreement"]["pass_fail"], given)
-        sheet.y += _DIAGRAM_HEIGHT + 23
+        lines(axes, [[(0, 0), (1, 1)]], GREY, 0.9, linestyle="dashed")
+        lines(axes, spans, BLUE, 1.6, gid="intervals")
+        dots(axes, points, BLUE, "o", markersize=5)
+        _scores(canvas, own.agreement.pass_fail, given)
+        canvas.y += _DIAGRAM_HEIGHT + 23
         title = f"the judge's probability {'that a wins' if pairs else 'of a pass'}"
-        sheet.write(_LEFT + _DIAGRAM_WIDTH / 2, sheet.y, title, canvas.SMALL, canvas.GREY, ha="center")
-        sheet.y += 17
-        sheet.write(_LEFT - 6, sheet.y, "items", canvas.SMALL, canvas.GREY, ha="right")
+        canvas.write(_LEFT + _DIAGRAM_WIDTH / 2, canvas.y, title, SMALL, GREY, ha="center")
+        canvas.y += 17
+        canvas.write(_LEFT - 6, canvas.y, "items", SMALL, GREY, ha="right")
         for at in range(BINS):
             count = bins[at].items if at in bins else 0
-            sheet.write(
-                _LEFT + _DIAGRAM_WIDTH * (at + 0.5) / BINS, sheet.y, f"{count:,}", canvas.SMALL, ha="center"
+            canvas.write(
+                _LEFT + _DIAGRAM_WIDTH * (at + 0.5) / BINS, canvas.y, f"{count:,}", SMALL, ha="center"
             )
-        sheet.y += 14
-    return sheet.figure
+        canvas.y += 14
+    return canvas.figure
 
 
-def _scores(sheet: canvas.Sheet, found: Record, items: int) -> None:
-    names = {
-        "calibration_error": "calibration error (0 is best)",
-        "brier": "Brier score (0 is best)",
-        "auroc": "AUROC (1 is best)",
+def _scores(canvas: Canvas, found: PassFail, items: int) -> None:
+    scores = {
+        "calibration error (0 is best)": found.calibration_error,
+        "Brier score (0 is best)": found.brier,
+        "AUROC (1 is best)": found.auroc,
     }
     # The cases may be of another level than the record.
-    shown = [key for key in names if found.get(key, {}).get("n") == items]
-    for at, key in enumerate(shown):
-        x, y = _LEFT + _DIAGRAM_WIDTH + 24, sheet.y + 6 + 36 * at
-        sheet.write(x, y, names[key], canvas.SMALL, canvas.GREY)
-        sheet.write(x, y + 13, with_interval(found[key], "agreement"))
+    shown = [
+        (name, each) for name, each in scores.items() if each and each.value is not None and each.n == items
+    ]
+    for at, (name, each) in enumerate(shown):
+        x, y = _LEFT + _DIAGRAM_WIDTH + 24, canvas.y + 6 + 36 * at
+        canvas.write(x, y, name, SMALL, GREY)
+        canvas.write(x, y + 13, with_interval(each, "agreement"))

@@ -1,50 +1,63 @@
-"""Estimates in rows: a name, a dot with its interval, the figures and a remark.  Most plots are these."""
+"""Forest plots: a row for each estimate, with its name, a dot with its interval, the figures and a remark."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from judge_workbench.analysis.plots import canvas
 from judge_workbench.analysis.plots.canvas import (
+    BLUE,
+    GREEN,
     GREY,
     INK,
     MARGIN,
+    ORANGE,
     SIZE,
     SMALL,
+    VERMILION,
     WIDTH,
-    Record,
-    Sheet,
+    ZONE,
+    Canvas,
+    dots,
     ends_of,
     fitted,
+    lines,
+    padded,
+    round_ticks,
+    titled,
     width,
     with_interval,
 )
+from judge_workbench.records import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+Look = Literal["plain", "pass", "fail", "inconclusive", "aside", "reference"]
+
 MOST_ROWS, _ROWS_AT_EACH_END = 40, 12
 _ROW, _GAP = 16.0, 14.0
 WIDEST_NAME, _NARROWEST_NAME, _NARROWEST_PLOT, _WIDEST_REMARK = 200.0, 60.0, 150.0, 165.0
 # Colour, shape, and whether it is filled.
-_LOOKS = {
-    "plain": (canvas.BLUE, "o", True),
-    "pass": (canvas.GREEN, "o", True),
-    "fail": (canvas.VERMILION, "X", True),
-    "inconclusive": (canvas.ORANGE, "D", False),
+_LOOKS: dict[Look, tuple[str, str, bool]] = {
+    "plain": (BLUE, "o", True),
+    "pass": (GREEN, "o", True),
+    "fail": (VERMILION, "X", True),
+    "inconclusive": (ORANGE, "D", False),
     "aside": (GREY, "s", False),
     "reference": (INK, "s", True),
 }
 
 
 @dataclass(frozen=True)
-class Row:
+class ForestRow:
+    """One estimate."""
+
     name: str
-    estimate: Record
+    estimate: Estimate
     """Where it is undefined, its reason takes the place of the dot."""
-    look: str = "plain"
+    look: Look = "plain"
     remark: str = ""
     zone: tuple[float, float] | None = None
     """Shaded: where the estimate should be. An end may be infinite."""
@@ -55,14 +68,14 @@ class Panel:
     """Rows that share an axis."""
 
     heading: str
-    rows: Sequence[Row]
+    rows: Sequence[ForestRow]
     unit: str
     within: tuple[float, float] | None = None
     """The least that the axis spans."""
     line: float | None = None
     signed: bool = False
 
-    def figures(self, row: Row) -> str:
+    def figures(self, row: ForestRow) -> str:
         return with_interval(row.estimate, self.unit, signed=self.signed) if ends_of(row.estimate) else ""
 
 
@@ -76,22 +89,22 @@ class _Columns(NamedTuple):
 
 def forest(title: str, subtitle: str, panels: Sequence[Panel], notes: Iterable[str] = ()) -> "Figure":
     """A panel with no rows is only its heading. One with too many shows those at its start and its end."""
-    with canvas.titled(title, subtitle, ["Lines are 95% intervals.", *notes]) as sheet:
+    with titled(title, subtitle, ["Lines are 95% intervals.", *notes]) as canvas:
         columns = _columns(panels)
         for panel in panels:
-            sheet.paragraph(panel.heading, SIZE, INK, bold=bool(panel.rows))
+            canvas.paragraph(panel.heading, SIZE, INK, bold=bool(panel.rows))
             if panel.rows:
-                _draw(sheet, panel, columns)
-            sheet.y += 6
-    return sheet.figure
+                _draw(canvas, panel, columns)
+            canvas.y += 6
+    return canvas.figure
 
 
-def _shown(panel: Panel) -> list[Row]:
+def _shown(panel: Panel) -> list[ForestRow]:
     rows, half = list(panel.rows), _ROWS_AT_EACH_END
     if len(rows) <= MOST_ROWS:
         return rows
-    gap = {"value": None, "reason": f"{len(rows) - 2 * half:,} rows between these are left out"}
-    return [*rows[:half], Row("…", gap), *rows[-half:]]
+    gap = Estimate.undefined(f"{len(rows) - 2 * half:,} rows between these are left out")
+    return [*rows[:half], ForestRow("…", gap), *rows[-half:]]
 
 
 def _columns(panels: Sequence[Panel]) -> _Columns:
@@ -105,44 +118,44 @@ def _columns(panels: Sequence[Panel]) -> _Columns:
     return _Columns(MARGIN + min(names, WIDEST_NAME, room) + _GAP, start, remark)
 
 
-def _draw(sheet: Sheet, panel: Panel, columns: _Columns) -> None:
+def _draw(canvas: Canvas, panel: Panel, columns: _Columns) -> None:
     rows = _shown(panel)
-    sheet.y += 2
+    canvas.y += 2
     marks = [end for row in rows for end in (*ends_of(row.estimate), *(row.zone or ()))]
     marks = [each for each in (*marks, panel.line) if each is not None and abs(each) < float("inf")]
-    limits = canvas.padded(marks or [0.0], panel.within)
-    axes = sheet.axes(columns.plot, columns.figures - _GAP - columns.plot, _ROW * len(rows))
+    limits = padded(marks or [0.0], panel.within)
+    axes = canvas.axes(columns.plot, columns.figures - _GAP - columns.plot, _ROW * len(rows))
     axes.set(xlim=limits, ylim=(len(rows) - 0.5, -0.5))
     # No line crosses a row that has a reason in place of an estimate.
     spans = _filled(rows)
-    sheet.x_ticks(axes, canvas.round_ticks(limits, panel.unit, signed=panel.signed), spans)
+    canvas.x_ticks(axes, round_ticks(limits, panel.unit, signed=panel.signed), spans)
     _shade(axes, rows)
     if panel.line is not None:
-        canvas.lines(axes, [[(panel.line, end) for end in span] for span in spans], INK, 0.8, gid="line")
+        lines(axes, [[(panel.line, end) for end in span] for span in spans], INK, 0.8, gid="line")
     _mark(axes, rows)
     for at, row in enumerate(rows):
-        _write(sheet, sheet.y + _ROW * (at + 0.5), row, panel.figures(row), columns)
-    sheet.y += _ROW * len(rows) + 18
+        _write(canvas, canvas.y + _ROW * (at + 0.5), row, panel.figures(row), columns)
+    canvas.y += _ROW * len(rows) + 18
 
 
-def _filled(rows: Sequence[Row]) -> list[tuple[float, float]]:
+def _filled(rows: Sequence[ForestRow]) -> list[tuple[float, float]]:
     """From the top to the bottom of each run of rows that have estimates."""
     runs = groupby(range(len(rows)), key=lambda at: bool(ends_of(rows[at].estimate)))
     return [(own[0] - 0.5, own[-1] + 0.5) for known, run in runs if known and (own := list(run))]
 
 
-def _write(sheet: Sheet, y: float, row: Row, figures: str, columns: _Columns) -> None:
+def _write(canvas: Canvas, y: float, row: ForestRow, figures: str, columns: _Columns) -> None:
     name = fitted(row.name, SIZE, columns.plot - _GAP - MARGIN)
-    sheet.write(columns.plot - _GAP, y, name, color=GREY if row.look == "aside" else INK, ha="right")
+    canvas.write(columns.plot - _GAP, y, name, color=GREY if row.look == "aside" else INK, ha="right")
     if figures:
-        sheet.write(columns.figures, y, figures, SMALL)
-        sheet.write(columns.remark, y, fitted(row.remark, SMALL, _WIDEST_REMARK), SMALL, GREY)
+        canvas.write(columns.figures, y, figures, SMALL)
+        canvas.write(columns.remark, y, fitted(row.remark, SMALL, _WIDEST_REMARK), SMALL, GREY)
     else:
-        reason = fitted(row.estimate["reason"], SMALL, WIDTH - MARGIN - columns.plot)
-        sheet.write(columns.plot, y, reason, SMALL, GREY)
+        reason = fitted(row.estimate.reason or "", SMALL, WIDTH - MARGIN - columns.plot)
+        canvas.write(columns.plot, y, reason, SMALL, GREY)
 
 
-def _shade(axes: "Axes", rows: Sequence[Row]) -> None:
+def _shade(axes: "Axes", rows: Sequence[ForestRow]) -> None:
     from matplotlib.patches import PathPatch
     from matplotlib.path import Path
 
@@ -155,18 +168,18 @@ def _shade(axes: "Axes", rows: Sequence[Row]) -> None:
             )
             edges += [[(end, top), (end, bottom)] for end in row.zone if least <= end <= most]
     if boxes:
-        axes.add_artist(PathPatch(Path.make_compound_path(*boxes), color=canvas.ZONE, linewidth=0, zorder=0))
-        canvas.lines(axes, edges, GREY, 0.8, linestyle=(0, (2.5, 2.5)), gid="limits")
+        axes.add_artist(PathPatch(Path.make_compound_path(*boxes), color=ZONE, linewidth=0, zorder=0))
+        lines(axes, edges, GREY, 0.8, linestyle=(0, (2.5, 2.5)), gid="limits")
 
 
-def _mark(axes: "Axes", rows: Sequence[Row]) -> None:
+def _mark(axes: "Axes", rows: Sequence[ForestRow]) -> None:
     for look, (color, shape, filled) in _LOOKS.items():
         own = [
             (at, ends) for at, row in enumerate(rows) if row.look == look and (ends := ends_of(row.estimate))
         ]
         if own:
             spans = [[(end, at) for end in ends[1:]] for at, ends in own if ends[1:]]
-            canvas.lines(axes, spans, color, 1.8, zorder=3, gid="intervals")
+            lines(axes, spans, color, 1.8, zorder=3, gid="intervals")
             style = {"markersize": 7.5, "markeredgewidth": 0.3} if shape == "X" else {"markersize": 5}
             points = [(ends[0], at) for at, ends in own]
-            canvas.dots(axes, points, color, shape, markerfacecolor=color if filled else "white", **style)
+            dots(axes, points, color, shape, markerfacecolor=color if filled else "white", **style)

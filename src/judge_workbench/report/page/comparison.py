@@ -1,5 +1,6 @@
 """The page of a comparison."""
 
+from judge_workbench.analysis import plots
 from judge_workbench.errors import counted, some
 from judge_workbench.report.blocks import Block, Table, Text, rate
 from judge_workbench.report.comparison import (
@@ -71,7 +72,7 @@ def _differences(result: ComparisonRecord, sides: list[SideSummary]) -> tuple[Ca
         labelled=_who_labelled(sides),
         unknown=[*_unsettled(comparisons), *toned(lines, "warning"), *notes, *_left_out(sides), _OTHER_TASKS],
     )
-    parts: list[Part] = [Drawing("differences", result.to_dict()), *with_headings(rest)]
+    parts: list[Part] = [Drawing(plots.differences.of(result)), *with_headings(rest)]
     if (every := _split(difference_blocks(result, everything=True))[2]) != rest:
         parts.append(Fold(Text("Every metric"), with_headings(every)))
     return card, Section("The differences", parts)
@@ -92,7 +93,7 @@ def _tiles(found: PairedComparison) -> list[Tile]:
 
 def _tournament(found: Tournament, result: ComparisonRecord) -> tuple[Card, Section]:
     headline, lines, rest = _split(tournament_blocks(found, everything=True))
-    side, options = found.of, {"rubric": found.rubric}
+    side = found.of
     notes, matches = basis_notes(found), as_listed(found.matches)
     card = Card(
         headline,
@@ -102,11 +103,11 @@ def _tournament(found: Tournament, result: ComparisonRecord) -> tuple[Card, Sect
         labelled=_who_labelled([side]),
         unknown=[*notes, *_left_out([side]), _OTHER_TASKS],
     )
-    own = result.model_copy(update={"pairs": [found.model_copy(update={"matches": matches})]}).to_dict()
-    parts: list[Part] = [Drawing("win_rates", own, options)]
+    own = result.model_copy(update={"pairs": [found.model_copy(update={"matches": matches})]})
+    parts: list[Part] = [Drawing(plots.win_rates.of(own))]
     for part in with_headings(without(rest, notes)):
         if isinstance(part, Table) and isinstance(parts[-1], Heading):
-            part = Drawing("ranking", own, options, [part])
+            part = Drawing(plots.ranking.of(own), [part])
         parts.append(part)
     return card, Section(f"The match-ups in {side.name}: {found.rubric}", parts)
 

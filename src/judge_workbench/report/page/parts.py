@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from judge_workbench.analysis.cases import Cases
+from judge_workbench.analysis.plots.plot import PendingPlot
 from judge_workbench.report.blocks import Block, Text, Tone
 from judge_workbench.scoring.provenance import Provenance
 from judge_workbench.store.page import Kind
@@ -19,11 +20,9 @@ class Heading:
 
 @dataclass(frozen=True)
 class Drawing:
-    """A plot by its name in `PLOTS`. It is drawn only if the page has room."""
+    """A plot, which is drawn only if the page has room."""
 
-    name: str
-    record: Record
-    options: dict[str, Any] = field(default_factory=dict)
+    plot: PendingPlot
     figures: Sequence[Block] = ()
     """A table that only repeats it: folded under the plot, or shown in its place."""
 

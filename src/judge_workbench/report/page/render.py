@@ -11,12 +11,11 @@ from typing import Any
 from jinja2 import Environment
 from markupsafe import Markup
 
-from judge_workbench.analysis.plots import PLOTS, NothingToDraw, as_svg
+from judge_workbench.analysis.plots import NothingToDraw, as_svg
 from judge_workbench.errors import counted, cut, printable, some
 from judge_workbench.report.blocks import Table, Text
 from judge_workbench.report.draw import fitted
 from judge_workbench.report.page.browser import disagreement_browser
-from judge_workbench.report.page.captions import CAPTIONS
 from judge_workbench.report.page.parts import Card, Drawing, Fold, Heading, Origin, Page, Part, Section
 from judge_workbench.report.web import templates_of
 from judge_workbench.store.page import opening
@@ -120,9 +119,9 @@ class _Layout:
     def _plot(self, drawing: Drawing) -> Markup:
         if self.plots >= MOST_PLOTS or self.room["plots"] <= 0:
             return Markup("")
-        svg = as_svg(PLOTS[drawing.name].draw(drawing.record, **drawing.options))
+        svg = as_svg(drawing.plot.draw())
         self.plots += 1
-        return self._charged("plots", self.macros.plot(Markup(svg), CAPTIONS[drawing.name]))
+        return self._charged("plots", self.macros.plot(Markup(svg), drawing.plot.caption))
 
     def _within(self, kind: str, make: Callable[[], str]) -> Markup:
         html = self._charged(kind, make()) if self.room[kind] > 0 else Markup("")

@@ -1,5 +1,6 @@
 """The page of a score summary: a card for each number on top, and the evidence below."""
 
+from judge_workbench.analysis import plots
 from judge_workbench.errors import capitalised, counted
 from judge_workbench.records import MetricKey
 from judge_workbench.records.verdict import UNNAMED
@@ -54,7 +55,7 @@ def score_sections(summary: Summary, cards: list[Card], failures: Failures) -> l
     shown, every = listed_checks(summary)
     slices: list[Part] = []
     for column in summary.slices:
-        drawing = Drawing("score_slices", summary.to_dict(), {"column": column})
+        drawing = Drawing(plots.score_slices.of(summary, column=column))
         slices += [Heading(f"By {column}"), drawing, *slice_blocks(summary, column, shown)]
     ratings: list[Part] = [block for name in summary.people for block in rating_blocks(name, summary)]
     sections = [
@@ -199,10 +200,10 @@ def _judged(summary: Summary, cards: list[Card]) -> list[Part]:
         if ratings:
             parts += [
                 Heading("The systems' ratings"),
-                Drawing("ranking", summary.to_dict(), {"rubric": name}, ratings),
+                Drawing(plots.ranking.of(summary, rubric=name), ratings),
             ]
     if summary.rubrics:
-        drawing = Drawing("corrected", summary.to_dict(), figures=_corrected_table(summary))
+        drawing = Drawing(plots.corrected.of(summary), _corrected_table(summary))
         parts += [Heading("The judge alone, and corrected by labels"), drawing]
     return parts
 
@@ -222,7 +223,7 @@ def _checks(
     summary: Summary, shown: list[CheckLine], every: list[CheckLine], failures: Failures
 ) -> list[Part]:
     parts = with_headings([*family_blocks(summary, shown, every), *combined_blocks(summary)])
-    plot: list[Part] = [Heading("pass@k and pass^k"), Drawing("pass_k", summary.to_dict())]
+    plot: list[Part] = [Heading("pass@k and pass^k"), Drawing(plots.pass_k.of(summary))]
     if (trials := trials_table(summary, every)) and trials in parts:
         at = parts.index(trials)
         parts[at:at] = plot
