@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from judge_workbench.analysis import plots
 from judge_workbench.analysis.cases import Cases
 from judge_workbench.calls.progress import dollars
 from judge_workbench.errors import counted, cut, some
 from judge_workbench.records import Scale
 from judge_workbench.records.bias import bias_title
+from judge_workbench.records.calibration import Calibration
 from judge_workbench.records.dataset import DataDescription
 from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.report.blocks import Block, Table, Text, number
@@ -240,19 +242,22 @@ def _overview(record: Record, judges: list[Record], standing: Standing) -> list[
         _yardsticks(record),
         *ranking_blocks(record)[1:],
         *[Text(note, "quiet")] * bool(absent),
-        Drawing("ceiling", record, figures=ceiling_table(judges)),
+        Drawing(plots.ceiling.of(Calibration.from_dict(record)), figures=ceiling_table(judges)),
         Heading("Agreement with the labels"),
-        Drawing("recall", record, figures=[side_by_side(judges, Scale.from_dict(record["scale"]))]),
+        Drawing(
+            plots.recall.of(Calibration.from_dict(record)),
+            figures=[side_by_side(judges, Scale.from_dict(record["scale"]))],
+        ),
         Heading("Bias"),
-        Drawing("bias", record, figures=bias_table(judges)),
+        Drawing(plots.bias.of(Calibration.from_dict(record)), figures=bias_table(judges)),
         *not_testable(judges),
         Heading("Agreement against cost"),
-        Drawing("cost", record),
+        Drawing(plots.cost.of(Calibration.from_dict(record))),
     ]
 
 
 def _alone(judge: Record, record: Record, standing: Standing) -> list[Part]:
-    topics, options = evidence_by_topic(judge, record, brief=False), _options(judge, standing)
+    topics = evidence_by_topic(judge, record, brief=False)
     cost = judge["cost_per_1000"]
     return [
         Heading("Agreement with the labels"),
@@ -260,15 +265,21 @@ def _alone(judge: Record, record: Record, standing: Standing) -> list[Part]:
         Heading("Where it differs from the labels"),
         _confusion(judge, record, standing, topics["confusion"]),
         _yardsticks(record),
-        Drawing("ceiling", record, figures=[*ranking_blocks(record)[1:], *ceiling_table([judge])]),
+        Drawing(
+            plots.ceiling.of(Calibration.from_dict(record)),
+            figures=[*ranking_blocks(record)[1:], *ceiling_table([judge])],
+        ),
         *topics["yardsticks"],
         Heading("Bias"),
-        Drawing("bias", record, options, [each for each in topics["bias"] if isinstance(each, Table)]),
+        Drawing(
+            plots.bias.of(Calibration.from_dict(record), judge=judge["name"]),
+            [each for each in topics["bias"] if isinstance(each, Table)],
+        ),
         *(each for each in topics["bias"] if isinstance(each, Text)),
         *not_testable([judge]),
         *_reliability(judge, record, standing),
         Heading("Agreement against cost"),
-        Drawing("cost", record),
+        Drawing(plots.cost.of(Calibration.from_dict(record))),
         *([] if cost is None else [Text(f"Judging 1,000 runs costs {dollars(cost)}.")]),
         *_slices(judge, record, topics, pictured=True),
     ]
@@ -302,11 +313,10 @@ def _confusion(judge: Record, record: Record, standing: Standing, printed: list[
         isinstance(each, Table) and len(each.rows) == len(matrix["levels"]) for each in printed
     )
     binned = [] if is_whole else binned_table(judge, record, standing.cases)
-    return Drawing("confusion", record, _options(judge, standing), [*binned, *printed])
-
-
-def _options(judge: Record, standing: Standing) -> Record:
-    return {"judge": judge["name"], "cases": standing.cases}
+    return Drawing(
+        plots.confusion.of(Calibration.from_dict(record), judge=judge["name"], cases=standing.cases),
+        [*binned, *printed],
+    )
 
 
 def _reliability(judge: Record, record: Record, standing: Standing) -> list[Part]:
@@ -315,7 +325,10 @@ def _reliability(judge: Record, record: Record, standing: Standing) -> list[Part
     figures = [*reliability_table(judge["name"], standing.cases), *[Table(["", ""], rows)] * bool(rows)]
     return [
         Heading("Its probabilities"),
-        Drawing("reliability", record, _options(judge, standing), figures),
+        Drawing(
+            plots.reliability.of(Calibration.from_dict(record), judge=judge["name"], cases=standing.cases),
+            figures,
+        ),
     ]
 
 
@@ -323,7 +336,8 @@ def _slices(judge: Record, record: Record, topics: dict[str, list[Block]], pictu
     parts: list[Part] = []
     for column in judge["slices"]:
         drawing = Drawing(
-            "agreement_slices", record, {"judge": judge["name"], "column": column}, topics[f"by {column}"]
+            plots.agreement_slices.of(Calibration.from_dict(record), judge=judge["name"], column=column),
+            topics[f"by {column}"],
         )
         parts += [Heading(f"By {column}"), *([drawing] if pictured else drawing.figures)]
     return parts

@@ -5,8 +5,11 @@ from typing import Any
 
 from judge_workbench.analysis.cases import Cases
 from judge_workbench.analysis.plots import NothingToDraw
-from judge_workbench.analysis.plots.calibration import bias_tests, bins_of
-from judge_workbench.analysis.plots.confusion import table_of
+from judge_workbench.analysis.plots.calibration import bins_of
+from judge_workbench.analysis.plots.confusion_matrix import matrix_of
+from judge_workbench.analysis.plots.plot import one_judge
+from judge_workbench.records.bias import BiasResults
+from judge_workbench.records.calibration import Calibration
 from judge_workbench.report.blocks import Block, Table, number, percent, rate
 from judge_workbench.report.page.parts import Record
 from judge_workbench.stats.probabilities import BINS
@@ -15,7 +18,8 @@ from judge_workbench.stats.probabilities import BINS
 def binned_table(judge: Record, record: Record, cases: Cases | None) -> list[Block]:
     """The confusion matrix of a scale that has too many levels for a terminal."""
     try:
-        table = table_of(record, judge, cases)
+        typed = Calibration.from_dict(record)
+        table = matrix_of(typed, one_judge(typed, judge["name"]), cases)
     except NothingToDraw:
         return []
     rows = [
@@ -39,7 +43,13 @@ def ceiling_table(judges: list[Record]) -> list[Block]:
 
 def bias_table(judges: list[Record]) -> list[Block]:
     """A column for each of the plot's tests that has an effect."""
-    tests = {judge["name"]: bias_tests(judge["bias"]) for judge in judges}
+    tests = {
+        judge["name"]: {
+            test.title: each.to_dict()
+            for test, each in BiasResults.model_validate(judge["bias"], extra="ignore").by_part.items()
+        }
+        for judge in judges
+    }
     tolerances = {
         name: test["tolerance"]
         for own in tests.values()
