@@ -12,6 +12,7 @@ from judge_workbench.calibration.answers import (
     labels_and_verdicts,
     on_pass_mark,
     on_scale,
+    stated_and_happened,
 )
 from judge_workbench.calibration.ratings import (
     Ratings,
@@ -21,7 +22,7 @@ from judge_workbench.calibration.ratings import (
     passing,
     unit_range,
 )
-from judge_workbench.records import PAIRWISE, Estimate
+from judge_workbench.records import Estimate
 from judge_workbench.records.calibration import (
     Agreement,
     AltTest,
@@ -42,7 +43,7 @@ from judge_workbench.stats.agreement import (
     matthews,
 )
 from judge_workbench.stats.alpha import krippendorff_alpha
-from judge_workbench.stats.arrays import Flags, Floats, Ints
+from judge_workbench.stats.arrays import Floats, Ints
 from judge_workbench.stats.correlation import group_order, kendall_tau, spearman
 from judge_workbench.stats.design import SampleDesign
 from judge_workbench.stats.means import bounded_mean, proportion
@@ -158,18 +159,6 @@ def alt_test(ratings: Ratings, answers: Answers, *, epsilon: float = DEFAULT_EPS
         raters=len(tested),
         caveat=caveat,
     )
-
-
-def stated_and_happened(ratings: Ratings, answers: Answers) -> tuple[Floats, Flags, SampleDesign]:
-    """For the scored items with an outcome: a pass or a failure, or a chosen side. `stated` may be NaN."""
-    if ratings.scale.kind == "pairwise":
-        happened, known = ratings.consensus == PAIRWISE.position("a"), decided(ratings.consensus)
-    elif ratings.scale.pass_at is not None:
-        happened, known = passing(ratings.consensus, ratings.scale) == 1, ~np.isnan(ratings.consensus)
-    else:
-        happened = known = np.zeros(len(ratings.runs), dtype=bool)
-    used = known & ~np.isnan(answers.position)
-    return answers.probability[used], happened[used], ratings.design[used]
 
 
 def _probability_scores(ratings: Ratings, answers: Answers) -> dict[str, Estimate]:

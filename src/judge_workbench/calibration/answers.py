@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from judge_workbench.calibration.ratings import Ratings, passing, positions_of
 from judge_workbench.records import PAIRWISE, JudgeInfo, Judgement, Scale, Status, Verdicts
-from judge_workbench.stats.arrays import Floats, as_codes
+from judge_workbench.stats.arrays import Flags, Floats, as_codes
 from judge_workbench.stats.design import SampleDesign
 
 _NO_UNIT = Judgement(Status.MISSING, problem="The judge gave no verdict for this unit.")
@@ -111,3 +111,15 @@ def labels_and_verdicts(ratings: Ratings, answers: Answers) -> tuple[Floats, Flo
     if answers.share_scale(ratings):
         return ratings.position, answers.position, ratings.scale.graded
     return passing(ratings.position, ratings.scale), answers.position, False
+
+
+def stated_and_happened(ratings: Ratings, answers: Answers) -> tuple[Floats, Flags, SampleDesign]:
+    """For the scored items with an outcome: a pass or a failure, or a chosen side. `stated` may be NaN."""
+    if ratings.scale.kind == "pairwise":
+        happened, known = ratings.consensus == PAIRWISE.position("a"), decided(ratings.consensus)
+    elif ratings.scale.pass_at is not None:
+        happened, known = passing(ratings.consensus, ratings.scale) == 1, ~np.isnan(ratings.consensus)
+    else:
+        happened = known = np.zeros(len(ratings.runs), dtype=bool)
+    used = known & ~np.isnan(answers.position)
+    return answers.probability[used], happened[used], ratings.design[used]

@@ -32,7 +32,7 @@ from judge_workbench.analysis.plots.plot import (
     one_judge,
     why_undefined,
 )
-from judge_workbench.calibration.agreement import stated_and_happened
+from judge_workbench.calibration.answers import stated_and_happened
 from judge_workbench.calibration.requirements import requirement_title
 from judge_workbench.errors import capitalised, counted
 from judge_workbench.records import Estimate
