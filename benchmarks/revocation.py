@@ -31,7 +31,7 @@ from judge_workbench.records import (
 )
 from judge_workbench.records.estimate import plain
 from judge_workbench.scoring.evidence import drift
-from judge_workbench.scoring.people import People
+from judge_workbench.scoring.people import HumanLabels
 from judge_workbench.stats.arrays import Flags
 
 Rng = np.random.Generator
@@ -64,7 +64,7 @@ def calibration(truth: Flags, judged: Flags, rng: Rng, tasks: list[str] | None =
 def revokes(
     calibrated: Calibrated, truth: Flags, judged: Flags, size: int, rng: Rng, tasks: list[str] | None = None
 ) -> bool:
-    people = People.of(*labelled(truth, judged, size, rng, tasks))
+    people = HumanLabels.of(*labelled(truth, judged, size, rng, tasks))
     assert people is not None
     return drift(people, calibrated) is not None
 

@@ -15,7 +15,7 @@ from judge_workbench.labelling.draws import new_draw
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.records import Dataset, MetricKey
 from judge_workbench.records.label import Entry, Label
-from judge_workbench.scoring.people import People
+from judge_workbench.scoring.people import HumanLabels
 from judge_workbench.workflows.label import open_rubric
 from tests.support.gates import decided, status
 from tests.support.labelled_runs import RUBRIC, RUNS, rows, score, trust
@@ -81,7 +81,7 @@ def test_a_random_sample_and_a_draw_together_are_unbiased_and_cover():
         others = rng.choice(len(runs), 60, replace=False)
         given = [*drawn[:25], *(Label(str(at), "rater", "pass" if truth[at] else "fail") for at in others)]
         sampling = Sampling.of(Dataset("", runs, sampling="random"), given, alone.draws, [])
-        labelled = People.of(runs, assessment, given, sampling).on(MetricKey("rubric"))
+        labelled = HumanLabels.of(runs, assessment, given, sampling).on(MetricKey("rubric"))
         found.append(labelled.figure(np.ones(len(runs), dtype=bool)).these_runs)
     assert min(each.n for each in found) > 60
     assert np.mean([each.value for each in found]) == pytest.approx(truth.mean(), abs=0.012)

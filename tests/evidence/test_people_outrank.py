@@ -14,7 +14,7 @@ from judge_workbench.api.validate import validate
 from judge_workbench.labelling.draws import new_draw
 from judge_workbench.records import MetricKey
 from judge_workbench.records.label import Entry, Label
-from judge_workbench.scoring.people import People
+from judge_workbench.scoring.people import HumanLabels
 from judge_workbench.workflows.label import open_rubric
 from tests.support.gates import decided, obstacles, status
 from tests.support.labelled_runs import RUBRIC, RUNS, rows, score, trust
@@ -253,7 +253,7 @@ def test_no_gate_passes_that_a_census_of_labels_fails(base, old):
 def test_the_gaps_interval_covers_under_an_uneven_draw():
     rng, covered = np.random.default_rng(0), []
     for _ in range(200):
-        people = People.of(*revocation.labelled(*revocation.system(0.1, rng), 60, rng))
+        people = HumanLabels.of(*revocation.labelled(*revocation.system(0.1, rng), 60, rng))
         gap = people.on(MetricKey("rubric")).gap(np.ones(len(people.runs), dtype=bool))
         covered.append(gap.low <= 0.12 <= gap.high)
     assert np.mean(covered) == pytest.approx(0.95, abs=3 * (0.95 * 0.05 / len(covered)) ** 0.5)

@@ -25,11 +25,11 @@ from judge_workbench.records import (
     Status,
     Verdicts,
 )
-from judge_workbench.records.estimate import rescaled
+from judge_workbench.records.estimate import Decision, rescaled
 from judge_workbench.records.record import Omitted, OmittedIfEmpty, Record
 from judge_workbench.records.scale import WIN_FOR_A
 from judge_workbench.scoring.estimators import Estimator, NoEstimator, fit_estimator
-from judge_workbench.scoring.people import Labelled, People, excludes_zero, less
+from judge_workbench.scoring.people import HumanLabels, LabelledMetric, independent_difference
 from judge_workbench.scoring.rubric_metrics import ends_of
 from judge_workbench.stats.arrays import Flags
 from judge_workbench.stats.clusters import Z
@@ -112,7 +112,7 @@ class Evidence:
     """That calibration, if it is current."""
     labels: list[Label]
     correction: Estimator | None
-    people: People | None = None
+    people: HumanLabels | None = None
     drift: "Drift | None" = None
     far: Sequence[str] = ()
 
@@ -123,7 +123,7 @@ class Evidence:
         standing: tuple[dict[str, Any], Calibrated | None],
         labels: list[Label],
         correction: Estimator | None,
-        people: People | None,
+        people: HumanLabels | None,
         *,
         fresh: bool = True,
     ) -> "Evidence":
@@ -188,7 +188,7 @@ def without_judge(
         {run.id: Judgement(Status.NOT_APPLICABLE) for run in runs},
     )
     blank = Assessment(name, scale, [nobody], _LABELS)
-    people = People.of(runs, blank, labels, sampling)
+    people = HumanLabels.of(runs, blank, labels, sampling)
     # Labels that were picked by what they say give a judge's error rates, and no rate of their own.
     is_by_label = sampling.kind == "by-label"
     found = fit_estimator(
@@ -251,22 +251,22 @@ class Drift:
         )
 
 
-def drift(people: People, calibrated: Calibrated | None) -> Drift | None:
+def drift(people: HumanLabels, calibrated: Calibrated | None) -> Drift | None:
     """Where the gap is surely more than `TOLERANCE` from the calibration's; without one, from 0."""
     everywhere = np.ones(len(people.runs), dtype=bool)
     for key in _headlines(people, calibrated):
         labelled = people.on(key)
         for each in labelled.samples(everywhere) if labelled else ():
             moved = shift_in(str(key), people, each, everywhere, calibrated)
-            if moved and excludes_zero(moved.shift, TOLERANCE):
+            if moved and moved.shift.against(least=-TOLERANCE, most=TOLERANCE) is Decision.FAIL:
                 return moved
     return None
 
 
 def shift_in(
     key: str,
-    people: People,
-    labelled: Labelled,
+    people: HumanLabels,
+    labelled: LabelledMetric,
     runs: Flags,
     calibrated: Calibrated | None,
     *,
@@ -288,10 +288,10 @@ def shift_in(
             (-1 if is_lower_better else 1) * (each or 0) for each in (before.value, before.low, before.high)
         ]
         before = Estimate(ends[0], min(0, *ends), max(0, *ends))
-    return Drift(parsed, gap, before, less(gap, before))
+    return Drift(parsed, gap, before, independent_difference(gap, before))
 
 
-def _scale(people: People) -> Scale:
+def _scale(people: HumanLabels) -> Scale:
     return people.judged.leading.judge.answers_on(people.judged.scale)
 
 
@@ -299,7 +299,7 @@ def _is_by_label(record: dict[str, Any]) -> bool:
     return bool(record.get("sampling", {}).get("kind") == "by-label")
 
 
-def _headlines(people: People, calibrated: Calibrated | None) -> Iterator[MetricKey]:
+def _headlines(people: HumanLabels, calibrated: Calibrated | None) -> Iterator[MetricKey]:
     """The metrics whose gap a calibration measures."""
     (record, judge), scale = calibrated or ({}, {}), _scale(people)
     name, is_of_runs = people.judged.name, record.get("level", "run") == "run"
@@ -317,7 +317,7 @@ def _headlines(people: People, calibrated: Calibrated | None) -> Iterator[Metric
             yield MetricKey(name, "mean")
 
 
-def _peoples_rate(labelled: Labelled, runs: Flags, gap: Estimate) -> float:
+def _peoples_rate(labelled: LabelledMetric, runs: Flags, gap: Estimate) -> float:
     return float(np.clip(np.nanmean(labelled.judged[runs[labelled.owners]]) - (gap.value or 0), 0, 1))
 
 

@@ -26,7 +26,7 @@ from judge_workbench.records import (
     Value,
     Verdicts,
 )
-from judge_workbench.records.estimate import rescaled
+from judge_workbench.records.estimate import Decision, rescaled
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.rubrics import Rubric
 from judge_workbench.scoring.estimators import estimator_for
@@ -45,7 +45,7 @@ _NOTHING = Estimate.undefined("none of these runs has a label")
 
 
 @dataclass(frozen=True)
-class Figure:
+class LabelEstimate:
     """What people's labels give for a metric, or for a difference in it."""
 
     estimate: Estimate
@@ -56,12 +56,12 @@ class Figure:
     """Whether the labelled runs are known to stand for the rest. Otherwise it can only cast doubt."""
 
     def contradicts(self, judged: float) -> bool:
-        low, high = self.these_runs.low, self.these_runs.high
-        return low is not None and high is not None and not low - 1e-9 <= judged <= high + 1e-9
+        """Whether the judge's figure for these runs is outside the interval, by more than rounding."""
+        return self.these_runs.against(least=judged - 1e-9, most=judged + 1e-9) is Decision.FAIL
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledMetric:
     """One metric by people and by the judge. Each array has an entry for each run, or each unit."""
 
     items: LabelledRuns
@@ -73,7 +73,7 @@ class Labelled:
     """The items whose value a person's label decided. A failed check decides some others."""
     sampling: Sampling
     ends: tuple[float, float] = (0.0, 1.0)
-    undrawn: "Labelled | None" = None
+    undrawn: "LabelledMetric | None" = None
     """The labels that no draw chose, where there are draws too."""
 
     @cached_property
@@ -86,7 +86,7 @@ class Labelled:
         is_of_runs = len(np.unique(self.owners)) == len(self.owners)
         return is_of_runs and self._basis == "labels"
 
-    def figure(self, runs: Flags) -> Figure | None:
+    def figure(self, runs: Flags) -> LabelEstimate | None:
         """Over the flagged runs, or `None` where their labels give no interval."""
         within, tail = runs[self.owners], tail_at(self.sampling.looks)
         if not (within & self.by_people).any():
@@ -94,10 +94,10 @@ class Labelled:
         estimate = self._mean(within, "system", tail)
         if estimate.low is None:
             return None
-        return Figure(estimate, self._mean(within, "runs", tail), self.is_sample)
+        return LabelEstimate(estimate, self._mean(within, "runs", tail), self.is_sample)
 
     def contradicts(self, judged: float | None, runs: Flags) -> bool:
-        """Whether they rule out the judge's share on the flagged runs; without one, all within its bounds."""
+        """Whether the labels rule out the judge's share; if it has none, every share within its bounds."""
         if (figure := self.figure(runs)) is None:
             return False
         if judged is None:
@@ -105,10 +105,11 @@ class Labelled:
             judged = float(np.clip(figure.these_runs.value or 0, low, high))
         return figure.contradicts(judged)
 
-    def samples(self, runs: Flags) -> list["Labelled"]:
-        """Those that count on the flagged runs: these labels, and the undrawn until a draw replaces them.
+    def samples(self, runs: Flags) -> list["LabelledMetric"]:
+        """The sets of labels to check the judge against: all of them, and apart those that no draw chose.
 
-        It must be finished, and have as many labels as they do, or else rule out what they show.
+        The undrawn stop counting once a finished draw has as many labels on the flagged runs, or rules out
+        their figure.
         """
         if self.undrawn is None:
             return [self]
@@ -118,19 +119,19 @@ class Labelled:
             if 2 * (own & theirs).sum() <= own.sum():
                 return [self]
             drawn, other = self.figure(runs), undrawn.figure(runs)
-            if drawn and other and excludes_zero(less(drawn.these_runs, other.these_runs)):
+            if drawn and other and independent_difference(drawn.these_runs, other.these_runs).excludes(0):
                 return [self]
         return [self, undrawn]
 
     def change_from(
-        self, before: "Labelled", runs: tuple[Flags, Flags], tasks: tuple[Ints, Ints]
-    ) -> Figure | None:
+        self, before: "LabelledMetric", runs: tuple[Flags, Flags], tasks: tuple[Ints, Ints]
+    ) -> LabelEstimate | None:
         """This side less `before`. A task that both have has one code in `tasks`."""
         old, new = before.figure(runs[0]), self.figure(runs[1])
         if old is None or new is None:
             return None
         if "error rates" in (before._basis, self._basis):
-            estimate = less(new.estimate, old.estimate)
+            estimate = independent_difference(new.estimate, old.estimate)
         else:
             one, other = (
                 replace(side.items, clusters=codes[side.owners])
@@ -140,7 +141,9 @@ class Labelled:
             within = runs[0][before.owners], runs[1][self.owners]
             found = corrected_difference(one, other, within=within, tail=tail)
             estimate = rescaled(found, 0, self.ends[1] - self.ends[0])
-        return Figure(estimate, less(new.these_runs, old.these_runs), old.is_sample and new.is_sample)
+        return LabelEstimate(
+            estimate, independent_difference(new.these_runs, old.these_runs), old.is_sample and new.is_sample
+        )
 
     def certain(self, runs: Flags) -> tuple[float, float]:
         """The least and the most that it can be on the flagged runs, whatever the unlabelled ones are."""
@@ -156,7 +159,7 @@ class Labelled:
             return _NOTHING
         if self._basis == "error rates":
             own, found = float(self.judged[scored].mean()), self._by_error_rates(scored)
-            return found if found.low is None else less(Estimate(own, own, own), found)
+            return found if found.low is None else independent_difference(Estimate(own, own, own), found)
         return paired_gap(self.items, judged, tail=tail_at(self.sampling.looks))
 
     def _mean(self, within: Flags, about: About, tail: float) -> Estimate:
@@ -177,17 +180,17 @@ class Labelled:
         return rescaled(found, float(hits / count), float((hits + rest.sum()) / count))
 
 
-def less(one: Estimate, other: Estimate) -> Estimate:
-    """The difference of two independent estimates that each have a value."""
+def independent_difference(one: Estimate, other: Estimate) -> Estimate:
+    """`one` less `other`. Each must have a value."""
     return from_own_intervals(other, one, 0.0, one.n + other.n).estimate
 
 
 def in_place_of(
-    judged: Estimate, by_rubric: Sequence[Labelled], runs: Flags, *, is_contradicted: bool
+    judged: Estimate, by_rubric: Sequence[LabelledMetric], runs: Flags, *, is_contradicted: bool
 ) -> Estimate | None:
     """People's figure for a share on the flagged runs, or why there is none; `None` if the judge's stands.
 
-    `is_contradicted` says that it is already known not to, as for a slice of runs on which it is wrong.
+    `is_contradicted` sets the judge's figure aside regardless, as in a slice of runs that contradict it.
     """
     against = [[e for e in own.samples(runs) if e.contradicts(judged.value, runs)] for own in by_rubric]
     if not (is_contradicted or any(against)):
@@ -205,12 +208,8 @@ def in_place_of(
     return replace(found, method=f"{found.method}, from people's labels")
 
 
-def excludes_zero(estimate: Estimate, tolerance: float = 0.0) -> bool:
-    return (estimate.low or 0) > tolerance or (estimate.high or 0) < -tolerance
-
-
 @dataclass(frozen=True)
-class People:
+class HumanLabels:
     """People's settled labels of some of these runs, under one rubric."""
 
     runs: Sequence[Run]
@@ -234,7 +233,7 @@ class People:
         sampling: Sampling,
         rubric: Rubric | None = None,
         steps: Steps | None = None,
-    ) -> "People | None":
+    ) -> "HumanLabels | None":
         """`None` without a usable label by a person: a model's labels outrank no judge."""
         labels, lead = [each for each in labels if each.source == "human"], assessment.leading
         scale, answers = assessment.scale, lead.judge.answers_on(assessment.scale)
@@ -270,7 +269,7 @@ class People:
         ids = [run.id for run in self.runs]
         return [self._with(dict.fromkeys(ids, Judgement(Status.SCORED, levels[at]))) for at in (0, -1)]
 
-    def on(self, key: MetricKey) -> Labelled | None:
+    def on(self, key: MetricKey) -> LabelledMetric | None:
         """One of the rubric's own metrics, if it is a mean of items that people labelled."""
         lead = self.judged.leading
         scale, key = (
@@ -298,8 +297,11 @@ class People:
             self._labelled(self.sampling, places.astype(np.int64), truth, judged), ends=(low, high)
         )
 
-    def within(self, by_people: Column, by_judge: Column, at_ends: Sequence[Column]) -> Labelled | None:
-        """A metric that combines the rubric with others. `at_ends` is it under `at_either_end`."""
+    def within(self, by_people: Column, by_judge: Column, at_ends: Sequence[Column]) -> LabelledMetric | None:
+        """A combined rate, from its column with people's labels and with the judge's verdicts.
+
+        `at_ends` are its columns under `at_either_end`. Where they agree, no label could change the run.
+        """
         places = np.flatnonzero(by_people.sizes)
         if not (self.whole and len(places)):
             return None
@@ -310,7 +312,7 @@ class People:
 
     def _labelled(
         self, sampling: Sampling, owners: Ints, truth: Floats, judged: Floats, settled: Flags | None = None
-    ) -> Labelled:
+    ) -> LabelledMetric:
         """Items that another criterion has `settled` need no label: they are a stratum known in full."""
         settled = np.zeros(len(owners), dtype=bool) if settled is None else settled
         scores, strata = Scores.of(self.judged, self.runs), sampling.strata
@@ -322,7 +324,7 @@ class People:
         predictions = scores.values[owners] if estimator_for(sampling).uses_scores else None
         strata = np.where(settled, strata[owners].max(initial=0) + 1, strata[owners])
         items = LabelledRuns(truth, sampling.chosen[owners] | settled, strata, clusters[owners], predictions)
-        found = Labelled(items, judged, owners, ~np.isnan(truth) & ~settled, sampling)
+        found = LabelledMetric(items, judged, owners, ~np.isnan(truth) & ~settled, sampling)
         if sampling.undrawn is None:
             return found
         own = np.where(sampling.undrawn.chosen[owners] | settled, truth, np.nan)

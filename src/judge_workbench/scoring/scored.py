@@ -14,7 +14,7 @@ from judge_workbench.records import Assessment, Draw, Estimate, MetricKey, Run
 from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.estimators import Estimator
 from judge_workbench.scoring.evidence import Evidence
-from judge_workbench.scoring.people import Labelled, People, in_place_of
+from judge_workbench.scoring.people import HumanLabels, LabelledMetric, in_place_of
 from judge_workbench.scoring.rubric_metrics import metrics_of, ratings
 from judge_workbench.stats.arrays import Flags
 from judge_workbench.store import Results
@@ -25,6 +25,8 @@ Origin = Metric | Assessment
 
 @dataclass(frozen=True)
 class Scored:
+    """Runs with their verdicts, checks, labels and calibrations, from which any figure can be computed."""
+
     results: Results
     measured: Measured
     evidence: dict[str, Evidence]
@@ -47,6 +49,7 @@ class Scored:
         return self.results.dataset.runs
 
     def flags(self, places: Sequence[int]) -> Flags:
+        """For each run, whether it is at one of `places`."""
         return np.isin(np.arange(len(self.runs)), places)
 
     def correction(self, rubric: str) -> Estimator | None:
@@ -76,7 +79,7 @@ class Scored:
         return found | measured | self._contradicted(measured, places)
 
     def ratings(self, rubric: Assessment, runs: Sequence[Run] | None = None) -> dict[str, Estimate]:
-        """Of the systems in pairs. With no judge, they need labels that stand for all the pairs."""
+        """Rate the systems of a pairwise rubric. With no judge, that needs a sample of labelled pairs."""
         correction = self.correction(rubric.name)
         is_unfounded = self.is_unjudged(rubric) and not (correction and correction.basis == "labels")
         if rubric.scale.kind != "pairwise" or is_unfounded:
@@ -87,7 +90,7 @@ class Scored:
     def _contradicted(
         self, by_judge: dict[str, Estimate], places: Sequence[int] | None = None
     ) -> dict[str, Estimate]:
-        """What stands for each combined rate that labels contradict, over all the runs or at `places`."""
+        """People's figure for each combined rate that labels contradict, over all the runs or at `places`."""
         runs = self.flags(range(len(self.runs)) if places is None else places)
         found: dict[str, Estimate] = {}
         for key, labelled in self._combined_by_people.items():
@@ -104,19 +107,19 @@ class Scored:
         return {key: by_judge[key] for key in self._contradicted(by_judge)}
 
     @cached_property
-    def _combined_by_people(self) -> dict[str, list[Labelled]]:
+    def _combined_by_people(self) -> dict[str, list[LabelledMetric]]:
         keys = (key for key in self.measured.columns if MetricKey.parse(key).name in self.measured.combined)
         found = {key: list(self.by_people(key).values()) for key in keys if self.results.assessments}
         return {key: each for key, each in found.items() if each}
 
     def origin(self, key: str) -> Origin | None:
-        """What an estimate of this name would come from. It may not give that very one."""
+        """The rubric or check that the key names, whether or not it has that part or level."""
         parsed = self.parse(key)
         rubric = next((each for each in self.rubrics if each.name == parsed.name), None)
         return rubric or next((each for each in self.measured.metrics if each.name == parsed.declared), None)
 
     def rubrics_behind(self, key: str, origin: Origin) -> list[str]:
-        """Those whose verdicts an estimate is made from."""
+        """The rubrics whose verdicts an estimate is made from."""
         if isinstance(origin, Assessment):
             return [origin.name]
         parsed = MetricKey.parse(key)
@@ -142,7 +145,7 @@ class Scored:
         results = replace(self.results, assessments=own)
         return replace(self, results=results, measured=self.measured.with_verdicts([*own, *self.unjudged]))
 
-    def by_people(self, key: str) -> dict[str, Labelled]:
+    def by_people(self, key: str) -> dict[str, LabelledMetric]:
         """A metric as people's labels give it, for each labelled rubric behind it."""
         origin = self.origin(key)
         found = {
@@ -152,7 +155,7 @@ class Scored:
         }
         return {name: each for name, each in found.items() if each}
 
-    def _by_people(self, key: str, origin: Origin, people: People) -> Labelled | None:
+    def _by_people(self, key: str, origin: Origin, people: HumanLabels) -> LabelledMetric | None:
         if isinstance(origin, Assessment):
             parsed, correction = self.parse(key), self.evidence[origin.name].correction
             found = people.on(parsed.raw)
@@ -182,7 +185,7 @@ class Scored:
         }
 
     def labelled(self, assessment: Assessment) -> Ratings | None:
-        """Of whole runs, or else of their units. `None` without labels that are all on the rubric's scale."""
+        """The settled labels of whole runs, or else of units. `None` if there are none, or any is invalid."""
         labels = self.evidence[assessment.name].labels
         labels = [each for each in labels if each.unit is None] or labels
         try:

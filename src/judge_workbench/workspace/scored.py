@@ -13,7 +13,7 @@ from judge_workbench.records import Assessment, Dataset, Label, Run
 from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.estimators import fit_estimator
 from judge_workbench.scoring.evidence import Evidence, without_judge
-from judge_workbench.scoring.people import People
+from judge_workbench.scoring.people import HumanLabels
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.store import Results
 from judge_workbench.store.manifest import runs_hash
@@ -72,7 +72,7 @@ def scored(
         labels, sampling = best_source(question.labels), question.sampling(dataset)
         unspent = _unspent(question, labels, sampling, dataset.runs)
         corrected = fit_estimator(assessment, dataset.runs, *unspent, calibrated)
-        people = People.of(dataset.runs, assessment, labels, sampling, question.rubric, question.steps)
+        people = HumanLabels.of(dataset.runs, assessment, labels, sampling, question.rubric, question.steps)
         fresh = not (calibrated and _made_on(calibrated[0], question, dataset))
         evidence[assessment.name] = Evidence.weigh(
             dataset.runs, (status, calibrated), labels, corrected, people, fresh=fresh

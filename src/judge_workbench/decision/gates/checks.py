@@ -28,7 +28,7 @@ from judge_workbench.metrics.summaries import percentiles
 from judge_workbench.records import Estimate
 from judge_workbench.records.estimate import Decision
 from judge_workbench.scoring.comparison import Pairing, Places, differences, pairing
-from judge_workbench.scoring.people import Labelled
+from judge_workbench.scoring.people import LabelledMetric
 from judge_workbench.stats.arrays import Flags
 from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL, cluster_codes, effective_size
 
@@ -93,7 +93,7 @@ class Measurement:
         return RunValues.of(self.gated)
 
     @cached_property
-    def by_people(self) -> dict[str, Labelled]:
+    def by_people(self) -> dict[str, LabelledMetric]:
         return self.gated.scored.by_people(self.gated.name)
 
     @cached_property

@@ -18,7 +18,7 @@ from judge_workbench.scoring.comparison import Places, pairing
 from judge_workbench.scoring.comparison.findings import changes_by_people
 from judge_workbench.scoring.comparison.sides import Side, sides_of
 from judge_workbench.scoring.evidence import Drift, drift_between, shift_in
-from judge_workbench.scoring.people import Figure, excludes_zero
+from judge_workbench.scoring.people import LabelEstimate
 from judge_workbench.stats.arrays import Flags
 
 
@@ -147,7 +147,7 @@ def _sure_shifts(measure: Measurement, own: Side, other: Side, rubric: str) -> l
         shift_in(key, people, each, own.flags, calibrated, is_lower_better=gated.better == "lower")
         for each in labelled.samples(own.flags)
     )
-    return [each for each in found if each and excludes_zero(each.shift)]
+    return [each for each in found if each and each.shift.excludes(0)]
 
 
 def _corrected(measure: Measurement, rubric: str) -> str:
@@ -163,7 +163,9 @@ def _stands_alone(measure: Measurement, rubric: str) -> bool:
     )
 
 
-def _weigh(allowed: Limits, figure: Figure, measure: Measurement, rubric: str, finding: GateFindings) -> None:
+def _weigh(
+    allowed: Limits, figure: LabelEstimate, measure: Measurement, rubric: str, finding: GateFindings
+) -> None:
     estimate, bounds = figure.estimate, Bounds.around(figure.estimate)
     if bounds is None:
         return
@@ -194,7 +196,7 @@ def _weigh(allowed: Limits, figure: Figure, measure: Measurement, rubric: str, f
             finding.block("evidence", f"{reason} {allowed}. {cure}")
 
 
-def _holds_back(allowed: Limits, figure: Figure, bounds: Bounds, judged: GateCheck) -> bool:
+def _holds_back(allowed: Limits, figure: LabelEstimate, bounds: Bounds, judged: GateCheck) -> bool:
     """Whether labels that don't settle a gate still stand against the judge's pass."""
     value, own = bounds.least, judged.estimate.value
     if own is None or allowed.status(bounds.low, bounds.high) is Decision.FAIL:

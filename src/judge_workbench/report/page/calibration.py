@@ -25,7 +25,6 @@ from judge_workbench.report.calibration import (
     still_useful,
 )
 from judge_workbench.report.common import VERDICT_TONES, changed_requirements
-from judge_workbench.report.page.credits import credit, left_out, not_people
 from judge_workbench.report.page.parts import (
     Card,
     Drawing,
@@ -35,6 +34,9 @@ from judge_workbench.report.page.parts import (
     Record,
     Section,
     Tile,
+    credit,
+    left_out,
+    not_people,
     toned,
     without,
 )

@@ -11,7 +11,6 @@ from judge_workbench.report.comparison import (
     judge_notes,
     tournament_blocks,
 )
-from judge_workbench.report.page.credits import credit, left_out, not_people, stopped
 from judge_workbench.report.page.parts import (
     Card,
     Drawing,
@@ -21,6 +20,10 @@ from judge_workbench.report.page.parts import (
     Part,
     Section,
     Tile,
+    credit,
+    left_out,
+    not_people,
+    stopped,
     toned,
     with_headings,
     without,

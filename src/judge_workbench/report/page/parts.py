@@ -6,7 +6,9 @@ from typing import Any
 
 from judge_workbench.analysis.cases import Cases
 from judge_workbench.analysis.plots.plot import PendingPlot
+from judge_workbench.records.dataset import DataDescription
 from judge_workbench.report.blocks import Block, Text, Tone
+from judge_workbench.report.common import implied_tasks, skipped_rows
 from judge_workbench.scoring.provenance import Provenance
 from judge_workbench.store.page import Kind
 
@@ -101,3 +103,26 @@ def with_headings(blocks: Sequence[Block]) -> list[Part]:
         else block
         for before, block in zip([Text(), *blocks], blocks, strict=False)
     ]
+
+
+_NOT_PEOPLE = {
+    "model": "Model-labelled: a model made these labels, not people.",
+    "constructed": "Constructed labels: they were written with the examples, not by people who judged them.",
+}
+_STOPPED = "PARTIAL  {} stopped early, so these results are partial. The same command resumes it."
+
+
+def not_people(sources: Iterable[str]) -> list[Block]:
+    return [Text(_NOT_PEOPLE[each], "warning") for each in sources if each in _NOT_PEOPLE]
+
+
+def credit(data: DataDescription) -> list[Block]:
+    return [Text(data.credit, "warning" if data.constructed else "quiet")] if data.credit else []
+
+
+def left_out(data: DataDescription) -> list[Block]:
+    return [*skipped_rows(data.skipped_rows), *implied_tasks(data.tasks_by)]
+
+
+def stopped(what: str) -> str:
+    return _STOPPED.format(what)

@@ -15,7 +15,6 @@ from judge_workbench.report.page.calibration import (
     on_rubric,
     stale_card,
 )
-from judge_workbench.report.page.credits import stopped
 from judge_workbench.report.page.parts import (
     Card,
     Fold,
@@ -25,6 +24,7 @@ from judge_workbench.report.page.parts import (
     Part,
     Record,
     Section,
+    stopped,
     without,
 )
 from judge_workbench.report.page.score import score_cards, score_sections

@@ -7,7 +7,6 @@ from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.report.blocks import Block, Table, Text, Tone, caveats
 from judge_workbench.report.checks import CheckLine, combined_blocks, family_blocks, trials_table
 from judge_workbench.report.common import VERDICT_TONES, named_raters
-from judge_workbench.report.page.credits import credit, left_out, not_people
 from judge_workbench.report.page.parts import (
     Card,
     Drawing,
@@ -16,6 +15,9 @@ from judge_workbench.report.page.parts import (
     Part,
     Section,
     Tile,
+    credit,
+    left_out,
+    not_people,
     toned,
     with_headings,
     without,

@@ -20,7 +20,7 @@ from judge_workbench.scoring.comparison.record import (
 )
 from judge_workbench.scoring.comparison.sides import SIDES, Pairing, Side, common_clusters
 from judge_workbench.scoring.evidence import drift, drift_between
-from judge_workbench.scoring.people import Figure, Labelled
+from judge_workbench.scoring.people import LabelEstimate, LabelledMetric
 from judge_workbench.stats.arrays import Floats
 from judge_workbench.stats.paired import Paired
 from judge_workbench.stats.significance import (
@@ -134,7 +134,9 @@ def _why_set_aside(
     return None
 
 
-def changes_by_people(sides: tuple[Side, Side], first: Labelled, second: Labelled) -> list[Figure]:
+def changes_by_people(
+    sides: tuple[Side, Side], first: LabelledMetric, second: LabelledMetric
+) -> list[LabelEstimate]:
     """One for each pair of the two sides' samples that gives an interval."""
     if first.ends != second.ends:
         return []

@@ -7,7 +7,7 @@ import numpy as np
 from judge_workbench.records import Assessment, Estimate, MetricKey, Run
 from judge_workbench.records.scale import WIN_FOR_A
 from judge_workbench.scoring.comparison.record import Match, SideSummary, SystemRating, Tournament
-from judge_workbench.scoring.people import Labelled
+from judge_workbench.scoring.people import LabelledMetric
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.corrected import LabelledRuns, corrected_mean
@@ -152,7 +152,7 @@ def _without_judge(match: Match, *, is_sample: bool) -> Match:
     return match.model_copy(update={**withheld, "corrected": found, "decided_by": "corrected", "p": p})
 
 
-def _is_contradicted(match: Match, labels: Labelled, places: list[int], in_b: Flags) -> bool:
+def _is_contradicted(match: Match, labels: LabelledMetric, places: list[int], in_b: Flags) -> bool:
     """Whether labels that can't correct a win rate still contradict the judge's winner."""
     if (judged := match.win_rate.value) is None:
         return False

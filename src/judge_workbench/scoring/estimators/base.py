@@ -109,7 +109,7 @@ def main_key(rubric: str, scale: Scale) -> str:
 
 
 @dataclass(frozen=True)
-class Target:
+class CorrectionTarget:
     """One metric's labels, scaled from `low`..`high` to 0..1."""
 
     runs: LabelledRuns
@@ -154,7 +154,7 @@ class Estimator(ABC):
     """That of the main corrected figure."""
     sources: dict[str, int] = field(default_factory=dict)
     """How many of the labels are by people, by a model, or constructed."""
-    targets: dict[str, Target] = field(default_factory=dict)
+    targets: dict[str, CorrectionTarget] = field(default_factory=dict)
     """With a sample, the labels behind each corrected figure, by its key."""
     sampling: Sampling | None = None
     """With a sample, how it was chosen."""

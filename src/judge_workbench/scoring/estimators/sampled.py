@@ -10,7 +10,13 @@ from judge_workbench.labelling.draws import Scores
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.records import Estimate, MetricKey
 from judge_workbench.records.slices import cluster_codes
-from judge_workbench.scoring.estimators.base import Correction, Estimator, Inputs, PairedTasks, Target
+from judge_workbench.scoring.estimators.base import (
+    Correction,
+    CorrectionTarget,
+    Estimator,
+    Inputs,
+    PairedTasks,
+)
 from judge_workbench.scoring.rubric_metrics import ends_of
 from judge_workbench.stats.arrays import Flags, Floats
 from judge_workbench.stats.clusters import TAIL
@@ -104,16 +110,18 @@ class Census(SampleEstimator):
     sampling_kind = "census"
 
 
-def _targets(given: Inputs, ratings: Ratings, *, uses_scores: bool) -> dict[str, Target]:
+def _targets(given: Inputs, ratings: Ratings, *, uses_scores: bool) -> dict[str, CorrectionTarget]:
     """Each metric that labels of whole runs can correct, the main one first."""
     name, scale, sampling = given.assessment.name, given.assessment.scale, given.sampling
     consensus = np.where(sampling.chosen, given.by_run(ratings.consensus), np.nan)
     clusters, scores = np.array(cluster_codes(given.runs)), Scores.of(given.assessment, given.runs).values
 
-    def target(values: Floats, predictions: Floats, low: float = 0, high: float = 1) -> Target:
+    def target(values: Floats, predictions: Floats, low: float = 0, high: float = 1) -> CorrectionTarget:
         labels = np.where(np.isnan(consensus), np.nan, (values - low) / (high - low))
         used = predictions if uses_scores else None
-        return Target(LabelledRuns(labels, sampling.chosen, sampling.strata, clusters, used), low, high)
+        return CorrectionTarget(
+            LabelledRuns(labels, sampling.chosen, sampling.strata, clusters, used), low, high
+        )
 
     rate, mean, targets = MetricKey(name), MetricKey(name, "mean"), {}
     if scale.pass_at is not None:
