@@ -7,8 +7,7 @@ import diskcache
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.calls.cache.database import CallCache
-from judge_workbench.calls.cache.entry import Entry
+from judge_workbench.calls.cache import CacheEntry, CallCache
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Reply, Request
 from judge_workbench.records import Status
@@ -175,9 +174,9 @@ def test_a_newer_or_broken_cache_is_refused_by_name(server, tmp_path):
 
 def test_a_failure_never_replaces_another_processs_answer(tmp_path):
     with CallCache(tmp_path) as cache:
-        answer = Entry("m", Status.SCORED, Reply("text", "m"))
+        answer = CacheEntry("m", Status.SCORED, Reply("text", "m"))
         cache.put("key", answer)
-        cache.put("key", Entry("m", Status.ERROR, problem="500"))
+        cache.put("key", CacheEntry("m", Status.ERROR, problem="500"))
         assert cache.get("key") == answer
 
 
@@ -188,7 +187,7 @@ def test_a_paid_answer_replaces_an_unreadable_reply_that_was_stored_meanwhile(se
 
     def respond(call):
         with CallCache(tmp_path / "shared") as cache:
-            cache.put(key, Entry("m", Status.SCORED, Reply("Fine.", "m")))
+            cache.put(key, CacheEntry("m", Status.SCORED, Reply("Fine.", "m")))
         return verdict("fail")
 
     server.respond = respond

@@ -12,8 +12,7 @@ from pathlib import Path
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.calls.cache.database import CallCache
-from judge_workbench.calls.cache.entry import Entry
+from judge_workbench.calls.cache import CacheEntry, CallCache
 from judge_workbench.calls.request import Reply, Token
 from judge_workbench.files import write_whole
 from judge_workbench.records import Status
@@ -23,7 +22,9 @@ from tests.support.processes import Process, command
 from tests.support.runs import rag_runs, write_jsonl
 from tests.support.sheets import fill, logged, scored
 
-ANSWER = Entry("m", Status.SCORED, Reply("text", "m", tokens=(Token("text", {"text": -0.1}),)), None, 0.1, 9)
+ANSWER = CacheEntry(
+    "m", Status.SCORED, Reply("text", "m", tokens=(Token("text", {"text": -0.1}),)), None, 0.1, 9
+)
 
 
 @pytest.fixture(autouse=True)
@@ -51,7 +52,7 @@ def test_a_database_that_is_full_says_so_though_its_rollback_fails_too():
     with CallCache(Path("cache")) as cache:
         cache._store._sql("PRAGMA max_page_count = 1")
         with pytest.raises(jw.RunStopped, match=r"disk is full.*Free some disk space"):
-            cache.put("key", Entry("m", Status.ERROR, problem="x" * 100_000))
+            cache.put("key", CacheEntry("m", Status.ERROR, problem="x" * 100_000))
 
 
 def test_a_disk_that_fills_under_the_results_leaves_the_old_ones():
@@ -134,10 +135,10 @@ def test_a_write_clears_what_the_dead_left_and_not_what_the_living_hold():
 )
 def test_an_entry_of_the_wrong_types_is_damaged(damage):
     data = json.loads(ANSWER.to_json())
-    assert Entry.from_json(json.dumps(data)) == ANSWER
+    assert CacheEntry.from_json(json.dumps(data)) == ANSWER
     inner = {"reply": data["reply"] | damage["reply"]} if damage.get("reply") else {}
     with pytest.raises(ValueError, match="damaged"):
-        Entry.from_json(json.dumps(data | damage | inner))
+        CacheEntry.from_json(json.dumps(data | damage | inner))
 
 
 @pytest.mark.parametrize("route", ROUTES)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.calls.cache.database import CallCache, default_folder
+from judge_workbench.calls.cache import CallCache, default_folder
 from judge_workbench.calls.snapshots import SETTLED_AFTER
 from tests.support import batches
 from tests.support.batch_server import BatchServer

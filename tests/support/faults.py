@@ -8,7 +8,7 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from judge_workbench.calls.cache.database import CallCache
+from judge_workbench.calls.cache import CallCache
 from judge_workbench.records import Label
 from judge_workbench.records.label import Entry
 from judge_workbench.store.label_log import LabelLog

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
-from judge_workbench.calls.forecast import Forecast, ForecastSummary, ModelForecast
+from judge_workbench.calls.costs import ForecastSummary, ModelForecast
 from judge_workbench.errors import InputError, RunStopped, option
 from judge_workbench.files import expanded
 from judge_workbench.records import Estimate
@@ -247,7 +247,7 @@ class DryRun(Result[ForecastSummary]):
     models: list[ModelForecast]
     """The same for each model."""
 
-    def __init__(self, forecasts: Sequence[Forecast]) -> None:
+    def __init__(self, forecasts: Sequence[ModelForecast]) -> None:
         super().__init__(ForecastSummary.of(forecasts))
 
     def to_frame(self) -> "DataFrame":

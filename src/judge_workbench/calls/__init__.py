@@ -1,6 +1,6 @@
 """Request to reply. It knows nothing of rubrics.
 
-Start at `runner`. A `workload` looks each `request` up in the `cache`, and gives the rest to a `session` for
-each model, which retries within the run's `limits`. One of the `backends` makes each attempt, here or on a
+Start at `runner`, which looks each `request` up in the `cache` and gives the rest to a `session` for each
+model. A session retries within the run's `limits`. One of the `backends` makes each attempt, here or on a
 `cluster`, to a server or the `local` judge. `batches` fills the same cache by another way.
 """

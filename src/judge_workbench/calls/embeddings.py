@@ -8,16 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from judge_workbench.calls.backends.interface import Backend, CallError, Trouble
+from judge_workbench.calls.backends.interface import Backend, CallError, ErrorKind
 from judge_workbench.calls.backends.openai_format import prompt_tokens
 from judge_workbench.calls.backends.routes import route_for
-from judge_workbench.calls.fallback import Features
-from judge_workbench.calls.forecast import Forecast
+from judge_workbench.calls.costs import ModelForecast
 from judge_workbench.calls.model import Model
-from judge_workbench.calls.request import Job, Reply, Request, Unusable
-from judge_workbench.calls.runner import Finished, forecast_jobs, run_jobs
+from judge_workbench.calls.request import Job, Reply, Request, RequestFeatures, Unusable
+from judge_workbench.calls.runner import JobResults, Workload, forecast_jobs, run_jobs
 from judge_workbench.calls.settings import CallSettings
-from judge_workbench.calls.workload import Workload
 
 Vector = NDArray[np.float32]
 
@@ -26,12 +24,12 @@ _MARK = ("embedding",)
 _STORED_AS = "<f4"
 
 
-def embed(texts: Sequence[str], model: Model, settings: CallSettings) -> Finished[Vector]:
+def embed(texts: Sequence[str], model: Model, settings: CallSettings) -> JobResults[Vector]:
     """One call for each text that the cache lacks, so that one bad text costs no other its answer."""
     return run_jobs(_jobs(texts, model), settings, _EmbeddingWorkload)
 
 
-def forecast_embedding(texts: Sequence[str], model: Model, settings: CallSettings) -> list[Forecast]:
+def forecast_embedding(texts: Sequence[str], model: Model, settings: CallSettings) -> list[ModelForecast]:
     return forecast_jobs(_jobs(texts, model), settings, _EmbeddingWorkload)
 
 
@@ -83,13 +81,13 @@ class _EmbeddingBackend:
     def count_tokens(self, request: Request) -> int:
         return self._route.count_tokens(request)
 
-    async def send(self, request: Request, features: Features) -> tuple[Reply, float | None]:
+    async def send(self, request: Request, features: RequestFeatures) -> tuple[Reply, float | None]:
         try:
             data = await self._route.embed(request.user)
         except CallError as problem:
             # A rejected chat is tried again with fewer features, but here there are none to drop.
-            final = problem.trouble is Trouble.REJECTED
-            raise (CallError(Trouble.FILTERED, problem.message) if final else problem) from None
+            final = problem.kind is ErrorKind.REJECTED
+            raise (CallError(ErrorKind.FILTERED, problem.message) if final else problem) from None
         tokens = prompt_tokens(data) or self.count_tokens(request)
         reply = Reply(_packed(data), str(data.get("model") or request.model.name), input_tokens=tokens)
         return reply, self.price.of(tokens, 0) if self.price else None

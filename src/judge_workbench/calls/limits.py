@@ -16,25 +16,25 @@ _HIDDEN_INPUT_TOKENS = 500
 FIRST_BACKOFF_SECONDS = 0.25
 
 
-class Halted(Exception):
+class Stopping(Exception):
     """The run is stopping, so this call was not made."""
 
 
-class Halt:
+class StopSignal:
     """Stops new calls. Those in flight finish, as they are already paid for."""
 
     def __init__(self) -> None:
         self.reason: str | None = None
         self._event = asyncio.Event()
 
-    def stop(self, reason: str) -> Halted:
+    def stop(self, reason: str) -> Stopping:
         self.reason = self.reason or reason
         self._event.set()
-        return Halted()
+        return Stopping()
 
     def check(self) -> None:
         if self.reason:
-            raise Halted
+            raise Stopping
 
     async def sleep(self, seconds: float) -> None:
         if seconds > 0:
@@ -48,10 +48,10 @@ def backoff(failures: int, longest: float) -> float:
     return min(FIRST_BACKOFF_SECONDS * 2.0 ** min(failures - 1, 10), longest) * random.uniform(0.75, 1.25)
 
 
-class Pace:
+class RateLimiter:
     """Spaces requests evenly, since providers enforce a minute's limit over shorter spans too."""
 
-    def __init__(self, per_minute: float | None, halt: Halt) -> None:
+    def __init__(self, per_minute: float | None, halt: StopSignal) -> None:
         self._gap = 60 / per_minute if per_minute else 0
         self._next = 0.0
         self._halt = halt
@@ -85,7 +85,7 @@ class Charge:
 class Budget:
     """Holds back each call's worst case before it starts, so that concurrent calls can't overshoot."""
 
-    def __init__(self, limit: float | None, halt: Halt, spent: float = 0.0) -> None:
+    def __init__(self, limit: float | None, halt: StopSignal, spent: float = 0.0) -> None:
         self._limit, self._halt, self._spent = limit, halt, spent
         self._held: list[float] = []
         self._released = asyncio.Event()

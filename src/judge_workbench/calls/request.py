@@ -1,9 +1,16 @@
-"""What is asked of a model, and what comes back."""
+"""What is asked of a model, and what comes back.
+
+Where a model rejects one of a request's features, less is asked for. Capability tables don't know local
+servers, so only a rejection can tell.
+"""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
+
+import pydantic_core
 
 from judge_workbench.calls.model import Model
 from judge_workbench.records import Status, digest
@@ -110,3 +117,57 @@ class Outcome(Generic[T]):
     model: str | None = None
     parameters: dict[str, Any] | None = None
     cost_usd: float | None = None
+
+
+ReplyFormat = Literal["json_schema", "json_object", "prompt"]
+
+_MENTIONS = {
+    "logprobs": re.compile(r"log.?prob", re.IGNORECASE),
+    "reply_format": re.compile(
+        r"response.?format|json.?(schema|object|mode)|output.?(format|config)|structured.output|tool.?choice",
+        re.IGNORECASE,
+    ),
+    "temperature": re.compile(r"temperature", re.IGNORECASE),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class RequestFeatures:
+    """The optional parts of a request, which a model may reject."""
+
+    temperature: float | None
+    logprobs: bool = True
+    reply_format: ReplyFormat = "json_schema"
+
+
+def mentions_feature(message: str) -> bool:
+    return any(pattern.search(message) for pattern in _MENTIONS.values())
+
+
+def mentions_temperature(message: str) -> bool:
+    return bool(_MENTIONS["temperature"].search(message))
+
+
+def fall_back(
+    features: RequestFeatures, message: str, *, keep_temperature: bool, guess: bool
+) -> RequestFeatures | None:
+    """`features` without the one that the error names. With `guess`, naming none costs the next one."""
+    simpler: dict[str, RequestFeatures] = {}
+    if features.logprobs:
+        simpler["logprobs"] = replace(features, logprobs=False)
+    if features.reply_format != "prompt":
+        next_best: ReplyFormat = "json_object" if features.reply_format == "json_schema" else "prompt"
+        simpler["reply_format"] = replace(features, reply_format=next_best)
+    if features.temperature is not None and not keep_temperature:
+        simpler["temperature"] = replace(features, temperature=None)
+    named = [choice for name, choice in simpler.items() if _MENTIONS[name].search(message)]
+    guessed = list(simpler.values()) if guess and not mentions_feature(message) else []
+    return next(iter(named or guessed), None)
+
+
+def parse_json(text: str) -> Any:
+    """As `json.loads`. pydantic's parser is over twice as fast, but refuses half of a surrogate pair."""
+    try:
+        return pydantic_core.from_json(text)
+    except (ValueError, TypeError):
+        return json.loads(text)

@@ -1,24 +1,255 @@
 """Many jobs at once: the cache first, then the models, with outcomes in the order of the jobs."""
 
+import asyncio
 import logging
-from collections.abc import Sequence
+import random
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Generic
 
-from judge_workbench.calls.batches.status import Reserved
-from judge_workbench.calls.cache.database import CallCache
-from judge_workbench.calls.forecast import Forecast
+from judge_workbench.calls.backends.interface import Backend
+from judge_workbench.calls.backends.routes import backend_for
+from judge_workbench.calls.batches.store import PendingBatches
+from judge_workbench.calls.cache import CacheEntry, CallCache
+from judge_workbench.calls.costs import (
+    CallCounts,
+    ModelForecast,
+    at_a_terminal,
+    confirm_spending,
+    forecast,
+    progress,
+)
+from judge_workbench.calls.limits import Budget, Stopping, StopSignal, no_price_for
 from judge_workbench.calls.model import Model
-from judge_workbench.calls.request import Job, Outcome, T
+from judge_workbench.calls.request import Job, Outcome, Request, T
+from judge_workbench.calls.session import ModelSession, run_to_end
 from judge_workbench.calls.settings import CallSettings
-from judge_workbench.calls.snapshots import Snapshots
-from judge_workbench.calls.workload import Workload
+from judge_workbench.calls.snapshots import Snapshots, by_model
+from judge_workbench.errors import JudgeError
+from judge_workbench.records import Status
+
+# A change of snapshot takes a second round of calls. No run of changes can take more than four.
+_MOST_ROUNDS = 6
+
+
+class Workload(Generic[T]):
+    """A run's jobs: those that the cache answers, and the calls for the rest."""
+
+    activity = "Judging"
+    closing_line = "%s."
+
+    def __init__(self, jobs: Sequence[Job[T]], settings: CallSettings, cache: CallCache) -> None:
+        self._jobs, self._settings, self._cache = jobs, settings, cache
+        self._generations = by_model(cache, jobs)
+        self.tally, self.charged_usd = CallCounts(), 0.0
+        self._places: dict[str, list[int]] = defaultdict(list)
+        if any(map(self._needs, jobs)):
+            for place, job in enumerate(jobs):
+                self._places[job.request.key].append(place)
+        self._answered: set[Model] = set()
+        self._shuffled = False
+        self._sort()
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether the caller holds every answer already."""
+        return not self._places
+
+    @property
+    def snapshots(self) -> dict[Model, Snapshots]:
+        return {model: each.snapshots for model, each in self._generations.items()}
+
+    @property
+    def keys_to_buy(self) -> Iterable[str]:
+        return self._pending.keys()
+
+    def _request(self, key: str) -> Request:
+        return self._jobs[self._places[key][0]].request
+
+    def _needs(self, job: Job[T]) -> bool:
+        return not job.held or self._generations[job.request.model].needs(job)
+
+    def _is_wanted(self, key: str) -> bool:
+        jobs = (self._jobs[place] for place in self._places[key])
+        return any(map(self._needs, jobs)) or key in self._generations[self._request(key).model].bought
+
+    def _sort(self) -> None:
+        """Settle what today's generation of the cache answers. The rest is pending."""
+        not_run: Outcome[T] = Outcome(Status.NOT_RUN, problem="No call was made for it.")
+        self.outcomes = [not_run] * len(self._jobs)
+        self._pending: dict[str, CacheEntry | None] = {}
+        self._cached: Counter[Model] = Counter()
+        for key in filter(self._is_wanted, self._places):
+            self._look_up(key)
+        self.tally.cached = self._cached.total()
+
+    def _look_up(self, key: str) -> None:
+        request = self._request(key)
+        generations = self._generations[request.model]
+        entry = generations.get(key)
+        answered = entry is not None and self._settle(key, entry)
+        if answered:
+            self._answered.add(request.model)
+        if entry and key in generations.bought:
+            return
+        if entry and (answered or self._settings.offline or not entry.might_now_succeed(request)):
+            self._cached[request.model] += 1
+        else:
+            self._pending[key] = entry
+
+    def _settle(self, key: str, entry: CacheEntry) -> bool:
+        """Give the entry to every job that asked the same thing. Returns whether it is an answer."""
+        answered = False
+        for place in self._places[key]:
+            outcome = entry.outcome(job := self._jobs[place])
+            answered = outcome.status is Status.SCORED
+            # A failure doesn't displace an answer that the caller holds.
+            if answered or self._needs(job):
+                self.outcomes[place] = outcome
+        return answered
+
+    def backends(self) -> dict[Model, Backend]:
+        models = dict.fromkeys(self._request(key).model for key in self._pending)
+        return {model: _backend(model, self._settings) for model in models}
+
+    def forecasts(self, backends: dict[Model, Backend]) -> list[ModelForecast]:
+        requests = [self._request(key) for key in self._pending]
+        return [
+            forecast(
+                model,
+                backends[model],
+                [each for each in requests if each.model == model],
+                self._cached[model],
+            )
+            if model in backends
+            else ModelForecast(model=model.name, calls=0, cached=self._cached[model])
+            for model in dict.fromkeys(job.request.model for job in self._jobs)
+            if model in backends or self._cached[model]
+        ]
+
+    def complete(self) -> str | None:
+        """Make the calls that the cache can't answer. Returns why it stopped early, if it did."""
+        if self._settings.offline:
+            if not self._pending:
+                return None
+            return (
+                f"{len(self._pending):,} of {len(self._pending) + self.tally.cached:,} calls are not in the "
+                f"cache ({self._cache.folder}). Rerun without --offline to make them."
+            )
+        for generations in self._generations.values():
+            generations.save()
+        for _ in range(_MOST_ROUNDS):
+            before = self._revisions()
+            stopped = self._call_pending() if self._pending else None
+            if self._revisions() == before:
+                return stopped
+            self._sort()
+            if stopped:
+                return stopped
+        return "The model behind the name kept changing. Name one snapshot in --model, or rerun later."
+
+    def _revisions(self) -> list[int]:
+        return [each.revision for each in self._generations.values()]
+
+    def _call_pending(self) -> str | None:
+        backends = self.backends()
+        self._clear_to_spend(backends)
+        for backend in backends.values():
+            backend.load()
+        halt = StopSignal()
+        with progress(self.activity, len(self._pending), self.tally) as advance:
+            run_to_end(self._call_all(backends, halt, advance))
+        return halt.reason
+
+    def _clear_to_spend(self, backends: dict[Model, Backend]) -> None:
+        settings = self._settings
+        unpriced = [model.name for model, backend in backends.items() if backend.price is None]
+        if settings.max_cost is not None and unpriced:
+            raise no_price_for(*unpriced)
+        paid = not all(model.local for model in backends)
+        if paid and settings.max_cost is None and not settings.yes and at_a_terminal():
+            confirm_spending(self.forecasts(backends), begun=self.tally.calls > 0)
+
+    async def _call_all(
+        self, backends: dict[Model, Backend], halt: StopSignal, advance: Callable[[], None]
+    ) -> None:
+        budget = Budget(self._settings.max_cost, halt, self.charged_usd)
+        sessions = {
+            model: ModelSession(model, backend, self._settings, budget, halt, self.tally)
+            for model, backend in backends.items()
+        }
+        for model, session in sessions.items():
+            session.has_answers = model in self._answered
+        turns = {model: asyncio.Lock() for model in backends}
+        # Failures from earlier runs go last, so that a few hopeless ones can't stop each rerun.
+        queue = sorted(self._pending, key=lambda key: self._pending[key] is not None)[::-1]
+        try:
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(min(self._settings.concurrency, len(self._pending))):
+                    workers.create_task(self._work(queue, sessions, turns, halt, advance))
+        finally:
+            self._cache.close()
+            for backend in backends.values():
+                await backend.close()
+        self.charged_usd = budget.spent
+        for session in sessions.values():
+            session.finish()
+
+    async def _work(
+        self,
+        queue: list[str],
+        sessions: dict[Model, ModelSession],
+        turns: dict[Model, asyncio.Lock],
+        halt: StopSignal,
+        advance: Callable[[], None],
+    ) -> None:
+        while queue:
+            key = queue.pop()
+            model = self._request(key).model
+            try:
+                if await self._in_turn(key, sessions[model], turns[model]) and not self._shuffled:
+                    # Two processes that go in the same order would each buy every call.
+                    self._shuffled = True
+                    random.Random().shuffle(queue)
+            except JudgeError as error:
+                halt.stop(str(error))
+                return
+            except Stopping:
+                return
+            advance()
+
+    async def _in_turn(self, key: str, session: ModelSession, turn: asyncio.Lock) -> bool:
+        """While it is in doubt which snapshot is today's, calls go singly: a reply may spare the rest."""
+        async with turn:
+            if self._generations[session.model].in_doubt:
+                return await self._answer(key, session)
+        return await self._answer(key, session)
+
+    async def _answer(self, key: str, session: ModelSession) -> bool:
+        """Returns whether another process stored an answer first, which then stands for both."""
+        if not self._is_wanted(key):
+            return False
+        job, generations = self._jobs[self._places[key][0]], self._generations[session.model]
+        if (theirs := generations.get(key)) and theirs != self._pending[key] and self._settle(key, theirs):
+            self.tally.cached += 1
+            session.has_answers = True
+            return True
+        sent = time.time()
+        entry = await session.resolve(job)
+        self._settle(key, entry)
+        standing = generations.put(key, entry, job, sent)
+        return standing is not entry and self._settle(key, standing)
+
 
 log = logging.getLogger("judge_workbench")
 
 
 @dataclass(frozen=True, slots=True)
-class Finished(Generic[T]):
+class JobResults(Generic[T]):
+    """The outcome of each job, in their order."""
+
     outcomes: list[Outcome[T]]
     stopped: str | None
     """Why some jobs were not run."""
@@ -30,10 +261,10 @@ class Finished(Generic[T]):
 
 def run_jobs(
     jobs: Sequence[Job[T]], settings: CallSettings, kind: type[Workload[T]] | None = None
-) -> Finished[T]:
+) -> JobResults[T]:
     if settings.batch and not (kind or settings.offline):
         return _run_in_batches(jobs, settings)
-    reserved = Reserved(settings.cache)
+    reserved = PendingBatches(settings.cache)
     create = not (settings.offline or all(job.held for job in jobs))
     with CallCache(settings.cache, create=create) as cache:
         workload = (kind or Workload)(jobs, settings, cache)
@@ -41,10 +272,10 @@ def run_jobs(
         stopped = workload.complete()
     if not workload.is_idle:
         log.info(workload.closing_line, workload.tally)
-    return Finished(workload.outcomes, stopped, workload.charged_usd, workload.snapshots)
+    return JobResults(workload.outcomes, stopped, workload.charged_usd, workload.snapshots)
 
 
-def _run_in_batches(jobs: Sequence[Job[T]], settings: CallSettings) -> Finished[T]:
+def _run_in_batches(jobs: Sequence[Job[T]], settings: CallSettings) -> JobResults[T]:
     """Raises `BatchPending` until every job has its entry in the cache."""
     from judge_workbench.calls.batches.flow import fill_cache
 
@@ -52,12 +283,12 @@ def _run_in_batches(jobs: Sequence[Job[T]], settings: CallSettings) -> Finished[
     with CallCache(settings.cache) as cache:
         workload = Workload(jobs, replace(settings, offline=True), cache)
     log.info(workload.closing_line, tally)
-    return Finished(workload.outcomes, workload.complete(), tally.spent_usd, workload.snapshots)
+    return JobResults(workload.outcomes, workload.complete(), tally.spent_usd, workload.snapshots)
 
 
 def forecast_jobs(
     jobs: Sequence[Job[T]], settings: CallSettings, kind: type[Workload[T]] | None = None
-) -> list[Forecast]:
+) -> list[ModelForecast]:
     if settings.batch and not kind:
         from judge_workbench.calls.batches.flow import forecast_batches
 
@@ -65,3 +296,12 @@ def forecast_jobs(
     with CallCache(settings.cache, create=False) as cache:
         workload = (kind or Workload)(jobs, settings, cache)
     return workload.forecasts(workload.backends())
+
+
+def _backend(model: Model, settings: CallSettings) -> Backend:
+    here = backend_for(model, settings)
+    if settings.scheduler is None:
+        return here
+    from judge_workbench.calls.cluster.coordinator import ClusterBackend
+
+    return ClusterBackend(model, settings, here)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from judge_workbench.calls.request import Reply, Request, Token
 from judge_workbench.credentials import (
     HIDDEN,
     PLAIN_WORD,
@@ -16,9 +16,6 @@ from judge_workbench.credentials import (
     secrets_of,
     short_keys,
 )
-
-if TYPE_CHECKING:
-    from judge_workbench.calls.request import Reply, Request, Token
 
 _URL = re.compile(r"https?://[^\s'\"<>]+")
 _KEY_SHAPED = re.compile(r"\b(?:sk-[\w*.-]{8,}|AIza[\w-]{20,}|Bearer\s+[\w.~+/=-]{8,})")
@@ -51,7 +48,7 @@ class ReplyFilter:
             if len(each) >= SHORTEST_SECRET and not PLAIN_WORD.fullmatch(each)
         ]
 
-    def cleaned(self, reply: "Reply", request: "Request") -> "Reply":
+    def cleaned(self, reply: Reply, request: Request) -> Reply:
         said = f"{reply.text} {reply.model} {reply.finish_reason} {''.join(x.text for x in reply.tokens)}"
         # What the prompt has is no echo.
         echoed = [each for each in self._secrets if each in said and each not in request.billed_text]
@@ -72,7 +69,7 @@ def _hide(text: str, secrets: Iterable[str]) -> str:
     return text
 
 
-def _hide_in_tokens(tokens: "tuple[Token, ...]", secrets: list[str]) -> "tuple[Token, ...]":
+def _hide_in_tokens(tokens: tuple[Token, ...], secrets: list[str]) -> tuple[Token, ...]:
     """The tokens that spell a secret become one, so that the verdict's own still lines up with the text."""
     whole = "".join(each.text for each in tokens)
     spans = [found.span() for secret in secrets for found in re.finditer(re.escape(secret), whole)]

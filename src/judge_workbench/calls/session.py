@@ -2,17 +2,25 @@
 
 import asyncio
 import logging
+import threading
 from collections import Counter
+from collections.abc import Coroutine
 from dataclasses import replace
 from typing import Any
 
-from judge_workbench.calls.backends.interface import Backend, CallError, Trouble
-from judge_workbench.calls.cache.entry import Entry
-from judge_workbench.calls.fallback import Features, fall_back, mentions_temperature
-from judge_workbench.calls.limits import Budget, Halt, Halted, Pace, backoff, worst_cost
+from judge_workbench.calls.backends.interface import Backend, CallError, ErrorKind
+from judge_workbench.calls.cache import CacheEntry
+from judge_workbench.calls.costs import CallCounts
+from judge_workbench.calls.limits import Budget, RateLimiter, Stopping, StopSignal, backoff, worst_cost
 from judge_workbench.calls.model import Model
-from judge_workbench.calls.progress import Tally
-from judge_workbench.calls.request import Job, Reply, Request
+from judge_workbench.calls.request import (
+    Job,
+    Reply,
+    Request,
+    RequestFeatures,
+    fall_back,
+    mentions_temperature,
+)
 from judge_workbench.calls.secrets import ReplyFilter
 from judge_workbench.calls.settings import CallSettings
 from judge_workbench.errors import quoted
@@ -29,14 +37,22 @@ FAILURES_IN_A_WHOLE_RUN = 5
 log = logging.getLogger("judge_workbench")
 
 
-class Session:
+class ModelSession:
+    """All of a run's calls to one model, with what they have shown of its features and its health."""
+
     def __init__(
-        self, model: Model, backend: Backend, settings: CallSettings, budget: Budget, halt: Halt, tally: Tally
+        self,
+        model: Model,
+        backend: Backend,
+        settings: CallSettings,
+        budget: Budget,
+        halt: StopSignal,
+        tally: CallCounts,
     ) -> None:
         self.model, self._backend, self._settings = model, backend, settings
         self._budget, self._halt, self._tally = budget, halt, tally
-        self._pace = Pace(None if model.local else settings.rpm, halt)
-        self._features = Features(model.temperature or 0.0)
+        self._pace = RateLimiter(None if model.local else settings.rpm, halt)
+        self._features = RequestFeatures(model.temperature or 0.0)
         self._trial = asyncio.Lock()
         self._tried = self._replied = False
         self._filter = ReplyFilter(model.url)
@@ -44,7 +60,7 @@ class Session:
         self._last_problem: str | None = None
         self.has_answers = False
 
-    async def resolve(self, job: Job[Any]) -> Entry:
+    async def resolve(self, job: Job[Any]) -> CacheEntry:
         """The job's answer or its failure. An unusable reply is asked for once more. Raises `Halted`."""
         entry = await self._ask(job, job.request)
         if entry.reply and entry.status in (Status.INVALID, Status.REFUSED) and job.request.reminder:
@@ -60,13 +76,13 @@ class Session:
         if not self.has_answers and (only_errors or self._failures >= FAILURES_IN_A_WHOLE_RUN):
             self._give_up()
 
-    async def _ask(self, job: Job[Any], request: Request) -> Entry:
+    async def _ask(self, job: Job[Any], request: Request) -> CacheEntry:
         name, limit = self.model.name, self.model.max_tokens
         try:
             reply, cost = await self._retry(request)
         except CallError as error:
-            return Entry(name, error.status, None, error.message, 0.0, limit)
-        return Entry.of_reply(job, reply, cost, limit)
+            return CacheEntry(name, error.status, None, error.message, 0.0, limit)
+        return CacheEntry.of_reply(job, reply, cost, limit)
 
     async def _retry(self, request: Request) -> tuple[Reply, float | None]:
         failed: Counter[bool] = Counter()
@@ -74,22 +90,22 @@ class Session:
             try:
                 return await self._after_trial(request)
             except CallError as error:
-                limited = error.trouble is Trouble.RATE_LIMITED
+                limited = error.kind is ErrorKind.RATE_LIMITED
                 failed[limited] += 1
                 await self._halt.sleep(self._wait_or_raise(error, failed[limited]))
 
     def _wait_or_raise(self, error: CallError, failures: int) -> float:
-        if error.trouble is Trouble.FATAL:
+        if error.kind is ErrorKind.FATAL:
             raise self._halt.stop(error.message)
-        retries = self._settings.retries * (2 if error.trouble is Trouble.RATE_LIMITED else 1)
-        if error.trouble is Trouble.LOST:
+        retries = self._settings.retries * (2 if error.kind is ErrorKind.RATE_LIMITED else 1)
+        if error.kind is ErrorKind.LOST:
             retries += _LOST_WORKERS
-        if error.trouble is Trouble.UNREACHABLE and not self._replied and failures > min(retries, 2):
+        if error.kind is ErrorKind.UNREACHABLE and not self._replied and failures > min(retries, 2):
             raise self._halt.stop(
                 f"Can't connect to {self.model.endpoint or 'the provider'} for {self.model.name} "
                 f"({error.message}). Check that the server is running, the network, and any --api-base."
             )
-        if error.trouble is Trouble.REJECTED or error.status is not Status.ERROR or failures > retries:
+        if error.kind is ErrorKind.REJECTED or error.status is not Status.ERROR or failures > retries:
             raise error
         if (error.retry_after or 0) > _LONGEST_WAIT:
             raise self._halt.stop(
@@ -106,7 +122,7 @@ class Session:
                 try:
                     return await self._negotiate(request)
                 except CallError as error:
-                    if error.trouble is Trouble.FATAL:
+                    if error.kind is ErrorKind.FATAL:
                         self._halt.stop(error.message)
                     raise
         return await self._negotiate(request)
@@ -124,8 +140,8 @@ class Session:
                 self._adopt(features)
             return answer
 
-    def _simpler_or_raise(self, features: Features, error: CallError) -> Features:
-        if error.trouble is not Trouble.REJECTED or self.model.local:
+    def _simpler_or_raise(self, features: RequestFeatures, error: CallError) -> RequestFeatures:
+        if error.kind is not ErrorKind.REJECTED or self.model.local:
             raise error
         chosen = self.model.temperature is not None
         simpler = fall_back(features, error.message, keep_temperature=chosen, guess=not self._replied)
@@ -138,14 +154,14 @@ class Session:
             raise error
         return simpler
 
-    def _adopt(self, features: Features) -> None:
+    def _adopt(self, features: RequestFeatures) -> None:
         if features.temperature is None:
             log.info("%s takes no temperature of 0, so it runs at its own default.", self.model.name)
         if features.reply_format != "json_schema":
             log.info("%s takes no JSON schema, so the prompt alone describes the reply.", self.model.name)
         self._features = features
 
-    async def _send(self, request: Request, features: Features) -> tuple[Reply, float | None]:
+    async def _send(self, request: Request, features: RequestFeatures) -> tuple[Reply, float | None]:
         await self._pace.wait()
         worst_case = self._worst_case(request)
         async with self._budget.hold(worst_case) as charge:
@@ -155,7 +171,7 @@ class Session:
                 if error.maybe_billed and not self.model.local:
                     charge.dollars = worst_case
                     self._tally.lost += 1
-                if error.trouble is Trouble.TIMED_OUT:
+                if error.kind is ErrorKind.TIMED_OUT:
                     self._note_silence()
                 raise
             charge.dollars = worst_case if cost is None else cost
@@ -180,7 +196,7 @@ class Session:
             return 0
         return worst_cost(price, request, self._backend.max_tokens)
 
-    def _watch(self, entry: Entry) -> None:
+    def _watch(self, entry: CacheEntry) -> None:
         self.has_answers |= entry.status is Status.SCORED
         if self.model.local:
             return
@@ -191,9 +207,46 @@ class Session:
         if hopeless or self._errors_in_a_row >= _ERRORS_IN_A_ROW:
             self._give_up()
 
-    def _give_up(self) -> Halted:
+    def _give_up(self) -> Stopping:
         return self._halt.stop(
             f"Too many calls to {self.model.name} failed. The last problem: "
             f"{quoted(self._last_problem, 400)}. "
             "Fix that or use another --model, and rerun."
         )
+
+
+_lock = threading.Lock()
+_running: tuple[threading.Thread, asyncio.AbstractEventLoop] | None = None
+
+
+def run_to_end(coroutine: Coroutine[Any, Any, None]) -> None:
+    """Run it on our own loop, in our own thread. Ctrl-C cancels it and lets it clean up."""
+    ended = threading.Event()
+
+    async def tracked() -> None:
+        try:
+            await coroutine
+        finally:
+            ended.set()
+
+    future = asyncio.run_coroutine_threadsafe(tracked(), _loop())
+    try:
+        # On Windows a wait with no timeout can't be interrupted.
+        while not ended.wait(0.2):
+            pass
+    except KeyboardInterrupt:
+        future.cancel()
+        ended.wait(5)
+        raise
+    future.result()
+
+
+def _loop() -> asyncio.AbstractEventLoop:
+    """One loop for the process, because litellm keeps clients that are tied to the loop they were made on."""
+    global _running
+    with _lock:
+        if _running is None or not _running[0].is_alive():
+            loop = asyncio.new_event_loop()
+            _running = threading.Thread(target=loop.run_forever, name="judge-calls", daemon=True), loop
+            _running[0].start()
+        return _running[1]

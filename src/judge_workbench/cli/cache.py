@@ -17,7 +17,7 @@ def inspect(context: typer.Context, cache: flag.Cache = None, as_json: flag.AsJs
     context.obj = cache
     if context.invoked_subcommand is None:
         with reporting():
-            from judge_workbench.calls.cache.upkeep import inspect_cache
+            from judge_workbench.calls.upkeep import inspect_cache
             from judge_workbench.report.listings import cache_blocks
             from judge_workbench.workspace.options import cache_folder
 
@@ -37,7 +37,7 @@ def prune(
 ) -> None:
     """Delete the entries that meet every condition given. Nothing else ever deletes one."""
     with reporting():
-        from judge_workbench.calls.cache.upkeep import prune_cache
+        from judge_workbench.calls.upkeep import prune_cache
         from judge_workbench.workspace.options import cache_folder
 
         if everything == (model is not None or older_than is not None or failures):
@@ -56,7 +56,7 @@ def forget(
 ) -> None:
     """Give up a pending batch, so that its requests can be bought again."""
     with reporting():
-        from judge_workbench.calls.cache.upkeep import forget_batch
+        from judge_workbench.calls.upkeep import forget_batch
         from judge_workbench.workspace.options import cache_folder
 
         print(printable(forget_batch(cache_folder(cache or context.obj), batch)))

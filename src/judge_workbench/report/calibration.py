@@ -3,7 +3,7 @@
 from typing import Any
 
 from judge_workbench.calibration.requirements import requirement_title
-from judge_workbench.calls.progress import dollars
+from judge_workbench.calls.costs import dollars
 from judge_workbench.errors import counted, some
 from judge_workbench.records import Scale
 from judge_workbench.records.bias import bias_title

@@ -1,14 +1,14 @@
 """Small tables: a dry run, the cache, the rubrics and the data sets."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from judge_workbench.calls.forecast import TYPICAL_REPLY_TOKENS, ForecastSummary, ModelForecast
-from judge_workbench.calls.progress import dollars
+from judge_workbench.calls.costs import TYPICAL_REPLY_TOKENS, ForecastSummary, ModelForecast, dollars
 from judge_workbench.errors import counted
 from judge_workbench.report.blocks import Block, Table, Text
 
 if TYPE_CHECKING:
+    from judge_workbench.calls.upkeep import CacheReport
     from judge_workbench.workflows.listings import (
         DatasetDetails,
         DatasetListing,
@@ -60,33 +60,32 @@ def _batch_plan(plan: ModelForecast) -> str:
     return f"{plan.model}: {new if count else 'nothing to submit'}.{out}"
 
 
-def cache_blocks(found: dict[str, Any]) -> list[Block]:
+def cache_blocks(found: "CacheReport") -> list[Block]:
     rows = [
         [
             model,
-            f"{row['answers']:,}",
-            f"{row['failures']:,}",
-            dollars(row["cost_usd"]) if not row["unpriced"] else f"unknown for {row['unpriced']:,}",
+            f"{row.answers:,}",
+            f"{row.failures:,}",
+            dollars(row.cost_usd) if not row.unpriced else f"unknown for {row.unpriced:,}",
         ]
-        for model, row in found["models"].items()
+        for model, row in found.models.items()
     ]
-    blocks: list[Block] = [Text(f"{found['folder']}: {found['bytes'] / 1e6:,.1f} MB")]
+    blocks: list[Block] = [Text(f"{found.folder}: {found.bytes / 1e6:,.1f} MB")]
     blocks.append(
         Table(["model", "answers", "failures", "cost"], rows, numeric=True) if rows else Text("It is empty.")
     )
-    if found["damaged"]:
-        blocks.append(Text(f"Damaged entries, which count as misses: {found['damaged']:,}.", "warning"))
-    if found["batches"]:
+    if found.damaged:
+        blocks.append(Text(f"Damaged entries, which count as misses: {found.damaged:,}.", "warning"))
+    if found.batches:
         pending = [
-            [each["id"], each["model"], each["state"], f"{each['requests']:,}", each["submitted"]]
-            for each in found["batches"]
+            [each.id, each.model, each.state, f"{each.requests:,}", each.submitted] for each in found.batches
         ]
         blocks += [
             Text(),
             Table(["pending batch", "model", "last seen", "requests", "submitted"], pending),
             Text("Rerun the command with --batch to collect one; `judge cache forget BATCH` gives it up."),
         ]
-    for name in found["damaged_batches"]:
+    for name in found.damaged_batches:
         blocks.append(Text(f"The record of the batch {name} is damaged.", "warning"))
     return blocks
 

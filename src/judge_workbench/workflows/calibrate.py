@@ -12,7 +12,7 @@ from judge_workbench.calibration.bias.probes import Probes
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.calibration.status import best_judge
 from judge_workbench.calibration.study import Study, calibration_record
-from judge_workbench.calls.forecast import Forecast
+from judge_workbench.calls.costs import ModelForecast
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Outcome
 from judge_workbench.calls.runner import forecast_jobs
@@ -81,7 +81,7 @@ class Calibrating:
     saved: Saved
 
 
-def calibrate_judges(data: Table, options: CalibrateOptions) -> Calibrating | list[Forecast]:
+def calibrate_judges(data: Table, options: CalibrateOptions) -> Calibrating | list[ModelForecast]:
     """Compare the judges with the labels, and store the results; or, as a dry run, forecast the calls."""
     source = open_source(data, options)
     source, asked = with_sample(source, _questions(source, options), options.data.sample)
@@ -104,7 +104,7 @@ class _Calibrated:
 
 def _calibrated(
     source: Source, question: Question, options: CalibrateOptions
-) -> _Calibrated | list[Forecast]:
+) -> _Calibrated | list[ModelForecast]:
     by, epsilon = list(options.output.by), options.alt_epsilon
     labelled = Labelled.of(question, source.dataset)
     size = options.probes

@@ -9,7 +9,7 @@ from typing import Literal
 
 from judge_workbench.calibration.ratings import build_ratings
 from judge_workbench.calibration.selective import Acceptance, ConfidenceSource, is_complete, is_peer, select
-from judge_workbench.calls.forecast import Forecast
+from judge_workbench.calls.costs import ModelForecast
 from judge_workbench.errors import InputError, option, some
 from judge_workbench.files import expanded, write_together
 from judge_workbench.judging.combine import consensus
@@ -158,7 +158,7 @@ class Escalated:
 
 def escalate_runs(
     results: PathLike, rubric: str | None, options: EscalateOptions
-) -> Escalated | list[Forecast]:
+) -> Escalated | list[ModelForecast]:
     """A dry run with a model gives its calls. Any other dry run gives the plan alone."""
     plan = _Escalation.plan(results, rubric, options.target)
     if options.judge.model:
@@ -256,7 +256,7 @@ class _Escalation:
             exported=exported,
         )
 
-    def forecast(self, options: Options) -> list[Forecast]:
+    def forecast(self, options: Options) -> list[ModelForecast]:
         jobs = self._stronger(options).jobs(self.opened.question.rubric, self.escalated)
         return SharedBudget(options.calls).forecast(jobs)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from judge_workbench.calls.forecast import Forecast, at_a_terminal, confirm_spending
+from judge_workbench.calls.costs import ModelForecast, at_a_terminal, confirm_spending
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Job, Outcome, T
 from judge_workbench.calls.runner import forecast_jobs, run_jobs
@@ -50,7 +50,7 @@ class SharedBudget:
             confirm_spending(self.forecast(jobs))
         self.settings = replace(settings, yes=True)
 
-    def forecast(self, jobs: Sequence[Job[T]]) -> list[Forecast]:
+    def forecast(self, jobs: Sequence[Job[T]]) -> list[ModelForecast]:
         return forecast_jobs(jobs, self.settings)
 
     def run(self, jobs: Sequence[Job[T]]) -> list[Outcome[T]]:

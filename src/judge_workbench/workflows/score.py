@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from judge_workbench.calibration.status import best_judge, speaks_for
-from judge_workbench.calls.forecast import Forecast
+from judge_workbench.calls.costs import ModelForecast
 from judge_workbench.calls.runner import forecast_jobs
 from judge_workbench.errors import InputError, option, quoted
 from judge_workbench.judging.panel import PANEL
@@ -49,7 +49,7 @@ class Scoring:
     saved: Saved
 
 
-def score_runs(runs: Table, options: ScoreOptions) -> Scoring | list[Forecast]:
+def score_runs(runs: Table, options: ScoreOptions) -> Scoring | list[ModelForecast]:
     """Measure and judge the runs, and store the results; or, as a dry run, forecast the calls."""
     settings = options.calls
     source = open_source(runs, options)

@@ -23,7 +23,7 @@ from judge_workbench.calibration.tuning import (
     credit,
     decisive,
 )
-from judge_workbench.calls.forecast import Forecast
+from judge_workbench.calls.costs import ModelForecast
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Job
 from judge_workbench.documents import MAX_BYTES, file_text
@@ -106,7 +106,7 @@ class Tuned:
     rubric: Rubric
 
 
-def tune_rubric(data: Table, to: PathLike, options: TuneOptions) -> Tuned | list[Forecast]:
+def tune_rubric(data: Table, to: PathLike, options: TuneOptions) -> Tuned | list[ModelForecast]:
     """If nothing helps on dev, no file is written and test stays sealed. A dry run gives the likely calls."""
     budget = SharedBudget(options.calls)
     setup = _set_up_for(data, to, options)

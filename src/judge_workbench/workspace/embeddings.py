@@ -7,8 +7,8 @@ from typing import cast
 
 import numpy as np
 
+from judge_workbench.calls.costs import ModelForecast
 from judge_workbench.calls.embeddings import Vector, embed, forecast_embedding
-from judge_workbench.calls.forecast import Forecast
 from judge_workbench.calls.model import Model
 from judge_workbench.errors import InputError, RunStopped, option, quoted
 from judge_workbench.metrics.agents import has_words
@@ -56,7 +56,7 @@ def embeddings_for(runs: Sequence[Run], model: str, options: Options) -> Embedde
     return EmbeddedRuns((_filled(run, vectors) for run in runs), finished.charged_usd)
 
 
-def forecast_embeddings(runs: Sequence[Run], model: str, options: Options) -> list[Forecast]:
+def forecast_embeddings(runs: Sequence[Run], model: str, options: Options) -> list[ModelForecast]:
     """The calls that `embeddings_for` would make, for `--dry-run`."""
     return forecast_embedding(_texts(runs), _model(model, options), options.calls)
 

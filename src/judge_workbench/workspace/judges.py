@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from judge_workbench.calls.local.catalog import DEFAULT
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Job
-from judge_workbench.calls.runner import Finished, run_jobs
+from judge_workbench.calls.runner import JobResults, run_jobs
 from judge_workbench.calls.settings import CallSettings
 from judge_workbench.calls.snapshots import Snapshots
 from judge_workbench.credentials import HIDDEN
@@ -301,8 +301,8 @@ def _as_remembered(model: Model, known: list[JudgeInfo], options: Options) -> tu
     return _remembered(same[0], options) if same else (model, options.judge.repeats or 1)
 
 
-def make_calls(jobs: Sequence[Job[Judgement]], settings: CallSettings) -> Finished[Judgement]:
-    finished: Finished[Judgement] = run_jobs(jobs, settings) if jobs else Finished([], None)
+def make_calls(jobs: Sequence[Job[Judgement]], settings: CallSettings) -> JobResults[Judgement]:
+    finished: JobResults[Judgement] = run_jobs(jobs, settings) if jobs else JobResults([], None)
     nothing_to_show = all(each.status in (Status.NOT_RUN, Status.ERROR) for each in finished.outcomes)
     if finished.stopped and nothing_to_show and not settings.offline:
         raise RunStopped(finished.stopped)

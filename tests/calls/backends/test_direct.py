@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.calls.backends.direct_target import Target
+from judge_workbench.calls.backends.direct import DirectTarget
 from judge_workbench.calls.backends.listing import shipped_table
 from judge_workbench.calls.backends.litellm_backend import LiteLLMBackend, import_litellm
 from judge_workbench.calls.backends.routes import backend_for
@@ -109,7 +109,7 @@ def test_a_model_with_nowhere_to_go_is_refused(tmp_path, model, cause):
 
 def test_the_endpoint_is_the_flags_or_the_environments_or_the_providers(monkeypatch):
     def url(*model):
-        return Target.of(Model(*model)).url("chat/completions")
+        return DirectTarget.of(Model(*model)).url("chat/completions")
 
     assert url("openai/m") == "https://api.openai.com/v1/chat/completions"
     monkeypatch.setenv("OPENAI_BASE_URL", "http://localhost:1/v1/")

@@ -12,7 +12,7 @@ from email.utils import formatdate
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.calls.backends.troubles import from_status
+from judge_workbench.calls.backends.interface import from_status
 from judge_workbench.calls.model import Model
 from tests.support.raw_server import RawServer, completion
 from tests.support.runs import judged, rag_runs

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.calls.cache.upkeep import inspect_cache, prune_cache
+from judge_workbench.calls.upkeep import inspect_cache, prune_cache
 from tests.support.batches import change_record, pending, records, score, statuses, to_the_end
 from tests.support.processes import command
 from tests.support.runs import rag_runs, write_jsonl
@@ -81,9 +81,9 @@ def test_a_kill_between_create_and_record_with_another_process_waiting(server, c
 
 @pytest.mark.parametrize("save", range(1, 8))
 def test_a_full_disk_at_any_step_submits_nothing_twice(server, cache, monkeypatch, save):
-    from judge_workbench.calls.batches import ledger
+    from judge_workbench.calls.batches import store
 
-    write, writes = ledger.write_whole, []
+    write, writes = store.write_whole, []
 
     def failing(path, chunks):
         writes.append(path)
@@ -91,7 +91,7 @@ def test_a_full_disk_at_any_step_submits_nothing_twice(server, cache, monkeypatc
             raise OSError(28, "No space left on device")
         write(path, chunks)
 
-    monkeypatch.setattr(ledger, "write_whole", failing)
+    monkeypatch.setattr(store, "write_whole", failing)
     with pytest.raises(jw.RunStopped, match="No space left"):
         to_the_end(server, cache)
     assert statuses(to_the_end(server, cache)) == ["scored"] * 5

@@ -3,7 +3,7 @@
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.calls.cache.upkeep import prune_cache
+from judge_workbench.calls.upkeep import prune_cache
 from tests.support.batches import pending, records, score, statuses, to_the_end
 from tests.support.server import Fail, Say, verdict
 

@@ -1,15 +1,15 @@
 import pytest
 
-from judge_workbench.calls.cluster import link, roster
+from judge_workbench.calls.cluster import coordinator
 from tests.support.cluster import Cluster
 
 
 @pytest.fixture(autouse=True)
 def _patience(monkeypatch):
     """A busy machine mustn't look like a dead cluster. Tests of a dead one take this back."""
-    monkeypatch.setattr(roster, "POLL_SECONDS", 0.05)
-    monkeypatch.setattr(roster, "SECONDS_WITH_NO_WORKER", 120)
-    monkeypatch.setattr(link, "CONNECT_SECONDS", 60)
+    monkeypatch.setattr(coordinator, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(coordinator, "SECONDS_WITH_NO_WORKER", 120)
+    monkeypatch.setattr(coordinator, "CONNECT_SECONDS", 60)
 
 
 @pytest.fixture

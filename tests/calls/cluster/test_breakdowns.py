@@ -8,11 +8,10 @@ from pathlib import Path
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.calls.cluster import link, roster, worker
-from judge_workbench.calls.fallback import Features
+from judge_workbench.calls.cluster import coordinator, worker
 from judge_workbench.calls.local import catalog
 from judge_workbench.calls.model import Model
-from judge_workbench.calls.request import Request
+from judge_workbench.calls.request import Request, RequestFeatures
 from judge_workbench.calls.settings import CallSettings, Price
 from tests.calls.local import tiny_t5
 from tests.support.runs import judged, rag_runs
@@ -51,7 +50,7 @@ def test_killed_workers_lose_nothing_and_max_cost_holds(server, cluster, monkeyp
 
     server.calls.clear()
     server.respond = killing(workers, at=3)
-    monkeypatch.setattr(roster, "SECONDS_WITH_NO_WORKER", 0.2)
+    monkeypatch.setattr(coordinator, "SECONDS_WITH_NO_WORKER", 0.2)
     with pytest.raises(jw.RunStopped, match="has no workers") as stop:
         judged(server, rag_runs(6, input="a third"), **options | {"concurrency": 1})
     assert stop.value.partial.to_dict()["rubrics"]["faithfulness"]["counts"]["scored"] == 3
@@ -93,7 +92,7 @@ def test_misfits_are_refused_and_a_dead_scheduler_stops_the_run(server, cluster,
 
 @pytest.mark.parametrize("address", ["tcp://127.0.0.1:{port}", "nonsense://127.0.0.1:{port}", "127.0.0.1:x"])
 def test_no_scheduler(server, monkeypatch, address):
-    monkeypatch.setattr(link, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(coordinator, "CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(jw.RunStopped, match="Can't connect to a Dask scheduler at"):
@@ -115,7 +114,7 @@ def test_a_credential_in_the_url_does_not_travel(server, url):
 
 
 def terms_for(model, price=None, max_tokens=100):
-    return worker.Terms(model, CallSettings(Path(), direct=True), model.endpoint, price, max_tokens)
+    return worker.WorkerConfig(model, CallSettings(Path(), direct=True), model.endpoint, price, max_tokens)
 
 
 def test_a_worker_refuses_other_weights_and_other_prices(server, tmp_path):
@@ -131,7 +130,7 @@ def test_a_task_that_dask_reruns_makes_no_call(server, monkeypatch):
     model = Model.named("openai/homemade", server.url, max_tokens=100)
     assert pickle.loads(worker.prepare(terms_for(model), 0)) is None
     process = pickle.loads(worker.describe())["process"]
-    rest = terms_for(model), Request(model, "system", "user"), Features(0)
+    rest = terms_for(model), Request(model, "system", "user"), RequestFeatures(0)
     assert pickle.loads(worker.attempt(process, "ticket", *rest))[0].text
     assert pickle.loads(worker.attempt(process, "ticket", *rest)) is None
     assert pickle.loads(worker.attempt("a process that died", "another ticket", *rest)) is None

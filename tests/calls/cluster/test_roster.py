@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.calls.cluster import backend
-from judge_workbench.calls.cluster.roster import Roster
-from judge_workbench.calls.cluster.worker import Terms
+from judge_workbench.calls.cluster import coordinator
+from judge_workbench.calls.cluster.coordinator import WorkerPool
+from judge_workbench.calls.cluster.worker import WorkerConfig
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.settings import CallSettings
 from judge_workbench.version import __version__
@@ -46,7 +46,7 @@ def test_workers_share_their_machines_cores_and_a_spare_one_stands_by():
     link = ScriptedLink({"a1": 3, "a2": 3, "a3": 3, "b1": 16})
 
     async def run():
-        roster = Roster(link, Terms(Model.named("local"), CallSettings(Path()), None, None, 1))
+        roster = WorkerPool(link, WorkerConfig(Model.named("local"), CallSettings(Path()), None, None, 1))
         taken = [(await roster.take()).address for _ in range(16)]
         assert link.loaded == {"a1": 3, "a2": 1, "b1": 4}
         assert {address: taken.count(address) for address in taken} == {"a1": 6, "a2": 2, "b1": 8}
@@ -63,8 +63,8 @@ def test_workers_share_their_machines_cores_and_a_spare_one_stands_by():
 
 def test_a_frozen_worker_is_left_out_and_its_call_goes_to_another(server, monkeypatch):
     link = ScriptedLink({"a1": 1, "b1": 1})
-    monkeypatch.setattr(backend, "Link", lambda address: link)
-    monkeypatch.setattr(backend, "SECONDS_PAST_TIMEOUT", 0)
+    monkeypatch.setattr(coordinator, "SchedulerClient", lambda address: link)
+    monkeypatch.setattr(coordinator, "SECONDS_PAST_TIMEOUT", 0)
     with pytest.raises(jw.RunStopped, match=r"no worker that can be used.*It gave no answer"):
         judged(server, scheduler="scripted", direct=True, timeout=0.01)
     assert sorted(link.frozen) == ["a1", "b1"]
@@ -83,7 +83,7 @@ def test_closing_outlasts_a_cancellation_that_is_swallowed():
     link.workers = deaf_once
 
     async def run():
-        roster = Roster(link, Terms(Model.named("local"), CallSettings(Path()), None, None, 1))
+        roster = WorkerPool(link, WorkerConfig(Model.named("local"), CallSettings(Path()), None, None, 1))
         await asked.wait()
         await asyncio.wait_for(roster.close(), 60)
         assert asyncio.all_tasks() == {asyncio.current_task()}

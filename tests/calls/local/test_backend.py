@@ -6,20 +6,19 @@ import sys
 
 import pytest
 
-from judge_workbench.calls.backends.interface import CallError, Trouble
+from judge_workbench.calls.backends.interface import CallError, ErrorKind
 from judge_workbench.calls.backends.routes import backend_for
-from judge_workbench.calls.fallback import Features
 from judge_workbench.calls.model import Model
-from judge_workbench.calls.request import Request
+from judge_workbench.calls.request import Request, RequestFeatures
 from judge_workbench.calls.settings import CallSettings
 
 
 @pytest.mark.parametrize(
     ("prompt", "trouble"),
-    [("the sky is blue", None), ("sky " * 2000, Trouble.TOO_LONG), ("天空是蓝色的", Trouble.REJECTED)],
+    [("the sky is blue", None), ("sky " * 2000, ErrorKind.TOO_LONG), ("天空是蓝色的", ErrorKind.REJECTED)],
     ids=["answered", "too long", "unreadable"],
 )
-def test_both_routes_give_the_same_reply_or_the_same_refusal(folder, tmp_path, prompt, trouble):
+def test_both_routes_give_the_same_reply_or_the_same_refusal(folder, tmp_path, prompt, kind):
     model = Model.named(f"local/{folder}")
     request = Request(model, None, prompt, choices=("yes", "no"))
 
@@ -27,13 +26,13 @@ def test_both_routes_give_the_same_reply_or_the_same_refusal(folder, tmp_path, p
         backend = backend_for(model, CallSettings(tmp_path, direct=direct))
         backend.load()
         try:
-            return asyncio.run(backend.send(request, Features(0)))
+            return asyncio.run(backend.send(request, RequestFeatures(0)))
         except CallError as error:
             return error
 
     found = through(direct=True)
     assert found == through(direct=False)
-    assert getattr(found, "trouble", None) is trouble
+    assert getattr(found, "trouble", None) is kind
 
 
 def test_it_loads_no_litellm(folder):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from judge_workbench.calls.local.convert import convert
 from judge_workbench.calls.local.engine import Engine
+from judge_workbench.calls.local.install import convert
 from judge_workbench.errors import InputError
 from tests.calls.local import tiny_t5
 

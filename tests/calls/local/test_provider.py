@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import litellm
 import pytest
 
-from judge_workbench.calls.local import catalog, loaded, provider
+from judge_workbench.calls.local import catalog, provider
+from judge_workbench.calls.local import engine as local_engine
 from judge_workbench.calls.local.catalog import resolve
 from judge_workbench.calls.local.engine import Engine
 from judge_workbench.judging.prompts import support_prompt
@@ -123,7 +124,7 @@ def test_a_model_must_be_registered_first(model):
 def test_registering_again_loads_nothing_and_keeps_other_providers(model, monkeypatch):
     theirs = {"provider": "theirs", "custom_handler": litellm.CustomLLM()}
     monkeypatch.setattr(litellm, "custom_provider_map", [theirs, *litellm.custom_provider_map])
-    monkeypatch.setattr("judge_workbench.calls.local.loaded.Engine", None)
+    monkeypatch.setattr("judge_workbench.calls.local.engine.Engine", None)
     provider.register(model)
     assert [entry["provider"] for entry in litellm.custom_provider_map] == ["theirs", "local"]
 
@@ -155,6 +156,6 @@ def test_the_real_model_fits_windows_of_text_that_takes_a_token_for_each_charact
     claim = "This claim is a long one, and it goes on for a while. " * 5
     prompts = [support_prompt(ENTAILS, window, claim) for window in windows(passages)]
     model = registered("local")
-    engine, _ = loaded._engines[catalog.resolve("local").identity]
+    engine, _ = local_engine._engines[catalog.resolve("local").identity]
     # Counting refuses any that is too long, so only the longest need be run.
     assert ask(model, max(prompts, key=lambda prompt: len(engine._tokens(prompt))))

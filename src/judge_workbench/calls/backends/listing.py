@@ -19,13 +19,13 @@ _REASONING_MAX_TOKENS = 8192
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class ModelListing:
     """`row` is empty for a model that isn't listed."""
 
     row: Mapping[str, Any]
 
     @classmethod
-    def find(cls, table: Mapping[str, Any], provider: str, name: str) -> "Listing":
+    def find(cls, table: Mapping[str, Any], provider: str, name: str) -> "ModelListing":
         """litellm's own `get_model_info` would invent a price of 0, or call the server."""
         bare = name.removeprefix(f"{provider}/")
         row = table.get(f"{provider}/{bare}") or table.get(bare, {})

@@ -3,20 +3,78 @@
 import asyncio
 import copy
 import os
+import re
 from functools import cache, partial
 from typing import Any
 
-from judge_workbench.calls.backends.interface import CallError, Trouble
-from judge_workbench.calls.backends.listing import Listing
-from judge_workbench.calls.backends.litellm_errors import classify
-from judge_workbench.calls.backends.ollama import refuse_if_cut, signed_by_ollama
-from judge_workbench.calls.backends.openai_format import chat_options, read_chat, sent_parameters
-from judge_workbench.calls.fallback import Features
+from judge_workbench.calls.backends.interface import CallError, ErrorKind, fit_to_show, from_status, timed_out
+from judge_workbench.calls.backends.listing import ModelListing
+from judge_workbench.calls.backends.openai_format import (
+    chat_options,
+    read_chat,
+    refuse_if_cut,
+    sent_parameters,
+    signed_by_ollama,
+)
 from judge_workbench.calls.model import Model
-from judge_workbench.calls.request import Reply, Request
+from judge_workbench.calls.request import Reply, Request, RequestFeatures
 from judge_workbench.calls.settings import CallSettings, Price
 from judge_workbench.credentials import split_login
 from judge_workbench.errors import RunStopped
+
+_NO_CONNECTION = re.compile(r"connection (error|refused)|cannot connect|connection attempts failed", re.I)
+_REFUSALS = {"HTTPStatusError", "ClientConnectorError", "ConnectionRefusedError"}
+_LOGIN_REFUSED = "credentials encoded in URL"
+_WRAPPER = re.compile(r"^\s*(litellm\.\w+:\s+|\w+Error:\s+|\w+Exception ?[-:]\s+)+")
+
+
+def classify(error: Exception, model: Model) -> CallError:
+    names = {kind.__name__ for kind in type(error).__mro__}
+    said = fit_to_show(_WRAPPER.sub("", str(error).split("\nTraceback")[0]), model)
+    if "ContextWindowExceededError" in names:
+        return CallError(ErrorKind.TOO_LONG, said)
+    if "ContentPolicyViolationError" in names:
+        return CallError(ErrorKind.FILTERED, said)
+    if "UnsupportedParamsError" in names:
+        return CallError(ErrorKind.REJECTED, said)
+    if _LOGIN_REFUSED in str(error):
+        return CallError(
+            ErrorKind.FATAL,
+            f"litellm can't send the password in the URL of {model.name}. Add --direct, or write "
+            "--model openai/NAME if the server is OpenAI-compatible.",
+        )
+    if "Timeout" in names or isinstance(error, TimeoutError):
+        return timed_out()
+    status, codes = getattr(error, "status_code", None), f"{error} {_error_codes(error)}"
+    problem = from_status(status, said, model, codes=codes, retry_after=_retry_after(error))
+    # A refused connection arrives as a 500.
+    if problem.kind in (ErrorKind.TRANSIENT, ErrorKind.REJECTED) and _NO_CONNECTION.search(said):
+        problem = CallError(ErrorKind.UNREACHABLE, said)
+    problem.unbilled = _is_unbilled(error)
+    return problem
+
+
+def _is_unbilled(error: BaseException | None) -> bool:
+    """litellm also makes a 500 of a reply that broke off, so only the first causes can tell."""
+    for _ in range(10):
+        if _REFUSALS.intersection(kind.__name__ for kind in type(error).__mro__):
+            return True
+        error = error and (error.__cause__ or error.__context__)
+    return False
+
+
+def _error_codes(error: BaseException | None) -> str:
+    """litellm's message drops the provider's code, which alone tells a spent quota from a rate limit."""
+    codes: list[str] = []
+    while error is not None and len(codes) < 10:
+        codes.append(f"{getattr(error, 'code', '')} {getattr(error, 'type', '')}")
+        error = error.__cause__ or error.__context__
+    return " ".join(codes)
+
+
+def _retry_after(error: Exception) -> str | None:
+    headers = getattr(error, "litellm_response_headers", None) or {}
+    return {str(name).lower(): str(value) for name, value in headers.items()}.get("retry-after")
 
 
 @cache
@@ -44,7 +102,7 @@ class LiteLLMBackend:
         self._model, self._settings = model, settings
         self._provider = "local" if model.local else self._find_provider()
         table = {} if model.local else self._litellm.model_cost
-        self._listed = Listing.find(table, self._provider, model.name)
+        self._listed = ModelListing.find(table, self._provider, model.name)
         self.price = Price(0, 0) if model.local else settings.price or self._listed.price
         self.max_tokens: int = model.max_tokens or self._listed.max_tokens
 
@@ -70,7 +128,7 @@ class LiteLLMBackend:
     def count_tokens(self, request: Request) -> int:
         return int(self._litellm.token_counter(text=request.billed_text))
 
-    async def send(self, request: Request, features: Features) -> tuple[Reply, float | None]:
+    async def send(self, request: Request, features: RequestFeatures) -> tuple[Reply, float | None]:
         reply, response = await self._ask(request, features)
         if self._provider.startswith("ollama") or signed_by_ollama(vars(response)):
             await refuse_if_cut(request, reply, partial(self._ask, features=features))
@@ -91,7 +149,7 @@ class LiteLLMBackend:
             raise classify(error, model) from None
         return dict(response.model_dump(warnings=False))
 
-    async def _ask(self, request: Request, features: Features) -> tuple[Reply, Any]:
+    async def _ask(self, request: Request, features: RequestFeatures) -> tuple[Reply, Any]:
         arguments: dict[str, Any]
         if request.choices:
             arguments, parameters, timeout = {"choices": list(request.choices)}, {}, None
@@ -116,7 +174,7 @@ class LiteLLMBackend:
             messages[0] = {"role": "system", "content": [marked]}
         return messages
 
-    def _arguments(self, request: Request, features: Features) -> dict[str, Any]:
+    def _arguments(self, request: Request, features: RequestFeatures) -> dict[str, Any]:
         arguments = {"max_tokens": self.max_tokens, "timeout": self._settings.timeout, **self._connection()}
         if features.temperature is not None:
             self._check_temperature_is_sent(features.temperature)
@@ -153,7 +211,7 @@ class LiteLLMBackend:
                 temperature=temperature,
             )
         ):
-            raise CallError(Trouble.REJECTED, "litellm would drop this temperature.")
+            raise CallError(ErrorKind.REJECTED, "litellm would drop this temperature.")
 
     def _cost(self, response: Any, reply: Reply) -> float | None:
         if self._model.local:

@@ -1,12 +1,18 @@
-"""OpenAI's chat format: the body of a request, and the reading of a reply's JSON. Every route shares it."""
+"""OpenAI's chat format: the body of a request, and the reading of a reply's JSON. Every route shares it.
+
+Ollama, which speaks it too, drops the start of a prompt that overflows its window and answers anyway.
+The rubric is there, so such a reply is refused.
+"""
 
 import math
 import re
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any
 
-from judge_workbench.calls.backends.listing import Listing, shipped_table
-from judge_workbench.calls.fallback import Features
-from judge_workbench.calls.request import Reply, Request, Token
+from judge_workbench.calls.backends.interface import CallError, ErrorKind
+from judge_workbench.calls.backends.listing import ModelListing, shipped_table
+from judge_workbench.calls.request import Reply, Request, RequestFeatures, Token
 
 # The most that every provider with logprobs allows.
 _TOP_LOGPROBS = 5
@@ -16,7 +22,7 @@ _REFUSES_MAX_TOKENS = re.compile(r"(openai/)?(o\d(-|$)|gpt-[5-9](?!\d|-chat)|cha
 _FINISH_REASONS = {"max_tokens": "length", "eos": "stop", "eos_token": "stop", "end_turn": "stop"}
 
 
-def chat_body(request: Request, features: Features, served_as: str, max_tokens: int) -> dict[str, Any]:
+def chat_body(request: Request, features: RequestFeatures, served_as: str, max_tokens: int) -> dict[str, Any]:
     """What is posted to /chat/completions. `served_as` is the model's name without litellm's provider."""
     limit = "max_completion_tokens" if _REFUSES_MAX_TOKENS.match(request.model.name) else "max_tokens"
     return {
@@ -30,13 +36,13 @@ def chat_body(request: Request, features: Features, served_as: str, max_tokens: 
 def _messages(request: Request) -> list[dict[str, str]]:
     """litellm gives some of OpenAI's o-series the rubric as a user's message. The routes share a cache."""
     name = request.model.name
-    row = Listing.find(shipped_table(), "openai", name).row if _O_SERIES.match(name) else None
+    row = ModelListing.find(shipped_table(), "openai", name).row if _O_SERIES.match(name) else None
     if row and not row.get("supports_system_messages"):
         return [message | {"role": "user"} for message in request.messages]
     return request.messages
 
 
-def chat_options(request: Request, features: Features) -> dict[str, Any]:
+def chat_options(request: Request, features: RequestFeatures) -> dict[str, Any]:
     options: dict[str, Any] = {}
     if features.temperature is not None:
         options["temperature"] = features.temperature
@@ -50,7 +56,7 @@ def chat_options(request: Request, features: Features) -> dict[str, Any]:
     return options
 
 
-def sent_parameters(features: Features, max_tokens: int) -> dict[str, Any]:
+def sent_parameters(features: RequestFeatures, max_tokens: int) -> dict[str, Any]:
     """What a reply records of its request. The judge's fingerprint is made from it."""
     return {
         "temperature": features.temperature,
@@ -129,3 +135,34 @@ def _tokens(logprobs: Any) -> tuple[Token, ...]:
 def _candidates(item: dict[str, Any]) -> dict[str, float]:
     rivals = [each for each in item.get("top_logprobs") or [] if each["logprob"] > _NEGLIGIBLE_LOGPROB]
     return {str(each["token"]): round(float(min(each["logprob"], 0)), 6) for each in [*rivals, item]}
+
+
+Ask = Callable[[Request], Awaitable[tuple[Reply, Any]]]
+
+_SMALLEST_WINDOW = 500
+# It keeps the first few tokens.
+_SLACK = 4
+
+
+def signed_by_ollama(data: dict[str, Any]) -> bool:
+    return data.get("system_fingerprint") == "fp_ollama"
+
+
+def _fills_a_window(request: Request, reply: Reply) -> bool:
+    """Whether the count of tokens read is round, as windows are, or is less than the count of words."""
+    read = reply.input_tokens or 0
+    words = len(f"{request.system or ''} {request.user}".split())
+    return read >= _SMALLEST_WINDOW and (min(read % 512, read % 500) <= _SLACK or read < words)
+
+
+async def refuse_if_cut(request: Request, reply: Reply, ask: Ask) -> None:
+    """A whole prompt can have such a count by chance. But only a cut one keeps it when it is made longer."""
+    if not _fills_a_window(request, reply):
+        return
+    longer, _ = await ask(replace(request, user=request.user + "\n." * 8))
+    if longer.input_tokens == reply.input_tokens:
+        raise CallError(
+            ErrorKind.TOO_LONG,
+            f"Ollama read only {reply.input_tokens:,} tokens of the prompt, and dropped its start. "
+            "Start it with a larger OLLAMA_CONTEXT_LENGTH, or use a model with a longer context.",
+        )

@@ -1,6 +1,5 @@
 """Choose the back end that a model's calls go through."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from judge_workbench.calls.backends.interface import Backend
@@ -13,19 +12,16 @@ if TYPE_CHECKING:
 
 
 def backend_for(model: Model, settings: CallSettings) -> Backend:
-    if settings.scheduler is not None:
-        from judge_workbench.calls.cluster.backend import ClusterBackend
-
-        return ClusterBackend(model, settings, backend_for(model, replace(settings, scheduler=None)))
+    """The back end that makes a judge's calls from this process."""
     if settings.direct and model.local:
-        from judge_workbench.calls.local.backend import LocalBackend
+        from judge_workbench.calls.backends.local import LocalBackend
 
         return LocalBackend(model.local)
     return route_for(model, settings)
 
 
 def route_for(model: Model, settings: CallSettings) -> "DirectBackend | LiteLLMBackend":
-    """The back end that makes the calls from this process."""
+    """The way to a model that also embeds: litellm, or `--direct` to a server."""
     if settings.direct and not model.local:
         # aiohttp's import is too slow for a cached run.
         from judge_workbench.calls.backends.direct import DirectBackend

@@ -5,22 +5,17 @@ import time
 from collections import Counter
 from typing import Any
 
-from judge_workbench.calls.backends.interface import CallError, Trouble
+from judge_workbench.calls.backends.interface import CallError, ErrorKind, fit_to_show
 from judge_workbench.calls.backends.openai_format import sent_parameters
-from judge_workbench.calls.backends.troubles import fit_to_show
-from judge_workbench.calls.batches.lines import OutputLine, output_line
-from judge_workbench.calls.batches.provider import ProviderError
-from judge_workbench.calls.batches.queue import QUEUE_FULL, shrink_queue
-from judge_workbench.calls.batches.records import (
-    COLLECTED,
-    INCOMPLETE,
-    LOST,
-    UPLOADING,
-    Batch,
-    Tries,
+from judge_workbench.calls.batches.provider import OutputLine, ProviderError, output_line
+from judge_workbench.calls.batches.store import COLLECTED, INCOMPLETE, LOST, UPLOADING, Attempts, Batch
+from judge_workbench.calls.batches.work import (
+    QUEUE_FULL,
+    ModelRequests,
+    after_error,
+    after_reply,
+    shrink_queue,
 )
-from judge_workbench.calls.batches.tries import after_error, after_reply
-from judge_workbench.calls.batches.work import Work
 from judge_workbench.calls.request import Job, Reply, Request
 from judge_workbench.errors import counted
 
@@ -31,9 +26,9 @@ _ENDED = ("completed", "expired", "cancelled", "failed")
 log = logging.getLogger("judge_workbench")
 
 
-def collect(work: Work) -> list[str]:
+def collect(work: ModelRequests) -> list[str]:
     """Returns the reasons, if any, to submit nothing more in this run."""
-    work.read_ledger()
+    work.read_batches()
     enqueued = sum(batch.input_tokens for batch in work.batches)
     reasons = []
     for batch in work.batches:
@@ -45,7 +40,7 @@ def collect(work: Work) -> list[str]:
                 raise
             # Another project's key gets the same reply, so only the user can give it up.
             batch.state, reason = LOST, None
-            work.desk.ledger.save(batch)
+            work.run.store.save(batch)
         if reason and own:
             reasons.append(reason)
         elif reason:
@@ -53,7 +48,7 @@ def collect(work: Work) -> list[str]:
     return reasons
 
 
-def _follow(work: Work, batch: Batch, enqueued: int) -> str | None:
+def _follow(work: ModelRequests, batch: Batch, enqueued: int) -> str | None:
     if batch.state in (UPLOADING, COLLECTED):
         discard(work, batch)
         return None
@@ -66,12 +61,12 @@ def _follow(work: Work, batch: Batch, enqueued: int) -> str | None:
     batch.id, batch.done = remote.id, _counted(remote, "completed") + _counted(remote, "failed")
     if remote.status not in _ENDED:
         batch.state = remote.status
-        work.desk.ledger.save(batch)
+        work.run.store.save(batch)
         return None
-    return _harvest(work, batch, remote, enqueued)
+    return _download(work, batch, remote, enqueued)
 
 
-def _harvest(work: Work, batch: Batch, remote: Any, enqueued: int) -> str | None:
+def _download(work: ModelRequests, batch: Batch, remote: Any, enqueued: int) -> str | None:
     outputs = [each for each in (remote.output_file_id, remote.error_file_id) if each]
     batch.files = [*batch.files[:1], *outputs]
     missing, found = set(batch.keys), Counter[str]()
@@ -81,7 +76,7 @@ def _harvest(work: Work, batch: Batch, remote: Any, enqueued: int) -> str | None
         if line and line.key in missing:
             missing.remove(line.key)
             found[_store(work, batch, line)] += 1
-            if isinstance(line.result, CallError) and line.result.trouble is Trouble.FATAL:
+            if isinstance(line.result, CallError) and line.result.kind is ErrorKind.FATAL:
                 reason = line.result.message
     if (
         missing
@@ -89,10 +84,10 @@ def _harvest(work: Work, batch: Batch, remote: Any, enqueued: int) -> str | None
         and not (outputs and batch.state == INCOMPLETE)
     ):
         batch.state = INCOMPLETE
-        work.desk.ledger.save(batch)
+        work.run.store.save(batch)
         return None
     if remote.status in ("completed", "expired"):
-        absent = CallError(Trouble.TRANSIENT, f"The batch {remote.status} with no result for this request.")
+        absent = CallError(ErrorKind.TRANSIENT, f"The batch {remote.status} with no result for this request.")
         found.update(_store(work, batch, OutputLine(key, absent)) for key in missing)
     if remote.status == "failed":
         reason = _why_it_failed(work, batch, remote, enqueued)
@@ -103,29 +98,29 @@ def _harvest(work: Work, batch: Batch, remote: Any, enqueued: int) -> str | None
         )
     if remote.status == "cancelled" and found["reply"] < len(batch.keys):
         reason = f"{batch.name} was cancelled. What it had finished is kept; rerun to submit the rest."
-    work.desk.ledger.save(work.desk.history)
+    work.run.store.save(work.run.history)
     discard(work, batch)
     return reason
 
 
-def _store(work: Work, batch: Batch, line: OutputLine) -> str:
+def _store(work: ModelRequests, batch: Batch, line: OutputLine) -> str:
     if line.cancelled:
         return "cancelled"
     # Another run's reply is kept unread, for that run to judge.
     job = work.jobs.get(line.key) or Job(Request(work.model, None, ""), lambda _: None)
-    tries = batch.earlier.get(line.key, Tries())
+    tries = batch.earlier.get(line.key, Attempts())
     if isinstance(line.result, Reply):
         entry, after = after_reply(batch, tries, job, work.filter.cleaned(line.result, job.request))
         if line.key in work.jobs:
             cost = None if entry.cost_usd is None else entry.cost_usd - (tries.cost_usd or 0)
-            work.desk.tally.count_call(cost)
+            work.run.tally.count_call(cost)
     else:
         entry, after = after_error(batch, tries, job.request, line.result)
-    work.store(line.key, entry, after, batch.created)
+    work.keep(line.key, entry, after, batch.created)
     return "reply" if entry.reply else "error"
 
 
-def _why_it_failed(work: Work, batch: Batch, remote: Any, enqueued: int) -> str | None:
+def _why_it_failed(work: ModelRequests, batch: Batch, remote: Any, enqueued: int) -> str | None:
     errors = (remote.errors and remote.errors.data) or []
     said = (
         fit_to_show(errors[0].message or errors[0].code or "", work.model) if errors else "it gave no reason"
@@ -139,11 +134,11 @@ def _counted(remote: Any, name: str) -> int:
     return int(getattr(remote.request_counts, name, None) or 0)
 
 
-def discard(work: Work, batch: Batch) -> None:
+def discard(work: ModelRequests, batch: Batch) -> None:
     """Delete its files, which hold the user's text, and then its record."""
-    ledger, provider = work.desk.ledger, work.provider
+    store, provider = work.run.store, work.provider
     batch.state, batch.keys, batch.earlier, batch.input_tokens = COLLECTED, [], {}, 0
-    ledger.save(batch)
+    store.save(batch)
     left, problem = [], None
     try:
         batch.files = batch.files or provider.uploads(batch)
@@ -158,4 +153,4 @@ def discard(work: Work, batch: Batch) -> None:
         log.warning("Your text is still at the provider; delete %s there. %s", ", ".join(left), problem.cause)
     elif batch.files:
         log.info("Deleted %s of %s at the provider.", counted(len(batch.files), "file"), batch.name)
-    ledger.remove(batch.token)
+    store.remove(batch.token)

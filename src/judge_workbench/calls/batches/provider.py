@@ -1,25 +1,119 @@
-"""The provider's files and batches, through litellm. Creating a batch is the one call never repeated."""
+"""The provider's batch API, through litellm: which models it takes, its files, and their lines.
 
+Creating a batch is the one call that is never repeated.
+"""
+
+import json
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from judge_workbench.calls.backends.interface import Trouble
-from judge_workbench.calls.backends.litellm_backend import import_litellm
-from judge_workbench.calls.backends.litellm_errors import classify
-from judge_workbench.calls.batches.backend import BatchBackend
-from judge_workbench.calls.batches.lines import URL
-from judge_workbench.calls.batches.records import Batch
+from judge_workbench.calls.backends.interface import CallError, ErrorKind, fit_to_show, from_status
+from judge_workbench.calls.backends.listing import ModelListing
+from judge_workbench.calls.backends.litellm_backend import LiteLLMBackend, classify, import_litellm
+from judge_workbench.calls.backends.openai_format import read_chat
+from judge_workbench.calls.batches.store import Batch
 from judge_workbench.calls.limits import backoff
-from judge_workbench.calls.settings import CallSettings
+from judge_workbench.calls.model import Model
+from judge_workbench.calls.request import Reply, Request, RequestFeatures
+from judge_workbench.calls.settings import CallSettings, Price
 from judge_workbench.errors import InputError, RunStopped
+
+
+class BatchBackend(LiteLLMBackend):
+    """`send` and `price` are still those of a live call, which the trial makes."""
+
+    def __init__(self, model: Model, settings: CallSettings) -> None:
+        super().__init__(model, settings)
+        if self._provider != "openai":
+            raise InputError(
+                f"--batch can't be used with {model.name}: it speaks only OpenAI's batch API. Leave it out; "
+                "or, for a server with that API, write --model openai/NAME with --api-base."
+            )
+        if self._listed.row.get("mode") == "responses":
+            raise InputError(
+                f"--batch can't be used with {model.name}, which takes no chat completions. Leave it out."
+            )
+        self.model, self.served_as = model, model.name.removeprefix("openai/")
+        # Nothing says what discount another server gives, so --price is taken as it is.
+        self.batch_price = settings.price or _discounted(self._listed)
+        self.connection = self._connection()
+        if self.connection.pop("extra_headers", None):
+            # For files and batches litellm drops the header, but does send a password that is in the URL.
+            self.connection["api_base"] = model.url
+        self.accepted: RequestFeatures | None = None
+        """The features of the last live call that had a reply."""
+
+    async def send(self, request: Request, features: RequestFeatures) -> tuple[Reply, float | None]:
+        answer = await super().send(request, features)
+        self.accepted = replace(features, logprobs=features.logprobs and self._sends_logprobs())
+        return answer
+
+    def _sends_logprobs(self) -> bool:
+        """With `drop_params` on, litellm leaves them out of a live call unseen, and not out of a batch."""
+        return not self._litellm.drop_params or "logprobs" in self._litellm.get_optional_params(
+            model=self.served_as, custom_llm_provider="openai", logprobs=True
+        )
+
+
+def _discounted(listed: ModelListing) -> Price | None:
+    """litellm's batch price, or else the half that OpenAI states for every model."""
+    if listed.price is None:
+        return None
+    own = (listed.row.get(f"{side}_cost_per_token_batches") for side in ("input", "output"))
+    return Price(*(each * 1e6 if each else full / 2 for each, full in zip(own, listed.price, strict=True)))
+
+
+URL = "/v1/chat/completions"
+
+
+def input_line(key: str, body: dict[str, Any]) -> bytes:
+    text = json.dumps({"custom_id": key, "method": "POST", "url": URL, "body": body}, separators=(",", ":"))
+    return f"{text}\n".encode()
+
+
+@dataclass(frozen=True, slots=True)
+class OutputLine:
+    key: str
+    result: Reply | CallError
+    cancelled: bool = False
+
+
+def output_line(line: bytes, model: Model, parameters: dict[str, Any]) -> OutputLine | None:
+    """`None` where the line is blank or damaged."""
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(row, dict) or not isinstance(key := row.get("custom_id"), str):
+        return None
+    status, body = _field(row.get("response"), "status_code"), _field(row.get("response"), "body")
+    error = row.get("error") or _field(body, "error")
+    if status == 200 and not error:
+        try:
+            return OutputLine(key, read_chat(body, model.name, parameters))
+        except ValueError as problem:
+            return OutputLine(key, CallError(ErrorKind.TRANSIENT, f"The reply can't be read: {problem}."))
+    said = fit_to_show(str(_field(error, "message") or error or f"The request ended with {status}."), model)
+    code = _field(error, "code")
+    codes = f"{code} {_field(error, 'type')}"
+    failure = from_status(status if isinstance(status, int) else None, said, model, codes=codes)
+    if failure.kind is ErrorKind.TIMED_OUT:
+        failure = CallError(ErrorKind.TRANSIENT, said)  # --timeout is no cure here
+    return OutputLine(key, failure, code == "batch_cancelled")
+
+
+def _field(data: Any, name: str) -> Any:
+    return data.get(name) if isinstance(data, dict) else None
+
 
 Result = TypeVar("Result")
 
 _TOKEN_FIELD = "judge_workbench"
 _PAGE = 100
 _LONGEST_BACKOFF = 8
-_PASSING = (Trouble.RATE_LIMITED, Trouble.TIMED_OUT, Trouble.TRANSIENT, Trouble.UNREACHABLE)
+_PASSING = (ErrorKind.RATE_LIMITED, ErrorKind.TIMED_OUT, ErrorKind.TRANSIENT, ErrorKind.UNREACHABLE)
 
 
 class ProviderError(RunStopped):
@@ -33,7 +127,7 @@ class ProviderError(RunStopped):
         return self.status is not None and 400 <= self.status < 500 and self.status not in (408, 409, 499)
 
 
-class Provider:
+class BatchProvider:
     def __init__(self, backend: BatchBackend, settings: CallSettings) -> None:
         self._litellm, self._model, self._retries = import_litellm(), backend.model, settings.retries
         self._arguments = {
@@ -133,8 +227,8 @@ class Provider:
         place = f"Can't {doing} at {self._model.endpoint or 'OpenAI'}"
         if status == 404:
             return ProviderError(f"{place}: it answers 404. Check the key and any --api-base.", status)
-        cure = "" if problem.trouble is Trouble.FATAL else "Rerun to go on: nothing is submitted twice."
-        kind = _Passing if problem.trouble in _PASSING and status not in (405, 501) else ProviderError
+        cure = "" if problem.kind is ErrorKind.FATAL else "Rerun to go on: nothing is submitted twice."
+        kind = _Passing if problem.kind in _PASSING and status not in (405, 501) else ProviderError
         return kind(f"{place}: {problem.message.rstrip('.')}.", status, cure, getattr(error, "code", None))
 
 

@@ -14,13 +14,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from judge_workbench import files
-from judge_workbench.calls.backends.interface import Backend, CallError, Trouble
-from judge_workbench.calls.fallback import Features
+from judge_workbench.calls.backends.interface import Backend, CallError, ErrorKind
+from judge_workbench.calls.backends.routes import backend_for
 from judge_workbench.calls.local import catalog
-from judge_workbench.calls.loop import run_to_end
 from judge_workbench.calls.model import Model
-from judge_workbench.calls.request import Reply, Request
+from judge_workbench.calls.request import Reply, Request, RequestFeatures
 from judge_workbench.calls.secrets import ReplyFilter, redact
+from judge_workbench.calls.session import run_to_end
 from judge_workbench.calls.settings import CallSettings, Price
 from judge_workbench.errors import JudgeError
 from judge_workbench.version import __version__
@@ -31,7 +31,7 @@ _loading = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class WorkerConfig:
     """What the coordinator's cache keys, fingerprints and budget assume, so a worker must agree."""
 
     model: Model
@@ -42,10 +42,10 @@ class Terms:
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class FailedAttempt:
     """A `CallError` on its way back."""
 
-    trouble: Trouble
+    kind: ErrorKind
     message: str
     retry_after: float | None = None
     unbilled: bool = False
@@ -60,20 +60,20 @@ def describe() -> bytes:
     return pickle.dumps({**about, "cores": CPU_COUNT, "allowed_cores": allowed})
 
 
-def prepare(terms: Terms, cores: int) -> bytes:
+def prepare(config: WorkerConfig, cores: int) -> bytes:
     """Load the back end, once. Gives the reason why this worker can't serve, or None."""
     try:
         with _loading:
-            refusal = _other_model(terms) or _load(terms, cores)
+            refusal = _other_model(config) or _load(config, cores)
     except Exception as error:
-        refusal = _told(error, terms.model)
+        refusal = _told(error, config.model)
     return pickle.dumps(refusal)
 
 
-def _other_model(terms: Terms) -> str | None:
-    model = terms.model
-    if model.endpoint != terms.endpoint:
-        theirs, ours = (url or "the provider's own server" for url in (model.endpoint, terms.endpoint))
+def _other_model(config: WorkerConfig) -> str | None:
+    model = config.model
+    if model.endpoint != config.endpoint:
+        theirs, ours = (url or "the provider's own server" for url in (model.endpoint, config.endpoint))
         return (
             f"Its environment sends {model.name} to {theirs}, and this machine's to {ours}. "
             "Set the provider's base URL alike on both, or give --api-base."
@@ -85,18 +85,16 @@ def _other_model(terms: Terms) -> str | None:
     return None
 
 
-def _load(terms: Terms, cores: int) -> str | None:
-    from judge_workbench.calls.backends.routes import backend_for
-
-    key = terms.model, terms.settings
+def _load(config: WorkerConfig, cores: int) -> str | None:
+    key = config.model, config.settings
     backend = _backends.get(key) or backend_for(*key)
-    if (backend.price, backend.max_tokens) != (terms.price, terms.max_tokens):
+    if (backend.price, backend.max_tokens) != (config.price, config.max_tokens):
         return (
-            f"Its litellm lists another price or token limit for {terms.model.name}. "
+            f"Its litellm lists another price or token limit for {config.model.name}. "
             "Install the same litellm on both, or give --price and --max-tokens."
         )
-    if terms.model.local:
-        _load_local(terms.model.local, cores)
+    if config.model.local:
+        _load_local(config.model.local, cores)
     if key not in _backends:
         backend.load()
         _backends[key] = backend
@@ -107,38 +105,40 @@ def _load(terms: Terms, cores: int) -> str | None:
 def _load_local(model: catalog.LocalModel, cores: int) -> None:
     from filelock import FileLock
 
+    from judge_workbench.calls.local.engine import load_model
     from judge_workbench.calls.local.install import installed
-    from judge_workbench.calls.local.loaded import load
 
     # Converting takes gigabytes, so one of a machine's workers does it for all, if it can get a lock.
     with suppress(OSError), FileLock(files.home() / "models.lock"):
         installed(model)
-    load(model, cores)
+    load_model(model, cores)
 
 
-def attempt(process: str, ticket: str, terms: Terms, request: Request, features: Features) -> bytes:
+def attempt(
+    process: str, ticket: str, config: WorkerConfig, request: Request, features: RequestFeatures
+) -> bytes:
     """One attempt: the reply and its cost, or a `Failure`. None if Dask is rerunning a lost task.
 
     A rerun would be a call that the budget knows nothing of.
     """
     if process != _PROCESS or next(_starts(ticket)):
         return pickle.dumps(None)
-    if not terms.model.local:
+    if not config.model.local:
         from distributed import secede
 
         # Waiting for a server takes no core, so it gives up its place among the worker's threads.
         secede()  # type: ignore[no-untyped-call]
-    results: list[tuple[Reply, float | None] | Failure] = []
+    results: list[tuple[Reply, float | None] | FailedAttempt] = []
 
     async def send() -> None:
         try:
-            reply, cost = await _backends[terms.model, terms.settings].send(request, features)
+            reply, cost = await _backends[config.model, config.settings].send(request, features)
             # The coordinator's own filter doesn't know this worker's keys.
-            results.append((_filter(terms.model).cleaned(reply, request), cost))
+            results.append((_filter(config.model).cleaned(reply, request), cost))
         except CallError as error:
-            results.append(Failure(error.trouble, error.message, error.retry_after, error.unbilled))
+            results.append(FailedAttempt(error.kind, error.message, error.retry_after, error.unbilled))
         except Exception as error:
-            results.append(Failure(Trouble.FATAL, _told(error, terms.model)))
+            results.append(FailedAttempt(ErrorKind.FATAL, _told(error, config.model)))
 
     run_to_end(send())
     return pickle.dumps(results[0])

@@ -1,16 +1,21 @@
-"""Run a converted model: a prompt and its allowed answers → the probability of each."""
+"""Run a converted model: a prompt and its allowed answers → the probability of each. It loads once."""
 
+import asyncio
 import os
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import ctranslate2
 import numpy as np
 from tokenizers import Tokenizer
 
-from judge_workbench.calls.local.catalog import QUANTISATION
+from judge_workbench.calls.local.catalog import QUANTISATION, LocalModel
+from judge_workbench.calls.local.install import installed
 from judge_workbench.errors import JudgeError, RunStopped, quoted
 
 _MAX_WORKERS = 8
@@ -29,7 +34,7 @@ class PromptTooLong(Unanswerable):
 
 
 @dataclass(frozen=True)
-class Answer:
+class ChoiceLogprobs:
     """Each choice's log probability out of the whole vocabulary, so the probabilities sum to under 1."""
 
     logprobs: dict[str, float]
@@ -62,7 +67,7 @@ class Engine:
         for token, token_id in sorted(self._tokenizer.get_vocab().items()):
             self._spellings[token.removeprefix(_WORD_START).lower()].append(token_id)
 
-    def answer(self, prompt: str, choices: Sequence[str]) -> Answer:
+    def answer(self, prompt: str, choices: Sequence[str]) -> ChoiceLogprobs:
         """How likely each choice, in any case or spacing, is as the first token of the reply."""
         token_ids = {choice: self._token_ids(choice) for choice in choices}
         tokens = self._tokens(prompt)
@@ -81,7 +86,7 @@ class Engine:
         logprobs = {
             choice: float(np.logaddexp.reduce(logits[ids]) - total) for choice, ids in token_ids.items()
         }
-        return Answer(logprobs, len(tokens))
+        return ChoiceLogprobs(logprobs, len(tokens))
 
     def _token_ids(self, choice: str) -> list[int]:
         if ids := self._spellings.get(choice.strip().lower()):
@@ -122,3 +127,34 @@ def _check_readable(prompt: str, unknown_spans: list[tuple[int, int]]) -> None:
                 "Much of this text is in letters that the local judge doesn't know: it is made for English. "
                 "Choose a multilingual model with --model."
             )
+
+
+_engines: dict[str, tuple[Engine, ThreadPoolExecutor]] = {}
+_loading = threading.Lock()
+
+
+def load_model(model: LocalModel, cores: int | None = None) -> None:
+    """The first call for a model may download it. It runs on all cores, unless it is given a share."""
+    with _loading:
+        present = _engines.get(model.identity)
+        if present is None or cores not in (None, present[0].cores):
+            engine = Engine(installed(model), model.context_tokens, cores)
+            # Not the event loop's own pool: litellm needs that to start each call, and it ends with the loop.
+            _engines[model.identity] = engine, ThreadPoolExecutor(engine.workers, "local-judge")
+
+
+async def completion(identity: str, prompt: str, choices: Sequence[str]) -> dict[str, Any]:
+    """A loaded model's answer, as a chat completion in OpenAI's format. Raises `Unanswerable`."""
+    engine, threads = _engines[identity]
+    answer = await asyncio.wrap_future(threads.submit(engine.answer, prompt, choices))
+    ranked = sorted(answer.logprobs.items(), key=lambda entry: -entry[1])
+    top = [{"token": choice, "logprob": logprob, "bytes": None} for choice, logprob in ranked]
+    reply = {
+        "index": 0,
+        "finish_reason": "stop",
+        "message": {"role": "assistant", "content": top[0]["token"]},
+        "logprobs": {"content": [{**top[0], "top_logprobs": top}]},
+    }
+    tokens = answer.prompt_tokens
+    usage = {"prompt_tokens": tokens, "completion_tokens": 1, "total_tokens": tokens + 1}
+    return {"model": identity, "choices": [reply], "usage": usage}

@@ -14,9 +14,8 @@ from litellm.llms.custom_llm import CustomLLM
 from litellm.types.utils import ModelResponse
 from litellm.utils import custom_llm_setup
 
-from judge_workbench.calls.local import loaded
 from judge_workbench.calls.local.catalog import PROVIDER, LocalModel
-from judge_workbench.calls.local.engine import PromptTooLong, Unanswerable
+from judge_workbench.calls.local.engine import PromptTooLong, Unanswerable, completion, load_model
 from judge_workbench.records.digest import digest
 
 
@@ -32,7 +31,7 @@ class _Provider(CustomLLM):
             identity = self.identities.get(model)
             if identity is None:
                 raise Unanswerable(f"{PROVIDER}/{model} isn't loaded. Call register() with it first.")
-            data = await loaded.completion(identity, _prompt(messages), _choices(optional_params))
+            data = await completion(identity, _prompt(messages), _choices(optional_params))
         except PromptTooLong as error:
             raise ContextWindowExceededError(str(error), model, PROVIDER) from error
         except Unanswerable as error:
@@ -46,7 +45,7 @@ _registering = threading.Lock()
 
 def register(model: LocalModel) -> None:
     """Make `model.name` answer through litellm. The first call for a model loads it, and may download it."""
-    loaded.load(model)
+    load_model(model)
     key = digest(model.identity, 16)
     with _registering:
         _provider.identities[key] = model.identity

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from judge_workbench.analysis import plots
 from judge_workbench.analysis.cases import Cases
-from judge_workbench.calls.progress import dollars
+from judge_workbench.calls.costs import dollars
 from judge_workbench.errors import counted, cut, some
 from judge_workbench.records import Scale
 from judge_workbench.records.bias import bias_title

@@ -1,12 +1,10 @@
 """The local judge under `--direct`: the same replies, without litellm's import or its cost for each call."""
 
-from judge_workbench.calls.backends.interface import CallError, Trouble
+from judge_workbench.calls.backends.interface import CallError, ErrorKind
 from judge_workbench.calls.backends.openai_format import read_chat
-from judge_workbench.calls.fallback import Features
-from judge_workbench.calls.local import loaded
 from judge_workbench.calls.local.catalog import LocalModel
-from judge_workbench.calls.local.engine import PromptTooLong, Unanswerable
-from judge_workbench.calls.request import Reply, Request
+from judge_workbench.calls.local.engine import PromptTooLong, Unanswerable, completion, load_model
+from judge_workbench.calls.request import Reply, Request, RequestFeatures
 from judge_workbench.calls.settings import Price
 
 _CHARACTERS_A_TOKEN = 4
@@ -20,7 +18,7 @@ class LocalBackend:
         self._model = model
 
     def load(self) -> None:
-        loaded.load(self._model)
+        load_model(self._model)
 
     async def close(self) -> None:
         """The model stays loaded for the next run."""
@@ -29,11 +27,11 @@ class LocalBackend:
         """An estimate, since a dry run mustn't download the tokenizer."""
         return len(request.billed_text) // _CHARACTERS_A_TOKEN + 1
 
-    async def send(self, request: Request, features: Features) -> tuple[Reply, float | None]:
+    async def send(self, request: Request, features: RequestFeatures) -> tuple[Reply, float | None]:
         prompt = "\n\n".join(message["content"] for message in request.messages)
         try:
-            data = await loaded.completion(self._model.identity, prompt, request.choices)
+            data = await completion(self._model.identity, prompt, request.choices)
         except Unanswerable as error:
-            trouble = Trouble.TOO_LONG if isinstance(error, PromptTooLong) else Trouble.REJECTED
-            raise CallError(trouble, str(error)) from None
+            kind = ErrorKind.TOO_LONG if isinstance(error, PromptTooLong) else ErrorKind.REJECTED
+            raise CallError(kind, str(error)) from None
         return read_chat(data, self._model.name, {}), 0.0

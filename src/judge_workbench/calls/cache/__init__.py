@@ -1,1 +1,0 @@
-"""The call cache: an `entry` for each request, their `database`, its `generations` and its `upkeep`."""
