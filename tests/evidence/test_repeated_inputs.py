@@ -98,7 +98,7 @@ FILES = {
 @pytest.mark.parametrize(("make", "tasks", "by"), FILES.values(), ids=FILES)
 def test_tasks_are_found_in_any_order(make, tasks, by):
     one, other = (read_data(each) for each in (rows(make), rows(make)[::-1]))
-    assert (len({run.cluster for run in one.runs}), one.description["tasks_by"]) == (tasks, by)
+    assert (len({run.cluster for run in one.runs}), one.description.tasks_by) == (tasks, by)
     assert [run.cluster for run in one.runs] == [run.cluster for run in other.runs[::-1]]
 
 

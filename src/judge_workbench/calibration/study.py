@@ -33,7 +33,6 @@ from judge_workbench.records.calibration import (
     TrivialJudge,
     TrustSettings,
 )
-from judge_workbench.records.dataset import DataDescription
 from judge_workbench.records.estimate import Decision
 from judge_workbench.records.slices import distinct_runs, slices
 from judge_workbench.rubrics import Rubric
@@ -100,7 +99,7 @@ def calibration_record(study: Study) -> Calibration:
         levels=study.levels.describe() if study.levels else None,
         trust=TrustSettings(stated=stated, overrides=overrides, ceiling_gap=allowed_gap(study.trust)),
         data=CalibrationData(
-            **dict(DataDescription.model_validate(study.dataset.description)),
+            **dict(study.dataset.description),
             hash=runs_hash(runs),
             labels_hash=study.labels_hash,
         ),

@@ -68,12 +68,16 @@ class Dataset:
     """What to add to an error about missing labels, verdicts or fields: the columns that may hold them."""
 
     @property
-    def description(self) -> dict[str, str | int | list[TasksBy] | None]:
-        """How results name it. A file's folder stays out, as results are shared."""
-        return {
-            "name": PurePath(self.name).name,
-            "credit": self.credit,
-            "constructed": self.constructed,
-            "skipped_rows": self.skipped_rows,
-            "tasks_by": tasks_by(self.runs),
-        }
+    def file_name(self) -> str:
+        """Its name without the folder, as results are shared."""
+        return PurePath(self.name).name
+
+    @property
+    def description(self) -> DataDescription:
+        return DataDescription(
+            name=self.file_name,
+            credit=self.credit,
+            constructed=self.constructed,
+            skipped_rows=self.skipped_rows,
+            tasks_by=tasks_by(self.runs),
+        )

@@ -117,7 +117,7 @@ def provenance(scored: Scored) -> Provenance:
     return Provenance(
         version=__version__,
         data=DataVersion(
-            name=str(dataset.description["name"]),
+            name=dataset.file_name,
             version=dataset.version or ", ".join(sorted(versions["data"])[:_MOST_VALUES]) or NOT_RECORDED,
             hash=results.hash,
         ),

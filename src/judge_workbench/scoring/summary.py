@@ -126,7 +126,7 @@ def summarise(scored: Scored, by: Sequence[str]) -> Summary:
     """With slices `by` each of these columns."""
     results, measured, runs = scored.results, scored.measured, scored.runs
     return Summary(
-        data=DataDescription.model_validate(results.dataset.description),
+        data=results.dataset.description,
         stopped=results.stopped,
         counts=RunCounts(
             runs=len(runs), tasks=len({run.cluster for run in runs}), tool_calls=measured.tool_calls

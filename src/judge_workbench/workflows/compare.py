@@ -215,7 +215,7 @@ def _opened(data: Table | ScoredSource, directions: Options) -> tuple[RunSet, li
         source, found = _as_recorded(data, directions)
     if directions.question.directions.ways:
         found, asked = redirected(source, found, directions)
-    name = name or str(found.results.dataset.description["name"])
+    name = name or found.results.dataset.file_name
     return RunSet(name, found, range(len(found.runs))), asked
 
 

@@ -227,7 +227,7 @@ class _Escalation:
             level=1 - RISK, at_most=found.target, about="system" if found.by_task else "runs"
         )
         return EscalationRecord(
-            data=DataDescription.model_validate(dataset.description),
+            data=dataset.description,
             results=str(self.opened.folder.path),
             rubric=self.opened.question.name,
             judge=lead.judge.name,

@@ -12,7 +12,6 @@ from judge_workbench.readers.gather import TableInfo
 from judge_workbench.readers.shown import Shown
 from judge_workbench.readers.suggestions import ready_command
 from judge_workbench.records import Dataset, Draw, Run
-from judge_workbench.records.dataset import DataDescription
 from judge_workbench.records.record import Record
 from judge_workbench.records.run import RUN_FIELDS
 from judge_workbench.records.transcript import calls_in
@@ -116,7 +115,7 @@ def inspect_data(data: Table, options: Options) -> InspectionRecord:
     judges = _value_counts(_verdicts(dataset, source))
     command = ready_command(likely, given.choices.columns)
     return InspectionRecord(
-        name=DataDescription.model_validate(dataset.description).name,
+        name=dataset.file_name,
         files=[table for each in given.intakes for table in each.tables],
         counts=InspectionCounts(
             runs=len(dataset.runs),

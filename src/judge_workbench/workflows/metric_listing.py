@@ -13,7 +13,6 @@ from judge_workbench.metrics.metric import Metric
 from judge_workbench.metrics.outcomes import OVER_TRIALS
 from judge_workbench.readers import Table
 from judge_workbench.records import Assessment, MetricKey
-from judge_workbench.records.dataset import DataDescription
 from judge_workbench.records.record import Omitted, Record
 from judge_workbench.records.scale import Direction
 from judge_workbench.rubrics import shipped_rubrics
@@ -141,7 +140,7 @@ def on_data(data: Table, name: str | None, options: Options) -> MetricsOnRuns:
                 missing=needs.missing if needs and not keys else [],
             )
         )
-    data_name = DataDescription.model_validate(source.dataset.description).name
+    data_name = source.dataset.file_name
     if name is None:
         return MetricsOnRuns(data=data_name, runs=len(runs), metrics=rows)
     columns = measured.columns

@@ -116,11 +116,11 @@ def _measured(source: Source, asked: list[Question], options: ScoreOptions) -> M
     if not (asked or measured.columns or measured.estimates() or labelled_questions(source)):
         if source.dataset.runs[0].get("suite") == "regression":
             raise InputError(
-                f"{source.dataset.description['name']}: these regression cases have no answers yet. Run your "
+                f"{source.dataset.file_name}: these regression cases have no answers yet. Run your "
                 "system on each, and add its `output`, `messages` or `success`."
             )
         raise InputError(
-            f"{source.dataset.description['name']}: there is nothing to score yet, as no run has the fields "
+            f"{source.dataset.file_name}: there is nothing to score yet, as no run has the fields "
             "of a metric. `judge metrics DATA` shows what each one needs. Or add a rubric, such as "
             f"{option('rubric', example)}, or {option('verdicts')}.{source.dataset.hint}"
         )

@@ -35,7 +35,6 @@ from judge_workbench.labelling.sampling import Sampling, best_source
 from judge_workbench.labelling.splits import in_dev, tuned_on
 from judge_workbench.readers import Table
 from judge_workbench.records import Verdicts
-from judge_workbench.records.dataset import DataDescription
 from judge_workbench.rubrics import Rubric, parse_rubric
 from judge_workbench.rubrics.rewrite import bare_rubric, spelt_out
 from judge_workbench.store.tuning import TuningLog
@@ -124,7 +123,7 @@ def tune_rubric(data: Table, to: PathLike, options: TuneOptions) -> Tuned | list
         budget.answered_by.clear()
         at_first, search = _search(setup, budget)
     threshold, best = search.settle_threshold(), search.best
-    about = DataDescription.model_validate(setup.source.dataset.description)
+    about = setup.source.dataset.description
     record = partial(
         TuningRecord,
         data=about,

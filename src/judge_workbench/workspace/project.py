@@ -275,7 +275,7 @@ def _change_in(files: NamedFiles, results: Source, named: Sequence[NamedFiles]) 
         return None  # They may be for another version's runs, such as the baseline's.
     origin = open_stored(files.paths, offline=True) if files.kind == "data" else None
     current = origin.dataset if origin else _read(files, stored, before)
-    name = current.description["name"]
+    name = current.file_name
     if files.kind == "data" and not _holds(current, stored):
         return (
             f"These results are of other runs than the project's data, {name}. Run `judge score` to the end."

@@ -68,7 +68,7 @@ def population_of(population: GatedRuns, policy: Policy) -> dict[str, Any]:
     scored, suites = population.scored, population.suites
     clusters = scored.measured.readings.clusters
     return {
-        **scored.results.dataset.description,
+        **scored.results.dataset.description.to_dict(),
         "runs": len(scored.runs),
         "tasks": len(np.unique(clusters)),
         "assumed_everyday": suites.assumed,

@@ -40,7 +40,6 @@ from judge_workbench.decision.policy import Gate, Policy
 from judge_workbench.decision.suites import EXPLORATORY
 from judge_workbench.errors import counted, quoted, some
 from judge_workbench.metrics.tools.validity import near_misses
-from judge_workbench.records.dataset import DataDescription
 from judge_workbench.records.estimate import Decision
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.stats.arrays import Flags
@@ -68,10 +67,10 @@ def apply_policy(
         date=today.isoformat(),
         counts=StatusCounts(hard=hard, soft=soft),
         policy=policy.describe(),
-        data=DataDescription.model_validate(dataset.description),
+        data=dataset.description,
         sampled_from=max((before for _, before in dataset.samples), default=None),
         stopped=scored.results.stopped,
-        baseline=DataDescription.model_validate(baseline.results.dataset.description) if baseline else None,
+        baseline=baseline.results.dataset.description if baseline else None,
         suites=runs.suites.describe(),
         gates=gates,
     )

@@ -71,7 +71,7 @@ def results_page(
     return Page(
         "results",
         "Score report" if summary else "Calibration report",
-        str(results.dataset.description["name"]),
+        results.dataset.file_name,
         subtitle,
         alerts,
         cards,

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from judge_workbench.errors import InputError
 from judge_workbench.metrics.metric import Metric
 from judge_workbench.records import Assessment, MetricKey
-from judge_workbench.records.dataset import DataDescription
 from judge_workbench.scoring.comparison.difference import Difference, better, compared
 from judge_workbench.scoring.comparison.findings import (
     Differences,
@@ -46,7 +45,7 @@ class RunSet:
         results = self.scored.results
         return SideSummary(
             name=self.name,
-            data=DataDescription.model_validate(results.dataset.description),
+            data=results.dataset.description,
             stopped=results.stopped,
             runs=len(self.places),
             systems=len({self.scored.runs[at].system for at in self.places} - {None}),
