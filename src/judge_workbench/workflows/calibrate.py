@@ -162,7 +162,7 @@ def _calibrated(
 
 
 def _questions(source: Source, options: CalibrateOptions) -> list[Question]:
-    """Several only where all their verdicts are recorded, so that none of them costs a call."""
+    """The labelled questions to calibrate. There are several only where all their verdicts are recorded."""
     dataset = source.dataset
     if not source.labels:
         raise InputError(
@@ -216,7 +216,7 @@ def _questions(source: Source, options: CalibrateOptions) -> list[Question]:
 def _led_by_the_best(
     assessment: Assessment, record: dict[str, Any], source: Source, question: Question
 ) -> Assessment:
-    """Of the judges in `record`, and those whose earlier calibration on these runs still holds."""
+    """Lead with the best judge: of those in `record`, and those whose earlier calibration still holds."""
     earlier = [
         each
         for each in against_labels(source, [question])

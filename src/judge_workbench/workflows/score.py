@@ -21,7 +21,7 @@ from judge_workbench.store.calibrations import read_calibration
 from judge_workbench.workspace.assessments import assemble, results_with
 from judge_workbench.workspace.embeddings import embeddings_for, forecast_embeddings
 from judge_workbench.workspace.judges import JudgingPlan, make_calls, plan
-from judge_workbench.workspace.measuring import measure, require_directed, warn_of_slips
+from judge_workbench.workspace.measuring import measure, require_directed, warn_of_gaps
 from judge_workbench.workspace.options import Options, Parsed, Strings
 from judge_workbench.workspace.questions import Question, labelled_questions, questions, with_label_scales
 from judge_workbench.workspace.samples import with_sample
@@ -95,7 +95,7 @@ def score_runs(runs: Table, options: ScoreOptions) -> Scoring | list[ModelForeca
 
 
 def _measured(source: Source, asked: list[Question], options: ScoreOptions) -> Measured:
-    """The executable tier comes first, so that its problems are found before a call is paid for."""
+    """Compute the executable metrics first, so that their problems are found before a call is paid for."""
     example = source.dataset.rubric or "faithfulness"
     question, has_labels = options.question, bool(source.dataset.label_scale)
     for_a_judge = {
@@ -112,7 +112,7 @@ def _measured(source: Source, asked: list[Question], options: ScoreOptions) -> M
                 option="rubric",
             )
     measured = measure(source.dataset.runs, source.remembered(), options)
-    warn_of_slips(measured, options)
+    warn_of_gaps(measured, options)
     if not (asked or measured.columns or measured.estimates() or labelled_questions(source)):
         if source.dataset.runs[0].get("suite") == "regression":
             raise InputError(

@@ -1,4 +1,4 @@
-"""What a results folder holds already: what of it still stands, and how new opinions join it."""
+"""Which of a folder's stored verdicts still hold, and how new verdicts join them."""
 
 import logging
 from collections.abc import Iterable, Sequence

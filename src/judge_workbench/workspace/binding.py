@@ -64,6 +64,8 @@ class Topic:
 
 @dataclass(frozen=True, slots=True)
 class Binding:
+    """Which labels answer which of a command's questions."""
+
     history: History
     wordings: Mapping[str, Sequence[Asked]]
     """For each rubric that is asked, those whose labels and draws count for it. Its own comes last."""

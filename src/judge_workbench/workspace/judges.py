@@ -1,4 +1,4 @@
-"""Choose a command's judges and plan their calls: from its options, recorded verdicts and a folder."""
+"""Choose a command's judges (stored, recorded, or models to call), plan their calls, and make them."""
 
 import logging
 import os
@@ -34,6 +34,9 @@ _SUGGESTIONS = {
     "MISTRAL_API_KEY": "mistral/mistral-small-latest",
     "OPENROUTER_API_KEY": "openrouter/openai/gpt-4o-mini",
 }
+
+_NOT_JUDGED = Judgement(Status.NOT_RUN, problem="Calibration judges only the runs that have labels.")
+_WORTH_A_RETRY = (Status.NOT_RUN, Status.ERROR)
 
 log = logging.getLogger("judge_workbench")
 
@@ -109,10 +112,6 @@ def remembered_model(judge: JudgeInfo, options: Options) -> Model:
         f"{endpoint}.",
         option="api_base",
     )
-
-
-_NOT_JUDGED = Judgement(Status.NOT_RUN, problem="Calibration judges only the runs that have labels.")
-_WORTH_A_RETRY = (Status.NOT_RUN, Status.ERROR)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,7 @@
-"""Recognise labels that a folder has had before: a copy of them, or a later edition of their file."""
+"""How the labels that arrive with a command join those that a folder has.
+
+They may be new, a copy of known labels under another name, or a later edition of the same file.
+"""
 
 import logging
 import os
@@ -19,6 +22,13 @@ from judge_workbench.records.verdict import UNNAMED
 IMPORT_IT = "Bring the sheet in with `judge label RESULTS --import SHEET`."
 # What the readers call the rater of a file that names none.
 NO_NAME = "human"
+
+Batch = list[Label]
+"""One rater's answers to one question, from one file."""
+# A file that keeps less than this of what it said is taken to hold other labels.
+_KEPT_BY_AN_EDITION = 0.8
+
+log = logging.getLogger("judge_workbench")
 
 
 def overridden(labels: list[Label], by: list[Label]) -> list[Label]:
@@ -70,15 +80,6 @@ def _author(unnamed: Sequence[Label], known: Sequence[Label]) -> str:
         f"{unnamed[0].place}: whose labels are these? Their runs have other labels, from "
         f"{quoted(next(iter(agrees.keys() - {FIRST_RATER})))}. Name the rater in a column `rater`."
     )
-
-
-Batch = list[Label]
-"""One rater's answers to one question, from one file."""
-
-# A file that keeps less than this of what it said is taken to hold other labels.
-_KEPT_BY_AN_EDITION = 0.8
-
-log = logging.getLogger("judge_workbench")
 
 
 def traced(labels: list[Label], folder: Path, columns: Mapping[str, str]) -> list[Label]:

@@ -1,4 +1,4 @@
-"""Run the executable tier under the options given, or else those that a results folder remembers."""
+"""Compute the executable metrics, the user's own included, as the options or a results folder say."""
 
 import importlib
 import logging
@@ -26,8 +26,84 @@ from judge_workbench.store.measures import EMBEDDED, Remembered
 from judge_workbench.workspace.options import CheckOptions, Functions, Options
 from judge_workbench.workspace.questions import Question
 
+log = logging.getLogger("judge_workbench")
 
-def named_functions(given: Functions) -> dict[str, Function]:
+
+def measure(runs: Sequence[Run], remembered: Remembered | None, options: Options | None = None) -> Measured:
+    remembered, options = remembered or Remembered(), options or Options()
+    rules, functions = _rules(options.checks, remembered.rules), _named_functions(options.checks.metric)
+    rules = directed_rules(rules, options, [*remembered.own, *functions])
+    readings = catalog.measure(runs, rules)
+    if remembered.rules.embedding_model:
+        readings.columns.pop(EMBEDDED, None)
+    for at, run in enumerate(runs if remembered.values else ()):
+        kept = remembered.values.get(run.id, {})
+        readings.add(at, ((name, Reading(value, 1, problem)) for name, (value, problem) in kept.items()))
+    custom.measure(readings, functions)
+    own = remembered.own | {name: custom.rule_of(each) for name, each in functions.items()}
+    return Measured.of(readings, own)
+
+
+def warn_of_gaps(measured: Measured, options: Options) -> None:
+    """Say where a result would look clean, or be absent, for a reason that the user may not see."""
+    runs, columns = measured.readings.runs, measured.readings.columns
+    expecting = [run for run in runs if run.expected_calls is not None] if "call_match" not in columns else []
+    if any(calls_of(run) is not None for run in expecting):
+        log.warning(
+            "No run has, calls or expects a tool, so calls aren't scored. To credit a system for leaving "
+            "its tools alone, give the runs their `tools`."
+        )
+    elif expecting:
+        log.warning(
+            "No run has an assistant's reply in its messages, so the expected calls can't be checked."
+        )
+    if options.data.limit == len(runs) and "success" in columns and any(run.trial for run in runs):
+        log.warning(
+            "%s samples runs, so tasks lose trials: pass^k may be undefined, and flip_rate off.",
+            option("limit"),
+        )
+    if patterns := options.checks.forbid:
+        known = sorted(tool_names(runs))
+        for pattern in (each for each in patterns if not any(matches(name, each) for name in known)):
+            close = get_close_matches(pattern, known, n=1)
+            hint = f" Did you mean {quoted(close[0])}?" if close else ""
+            log.warning(
+                "%s %s: no run offers, expects or calls such a tool.%s",
+                option("forbid"),
+                quoted(pattern),
+                hint,
+            )
+
+
+def directed_rules(rules: Rules, options: Options, own: Sequence[str]) -> Rules:
+    """The rules with the user's directions. A built-in metric keeps its own, whatever shares its name."""
+    directions, free = options.question.directions, [e.name for e in catalog.METRICS.values() if not e.better]
+    ways = {name: way for name in (*own, *free) if (way := directions.way([name]))}
+    return replace(rules, better=rules.better | ways)
+
+
+def require_directed(options: Options, asked: Sequence[Question], metrics: Sequence[Metric] = ()) -> None:
+    """Refuse a `--lower-is-better` or a `--higher-is-better` that nothing took."""
+    directions, names = options.question.directions, [name for each in asked for name in each.names.all]
+    for each in metrics:
+        if (way := directions.way([each.name])) not in (None, each.better) and each.name not in names:
+            raise InputError(
+                f"{option(f'{way}_is_better')} {each.name}: on this built-in metric, {each.better} is "
+                "better. Remove the flag.",
+                option=f"{way}_is_better",
+            )
+    shown = [name for each in asked for name in (each.name, *each.names.judges)]
+    shown += [each.name for each in metrics if not (catalog.find(each.name) and each.better)]
+    directions.require_among([*names, *(each.name for each in metrics)], shown)
+
+
+def _rules(checks: CheckOptions, remembered: Rules) -> Rules:
+    """An option that is given replaces the remembered one, even if it is empty."""
+    given = {name: value for name, value in vars(checks).items() if value is not None and name != "metric"}
+    return replace(remembered, **given)
+
+
+def _named_functions(given: Functions) -> dict[str, Function]:
     if isinstance(given, Mapping):
         return {name: _named_function(each)[1] for name, each in given.items()}
     found: dict[str, Function] = {}
@@ -98,80 +174,3 @@ def _importing_from(folder: Path) -> Iterator[None]:
         yield
     finally:
         sys.path.remove(os.fspath(folder))
-
-
-log = logging.getLogger("judge_workbench")
-
-
-def measure(runs: Sequence[Run], remembered: Remembered | None, options: Options | None = None) -> Measured:
-    remembered, options = remembered or Remembered(), options or Options()
-    rules, functions = _rules(options.checks, remembered.rules), named_functions(options.checks.metric)
-    rules = directed_rules(rules, options, [*remembered.own, *functions])
-    readings = catalog.measure(runs, rules)
-    if remembered.rules.embedding_model:
-        readings.columns.pop(EMBEDDED, None)
-    for at, run in enumerate(runs if remembered.values else ()):
-        kept = remembered.values.get(run.id, {})
-        readings.add(at, ((name, Reading(value, 1, problem)) for name, (value, problem) in kept.items()))
-    custom.measure(readings, functions)
-    own = remembered.own | {name: custom.rule_of(each) for name, each in functions.items()}
-    return Measured.of(readings, own)
-
-
-def warn_of_slips(measured: Measured, options: Options) -> None:
-    """Say where a result would look clean, or be absent, for a reason that the user may not see."""
-    runs, columns = measured.readings.runs, measured.readings.columns
-    expecting = [run for run in runs if run.expected_calls is not None] if "call_match" not in columns else []
-    if any(calls_of(run) is not None for run in expecting):
-        log.warning(
-            "No run has, calls or expects a tool, so calls aren't scored. To credit a system for leaving "
-            "its tools alone, give the runs their `tools`."
-        )
-    elif expecting:
-        log.warning(
-            "No run has an assistant's reply in its messages, so the expected calls can't be checked."
-        )
-    if options.data.limit == len(runs) and "success" in columns and any(run.trial for run in runs):
-        log.warning(
-            "%s samples runs, so tasks lose trials: pass^k may be undefined, and flip_rate off.",
-            option("limit"),
-        )
-    if patterns := options.checks.forbid:
-        known = sorted(tool_names(runs))
-        for pattern in (each for each in patterns if not any(matches(name, each) for name in known)):
-            close = get_close_matches(pattern, known, n=1)
-            hint = f" Did you mean {quoted(close[0])}?" if close else ""
-            log.warning(
-                "%s %s: no run offers, expects or calls such a tool.%s",
-                option("forbid"),
-                quoted(pattern),
-                hint,
-            )
-
-
-def directed_rules(rules: Rules, options: Options, own: Sequence[str]) -> Rules:
-    """A built-in metric's own direction stands: a rubric may have taken its name."""
-    directions, free = options.question.directions, [e.name for e in catalog.METRICS.values() if not e.better]
-    ways = {name: way for name in (*own, *free) if (way := directions.way([name]))}
-    return replace(rules, better=rules.better | ways)
-
-
-def require_directed(options: Options, asked: Sequence[Question], metrics: Sequence[Metric] = ()) -> None:
-    """Refuse a `--lower-is-better` or a `--higher-is-better` that nothing took."""
-    directions, names = options.question.directions, [name for each in asked for name in each.names.all]
-    for each in metrics:
-        if (way := directions.way([each.name])) not in (None, each.better) and each.name not in names:
-            raise InputError(
-                f"{option(f'{way}_is_better')} {each.name}: on this built-in metric, {each.better} is "
-                "better. Remove the flag.",
-                option=f"{way}_is_better",
-            )
-    shown = [name for each in asked for name in (each.name, *each.names.judges)]
-    shown += [each.name for each in metrics if not (catalog.find(each.name) and each.better)]
-    directions.require_among([*names, *(each.name for each in metrics)], shown)
-
-
-def _rules(checks: CheckOptions, remembered: Rules) -> Rules:
-    """An option that is given replaces the remembered one, even if it is empty."""
-    given = {name: value for name, value in vars(checks).items() if value is not None and name != "metric"}
-    return replace(remembered, **given)

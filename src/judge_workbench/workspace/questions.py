@@ -47,6 +47,8 @@ log = logging.getLogger("judge_workbench")
 
 @dataclass(frozen=True, slots=True)
 class Question:
+    """One thing that is asked of every run, with the labels, verdicts and draws that count for it."""
+
     name: str
     scale: Scale
     rubric: Rubric | None

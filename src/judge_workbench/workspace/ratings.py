@@ -19,7 +19,7 @@ log = logging.getLogger("judge_workbench")
 
 @dataclass(frozen=True, slots=True)
 class Labelled:
-    """`ratings` has those of whole runs first. It has two entries only for trajectories."""
+    """A question's labels as weighted ratings: of whole runs first, and for trajectories of steps too."""
 
     ratings: list[Ratings]
     levels: Levels | None

@@ -1,4 +1,4 @@
-"""Read the files that a command is given: DATA, `--labels` and `--verdicts`."""
+"""Read a command's files of runs, labels and verdicts, and keep the rows that are about those runs."""
 
 import hashlib
 import logging
@@ -37,9 +37,16 @@ _OF_A_FOLDER = (GIVEN_LABELS, LABEL_LOG, VERDICTS)
 _LABEL = attrgetter("id", "unit", "rubric", "rater", "label", "draw", "source", "adjudicated")
 _VERDICT = attrgetter("id", "unit", "rubric", "judge", "verdict", "repeat", "order", "probability")
 
+Row = TypeVar("Row", Label, RecordedVerdict)
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
+
+log = logging.getLogger("judge_workbench")
+
 
 @dataclass(frozen=True, slots=True)
 class Given:
+    """The files or tables that a command was given, as they were read."""
+
     choices: Choices
     data: Intake | None
     labels: Intake | None
@@ -191,12 +198,6 @@ def _column_hint(column: str, columns: Iterable[str]) -> str:
     if close := get_close_matches(column, columns, n=1, cutoff=0.8):
         return f"Did you mean {quoted(close[0])}?"
     return f"The columns are {some([quoted(each, 30) for each in columns], 15)}."
-
-
-Row = TypeVar("Row", Label, RecordedVerdict)
-_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
-
-log = logging.getLogger("judge_workbench")
 
 
 def matched(

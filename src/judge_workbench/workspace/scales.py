@@ -1,4 +1,8 @@
-"""Settle a question's scale: from its rubric, the flags, the data set, or as a last resort the values."""
+"""A question's scale, its direction, and the scale of an agent's steps.
+
+A scale comes from the rubric, the options, the data set, or as a last resort the values. A direction comes
+from the user or from the tool that recorded the scores, and is never guessed.
+"""
 
 import logging
 import re
@@ -36,6 +40,16 @@ from judge_workbench.records.transcript import agent_steps
 from judge_workbench.workspace.options import Directions, name_words
 
 _SHARES = Scale("interval", (0.0, 1.0))
+
+_FAULT = re.compile(
+    r"toxic|halluc|harm(ful.*|s)?$|malicious|unsafe|bias(ed)?$|noise|jailbr|leak|violat|offensive|profan"
+    r"|hate(ful|speech)?$|nsfw|spam|flagged|contradict|unfaithful|irrelevan|incorrect|inaccura|wrong|pii$"
+    r"|fabricat|mistake|fail(ed|ure)$"
+)
+_NEGATIONS = frozenset({"no", "not", "non", "free", "without"})
+_StepRow = TypeVar("_StepRow", Label, RecordedVerdict)
+USUAL_STEP_SCALE = Scale("ordinal", ("wrong", "neutral", "right"), "neutral")
+"""That of the shipped rubrics and the named sets."""
 
 log = logging.getLogger("judge_workbench")
 
@@ -177,16 +191,8 @@ def _spanning(numbers: set[float]) -> Scale:
     return Scale("interval", (low, high))
 
 
-_FAULT = re.compile(
-    r"toxic|halluc|harm(ful.*|s)?$|malicious|unsafe|bias(ed)?$|noise|jailbr|leak|violat|offensive|profan"
-    r"|hate(ful|speech)?$|nsfw|spam|flagged|contradict|unfaithful|irrelevan|incorrect|inaccura|wrong|pii$"
-    r"|fabricat|mistake|fail(ed|ure)$"
-)
-_NEGATIONS = frozenset({"no", "not", "non", "free", "without"})
-
-
 def as_its_tool_defines(stored: Assessment) -> Assessment:
-    """The migration of a folder that has no directions, where a tool's metric counts a fault."""
+    """Migrate a folder that stores no directions: lower is better where a tool's metric counts a fault."""
     judges, before = [each.judge for each in stored.verdicts], stored.scale
     is_fault = all(any(tool.is_fault(e.name, stored.name) for tool in importers().values()) for e in judges)
     if stored.rubric_source or not is_fault or before.direction == "lower":
@@ -235,7 +241,7 @@ class Names:
 
     @property
     def name_a_fault(self) -> bool:
-        """Under such a name, a 1 or a yes is as likely to be the fault as a pass."""
+        """Whether a name such as `toxic` makes a 1 or a yes as likely to be the fault as a pass."""
         # Any other name is a person's or a tool's, and says nothing of what was asked.
         sides = (*self.judges.items(), *self.raters.items())
         columns = [each for name, own in sides if SIDES & {*words_in(name)} for each in own]
@@ -249,12 +255,6 @@ class Names:
         of_judges = {directions.way(own) for own in self.judges.values()}
         shared = of_judges.pop() if len(of_judges) == 1 and not has_own_scale else None
         return directions.way(self.question) or directions.way(chain(*self.raters.values())) or shared
-
-
-_StepRow = TypeVar("_StepRow", Label, RecordedVerdict)
-
-USUAL_STEP_SCALE = Scale("ordinal", ("wrong", "neutral", "right"), "neutral")
-"""That of the shipped rubrics and the named sets."""
 
 
 class UnitValue(NamedTuple):

@@ -59,7 +59,7 @@ def redirected(source: Source, before: Scored, options: Options) -> tuple[Scored
 def scored(
     source: Source, results: Results, measured: Measured, remembered: Sequence[Record] | None = None
 ) -> Scored:
-    """Each rubric stands under the calibrations named for it, or else the `remembered` ones: the folder's."""
+    """Match each rubric with its labels and calibration records: those named, or else the `remembered`."""
     dataset, named = results.dataset, source.named_calibrations
     after = source.after(results)
     asked = questions(after)

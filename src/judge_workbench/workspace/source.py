@@ -1,4 +1,8 @@
-"""Open DATA (files, a table, a named set or a results folder), and join labels and verdicts to it."""
+"""Open a command's data: files, a table, a named set or a results folder.
+
+`joined` adds the labels and verdicts that were given with it. `open_source` also samples it, and adds what
+the output folder holds on the same runs.
+"""
 
 import logging
 from collections.abc import Iterable
@@ -47,7 +51,10 @@ log = logging.getLogger("judge_workbench")
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """The dataset's own labels are those that arrive with this command."""
+    """A command's runs, with all that is known of them: labels, verdicts, draws and calibrations.
+
+    `dataset.labels` has only the labels that arrive with this command.
+    """
 
     dataset: Dataset
     stored: list[Assessment] = field(default_factory=list)
@@ -94,6 +101,65 @@ class Source:
             earlier_labels=history.stamped(results.dataset.labels),
             history=history,
         )
+
+
+def open_source(data: Table, options: Options | None = None) -> Source:
+    """The data for a command that may write, with what its output folder holds on the same runs."""
+    options = options or Options()
+    limit, out = options.data.limit, options.output.out
+    source, given = joined(data, options)
+    # What was said of the earlier labels doesn't hold of those that join them, nor the reverse.
+    stated, earlier = options.data.sampling, source.dataset.sampling
+    dataset = replace(source.dataset, sampling=stated or (None if source.dataset.labels else earlier))
+    source = replace(source, dataset=dataset, replaces_labels=stated not in (None, earlier))
+    if options.data.judge_version is not None and not source.dataset.verdicts:
+        raise InputError(
+            f"{option('judge_version')} describes recorded verdicts, and none are given. Add "
+            f"{option('verdicts')}, or drop it."
+        )
+    in_place = source.out is not None and (out is None or source.out.path.resolve() == Path(out).resolve())
+    if limit is not None and limit < len(source.dataset.runs):
+        if in_place and out is not None:
+            raise InputError(
+                f"{out}: a sample would replace the runs that it came from. Choose another {option('out')}.",
+                option="out",
+            )
+        source, earlier = _sample(source, limit, options.data.seed), None
+    folder = source.out if out is None else ResultsFolder(Path(out))
+    if folder is None:
+        return _received(source)
+    inputs = (
+        {Path(each).resolve() for each in paths_in(data)} if source.out is None and given.files else set()
+    )
+    if folder.path.is_dir() and not folder.exists and folder.path.resolve() in inputs:
+        raise InputError(
+            f"{out}: as a results folder, its files would be read no more. Choose another {option('out')}.",
+            option="out",
+        )
+    folder = source.out if source.out and in_place else folder
+    source = source if in_place else _in_order_of(folder, source)
+    folder.check_writable(source.dataset.runs, filter(Path.is_file, given.files))
+    if not in_place:
+        source, earlier = _bound_for(folder, source, earlier)
+        source = _without_copies(source)
+    labels, runs = source.dataset.labels, source.dataset.runs
+    # A table in memory has no name to be known by, unless it is that of the runs.
+    if given.labels is None or given.labels.files:
+        labels = traced(labels, folder.path, given.choices.columns)
+    if given.labels:
+        absent = folder.absent_labels() if source.absent_labels is None else source.absent_labels
+        skip = options.data.skip_unmatched
+        labels = matched(with_earlier_texts(labels, absent), runs, "labels", skip) if absent else labels
+    sampling = source.dataset.sampling or (earlier if _is_same_sample(source, labels, options) else None)
+    return _received(replace(source, dataset=replace(source.dataset, labels=labels, sampling=sampling)))
+
+
+def open_results(path: PathLike) -> tuple[Source, ResultsFolder]:
+    folder = expanded(path)
+    source = joined(folder)[0] if holds_results(folder) else None
+    if source is None or source.out is None:
+        raise InputError(f"{path}: this is not a results folder. `judge score DATA --out DIR` makes one.")
+    return source, source.out
 
 
 def from_folder(folder: ResultsFolder) -> Source:
@@ -159,10 +225,10 @@ def joined(data: Table, options: Options | None = None) -> tuple[Source, Given]:
         labels=matched(dataset.labels, dataset.runs, "labels", skip, given.shown("labels", source.draws)),
         verdicts=matched(dataset.verdicts, dataset.runs, "verdicts", skip, given.shown("verdicts")),
     )
-    return without_copies(with_own_log(replace(source, dataset=dataset), skip_unmatched=skip)), given
+    return _without_copies(with_own_log(replace(source, dataset=dataset), skip_unmatched=skip)), given
 
 
-def without_copies(source: Source) -> Source:
+def _without_copies(source: Source) -> Source:
     """Less the verdicts that may be the very labels that they would be checked against."""
     given = (*source.dataset.labels, *source.earlier_labels)
     rated = {(each.id, name_key(each.rubric or "")) for each in given if each.on_platform}
@@ -198,7 +264,7 @@ def without_copies(source: Source) -> Source:
 
 
 def with_own_log(source: Source, *, skip_unmatched: bool) -> Source:
-    """A log may have been copied or merged in from a folder of other runs."""
+    """Check the label log against the runs, as it may have been copied from another folder."""
     logged = source.logged_labels
     kept = set(map(id, matched(logged, source.dataset.runs, "labels", skip_unmatched)))
     strays = {each.item for each in logged if id(each) not in kept}
@@ -219,66 +285,8 @@ def open_stored(data: Table, offline: bool) -> Source | None:
     return from_folder(ResultsFolder(path)) if holds_results(path) else None
 
 
-def open_results(path: PathLike) -> tuple[Source, ResultsFolder]:
-    folder = expanded(path)
-    source = joined(folder)[0] if holds_results(folder) else None
-    if source is None or source.out is None:
-        raise InputError(f"{path}: this is not a results folder. `judge score DATA --out DIR` makes one.")
-    return source, source.out
-
-
-def open_source(data: Table, options: Options | None = None) -> Source:
-    options = options or Options()
-    limit, out = options.data.limit, options.output.out
-    source, given = joined(data, options)
-    # What was said of the earlier labels doesn't hold of those that join them, nor the reverse.
-    stated, earlier = options.data.sampling, source.dataset.sampling
-    dataset = replace(source.dataset, sampling=stated or (None if source.dataset.labels else earlier))
-    source = replace(source, dataset=dataset, replaces_labels=stated not in (None, earlier))
-    if options.data.judge_version is not None and not source.dataset.verdicts:
-        raise InputError(
-            f"{option('judge_version')} describes recorded verdicts, and none are given. Add "
-            f"{option('verdicts')}, or drop it."
-        )
-    in_place = source.out is not None and (out is None or source.out.path.resolve() == Path(out).resolve())
-    if limit is not None and limit < len(source.dataset.runs):
-        if in_place and out is not None:
-            raise InputError(
-                f"{out}: a sample would replace the runs that it came from. Choose another {option('out')}.",
-                option="out",
-            )
-        source, earlier = _sample(source, limit, options.data.seed), None
-    folder = source.out if out is None else ResultsFolder(Path(out))
-    if folder is None:
-        return _received(source)
-    inputs = (
-        {Path(each).resolve() for each in paths_in(data)} if source.out is None and given.files else set()
-    )
-    if folder.path.is_dir() and not folder.exists and folder.path.resolve() in inputs:
-        raise InputError(
-            f"{out}: as a results folder, its files would be read no more. Choose another {option('out')}.",
-            option="out",
-        )
-    folder = source.out if source.out and in_place else folder
-    source = source if in_place else _in_order_of(folder, source)
-    folder.check_writable(source.dataset.runs, filter(Path.is_file, given.files))
-    if not in_place:
-        source, earlier = _bound_for(folder, source, earlier)
-        source = without_copies(source)
-    labels, runs = source.dataset.labels, source.dataset.runs
-    # A table in memory has no name to be known by, unless it is that of the runs.
-    if given.labels is None or given.labels.files:
-        labels = traced(labels, folder.path, given.choices.columns)
-    if given.labels:
-        absent = folder.absent_labels() if source.absent_labels is None else source.absent_labels
-        skip = options.data.skip_unmatched
-        labels = matched(with_earlier_texts(labels, absent), runs, "labels", skip) if absent else labels
-    sampling = source.dataset.sampling or (earlier if _is_same_sample(source, labels, options) else None)
-    return _received(replace(source, dataset=replace(source.dataset, labels=labels, sampling=sampling)))
-
-
 def _in_order_of(folder: ResultsFolder, source: Source) -> Source:
-    """If they are its runs. Ids that were made for runs with the same text go by their order, too."""
+    """Put the runs in the folder's order, if they are its runs. Generated ids of equal texts follow it."""
     dataset, own = source.dataset, folder.in_order(source.dataset.runs)
     if own is None:
         return source
@@ -382,7 +390,7 @@ def _together(labels: list[Label], later: list[Label]) -> list[Label]:
 
 
 def _received(source: Source) -> Source:
-    """The labels that arrive, as the folder knows them."""
+    """Give the arriving labels the raters' names and the questions that the folder knows them by."""
     if not source.dataset.labels:
         return source
     source = replace(

@@ -24,7 +24,7 @@ def stored_rubric(stored: Assessment) -> Rubric | None:
 
 
 def wording_of(name: str, rubric: Rubric | None, scale: Scale) -> Wording:
-    """Instructions, examples, the pass mark and the direction don't change what a label says."""
+    """What a rubric asks. Its instructions, examples, pass mark and direction are no part of that."""
     if rubric is None and scale.levels == ZERO_OR_ONE.levels and scale.kind == "ordinal":
         scale = BINARY  # It is the same question once it is said which of them passes.
     parts: list[object] = [scale.kind, scale.levels]
