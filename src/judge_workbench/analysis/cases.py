@@ -10,7 +10,7 @@ from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.records import Assessment, Dataset
 from judge_workbench.rubrics.rubric import Threshold
 from judge_workbench.workspace.questions import Question, questions
-from judge_workbench.workspace.ratings import Labelled
+from judge_workbench.workspace.ratings import LabelRatings
 from judge_workbench.workspace.source import Source
 
 
@@ -53,5 +53,5 @@ def cases_of(assessment: Assessment, question: Question, dataset: Dataset) -> li
     # A threshold is fitted for whole runs, and leaves the verdicts on steps as they were.
     return [
         replace(Cases.of(assessment, ratings), thresholds={} if ratings.of_steps else thresholds)
-        for ratings in Labelled.of(question, dataset).ratings
+        for ratings in LabelRatings.of(question, dataset).ratings
     ]

@@ -33,7 +33,7 @@ from judge_workbench.workspace.judges import JudgingPlan, make_calls, plan
 from judge_workbench.workspace.measuring import require_directed
 from judge_workbench.workspace.options import Options, Parsed, Several, Strings, as_list
 from judge_workbench.workspace.questions import Question, questions
-from judge_workbench.workspace.ratings import Labelled, covered
+from judge_workbench.workspace.ratings import LabelRatings, covered
 from judge_workbench.workspace.samples import with_sample
 from judge_workbench.workspace.saving import Saved, save
 from judge_workbench.workspace.scored import against_labels
@@ -106,7 +106,7 @@ def _calibrated(
     source: Source, question: Question, options: CalibrateOptions
 ) -> _Calibrated | list[ModelForecast]:
     by, epsilon = list(options.output.by), options.alt_epsilon
-    labelled = Labelled.of(question, source.dataset)
+    labelled = LabelRatings.of(question, source.dataset)
     size = options.probes
     planned = plan(source, question, options, labelled.among(source.dataset.runs), probed=size != 0)
     deciding = labelled.deciding(planned, options.level)

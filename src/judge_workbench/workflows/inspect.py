@@ -17,7 +17,7 @@ from judge_workbench.records.run import RUN_FIELDS
 from judge_workbench.records.transcript import calls_in
 from judge_workbench.rubrics import shipped_rubrics
 from judge_workbench.workspace.options import Options
-from judge_workbench.workspace.reading import Given, matched, read_given
+from judge_workbench.workspace.reading import GivenFiles, matched, read_given
 from judge_workbench.workspace.source import Source, open_stored
 
 _LONGEST_TEXT = 300
@@ -167,7 +167,7 @@ class _Tally:
 
 
 def _problems(
-    given: Given, dataset: Dataset, draws: list[Draw], options: Options
+    given: GivenFiles, dataset: Dataset, draws: list[Draw], options: Options
 ) -> tuple[list[str], list[str]]:
     """Those that would stop a command, and the rows that it would skip."""
     problems = given.unused_mappings()

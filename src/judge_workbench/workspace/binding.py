@@ -20,13 +20,13 @@ from judge_workbench.workspace.labels import (
 )
 from judge_workbench.workspace.scales import USUAL_STEP_SCALE
 from judge_workbench.workspace.source import Source
-from judge_workbench.workspace.wordings import History, wording_of
+from judge_workbench.workspace.wordings import WordingHistory, wording_of
 
 _NO_RUBRIC: Asked = (None, None)
 
 
 @dataclass(frozen=True, eq=False)
-class Topic:
+class AskedRubric:
     """A rubric that a command is about, or the bare name that recorded verdicts give."""
 
     name: str
@@ -66,7 +66,7 @@ class Topic:
 class Binding:
     """Which labels answer which of a command's questions."""
 
-    history: History
+    history: WordingHistory
     wordings: Mapping[str, Sequence[Asked]]
     """For each rubric that is asked, those whose labels and draws count for it. Its own comes last."""
     given: list[Label]
@@ -108,10 +108,12 @@ class Binding:
         )
 
 
-def bind(source: Source, scales: Mapping[Topic, Scale], *, keep_labels: bool, needs_labels: bool) -> Binding:
+def bind(
+    source: Source, scales: Mapping[AskedRubric, Scale], *, keep_labels: bool, needs_labels: bool
+) -> Binding:
     """`scales` has each rubric that the command is about."""
     today = {topic: wording_of(topic.name, topic.rubric, scale) for topic, scale in scales.items()}
-    history = reduce(History.asking, today.values(), source.history)
+    history = reduce(WordingHistory.asking, today.values(), source.history)
     held = [each for each in (*source.earlier_labels, *source.logged_labels) if each.question_digest]
     if keep_labels:
         labelled = {each.asked for each in (*held, *source.dataset.labels) if each.question_digest}
@@ -137,8 +139,8 @@ class _Binder:
     """Finds the question of each label that doesn't say which wording it answers."""
 
     source: Source
-    today: Mapping[Topic, Wording]
-    history: History
+    today: Mapping[AskedRubric, Wording]
+    history: WordingHistory
     held: list[Label]
     """The folder's labels that do say."""
     needs_labels: bool
@@ -200,7 +202,7 @@ class _Binder:
             self.elsewhere[topic.name] = str(others[-1][0])
         return others[-1]
 
-    def _taker(self, label: Label, *, is_new: bool) -> Topic | None:
+    def _taker(self, label: Label, *, is_new: bool) -> AskedRubric | None:
         topic = next((each for each in self.today if each.takes(label)), None)
         is_spoken_for = label.rubric is None and self.has_unnamed_judge and not (is_new or self.needs_labels)
         return None if topic is None or (is_spoken_for and topic.name != UNNAMED) else topic
@@ -222,14 +224,14 @@ def _for_other_rubrics(new: list[Label], source: Source) -> list[Label]:
     """Labels that name a rubric of the folder's are for what it asks today, whatever this command asks."""
     named = {each.rubric for each in new if each.question_digest is None}
     held = [each for each in (*source.carried, *source.stored) if each.name in named]
-    return History.of([], held).stamped(new)
+    return WordingHistory.of([], held).stamped(new)
 
 
 def _to_store(
     source: Source,
     earlier: list[Label],
     new: list[Label],
-    history: History,
+    history: WordingHistory,
     wordings: Mapping[str, Sequence[Asked]],
 ) -> list[Label]:
     if not new:

@@ -29,11 +29,11 @@ from judge_workbench.records.scale import Definition, Direction, as_number, with
 from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.rubrics import Rubric, find_rubric, parse_rubric, shipped_rubrics
 from judge_workbench.rubrics.rubric import UnknownRubric, own_file
-from judge_workbench.workspace.binding import Binding, Topic, bind
+from judge_workbench.workspace.binding import AskedRubric, Binding, bind
 from judge_workbench.workspace.options import Directions, Options, PathLike, QuestionOptions
 from judge_workbench.workspace.scales import (
-    Meaning,
-    Names,
+    QuestionNames,
+    ValueMeaning,
     numbered,
     scales_without_rubric,
     settle_scale,
@@ -61,7 +61,7 @@ class Question:
     cant_tell: Sequence[Label]
     binding: Binding
     """Of all the labels, to this question and those asked with it."""
-    names: Names
+    names: QuestionNames
     inverted: frozenset[str]
     """The recorded judges whose values run against the scale."""
 
@@ -171,7 +171,7 @@ def _asked(
     source: Source, found: Sequence[tuple[str, Rubric | None]], options: QuestionOptions, needs_labels: bool
 ) -> list[Question]:
     scale, pass_at = options.scale, options.pass_at
-    topics = [Topic(name, rubric, source.dataset, alone=len(found) == 1) for name, rubric in found]
+    topics = [AskedRubric(name, rubric, source.dataset, alone=len(found) == 1) for name, rubric in found]
     directions, names = options.directions, [_names(source, each) for each in topics]
     scales = [_scales(source, *each, directions, scale, pass_at) for each in zip(topics, names, strict=True)]
     binding = bind(
@@ -245,14 +245,14 @@ def _fitted(rubric: Rubric, source: Source) -> Rubric:
     return replace(rubric, read_as={name: field_for(name, source.dataset.runs) for name in names})
 
 
-def _names(source: Source, topic: Topic) -> Names:
+def _names(source: Source, topic: AskedRubric) -> QuestionNames:
     stored = next((each for each in source.stored if each.name == topic.name), None)
     unnamed = topic.name if topic.alone else UNNAMED
     labels = [each for each in source.labels if (each.rubric or unnamed) == topic.name]
-    return Names.of(topic.name, source.dataset, topic.recorded, stored, labels)
+    return QuestionNames.of(topic.name, source.dataset, topic.recorded, stored, labels)
 
 
-def _remembered(source: Source, topic: Topic, flag: str | None) -> Direction | None:
+def _remembered(source: Source, topic: AskedRubric, flag: str | None) -> Direction | None:
     """The direction that an earlier command gave, where the data file is read into its folder again."""
     held = next((each for each in source.carried if each.name == topic.name), None)
     if held is None or (flag and Scale.from_text(flag).levels != held.scale.levels):
@@ -267,8 +267,8 @@ def _remembered(source: Source, topic: Topic, flag: str | None) -> Direction | N
 
 def _scales(
     source: Source,
-    topic: Topic,
-    names: Names,
+    topic: AskedRubric,
+    names: QuestionNames,
     directions: Directions,
     flag: str | None,
     pass_at: str | float | None,
@@ -286,7 +286,7 @@ def _scales(
     asked = names.asked(directions, has_own_scale=bool(rubric or dataset.version))
     asked = asked or (None if stored else _remembered(source, topic, flag))
     definition = dataset.definitions.get(name) or dataset.definitions.get(UNNAMED if topic.alone else name)
-    meaning = Meaning(name, asked, definition, names.name_a_fault)
+    meaning = ValueMeaning(name, asked, definition, names.name_a_fault)
     settle = partial(settle_scale, flag=flag, pass_at=pass_at, owner=owner, meaning=meaning)
     if rubric:
         return settle(declared, values=[]), rubric.steps.scale if rubric.steps else None
@@ -299,11 +299,11 @@ def _scales(
 
 def _question(
     source: Source,
-    topic: Topic,
+    topic: AskedRubric,
     scale: Scale,
     step_scale: Scale | None,
     binding: Binding,
-    names: Names,
+    names: QuestionNames,
     directions: Directions,
 ) -> Question:
     dataset, name = source.dataset, topic.name

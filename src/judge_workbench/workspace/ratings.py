@@ -18,7 +18,7 @@ log = logging.getLogger("judge_workbench")
 
 
 @dataclass(frozen=True, slots=True)
-class Labelled:
+class LabelRatings:
     """A question's labels as weighted ratings: of whole runs first, and for trajectories of steps too."""
 
     ratings: list[Ratings]
@@ -26,7 +26,7 @@ class Labelled:
     weighting: Weighting
 
     @classmethod
-    def of(cls, question: Question, dataset: Dataset) -> "Labelled":
+    def of(cls, question: Question, dataset: Dataset) -> "LabelRatings":
         labels = best_source(question.labels)
         if others := len(question.labels) - len(labels):
             log.warning("%s labels aren't from people, and are left out.", f"{others:,}")

@@ -44,7 +44,7 @@ log = logging.getLogger("judge_workbench")
 
 
 @dataclass(frozen=True, slots=True)
-class Given:
+class GivenFiles:
     """The files or tables that a command was given, as they were read."""
 
     choices: Choices
@@ -144,7 +144,7 @@ class Given:
         ]
 
 
-def read_given(data: "Table | Dataset", options: Options) -> Given:
+def read_given(data: "Table | Dataset", options: Options) -> GivenFiles:
     """`data` is read already where the runs come from a results folder or a named set."""
     choices = options.data.choices
     labels, verdicts, detected = options.data.labels, options.data.verdicts, replace(choices, format=None)
@@ -152,7 +152,7 @@ def read_given(data: "Table | Dataset", options: Options) -> Given:
         # A column that held the runs' text holds it in a table about them, too.
         texts = {name: column for name, column in data.read_columns.items() if name in TEXTS}
         detected = replace(detected, columns={**texts, **choices.columns})
-    return Given(
+    return GivenFiles(
         choices,
         None if isinstance(data, Dataset) else examine(data, choices),
         None if labels is None else examine(labels, detected, "labels"),

@@ -55,7 +55,7 @@ log = logging.getLogger("judge_workbench")
 
 
 @dataclass(frozen=True, slots=True)
-class Meaning:
+class ValueMeaning:
     """What is known of a question's values, besides its scale."""
 
     name: str
@@ -72,7 +72,7 @@ def settle_scale(
     pass_at: str | float | None,
     values: list[str],
     owner: str,
-    meaning: Meaning,
+    meaning: ValueMeaning,
 ) -> Scale:
     """`declared` is the scale of `owner`, which a flag may repeat but not change."""
     chosen = _written(flag) if flag else None
@@ -116,7 +116,7 @@ def _written(text: str) -> Scale:
     return replace(scale, better=None) if ".." in text else scale
 
 
-def _defined(scale: Scale, meaning: Meaning) -> Direction | None:
+def _defined(scale: Scale, meaning: ValueMeaning) -> Direction | None:
     """A tool's definition is of its numbers, and doesn't undo a direction that was chosen."""
     has_names = scale.graded and isinstance(scale.levels[0], str)
     if meaning.definition is None or scale.direction == "lower" or has_names:
@@ -124,7 +124,7 @@ def _defined(scale: Scale, meaning: Meaning) -> Direction | None:
     return meaning.definition.better
 
 
-def _of_values(counts: Counter[str], meaning: Meaning) -> Scale:
+def _of_values(counts: Counter[str], meaning: ValueMeaning) -> Scale:
     """Words say which way is better, and so do 1 and 0 in our own columns. Other numbers don't."""
     tools = _written(own.scale) if (own := meaning.definition) and own.scale else None
     if tools and not all(map(BINARY.parse, counts)) and _mostly_on(tools, counts):
@@ -207,7 +207,7 @@ def as_its_tool_defines(stored: Assessment) -> Assessment:
 
 
 @dataclass(frozen=True, slots=True)
-class Names:
+class QuestionNames:
     """All that a user may call a question, its recorded judges and its raters."""
 
     question: list[str]
@@ -222,7 +222,7 @@ class Names:
         recorded: Sequence[RecordedVerdict],
         stored: Assessment | None,
         labels: Sequence[Label],
-    ) -> "Names":
+    ) -> "QuestionNames":
         def columns(of: str) -> list[str]:
             own = [of, f"{of}_{name}"]
             return [*own, *filter(None, map(dataset.read_columns.get, own))]

@@ -40,9 +40,9 @@ from judge_workbench.workspace.labels import (
     without_renamed,
 )
 from judge_workbench.workspace.options import Options, PathLike
-from judge_workbench.workspace.reading import Given, matched, read_given
+from judge_workbench.workspace.reading import GivenFiles, matched, read_given
 from judge_workbench.workspace.scales import as_its_tool_defines
-from judge_workbench.workspace.wordings import History
+from judge_workbench.workspace.wordings import WordingHistory
 
 _COPY = Judgement(Status.MISSING, problem="The platform's score includes a person's label.")
 
@@ -72,7 +72,7 @@ class Source:
     origin: ResultsFolder | None = None
     """The results folder that DATA is, wherever the results go."""
     draws: list[Draw] = field(default_factory=list)
-    history: History = field(default_factory=History)
+    history: WordingHistory = field(default_factory=WordingHistory)
     replaces_labels: bool = False
     """Whether arriving labels replace a question's undrawn ones, as they were chosen another way."""
     absent_labels: list[Label] | None = None
@@ -93,7 +93,7 @@ class Source:
 
     def after(self, results: Results) -> "Source":
         """As it would be read from a folder that holds these results."""
-        history = History.of(results.wordings, results.assessments)
+        history = WordingHistory.of(results.wordings, results.assessments)
         return replace(
             self,
             dataset=replace(results.dataset, labels=[]),
@@ -176,7 +176,7 @@ def read_results(folder: ResultsFolder) -> Results:
 def as_stored(folder: ResultsFolder, results: Results) -> Source:
     """`results` are the folder's, whether just read or just written."""
     names, entries = [each.name for each in results.assessments], folder.label_log.entries()
-    history, labels = History.of(results.wordings, results.assessments), results.dataset.labels
+    history, labels = WordingHistory.of(results.wordings, results.assessments), results.dataset.labels
     if len(names) > 1 and any(each.label.rubric is None for each in standing(entries)):
         log.info("Labels in %s that name no rubric are taken to be for %s, its first.", folder.path, names[0])
 
@@ -199,7 +199,7 @@ def as_stored(folder: ResultsFolder, results: Results) -> Source:
     )
 
 
-def joined(data: Table, options: Options | None = None) -> tuple[Source, Given]:
+def joined(data: Table, options: Options | None = None) -> tuple[Source, GivenFiles]:
     """DATA with `--labels` and `--verdicts`, and the files that were read."""
     options = options or Options()
     source = open_stored(data, options.calls.offline)

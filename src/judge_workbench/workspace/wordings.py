@@ -43,21 +43,21 @@ def _meanings(descriptions: dict[Value, str]) -> dict[str, str]:
 
 
 @dataclass(frozen=True, slots=True)
-class History:
+class WordingHistory:
     """Every wording that a folder's rubrics have had, oldest first."""
 
     wordings: tuple[Wording, ...] = ()
 
     @classmethod
-    def of(cls, wordings: Iterable[Wording], assessments: Sequence[Assessment]) -> "History":
+    def of(cls, wordings: Iterable[Wording], assessments: Sequence[Assessment]) -> "WordingHistory":
         """A rubric with no wording on record has only ever had the one that it has."""
         history = cls(tuple(wordings))
         unknown = (each for each in assessments if not history.under(each.name))
         return history + cls(tuple(wording_of(e.name, stored_rubric(e), e.scale) for e in unknown))
 
-    def __add__(self, other: "History") -> "History":
+    def __add__(self, other: "WordingHistory") -> "WordingHistory":
         known = {each.asked for each in self.wordings}
-        return History((*self.wordings, *(each for each in other.wordings if each.asked not in known)))
+        return WordingHistory((*self.wordings, *(each for each in other.wordings if each.asked not in known)))
 
     def under(self, name: str) -> list[Wording]:
         return [each for each in self.wordings if each.rubric == name]
@@ -82,10 +82,10 @@ class History:
             for row in rows
         ]
 
-    def asking(self, wording: Wording) -> "History":
+    def asking(self, wording: Wording) -> "WordingHistory":
         """With this wording, which joins a question if it has been asked under another name."""
         if any(each.asked == wording.asked for each in self.wordings):
-            return History(
+            return WordingHistory(
                 tuple(
                     replace(e, fields=wording.fields) if e.asked == wording.asked else e
                     for e in self.wordings
@@ -93,14 +93,14 @@ class History:
             )
         same = [each for each in self.under(wording.rubric)[-1:] if self._fits(each, wording)]
         same += [each for each in self.wordings if _are_twins(each, wording)]
-        return History((*self.wordings, replace(wording, question=(same or [wording])[0].question)))
+        return WordingHistory((*self.wordings, replace(wording, question=(same or [wording])[0].question)))
 
-    def naming(self, wording: Wording) -> "History":
+    def naming(self, wording: Wording) -> "WordingHistory":
         """Labels for a judge with no rubric still count for it once they are said to answer this one."""
         unnamed = [each for each in self.under(UNNAMED)[-1:] if self._fits(each, wording)]
         return self._merged(unnamed[0].question, wording) if unnamed else self
 
-    def keeping(self, wording: Wording, labelled: Iterable[Asked], *, alone: bool) -> "History":
+    def keeping(self, wording: Wording, labelled: Iterable[Asked], *, alone: bool) -> "WordingHistory":
         """`--keep-labels`: the rubric's last labelled question is this one, or else another rubric's."""
         place = {each.asked: at for at, each in enumerate(self.wordings)}
         labelled = sorted(set(labelled), key=lambda asked: (place.get(asked, -1), str(asked)))
@@ -121,16 +121,16 @@ class History:
             )
         name, kept = (own or others)[-1]
         foreign = Wording(str(name), str(kept), None, wording.scale, [], self.question((name, kept)))
-        return (self + History((foreign,)))._merged(foreign.question, wording)
+        return (self + WordingHistory((foreign,)))._merged(foreign.question, wording)
 
     def _fits(self, earlier: Wording, wording: Wording) -> bool:
         """Recorded verdicts come with a scale alone, which the first construct to be stated describes."""
         stated = any(each.construct for each in self.wordings if each.question == earlier.question)
         return earlier.scale == wording.scale and not (stated and wording.construct)
 
-    def _merged(self, question: str, wording: Wording) -> "History":
+    def _merged(self, question: str, wording: Wording) -> "WordingHistory":
         own = self.question(wording.asked)
-        return History(
+        return WordingHistory(
             tuple(replace(e, question=question) if e.question == own else e for e in self.wordings)
         )
 
