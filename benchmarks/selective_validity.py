@@ -12,7 +12,7 @@ from judge_workbench import datasets
 from judge_workbench.calibration.ratings import build_ratings, passing
 from judge_workbench.calibration.selective import confidence_of
 from judge_workbench.judging.recorded import recorded_verdicts
-from judge_workbench.labelling.draws import Scores, choose
+from judge_workbench.labelling.draws import JudgeScores, choose
 from judge_workbench.records import Assessment
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.selective import walk
@@ -40,7 +40,7 @@ def on_real_labels(name: str, target: float) -> None:
     scale, runs = data.scale, data.runs
     assert scale is not None
     assessment = Assessment(name, scale, recorded_verdicts(data.verdicts, runs, scale, None, None), "gpt-4o")
-    scores, confidence = Scores.of(assessment, runs), confidence_of(assessment, runs, None).values
+    scores, confidence = JudgeScores.of(assessment, runs), confidence_of(assessment, runs, None).values
     differs = scores.passes != passing(build_ratings(data.labels, runs, scale).consensus, scale)
     print(
         f"{name}, target {target}: {differs.mean():.3f} differ, and {differs[confidence == 1].mean():.3f} "

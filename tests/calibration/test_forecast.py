@@ -8,7 +8,7 @@ from scipy.stats import binom
 from statsmodels.stats.proportion import proportion_confint
 
 from judge_workbench.calibration.sample_size import SimulatedRaters, forecast
-from judge_workbench.labelling.draws import DrawPlan, Scores
+from judge_workbench.labelling.draws import DrawPlan, JudgeScores
 from judge_workbench.records import BINARY, Assessment, Judgement, Run, Scale, Status, Verdicts
 from judge_workbench.records.scale import PAIRWISE
 from judge_workbench.records.verdict import JudgeInfo
@@ -26,7 +26,7 @@ def predicted(verdicts, counts, scale=BINARY, is_stored=False, looks=1, **trust)
         {str(at): said[code] for at, code in enumerate(strata)},
     )
     assessment = Assessment("verdict", scale, [judged], "j")
-    plan = DrawPlan(strata, np.arange(len(runs)), Scores.of(assessment, runs), np.array(counts), looks)
+    plan = DrawPlan(strata, np.arange(len(runs)), JudgeScores.of(assessment, runs), np.array(counts), looks)
     return forecast(assessment, runs, Trust(**trust), plan, is_stored=is_stored)
 
 

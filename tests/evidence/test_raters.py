@@ -129,7 +129,7 @@ def test_a_change_outlasts_a_line_from_a_clock_that_ran_ahead(runs):
     log = ResultsFolder(Path("eval")).label_log
     log.append([Entry(Label("r0", "rater-1", "pass"), time="2999-01-01T00:00:00+00:00")])
     log.append([Entry(Label("r0", "rater-1", "fail")), Entry(Label("r1", "rater-1", "fail"))])
-    assert [(e.label.label, e.time[:4] == "2999") for e in log.standing()] == [
+    assert [(e.label.label, e.time[:4] == "2999") for e in log.current()] == [
         ("fail", False),
         ("fail", True),
     ]

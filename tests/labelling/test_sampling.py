@@ -36,7 +36,7 @@ def test_a_finished_draw_brings_its_strata():
 
 def test_stopping_early_leaves_a_smaller_draw():
     found = sampling(labels("kaf"))
-    assert (chosen(found), found.describe()["not_reached"]) == (set("kaf"), 3)
+    assert (chosen(found), found.summary().not_reached) == (set("kaf"), 3)
 
 
 def test_a_run_that_was_passed_over_stays_chosen():

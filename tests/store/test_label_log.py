@@ -41,7 +41,7 @@ def test_every_field_comes_back(log):
 def test_the_last_word_stands_and_the_history_stays(log):
     log.append([entry("a"), entry("b"), entry("a", rater="rater-2"), entry("c")])
     log.append([entry("a", "fail"), entry("b", "", action="withdraw"), entry("c", "", action="cant-tell")])
-    assert said(log.standing()) == [
+    assert said(log.current()) == [
         ("a", "rater-2", "pass"),
         ("a", "rater-1", "fail"),
         ("c", "rater-1", "cant-tell"),
@@ -52,7 +52,7 @@ def test_the_last_word_stands_and_the_history_stays(log):
 @pytest.mark.parametrize("other", [{"unit": "2"}, {"rubric": "style"}, {"adjudicated": True}])
 def test_a_label_supersedes_only_its_own_kind(log, other):
     log.append([entry("a"), entry("a", "fail", **other)])
-    assert len(log.standing()) == 2
+    assert len(log.current()) == 2
 
 
 def test_a_line_torn_at_any_byte_is_ignored_and_then_replaced(log):
@@ -89,7 +89,7 @@ def test_damage_in_the_middle_is_named_and_never_skipped(log):
 def test_a_newer_format_is_refused_by_name(log):
     log.path.write_text('{"format": 2, "id": "a", "action": "something-new"}\n')
     with pytest.raises(InputError, match=r"line 1.*format 2.*Upgrade"):
-        log.standing()
+        log.current()
 
 
 def test_a_failed_write_leaves_none_of_its_entries(log, monkeypatch):

@@ -55,7 +55,7 @@ def fill(path, labels="pass", **cells):
 
 
 def logged(folder):
-    return {each.label.id: each.label.label or each.action for each in folder.label_log.standing()}
+    return {each.label.id: each.label.label or each.action for each in folder.label_log.current()}
 
 
 def as_json(result):

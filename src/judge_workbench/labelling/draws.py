@@ -20,7 +20,7 @@ SECOND_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class Scores:
+class JudgeScores:
     """A judge's score for each run, from 0 to 1; NaN where the run is unscored."""
 
     values: Floats
@@ -28,7 +28,7 @@ class Scores:
     """1 or 0, where the scale has a pass mark."""
 
     @classmethod
-    def of(cls, assessment: Assessment, runs: Sequence[Run]) -> "Scores":
+    def of(cls, assessment: Assessment, runs: Sequence[Run]) -> "JudgeScores":
         verdicts = assessment.leading
         scale, said = (
             verdicts.judge.answers_on(assessment.scale),
@@ -67,7 +67,7 @@ def new_draw(
     others: int = 0,
 ) -> Draw:
     """Draw `size` runs that this question's `earlier` draws lack. `others` counts other questions' draws."""
-    scores, place = Scores.of(assessment, runs), {run.id: at for at, run in enumerate(runs)}
+    scores, place = JudgeScores.of(assessment, runs), {run.id: at for at, run in enumerate(runs)}
     codes = strata_of(earlier[0], runs) if earlier else stratify(scores.values, scores.passes, size)
     strata = earlier[0].strata if earlier else named_strata(codes, scores, [run.id for run in runs])
     taken = [place[each] for draw in earlier for each in draw.ids]
@@ -122,7 +122,7 @@ class DrawPlan:
 
     strata: Ints
     clusters: Ints
-    scores: Scores
+    scores: JudgeScores
     counts: Ints
     looks: int
 
@@ -132,7 +132,7 @@ class DrawPlan:
         return cls(
             strata,
             np.array(cluster_codes(runs)),
-            Scores.of(assessment, runs),
+            JudgeScores.of(assessment, runs),
             np.bincount(strata[[run.id in drawn for run in runs]], minlength=len(draws[0].strata)),
             len(draws),
         )
@@ -191,7 +191,7 @@ def _score(judgement: Judgement, scale: Scale) -> float:
     return (scale.position(judgement.verdict) - low) / (high - low)
 
 
-def named_strata(codes: Ints, scores: Scores, ids: Sequence[str]) -> list[Stratum]:
+def named_strata(codes: Ints, scores: JudgeScores, ids: Sequence[str]) -> list[Stratum]:
     members = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
     return [
         Stratum(_stratum_name(scores.values[places]), [ids[at] for at in places.tolist()])

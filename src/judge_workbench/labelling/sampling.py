@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -100,9 +99,6 @@ class Sampling:
             outside=self.outside,
             pooled=len(self.pooled) or None,
         )
-
-    def describe(self) -> dict[str, Any]:
-        return self.summary().to_dict()
 
 
 def run_weights(strata: Ints, counts: Ints | Floats) -> Floats:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 Source = Literal["human", "model", "constructed"]
+Action = Literal["label", "cant-tell", "withdraw"]
 Order = Literal["ab", "ba"]
 Asked = tuple[str | None, str | None]
 """A rubric's name, and the digest of one of its wordings."""
@@ -77,7 +78,7 @@ class Entry:
     """A line of the label log. Only the action `label` has anything in `label.label`."""
 
     label: Label
-    action: Literal["label", "cant-tell", "withdraw"] = "label"
+    action: Action = "label"
     note: str | None = None
     time: str | None = None
 

@@ -11,7 +11,7 @@ from judge_workbench.calibration.looks import tail_at
 from judge_workbench.calibration.ratings import Ratings, build_ratings, numbers_at
 from judge_workbench.judging.combine import over_units
 from judge_workbench.judging.steps import Steps
-from judge_workbench.labelling.draws import Scores
+from judge_workbench.labelling.draws import JudgeScores
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.metrics.readings import Column
 from judge_workbench.records import (
@@ -315,7 +315,7 @@ class HumanLabels:
     ) -> LabelledMetric:
         """Items that another criterion has `settled` need no label: they are a stratum known in full."""
         settled = np.zeros(len(owners), dtype=bool) if settled is None else settled
-        scores, strata = Scores.of(self.judged, self.runs), sampling.strata
+        scores, strata = JudgeScores.of(self.judged, self.runs), sampling.strata
         if sampling.kind == "unknown":
             # They may have been picked by the judge's verdict, which weighting by it undoes.
             verdicts = np.round(2 * scores.values) if scores.passes is None else scores.passes

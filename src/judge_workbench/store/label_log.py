@@ -8,14 +8,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import accumulate
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, get_args
 
 from judge_workbench.errors import InputError, raise_problems
 from judge_workbench.files import writing
 from judge_workbench.readers import cells, column_key
 from judge_workbench.readers.labels import label_in, newer_format
 from judge_workbench.readers.sheet import BadRow, Row
-from judge_workbench.records.label import Entry, last_words, moment
+from judge_workbench.records.label import Action, Entry, last_words, moment
 from judge_workbench.records.slices import grouped
 from judge_workbench.store.jsonl import encode
 from judge_workbench.store.manifest import input_row
@@ -23,16 +23,18 @@ from judge_workbench.store.manifest import input_row
 _OUR_START = b'{"format": '
 _TIME = re.compile(rb'"time": ?"([^"]+)"')
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
-_ACTIONS: dict[str, Any] = {each: each for each in ("label", "cant-tell", "withdraw")}
+_ACTIONS: dict[str, Action] = {each: each for each in get_args(Action)}
 
 
 class LabelLog:
+    """The `labels.jsonl` of a results folder."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def standing(self) -> list[Entry]:
-        """Each rater's last word on each item, unless it was to withdraw."""
-        return standing(self.entries())
+    def current(self) -> list[Entry]:
+        """Each rater's latest entry on each item, unless it withdrew their label."""
+        return current_entries(self.entries())
 
     def entries(self) -> list[Entry]:
         """Oldest first, as a merge may shuffle the lines. One with no time follows all that are above it."""
@@ -84,8 +86,8 @@ class LabelLog:
                         return
 
 
-def standing(entries: Sequence[Entry]) -> list[Entry]:
-    """The last words on each wording of each rubric, oldest first."""
+def current_entries(entries: Sequence[Entry]) -> list[Entry]:
+    """Each rater's latest entry on each item, under each wording of each rubric. Oldest first."""
     by_wording = grouped(entries, lambda each: each.label.asked)
     kept = {id(each) for own in by_wording.values() for each in last_words(own)}
     return [each for each in entries if id(each) in kept]

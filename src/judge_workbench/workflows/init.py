@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import partial
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -53,11 +52,12 @@ def _project(data: Sequence[str], rubrics: Sequence[str], model: str | None) -> 
     )
 
 
-def _gate(rubric: Rubric) -> dict[str, Any]:
+def _gate(rubric: Rubric) -> tuple[str, float]:
+    """The metric to gate on, and its margin."""
     scale = rubric.scale
     if scale.graded and scale.pass_at is None:
-        return {"metric": str(MetricKey(rubric.name, "mean")), "margin": 0.1}
-    return {"metric": rubric.name + f"={scale.levels[0]}" * (scale.kind == "nominal"), "margin": 0.03}
+        return str(MetricKey(rubric.name, "mean")), 0.1
+    return str(MetricKey(rubric.name, level=str(scale.levels[0]) if scale.kind == "nominal" else None)), 0.03
 
 
 def _yaml_value(value: str | Sequence[str]) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from judge_workbench.errors import InputError, printable, quoted, some
-from judge_workbench.labelling.draws import Scores, choose, named_strata
+from judge_workbench.labelling.draws import JudgeScores, choose, named_strata
 from judge_workbench.records import BINARY, Estimate
 from judge_workbench.records.draw import SampleDesign
 from judge_workbench.records.estimate import rescaled
@@ -30,7 +30,7 @@ class StratifiedSample:
     index: "pd.Index[Any]"
     given: Floats
     """The scores as they came."""
-    scores: Scores
+    scores: JudgeScores
     """The same from 0 to 1."""
     strata: Ints
     clusters: Ints
@@ -58,7 +58,7 @@ class StratifiedSample:
                 option="pass_at",
             )
         passes = None if pass_at is None else np.where(np.isnan(given), np.nan, given >= pass_at)
-        scaled = Scores(_unit_range(given), passes)
+        scaled = JudgeScores(_unit_range(given), passes)
         strata = stratify(scaled.values, passes, int(n))
         return cls(series.index, given, scaled, strata, _clusters(tasks, series.index), int(seed)).more(n)
 

@@ -330,7 +330,7 @@ def _notes(source: Source, question: Question, dev: TuningSample) -> dict[str, s
     in_use = {(each.id, each.rater, each.label) for each in best_source(question.labels)}
     return {
         label.id: entry.note.strip()
-        for entry in (source.origin.label_log.standing() if source.origin else ())
+        for entry in (source.origin.label_log.current() if source.origin else ())
         if entry.note and entry.note.strip() and (label := entry.label).id in wanted and label.unit is None
         if (label.rubric is None or label.rubric in names) and (label.id, label.rater, label.label) in in_use
     }

@@ -26,7 +26,7 @@ from judge_workbench.records.slices import grouped, imply_tasks
 from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.rubrics import Rubric
 from judge_workbench.store import Results, ResultsFolder
-from judge_workbench.store.label_log import standing
+from judge_workbench.store.label_log import current_entries
 from judge_workbench.store.measures import Remembered
 from judge_workbench.workspace.labels import (
     IMPORT_IT,
@@ -84,7 +84,7 @@ class Source:
 
     @property
     def logged_labels(self) -> list[Label]:
-        return [each.label for each in standing(self.log) if each.action == "label"]
+        return [each.label for each in current_entries(self.log) if each.action == "label"]
 
     @property
     def labels(self) -> list[Label]:
@@ -177,7 +177,7 @@ def as_stored(folder: ResultsFolder, results: Results) -> Source:
     """`results` are the folder's, whether just read or just written."""
     names, entries = [each.name for each in results.assessments], folder.label_log.entries()
     history, labels = WordingHistory.of(results.wordings, results.assessments), results.dataset.labels
-    if len(names) > 1 and any(each.label.rubric is None for each in standing(entries)):
+    if len(names) > 1 and any(each.label.rubric is None for each in current_entries(entries)):
         log.info("Labels in %s that name no rubric are taken to be for %s, its first.", folder.path, names[0])
 
     def named(labels: Iterable[Label], name: str | None) -> list[Label]:
@@ -322,7 +322,7 @@ def _bound_for(folder: ResultsFolder, source: Source, earlier: Stated | None) ->
     source = replace(
         source,
         earlier_labels=_together(source.logged_labels, source.earlier_labels),
-        log=[each for each in standing(source.log) if each.action == "cant-tell"],
+        log=[each for each in current_entries(source.log) if each.action == "cant-tell"],
         calibrations=[*source.calibrations, *folder.calibrations()],
         out=folder,
     )

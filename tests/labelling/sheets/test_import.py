@@ -38,7 +38,7 @@ def test_a_sheet_resorted_trimmed_and_typed_freely(bring, folder, saved):
     rows[0]["note"] = "café"
     result = bring(save_sheet("b.csv", rows[::-1], **saved))
     assert in_order(folder) == ["pass", "fail", "pass", "cant-tell", "cant-tell", None]
-    assert folder.label_log.standing()[-1].note == "café"
+    assert folder.label_log.current()[-1].note == "café"
     assert ("1 left empty" in result.stdout, "passed over" in result.stdout) == (True, False)
 
 

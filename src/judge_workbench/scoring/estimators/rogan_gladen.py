@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 
 from judge_workbench.calibration.ratings import passing
 from judge_workbench.calibration.status import Calibrated
-from judge_workbench.labelling.draws import Scores
+from judge_workbench.labelling.draws import JudgeScores
 from judge_workbench.records import Estimate
 from judge_workbench.records.calibration import ErrorRates
 from judge_workbench.records.slices import cluster_codes
@@ -58,7 +58,7 @@ class RoganGladen(Estimator):
         )
         if scale.pass_at is None or not (ratings or given.calibrated):
             return None
-        passes, clusters = Scores.of(given.assessment, runs).passes, np.array(cluster_codes(runs))
+        passes, clusters = JudgeScores.of(given.assessment, runs).passes, np.array(cluster_codes(runs))
         passes = np.full(len(runs), np.nan) if passes is None else passes
         if ratings and given.sampling.kind == cls.sampling_kind:
             truth = given.by_run(passing(ratings.consensus, scale))

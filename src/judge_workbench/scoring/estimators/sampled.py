@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from judge_workbench.calibration.ratings import Ratings, numbers_at, passing, unit_range
-from judge_workbench.labelling.draws import Scores
+from judge_workbench.labelling.draws import JudgeScores
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.records import Estimate, MetricKey
 from judge_workbench.records.slices import cluster_codes
@@ -114,7 +114,10 @@ def _targets(given: Inputs, ratings: Ratings, *, uses_scores: bool) -> dict[str,
     """Each metric that labels of whole runs can correct, the main one first."""
     name, scale, sampling = given.assessment.name, given.assessment.scale, given.sampling
     consensus = np.where(sampling.chosen, given.by_run(ratings.consensus), np.nan)
-    clusters, scores = np.array(cluster_codes(given.runs)), Scores.of(given.assessment, given.runs).values
+    clusters, scores = (
+        np.array(cluster_codes(given.runs)),
+        JudgeScores.of(given.assessment, given.runs).values,
+    )
 
     def target(values: Floats, predictions: Floats, low: float = 0, high: float = 1) -> CorrectionTarget:
         labels = np.where(np.isnan(consensus), np.nan, (values - low) / (high - low))
