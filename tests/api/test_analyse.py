@@ -244,7 +244,7 @@ def test_a_judges_name_is_text_in_the_display():
         (lambda _, folder: jw.analyse(folder, level="step"), "no labels or verdicts on steps"),
         (lambda _, folder: jw.analyse(folder, level="steps"), "Give run or step"),
         (lambda analysis, _: analysis.disagreements(judge="nobody"), "no judge named"),
-        (lambda analysis, _: analysis.slices("dask"), 'by="dask".*Choose from task, desk'),
+        (lambda analysis, _: analysis.slices("dask"), '`by` "dask".*Choose from task, desk'),
         (lambda analysis, _: analysis.slices(3), "Give a column's name"),
         (lambda analysis, _: analysis.slices(analysis.runs()["desk"]), "isn't that of items"),
         (lambda analysis, _: analysis.slices(analysis.items()["id"]), "the most is 100"),

@@ -121,6 +121,22 @@ def test_bad_input_names_its_cause(judge, tmp_path, arguments, cause):
     assert cause in found.stderr
 
 
+@pytest.mark.parametrize(
+    ("text", "is_cured_by_an_option"),
+    [
+        ('{"task": "t000", "judge": "meh"}\n{"task": "t001", "judge": "fine"}\n', True),
+        ('{"task": "t000", "success": true}\n{"task": "t001", "latency_s": "soon"}\n', True),
+        ('{"colour": "red"}\n', True),
+        ("", False),
+    ],
+)
+def test_options_that_compare_lacks_are_sent_to_score(tmp_path, text, is_cured_by_an_option):
+    (tmp_path / "a -- b.jsonl").write_text(text)
+    with pytest.raises(jw.InputError) as raised:
+        jw.compare(outcomes(OLD), tmp_path / "a -- b.jsonl")
+    assert ("judge score --out" in str(raised.value)) == is_cured_by_an_option
+
+
 def judged(rate, false_passes, seed, count=1000, prefix="r"):
     rng = np.random.default_rng(seed)
     good = rng.random(count) < rate

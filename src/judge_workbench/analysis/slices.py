@@ -116,8 +116,7 @@ class Groupings:
         try:
             groups = slices(runs, column)
         except InputError as error:
-            cause = str(error).replace("--by ", "by=", 1)
-            raise InputError(f"{cause} Or give consensus, length, theme or a Series.") from None
+            raise InputError(f"{error} Or give consensus, length, theme or a Series.", option="by") from None
         codes = np.empty(len(runs), dtype=np.int64)
         for code, places in enumerate(groups.values()):
             codes[places] = code

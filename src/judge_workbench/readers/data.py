@@ -128,6 +128,7 @@ def _noting(intake: Intake, unrelated: list[tuple[str, str]], file: File | None)
             unrelated.append((file.name, str(error)))
         else:
             intake.refusals.append(str(error))
+            intake.option = intake.option or error.option
     except WriteError:
         raise
     except OSError as error:

@@ -51,6 +51,8 @@ class Intake:
     bad: BadRows = field(default_factory=BadRows)
     refusals: list[str] = field(default_factory=list)
     """The problems that skipping rows doesn't solve, as nobody can tell how many are lost."""
+    option: str | None = None
+    """The first option that would cure one of them."""
     files: list[Path] = field(default_factory=list)
     columns: dict[str, object] = field(default_factory=dict)
     """Every column that the tables have, and every path into one that `--map` found."""
@@ -84,7 +86,13 @@ class Intake:
                 else []
             )
             hint = suggestion(self.likely_cure, self.dataset.read_columns)
-            raise InputError("\n".join([*self._bad_rows(_SHOWN), *self.refusals[:_SHOWN], *cure]) + hint)
+            lines = [*self._bad_rows(_SHOWN), *self.refusals[:_SHOWN], *cure]
+            keyword = (
+                "skip_bad_rows"
+                if cure
+                else self.option or ("map" if self.refusals and self.unknown else None)
+            )
+            raise InputError("\n".join(lines) + hint, option=keyword)
         for note in self.notes:
             log.info("%s", note)
         for warning in self.warnings:
@@ -180,6 +188,7 @@ class Gatherer:
                 f"{len(given):,}. They are for {ids}. To count them, give the export of those traces too."
             )
         elif not intake.refusals:
+            intake.option = "labels"
             intake.refusals.append(
                 f"{data.name}: it has {counted(len(strays), 'score')}, for {ids}, but no trace to read as a "
                 "run. Give the traces too; or give the runs, and this as --labels or --verdicts."

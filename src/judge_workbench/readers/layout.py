@@ -280,7 +280,8 @@ def _only(survey: Survey, name: str, found: list[str]) -> str:
     if others:
         raise InputError(
             f"{survey.sheet.name}: {' and '.join(map(quoted, [first, *others]))} could each be the {name}. "
-            f"Say which, as in --map {name}={first}."
+            f"Say which, as in --map {name}={first}.",
+            option="map",
         )
     return first
 
@@ -452,7 +453,9 @@ def _check(survey: Survey, layout: Layout, columns: Collection[str], role: Role,
         refuse("none of its columns is a field of a run", NAME_THE_COLUMNS)
     if layout.repeats_runs and "id" not in columns:
         cause = "it lists labels or verdicts but not the runs they are about"
-        raise InputError(f"{survey.described(cause)} Add an id column, or name it with --map id=COLUMN.")
+        raise InputError(
+            f"{survey.described(cause)} Add an id column, or name it with --map id=COLUMN.", option="map"
+        )
     # A folder's settings, questions and lists of users have ids and prompts too.
     has_outcomes = any(name.partition(".")[0] in _SAYS_WHAT_HAPPENED for name in columns)
     if in_folder and not (has_labels or has_verdicts or has_outcomes or survey.sheet.name == "runs.jsonl"):

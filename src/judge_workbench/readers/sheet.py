@@ -24,7 +24,7 @@ class UnknownColumns(NotData):
     def __init__(
         self, cause: str, cure: str, samples: Mapping[str, Sequence[str]], present: Collection[str] = ()
     ) -> None:
-        super().__init__(f"{cause} {cure}")
+        super().__init__(f"{cause} {cure}", option="map")
         self.cause, self.samples, self.present = cause, samples, present
         """The first cells of the columns that nothing reads, and the fields that are read."""
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Literal, TypeVar
 
-from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.records.run import RUN_FIELDS, ImpliedTask, Run, field_key, folded
 from judge_workbench.records.transcript import as_text, user_texts
 
@@ -35,11 +35,12 @@ def distinct_runs(runs: Sequence[Run]) -> list[Run]:
 
 def slices(runs: Sequence[Run], column: str) -> dict[str, list[int]]:
     """The positions of the runs that have each value of `column`."""
-    key = field_key(column)
+    key, given = field_key(column), f"{option('by')} {quoted(column)}"
     if key in set(RUN_FIELDS) - set(_SLICEABLE) and not any(key in run.metadata for run in runs):
         raise InputError(
-            f"--by {quoted(column)}: slice by {', '.join(_SLICEABLE)}, a part such as versions.prompt, or a "
-            "column of your own."
+            f"{given}: slice by {', '.join(_SLICEABLE)}, a part such as versions.prompt, or a "
+            "column of your own.",
+            option="by",
         )
     groups = defaultdict(list)
     values = [run.get(column) for run in runs]
@@ -47,13 +48,13 @@ def slices(runs: Sequence[Run], column: str) -> dict[str, list[int]]:
         names = [*_SLICEABLE, *dict.fromkeys(name for run in runs for name in run.metadata)]
         present = [name for name in names if any(run.get(name) is not None for run in runs)]
         cure = f"Choose from {some(present, 12)}." if present else "Add a column to slice by."
-        raise InputError(f"--by {quoted(column)}: no run has this column. {cure}")
+        raise InputError(f"{given}: no run has this column. {cure}", option="by")
     for position, value in enumerate(values):
         groups["(none)" if value is None else as_text(value).strip()].append(position)
     if len(groups) > MAX_SLICES:
         raise InputError(
-            f"--by {quoted(column)}: it has {len(groups):,} values, and the most is {MAX_SLICES}. Use "
-            "a coarser column."
+            f"{given}: it has {len(groups):,} values, and the most is {MAX_SLICES}. Use a coarser column.",
+            option="by",
         )
     return dict(sorted(groups.items()))
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from judge_workbench.datasets import is_named
-from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.files import expanded
 from judge_workbench.readers import Table
 from judge_workbench.readers.data import paths_in
@@ -128,7 +128,11 @@ def _system_names(systems: str | Sequence[str] | None, sides: int) -> list[str]:
     names = [each.strip() for each in systems.split(",")] if isinstance(systems, str) else list(systems)
     if len(set(names)) < len(names) or len(names) < 2 or (sides == 2 and len(names) > 2):
         wanted = "one system of each side" if sides == 2 else "two or more different systems"
-        raise InputError(f"--systems {quoted(','.join(names))}: name {wanted}, such as --systems old,new.")
+        raise InputError(
+            f"{option('systems')} {quoted(','.join(names))}: name {wanted}, such as "
+            f"{option('systems', 'old,new')}.",
+            option="systems",
+        )
     return names
 
 
@@ -142,7 +146,7 @@ def _compared(sets: list[RunSet], names: list[str], carry: bool) -> ComparisonRe
         ]
     with_pairs = [each for each in sets if pairwise_rubrics(each.scored)]
     for each in with_pairs:
-        _require(names, {name for run in each.scored.runs for name in contenders(run)}, each)
+        _require_systems(names, {name for run in each.scored.runs for name in contenders(run)}, each)
     if len(sets) == 1:
         sides = [] if with_pairs else _systems(sets[0], names)
     else:
@@ -227,7 +231,7 @@ def _as_recorded(data: Table, directions: Options) -> tuple[Source, Scored]:
         measured = measure(source.dataset.runs, None).with_verdicts(results.assessments)
         return source, scored(source, results, measured)
     except InputError as error:
-        if " --" not in str(error):
+        if error.option is None:
             raise
         raise InputError(
             f"{error}\nGive such options to `judge score --out DIR`, and compare the folders."
@@ -240,7 +244,7 @@ def _systems(whole: RunSet, names: list[str]) -> list[RunSet]:
     for at, run in enumerate(whole.scored.runs):
         if run.system is not None:
             places.setdefault(run.system, []).append(at)
-    _require(names, set(places), whole)
+    _require_systems(names, set(places), whole)
     if not names and len(places) < 2:
         has = "no `system` column, and no judged or labelled pairs"
         has = f"only the system {quoted(min(places))}" if places else has
@@ -249,16 +253,17 @@ def _systems(whole: RunSet, names: list[str]) -> list[RunSet]:
         )
     if len(names or places) > MAX_SLICES:
         raise InputError(
-            f"{whole.name}: at most {MAX_SLICES} systems can be compared at once. Choose with --systems."
+            f"{whole.name}: at most {MAX_SLICES} systems can be compared at once. "
+            f"Choose with {option('systems')}.",
+            option="systems",
         )
     if nameless := len(whole.places) - sum(map(len, places.values())):
         log.warning("%s: left out, as they name no system: %s runs.", whole.name, f"{nameless:,}")
     return [RunSet(name, whole.scored, places[name]) for name in names or places]
 
 
-def _require(names: list[str], present: set[str], where: RunSet) -> None:
+def _require_systems(names: list[str], present: set[str], where: RunSet) -> None:
     if missing := [name for name in names if name not in present]:
-        cure = (
-            f"Choose from {some(sorted(present), 12)}." if present else "Its runs name none: drop --systems."
-        )
-        raise InputError(f"--systems: {where.name} has no system {quoted(missing[0])}. {cure}")
+        flag = option("systems")
+        cure = f"Choose from {some(sorted(present), 12)}." if present else f"Its runs name none: drop {flag}."
+        raise InputError(f"{flag}: {where.name} has no system {quoted(missing[0])}. {cure}", option="systems")

@@ -196,7 +196,8 @@ class _Binder:
                 f"{'an earlier wording of ' * (others[-1][0] == topic.name)}{others[-1][0]}, with a few "
                 f"changed or added. If {topic.name} asks the same, add {option('keep_labels', True)}. If "
                 f"they answer another question, give them as {option('labels')} in a file of their own, "
-                "with a column `rubric`."
+                "with a column `rubric`.",
+                option="keep_labels",
             )
         if topic and others[-1][0] != topic.name:
             self.elsewhere[topic.name] = str(others[-1][0])

@@ -240,7 +240,7 @@ def matched(
 def _leave_out(finding: str, cure: str, any_left: bool, skip_unmatched: bool) -> None:
     if not (skip_unmatched and any_left):
         skip = f", or leave these out with {option('skip_unmatched', True)}" if any_left else ""
-        raise InputError(f"{finding} {cure}{skip}.")
+        raise InputError(f"{finding} {cure}{skip}.", option="skip_unmatched" if any_left else None)
     log.warning("%s They are left out.", finding)
 
 

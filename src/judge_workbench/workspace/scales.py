@@ -97,7 +97,8 @@ def settle_scale(
         raise InputError(
             f"{meaning.name}: some values are pass or fail, and nothing says whether a 1 or a yes passes. "
             f"Add {option('lower_is_better')} {meaning.name} if it fails, or {option('higher_is_better')} "
-            f"{meaning.name}."
+            f"{meaning.name}.",
+            option="lower_is_better",
         )
     if scale.kind == "interval" and 10 * _spelt_out(BINARY, counts) > counts.total():
         end, (worst, best) = "highest" if scale.better == "lower" else "lowest", scale.ranked
@@ -105,7 +106,8 @@ def settle_scale(
         words = option("map_label", {"pass": f"{best:g}", "fail": f"{worst:g}"})
         raise InputError(
             f"Some values are pass or fail, and others are scores ({scale}). Give the {end} score that "
-            f"passes, and put the words on that scale: {usual} {words}."
+            f"passes, and put the words on that scale: {usual} {words}.",
+            option="pass_at",
         )
     return scale
 

@@ -12,7 +12,7 @@ from judge_workbench.analysis.plots.plot import (
     why_undefined,
 )
 from judge_workbench.analysis.slices import LEAD, NOT_SHOWN, UNTESTED
-from judge_workbench.errors import InputError, counted
+from judge_workbench.errors import InputError, counted, option
 from judge_workbench.metrics.catalog import METRICS
 from judge_workbench.records import Estimate, MetricKey
 from judge_workbench.records.calibration import (
@@ -25,7 +25,6 @@ from judge_workbench.scoring.summary import Summary
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_NONE = "There are no slices: add --by COLUMN."
 _CHANCE = "They don't allow for the number of slices: among many, some stand out by chance."
 _SUBTITLE = "The lowest slice comes first. The upright line is the figure for all of them."
 _ABSENT = Estimate.undefined("no run in this slice has it")
@@ -53,7 +52,7 @@ def agreement_slices(
     """Agreement by one column, by default the first."""
     own = one_judge(calibration, judge)
     if not own.slices:
-        raise NothingToDraw(_NONE)
+        raise _no_slices()
     column = chosen(column, own.slices, "slice column")
     overall, panels = _measures(calibration, own.agreement), []
     for name, whole in overall.items():
@@ -63,6 +62,10 @@ def agreement_slices(
             rows.append(ForestRow(value, estimate, remark=_count(estimate, "item", part.counts.unscored)))
         panels.append(_panel(name.capitalize(), whole, rows, unit_of(name), "item"))
     return _drawn(f"{own.name} by {column}", panels)
+
+
+def _no_slices() -> NothingToDraw:
+    return NothingToDraw(f"There are no slices: add {option('by', 'COLUMN')}.", option="by")
 
 
 def _measures(calibration: Calibration, agreement: Agreement | BriefAgreement) -> dict[str, Estimate]:
@@ -82,7 +85,7 @@ def _measures(calibration: Calibration, agreement: Agreement | BriefAgreement) -
 def score_slices(summary: Summary, *, column: str | None = None, metric: str | None = None) -> "Figure":
     """One metric, or the main ones, by one column, by default the first."""
     if not summary.slices:
-        raise NothingToDraw(_NONE)
+        raise _no_slices()
     column = chosen(column, summary.slices, "slice column")
     parts, metrics = summary.slices[column], summary.metrics
     keys = _main(summary) if metric is None else [chosen(metric, metrics, "metric")]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, option
 from judge_workbench.metrics.metric import Metric
 from judge_workbench.records import Assessment, MetricKey
 from judge_workbench.scoring.comparison.difference import Difference, better, compared
@@ -88,7 +88,8 @@ def _paired(first: RunSet, second: RunSet) -> Pairing:
     pairs = pairing(first.scored, second.scored, (first.places, second.places))
     if not pairs.shared:
         raise InputError(
-            f"{first.name} and {second.name}: {NOTHING_SHARED} (or use --map task=COLUMN when you score)."
+            f"{first.name} and {second.name}: {NOTHING_SHARED} "
+            f"(or use {option('map', {'task': 'COLUMN'})} when you score)."
         )
     return pairs
 
