@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import judge_workbench as jw
+from judge_workbench.scoring.comparison.record import ComparisonRecord
 from tests.scoring.test_corrected import drawn, label_rows
 from tests.support.runs import write_jsonl
 
@@ -251,3 +252,16 @@ def test_one_agents_trials_split_in_two_show_no_difference(mirror):
     runs = [run.to_dict() for run in jw.score("tau-bench")._scored.runs]
     result = jw.compare(*([run for run in runs if run["trial"] // 2 == half] for half in (0, 1)))
     assert (result.verdict, result.differences["success"].value) == ("not settled", pytest.approx(-0.02))
+
+
+def test_a_result_has_typed_attributes_and_is_read_back_whole(tmp_path):
+    settled = jw.compare(outcomes(OLD), outcomes(NEW), out=tmp_path)
+    unsettled, matched = jw.compare(outcomes(OLD), outcomes(OLD)), jw.compare(pairs())
+    success = settled.comparisons[0].metrics["success"]
+    assert (success.outcome, success.flips.up.count, success.flips.down.count) == ("better", 15, 1)
+    assert "needed" not in only(settled)["metrics"]["success"]
+    assert only(unsettled)["metrics"]["success"]["needed"] is None
+    assert [each.against for each in matched.pairs[0].matches] == ["wordy"]
+    assert json.loads((tmp_path / "comparison.json").read_bytes()) == settled.to_dict()
+    for result in (settled, unsettled, matched):
+        assert ComparisonRecord.model_validate(result.to_dict()) == result.record
