@@ -29,7 +29,7 @@ from judge_workbench.records import (
     Status,
     Verdicts,
 )
-from judge_workbench.records.estimate import plain
+from judge_workbench.records.calibration import Calibration, JudgeCalibration
 from judge_workbench.scoring.evidence import drift
 from judge_workbench.scoring.people import HumanLabels
 from judge_workbench.stats.arrays import Flags
@@ -58,7 +58,12 @@ def labelled(
 def calibration(truth: Flags, judged: Flags, rng: Rng, tasks: list[str] | None = None) -> Calibrated:
     runs, assessment, labels, sampling = labelled(truth, judged, CALIBRATION_LABELS, rng, tasks)
     ratings = Weighting(sampling, runs).applied(build_ratings(labels, runs, BINARY))
-    return {}, plain({"agreement": agreement(ratings, line_up(assessment.leading, ratings))})
+    # Revocation reads no more of a record than this.
+    record = Calibration.model_construct(level="run", sampling=sampling.summary())
+    return Calibrated(
+        record,
+        JudgeCalibration.model_construct(agreement=agreement(ratings, line_up(assessment.leading, ratings))),
+    )
 
 
 def revokes(

@@ -235,7 +235,7 @@ def test_the_printout_says_how_other_labels_were_chosen(stated, line):
     assert line in text
 
 
-def test_older_records_open_and_damaged_ones_are_named(tmp_path):
+def test_damaged_records_are_refused_by_place(tmp_path):
     record, path = calibrated(ROWS, labels=sheet())[0], tmp_path / "calibration.json"
     whole = json.dumps(record)
     for old, new, place in [
@@ -243,10 +243,11 @@ def test_older_records_open_and_damaged_ones_are_named(tmp_path):
         ('"covariance": 0.0', '"covariance": NaN', "error_rates"),
         ('"sensitivity": {"value": 1.0', '"sensitivity": {"value": 7.0', "error_rates"),
         ('"sources": {"human": 100}', '"sources": ["human"]', "humans.sources"),
+        ('"ranking": {', '"ranking": {"measure": "", "judges": []}, "was": {', "ranking"),
+        ('"sampling": {', '"was": {', "sampling"),
     ]:
         path.write_text(whole.replace(old, new))
         with pytest.raises(jw.InputError, match=re.escape(place)):
             read_calibration(path)
-    del record["sampling"], record["judges"][0]["error_rates"]
-    path.write_text(json.dumps(record))
-    assert read_calibration(path) == record
+    path.write_text(whole)
+    assert read_calibration(path).to_dict() == record

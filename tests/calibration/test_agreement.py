@@ -90,8 +90,14 @@ def test_a_pass_fail_judge_is_compared_on_the_pass_mark_alone():
 
 def test_what_does_not_apply_is_left_out():
     found = agreement(rated([0, 1, 2], NOMINAL, system="xyz"), answered([0, 1, 1], NOMINAL))
-    assert not found.keys() & {"spearman", "mae", "quadratic_kappa", "accuracy_decided", "system_ranking"}
-    assert brief_agreement(rated([0, 1]), answered([0, 1])).keys() == {
+    assert not found.to_dict().keys() & {
+        "spearman",
+        "mae",
+        "quadratic_kappa",
+        "accuracy_decided",
+        "system_ranking",
+    }
+    assert brief_agreement(rated([0, 1]), answered([0, 1])).to_dict().keys() == {
         "accuracy",
         "kappa",
         "alpha",
@@ -116,7 +122,7 @@ def test_copies_within_a_task_do_not_narrow_the_intervals():
     judged, copies = flipped(rng, truth, 0.2), np.repeat(np.arange(60), 5)
     once = agreement(rated(truth), answered(judged)).pass_fail
     copied = agreement(rated(truth[copies], task=copies), answered(judged[copies])).pass_fail
-    for key in once.keys() - {"confusion"}:
+    for key in once.to_dict().keys() - {"confusion"}:
         assert getattr(copied, key).high - getattr(copied, key).low > 0.85 * (
             getattr(once, key).high - getattr(once, key).low
         ), key

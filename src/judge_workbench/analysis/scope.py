@@ -51,11 +51,7 @@ class Scope:
     def calibration(self) -> Calibration | None:
         """The latest that was made on these runs' labels, or else the latest for the rubric."""
         question = self.question
-        own = [
-            Calibration.from_dict(each)
-            for each in self.source.calibrations
-            if question and each["rubric"] == question.name
-        ]
+        own = [each for each in self.source.calibrations if question and each.rubric == question.name]
         return next(filter(self.is_current, own), own[0] if own else None)
 
     def is_current(self, record: Calibration) -> bool:

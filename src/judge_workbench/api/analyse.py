@@ -69,8 +69,11 @@ def analyse(
     if isinstance(results, ScoreResult):
         source = replace(source, calibrations=[*source.named_calibrations, *source.calibrations])
         return Analysis(Scope.of(source, rubric, level, dev_only, results.record))
-    source = replace(source, calibrations=[*results._records, *source.calibrations])
-    return Analysis(Scope.of(source, rubric or results.to_dict().get("rubric"), level, dev_only, None))
+    records = results._records
+    source = replace(source, calibrations=[*records, *source.calibrations])
+    return Analysis(
+        Scope.of(source, rubric or (records[0].rubric if len(records) == 1 else None), level, dev_only, None)
+    )
 
 
 class Analysis(Result[AnalysisRecord]):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from judge_workbench.api.results import CalibrationResult, DryRun, delivered, with_dry_run
 from judge_workbench.readers import Table
 from judge_workbench.readers.choices import Pairs
+from judge_workbench.records.calibration import as_one
 from judge_workbench.records.draw import Stated
 from judge_workbench.rubrics.schema import Level
 from judge_workbench.workflows.calibrate import CalibrateOptions, Calibrating, calibrate_judges
@@ -151,5 +152,5 @@ def calibrate(
         return DryRun(found)
     saved = found.saved
     return delivered(
-        CalibrationResult.of(found.records, saved.results, found.source, has_text=saved.has_text), saved
+        CalibrationResult(as_one(found.records), saved.results, found.source, has_text=saved.has_text), saved
     )

@@ -2,14 +2,29 @@
 
 import copy
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
 from judge_workbench.calls.costs import ForecastSummary, ModelForecast
 from judge_workbench.errors import InputError, RunStopped, option
 from judge_workbench.files import expanded
-from judge_workbench.records import Estimate
+from judge_workbench.records import Estimate, Scale
+from judge_workbench.records.calibration import (
+    WORST_FIRST,
+    Calibration,
+    CalibrationData,
+    CalibrationSampling,
+    CalibrationSet,
+    JudgeCalibration,
+    JudgeRanking,
+    LabelledLevels,
+    Population,
+    RaterAgreement,
+    TrivialJudge,
+    TrustSettings,
+    TrustVerdict,
+)
 from judge_workbench.records.dataset import DataDescription
 from judge_workbench.records.record import Record
 from judge_workbench.report.blocks import Block
@@ -176,55 +191,101 @@ class ScoreResult(Result[Summary], _Judged):
         return score_blocks(self.record, self._measured.explanations, True)
 
 
-class CalibrationResult(DictResult, _Judged):
-    """How each judge compares with people.
+class CalibrationResult(Result[Calibration | CalibrationSet], _Judged):
+    """How each judge compares with people. Its attributes are the keys that `judge calibrate --json` prints.
 
-    Of several questions, each of `judges` has its `rubric`, and `rubrics` has the rest of each record.
+    A result on several questions has `judges`, `rubrics` and `verdict`. Take the other attributes from one
+    question, as in `result.rubrics["tone"].humans`.
+
+    Examples:
+        >>> runs = [{"id": at, "human": at % 2 == 0, "judge": at % 2 == 0} for at in range(60)]
+        >>> result = jw.calibrate(runs)
+        >>> result.verdict, result.judges["judge"].agreement.kappa.value, result.humans.items
+        ('trusted', 1.0, 60)
     """
 
-    def __init__(self, data: dict[str, Any], results: Results, source: Source, *, has_text: bool) -> None:
-        super().__init__(data, has_text=has_text)
+    version: str
+    """The version of judge-workbench that made it."""
+    date: str
+    """When it was made."""
+    stopped: str | None
+    """Why the run stopped early, if it did. The figures are then partial."""
+    rubric: str
+    """The question's name."""
+    rubric_version: str | None
+    question_digest: str | None
+    level: str
+    """What the labelled items are: `run`, `step`, `passage`, `claim` or `unit`."""
+    scale: Scale
+    """The scale of the labels."""
+    run_scale: Scale | None
+    """The scale of whole runs, where the labels are of steps."""
+    levels: LabelledLevels | None
+    """What is labelled of trajectories."""
+    trust: TrustSettings
+    """The requirements that the judges were held to."""
+    data: CalibrationData
+    """Which runs and labels it was made on."""
+    tuned_on: int | None
+    """How many labelled runs are left out, as the rubric was tuned on their tasks."""
+    not_applicable: int | None
+    """How many are left out, as their tests don't have the judge's check."""
+    sampling: CalibrationSampling
+    """How the labelled runs were chosen."""
+    population: Population
+    """What the runs were like."""
+    humans: RaterAgreement
+    """Who made the labels, and how well they agree."""
+    trivial: list[TrivialJudge]
+    """The baselines that a real judge must beat."""
+    ranking: JudgeRanking
+    """The judges from best to worst."""
+
+    def __init__(
+        self, record: Calibration | CalibrationSet, results: Results, source: Source, *, has_text: bool
+    ) -> None:
+        super().__init__(record, has_text=has_text)
         _Judged.__init__(self, results, source)
 
-    @classmethod
-    def of(
-        cls, records: list[dict[str, Any]], results: Results, source: Source, *, has_text: bool
-    ) -> "CalibrationResult":
-        if len(records) == 1:
-            return cls(records[0], results, source, has_text=has_text)
-        together = {
-            "format": records[0]["format"],
-            "judges": [{"rubric": each["rubric"], **judge} for each in records for judge in each["judges"]],
-            "rubrics": {e["rubric"]: {key: e[key] for key in e if key != "judges"} for e in records},
+    @property
+    def judges(self) -> dict[str, JudgeCalibration]:
+        """Each judge's verdict and evidence, by its name; or by `rubric/name`, on several questions."""
+        several = isinstance(self.record, CalibrationSet)
+        return {
+            f"{record.rubric}/{judge.name}" if several else judge.name: judge
+            for record in self._records
+            for judge in record.judges
         }
-        return cls(together, results, source, has_text=has_text)
 
     @property
-    def _records(self) -> list[dict[str, Any]]:
-        if "rubrics" not in self._data:
-            return [self._data]
-        return [
-            record | {"judges": [judge for judge in self._data["judges"] if judge["rubric"] == name]}
-            for name, record in self._data["rubrics"].items()
-        ]
+    def rubrics(self) -> dict[str, "CalibrationResult"]:
+        """The result on each question alone, by its name."""
+        found = {record.rubric: copy.copy(self) for record in self._records}
+        for record in self._records:
+            found[record.rubric].record = record
+        return found
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> TrustVerdict:
         """`trusted`, `untrusted` or `inconclusive`. With several judges it is the worst of theirs."""
-        verdicts = {judge["verdict"] for judge in self._data["judges"]}
-        return next(each for each in ("untrusted", "inconclusive", "trusted") if each in verdicts)
+        return min((judge.verdict for judge in self.judges.values()), key=WORST_FIRST.index)
 
     def to_frame(self) -> "DataFrame":
         """One row for each judge and statistic, with its interval; and its `rubric`, if there are several."""
-        rubric = ["rubric"] * ("rubrics" in self._data)
         rows = [
-            {"rubric": judge.get("rubric"), "judge": judge["name"], "statistic": name, **estimate}
-            for judge in self._data["judges"]
-            for name, estimate in _estimates(
-                {**judge["agreement"], **{key: judge[key] for key in ("ceiling", "stability", "bias")}}
-            )
+            {"rubric": record.rubric, "judge": judge.name, "statistic": name, **estimate.to_dict()}
+            for record in self._records
+            for judge in record.judges
+            for name, estimate in judge.estimates()
         ]
+        rubric = ["rubric"] * isinstance(self.record, CalibrationSet)
         return frame_of(rows, [*rubric, "judge", "statistic", *ESTIMATE_COLUMNS])
+
+    @property
+    def _records(self) -> list[Calibration]:
+        return (
+            list(self.record.rubrics.values()) if isinstance(self.record, CalibrationSet) else [self.record]
+        )
 
     def _blocks(self) -> list[Block]:
         records = self._records
@@ -256,14 +317,6 @@ class DryRun(Result[ForecastSummary]):
 
     def _blocks(self) -> list[Block]:
         return dry_run_blocks(self.record)
-
-
-def _estimates(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
-    for name, branch in tree.items():
-        if isinstance(branch, dict) and "value" in branch and not isinstance(branch["value"], dict):
-            yield prefix + name, branch
-        elif isinstance(branch, dict):
-            yield from _estimates(branch, f"{prefix}{name}.")
 
 
 class WithDryRun(Protocol[P, Found]):

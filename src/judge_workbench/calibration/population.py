@@ -4,7 +4,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -40,14 +39,11 @@ def population_of(runs: Sequence[Run]) -> Population:
     )
 
 
-def far_from(
-    population: Population | dict[str, Any], runs: Sequence[Run], *, is_part: bool = False
-) -> list[str]:
+def far_from(population: Population, runs: Sequence[Run], *, is_part: bool = False) -> list[str]:
     """Ways in which `runs` are so unlike the population that a calibration on it says nothing of them.
 
     A slice (`is_part`) is unlike the whole by design, so it is far only from what the population lacked.
     """
-    population = Population.model_validate(population, extra="ignore")
     return [*_far_in_script(population, runs, is_part), *_far_in_length(population, runs, is_part)]
 
 
@@ -77,9 +73,8 @@ def _far_in_script(population: Population, runs: Sequence[Run], is_part: bool) -
             yield f"{name} is in {script} script in {now[script]:.0%} of them, against {usual:.0%}"
 
 
-def differences(population: Population | dict[str, Any], runs: Sequence[Run]) -> list[str]:
+def differences(population: Population, runs: Sequence[Run]) -> list[str]:
     """Plain ways in which `runs` are unlike the population. A change of topic alone goes unseen."""
-    population = Population.model_validate(population, extra="ignore")
     return [*_of_lengths(population, runs), *_of_systems(population, runs), *_of_script(population, runs)]
 
 

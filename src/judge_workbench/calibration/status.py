@@ -1,116 +1,175 @@
-"""Whether a stored calibration speaks for a judge that is scoring now."""
+"""A judge's calibration status: whether a stored calibration holds for the judge that is scoring."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 from judge_workbench.calibration.population import differences, far_from
-from judge_workbench.records import Assessment, JudgeInfo, Run, Scale
-from judge_workbench.records.judge import JudgeSetup
+from judge_workbench.records import Assessment, Estimate, JudgeInfo, Run
+from judge_workbench.records.calibration import WORST_FIRST, Calibration, JudgeCalibration
+from judge_workbench.records.record import Omitted, OmittedIfEmpty, Record
 from judge_workbench.records.verdict import UNNAMED
 
-WORST_FIRST = ("untrusted", "inconclusive", "trusted")
+CalibrationState = Literal["none", "stale", "untrusted", "inconclusive", "revoked", "out-of-range", "trusted"]
 
 
-def speaks_for(record: dict[str, Any], assessment: Assessment) -> bool:
-    """Whether the record is about the same question, under this name or another."""
+class Revocation(Record):
+    """Labels of the scored runs show the judge to err otherwise than its calibration found.
+
+    A gap is the judge's figure less people's, as a share of the scale.
+    """
+
+    metric: str
+    gap: Estimate
+    calibrated_gap: Estimate
+    shift: Estimate
+    """The gap here less the calibration's."""
+    reason: str
+
+
+class CalibrationUsed(Record):
+    """The calibration that a judge's status comes from. A stale one has no findings."""
+
+    date: str
+    data: str
+    judge: str
+    new_snapshot: OmittedIfEmpty[bool] = False
+    """Whether another snapshot of the model has answered since."""
+    changed: OmittedIfEmpty[list[str]] = []
+    """What has made it stale."""
+    reasons: Omitted[list[str]] = None
+    untested: Omitted[list[str]] = None
+    suspected: Omitted[list[str]] = None
+    overrides: Omitted[dict[str, int | float | list[str]]] = None
+    """The requirements that `--require` changed."""
+    unlike: Omitted[list[str]] = None
+    """How the scored runs differ from the calibrated ones."""
+    far: OmittedIfEmpty[list[str]] = []
+    """The differences that put them out of its range."""
+    revoked: Omitted[Revocation] = None
+
+
+class CalibrationStatus(Record):
+    """Whether a rubric's leading judge may be relied on for the scored runs."""
+
+    calibration: CalibrationState
+    calibrated: Omitted[CalibrationUsed] = None
+    calibrated_only_on: Omitted[str] = None
+    """`step` or `unit`, where its only calibration says nothing of whole runs."""
+
+
+@dataclass(frozen=True, slots=True)
+class StoredCalibration:
+    """A record, with the changes since it was made that only its folder can show."""
+
+    record: Calibration
+    labels_changed: bool = False
+    """It was made in this folder, on labels that are no longer the folder's."""
+    question_changed: bool = False
+    """The rubric has the same name, and asks something else."""
+
+
+@dataclass(frozen=True, slots=True)
+class Calibrated:
+    """A record, with its entry for one judge."""
+
+    record: Calibration
+    judge: JudgeCalibration
+
+
+def is_about(record: Calibration, assessment: Assessment) -> bool:
+    """Whether the record is on the assessment's question, under this name or another."""
     own = {each.judge.setup.rubric for each in assessment.verdicts} - {None}
-    return record["rubric"] == assessment.name or any(
-        judge["setup"].get("rubric") in own for judge in record["judges"]
-    )
+    return record.rubric == assessment.name or any(judge.setup.rubric in own for judge in record.judges)
 
 
-Calibrated = tuple[dict[str, Any], dict[str, Any]]
-"""A record, with its entry for one judge."""
-
-
-def standing(
-    records: Sequence[dict[str, Any]],
+def calibration_status(
+    stored: Sequence[StoredCalibration],
     assessment: Assessment,
-    stated_trust: dict[str, Any],
+    stated_trust: Mapping[str, object],
     runs: Sequence[Run],
-) -> tuple[dict[str, Any], Calibrated | None]:
-    """The verdict on the leading judge, and the current record that gave it (the worst, if they differ)."""
+) -> tuple[CalibrationStatus, Calibrated | None]:
+    """The leading judge's status, and the current calibration that gives it: the worst, if they differ."""
     judge = assessment.leading.judge
     # A run's verdict follows from its passages' or claims', but not from its steps'.
-    of_parts = [record for record in records if record.get("level") in ("step", "unit")]
-    records = [record for record in records if record not in of_parts]
     candidates = [
-        (changes(record, calibrated, assessment, judge, stated_trust), record, calibrated)
-        for record in records
-        for calibrated in record["judges"]
+        (changes_since(each, entry, assessment, judge, stated_trust), Calibrated(each.record, entry))
+        for each in stored
+        if each.record.level not in ("step", "unit")
+        for entry in each.record.judges
     ]
     if not candidates:
-        only = {"calibrated_only_on": of_parts[0]["level"]} if of_parts else {}
-        return {"calibration": "none", **only}, None
-    best = min(_precedence(changed, calibrated, judge) for changed, _, calibrated in candidates)
-    tied = [each for each in candidates if _precedence(each[0], each[2], judge) == best]
+        only_on = stored[0].record.level if stored else None
+        return CalibrationStatus(calibration="none", calibrated_only_on=only_on), None
+    ranks = [_precedence(changed, each.judge, judge) for changed, each in candidates]
+    tied = [each for each, rank in zip(candidates, ranks, strict=True) if rank == min(ranks)]
     # Of equal verdicts, one on runs like these.
-    changed, record, calibrated = min(
-        tied, key=lambda each: len(tied) > 1 and bool(far_from(each[1]["population"], runs))
+    changed, found = min(
+        tied, key=lambda each: len(tied) > 1 and bool(far_from(each[1].record.population, runs))
     )
-    about = {"date": record["date"], "data": record["data"]["name"], "judge": calibrated["name"]}
+    record, entry = found.record, found.judge
     if changed:
-        if calibrated["name"] == judge.name and _has_new_snapshot(record, assessment):
-            about["new_snapshot"] = True
-        return {"calibration": "stale", "calibrated": {**about, "changed": changed}}, None
-    about |= {key: calibrated[key] for key in ("reasons", "untested", "suspected")}
-    about |= {"overrides": record["trust"]["overrides"], "unlike": differences(record["population"], runs)}
-    return {"calibration": calibrated["verdict"], "calibrated": about}, (record, calibrated)
+        used = CalibrationUsed(
+            date=record.date,
+            data=record.data.name,
+            judge=entry.name,
+            new_snapshot=entry.name == judge.name and _has_new_snapshot(record, assessment),
+            changed=changed,
+        )
+        return CalibrationStatus(calibration="stale", calibrated=used), None
+    used = CalibrationUsed(
+        date=record.date,
+        data=record.data.name,
+        judge=entry.name,
+        reasons=entry.reasons,
+        untested=entry.untested,
+        suspected=entry.suspected,
+        overrides=record.trust.overrides,
+        unlike=differences(record.population, runs),
+    )
+    return CalibrationStatus(calibration=entry.verdict, calibrated=used), found
 
 
-def _has_new_snapshot(record: dict[str, Any], assessment: Assessment) -> bool:
-    then = {each["name"]: each["setup"].get("answered_by") for each in record["judges"]}
-    now = {each.judge.name: each.judge.snapshots for each in assessment.verdicts}
-    return any(models and then.get(name) not in (None, models) for name, models in now.items())
-
-
-def _precedence(changed: list[str], calibrated: dict[str, Any], judge: JudgeInfo) -> tuple[int, ...]:
-    severity = WORST_FIRST.index(calibrated["verdict"])
-    return bool(changed), bool(changed) and calibrated["name"] != judge.name, len(changed), severity
-
-
-def changes(
-    record: dict[str, Any],
-    calibrated: dict[str, Any],
+def changes_since(
+    stored: StoredCalibration,
+    calibrated: JudgeCalibration,
     assessment: Assessment,
     judge: JudgeInfo,
-    stated_trust: dict[str, Any],
+    stated_trust: Mapping[str, object],
 ) -> list[str]:
-    if calibrated["kind"] != judge.kind:
-        return [f"the judge ({calibrated['name']}, now {judge.name})"]
-    before = JudgeSetup.model_validate(calibrated["setup"])
-    changed = judge.setup.changes_since(before)
-    if not changed and calibrated["fingerprint"] != judge.fingerprint:
+    """What makes the record's entry `calibrated` stale for `judge`, in words. Nothing, if it is current."""
+    record = stored.record
+    if calibrated.kind != judge.kind:
+        return [f"the judge ({calibrated.name}, now {judge.name})"]
+    changed = judge.setup.changes_since(calibrated.setup)
+    if not changed and calibrated.fingerprint != judge.fingerprint:
         changed.append("the judge's fingerprint")
     # A recorded judge's fingerprint has no rubric in it.
-    if (
-        not judge.follows_rubric
-        and record["rubric"] != assessment.name
-        and UNNAMED not in (record["rubric"], assessment.name)
-    ):
-        changed.append(f"the rubric ({record['rubric']}, now {assessment.name})")
-    scale = Scale.from_dict(record["scale"])
-    if (scale.kind, scale.levels) != (assessment.scale.kind, assessment.scale.levels):
-        changed.append(f"the scale ({scale}, now {assessment.scale})")
-    elif scale.pass_at != assessment.scale.pass_at:
-        changed.append(f"the pass mark ({scale.pass_at}, now {assessment.scale.pass_at})")
-    elif (scale.direction == "lower") != (assessment.scale.direction == "lower"):
+    is_renamed = record.rubric != assessment.name and UNNAMED not in (record.rubric, assessment.name)
+    if is_renamed and not judge.follows_rubric:
+        changed.append(f"the rubric ({record.rubric}, now {assessment.name})")
+    before, now = record.run_scale or record.scale, assessment.scale
+    if (before.kind, before.levels) != (now.kind, now.levels):
+        changed.append(f"the scale ({before}, now {now})")
+    elif before.pass_at != now.pass_at:
+        changed.append(f"the pass mark ({before.pass_at}, now {now.pass_at})")
+    elif (before.direction == "lower") != (now.direction == "lower"):
         changed.append("which way is better")
-    if assessment.rubric_source and record["trust"]["stated"] not in (None, stated_trust):
+    if assessment.rubric_source and record.trust.stated not in (None, stated_trust):
         changed.append("the rubric's requirements")
-    voters = [each for each in record["judges"] if each["name"] in before.members]
-    mixed = any(len(each["setup"].get("answered_by", ())) > 1 for each in (calibrated, *voters))
-    if mixed and calibrated["verdict"] == "trusted" and not changed:
+    voters = [each for each in record.judges if each.name in calibrated.members]
+    mixed = any(len(each.snapshots) > 1 for each in (calibrated, *voters))
+    if mixed and calibrated.verdict == "trusted" and not changed:
         changed.append("the model that answered, during the calibration itself")
-    if record.get("question_changed") and not changed:
+    if stored.question_changed and not changed:
         changed.append("the rubric's question")
-    if record.get("labels_changed"):
+    if stored.labels_changed:
         changed.append("the folder's labels")
     return changed
 
 
-def best_judge(assessment: Assessment, records: Sequence[dict[str, Any]], in_use: str | None) -> str:
+def best_judge(assessment: Assessment, records: Sequence[Calibration], in_use: str | None) -> str:
     """By the trust verdict, and then by the score. Of two `records` on one judge, the first counts.
 
     If the judge `in_use` has no calibration, it gives way only to a trusted one.
@@ -118,13 +177,26 @@ def best_judge(assessment: Assessment, records: Sequence[dict[str, Any]], in_use
     today = {each.judge.name: each.judge.fingerprint for each in assessment.verdicts}
     merits: dict[str, tuple[int, float]] = {}
     for record in records:
-        scores = {each["name"]: each["score"]["value"] for each in record["ranking"]["judges"]}
-        for judge in record["judges"]:
-            name, trust = judge["name"], WORST_FIRST.index(judge["verdict"])
-            if today.get(name) == judge["fingerprint"]:
-                merits.setdefault(name, (trust, -math.inf if scores[name] is None else scores[name]))
+        for judge in record.judges:
+            trust, score = WORST_FIRST.index(judge.verdict), record.ranking.scores[judge.name].value
+            if today.get(judge.name) == judge.fingerprint:
+                merits.setdefault(judge.name, (trust, -math.inf if score is None else score))
     if not merits:
         return assessment.lead
     best = max(merits, key=lambda name: (merits[name], name == in_use))
     is_untried = in_use in today and in_use not in merits and WORST_FIRST[merits[best][0]] != "trusted"
     return in_use if in_use and is_untried else best
+
+
+def _has_new_snapshot(record: Calibration, assessment: Assessment) -> bool:
+    # A judge that no model answered for has an empty list, and a recorded one has none.
+    then = {
+        each.name: each.snapshots for each in record.judges if "answered_by" in each.setup.model_fields_set
+    }
+    now = {each.judge.name: each.judge.snapshots for each in assessment.verdicts}
+    return any(models and then.get(name, models) != models for name, models in now.items())
+
+
+def _precedence(changed: list[str], calibrated: JudgeCalibration, judge: JudgeInfo) -> tuple[int, ...]:
+    severity = WORST_FIRST.index(calibrated.verdict)
+    return bool(changed), bool(changed) and calibrated.name != judge.name, len(changed), severity

@@ -5,7 +5,17 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, NonNegativeInt, PositiveInt, PrivateAttr
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    PrivateAttr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from judge_workbench.records.bias import BiasResults
 from judge_workbench.records.dataset import DataDescription
@@ -463,6 +473,13 @@ class Calibration(Record):
 
     _stored: dict[str, Any] | None = PrivateAttr(None)
 
+    @field_validator("ranking")
+    @classmethod
+    def _of_these_judges(cls, ranking: JudgeRanking, info: ValidationInfo) -> JudgeRanking:
+        if ranking.scores.keys() != {judge.name for judge in info.data.get("judges", ())}:
+            raise ValueError("it doesn't rank the record's judges")
+        return ranking
+
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
         """A stored record. `to_dict` gives it back as it was, with any keys that this version lacks."""
@@ -506,10 +523,33 @@ class Calibration(Record):
         return (self.rubric, self.level) == (earlier.rubric, earlier.level) and before <= names
 
 
-def combined_json(records: Sequence[Calibration]) -> dict[str, Any]:
-    """Several questions as one result: each judge has its `rubric`, and `rubrics` has all the rest."""
+class CalibrationSet(Record):
+    """Calibrations on several questions, made at once.
+
+    Its JSON lists all their `judges`, each with its `rubric`, and `rubrics` has the rest of each record.
+    """
+
+    format: Literal[1]
+    rubrics: dict[str, Calibration]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_their_judges(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or "judges" not in data:
+            return data
+        rubrics = {name: {**record, "judges": []} for name, record in data["rubrics"].items()}
+        for judge in map(dict, data["judges"]):
+            rubrics[judge.pop("rubric")]["judges"].append(judge)
+        return {"format": data["format"], "rubrics": rubrics}
+
+    def to_dict(self) -> dict[str, Any]:
+        rubrics = {name: record.to_dict() for name, record in self.rubrics.items()}
+        judges = [{"rubric": name, **judge} for name, each in rubrics.items() for judge in each.pop("judges")]
+        return {"format": self.format, "judges": judges, "rubrics": rubrics}
+
+
+def as_one(records: Sequence[Calibration]) -> Calibration | CalibrationSet:
+    """The result of calibrating on these questions."""
     if len(records) == 1:
-        return records[0].to_dict()
-    rubrics = {each.rubric: each.to_dict() for each in records}
-    judges = [{"rubric": name, **judge} for name, each in rubrics.items() for judge in each.pop("judges")]
-    return {"format": FORMAT, "judges": judges, "rubrics": rubrics}
+        return records[0]
+    return CalibrationSet(format=FORMAT, rubrics={each.rubric: each for each in records})

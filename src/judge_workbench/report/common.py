@@ -1,10 +1,11 @@
 """Lines that the score and the calibration summaries share."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
 
 from judge_workbench.errors import counted, cut
 from judge_workbench.records.bias import bias_title
+from judge_workbench.records.dataset import DataDescription
+from judge_workbench.records.judge import JudgeIdentity, JudgementTally
 from judge_workbench.report.blocks import Block, Text, Tone
 
 _RATERS_NAMED = 6
@@ -35,19 +36,16 @@ _MEANINGS = {
 }
 
 
-def why_unscored(judge: dict[str, Any]) -> str:
-    return ", ".join(
-        f"{count:,} {_MEANINGS[status]}" for status, count in judge["unscored_by_status"].items()
+def why_unscored(judge: JudgementTally) -> str:
+    return ", ".join(f"{count:,} {_MEANINGS[status]}" for status, count in judge.unscored_by_status.items())
+
+
+def about_the_data(data: DataDescription, stopped: str | None = None) -> list[Block]:
+    blocks: list[Block] = (
+        [Text(data.credit, "warning" if data.constructed else "quiet")] if data.credit else []
     )
-
-
-def about_the_data(result: dict[str, Any]) -> list[Block]:
-    blocks: list[Block] = []
-    if credit := result["data"]["credit"]:
-        blocks.append(Text(credit, "warning" if result["data"]["constructed"] else "quiet"))
-    blocks += skipped_rows(result["data"].get("skipped_rows", 0))
-    blocks += implied_tasks(result["data"].get("tasks_by", ()))
-    if result["stopped"]:
+    blocks += [*skipped_rows(data.skipped_rows), *implied_tasks(data.tasks_by)]
+    if stopped:
         blocks.append(Text("The run stopped early, so these results are partial.", "warning"))
     return blocks
 
@@ -61,31 +59,30 @@ def skipped_rows(count: int) -> list[Block]:
     return [Text(f"Left out with --skip-bad-rows: {counted(count, 'row')}.", "warning")] if count else []
 
 
-def loose_ends(judge: dict[str, Any]) -> str:
+def loose_ends(untested: Sequence[str], suspected: Sequence[str]) -> str:
     """The bias tests that didn't decide, to follow a verdict."""
-    untested = [name for name in judge["untested"] if name not in judge["suspected"]]
-    groups = {"suspected": judge["suspected"], "untested": untested}
+    groups = {"suspected": suspected, "untested": [name for name in untested if name not in suspected]}
     return "".join(
         f"; {word}: {', '.join(map(bias_title, names))}" for word, names in groups.items() if names
     )
 
 
-def changed_requirements(overrides: dict[str, Any]) -> list[Block]:
+def changed_requirements(overrides: Mapping[str, float | list[str]]) -> list[Block]:
     shown = [
-        " ".join(value) + " required" if name == "require" else f"{name}={value}"
+        " ".join(value) + " required" if isinstance(value, list) else f"{name}={value}"
         for name, value in overrides.items()
     ]
     return [Text(f"Requirements set with --require: {', '.join(shown)}.", "warning")] if shown else []
 
 
-def setup_warnings(judge: dict[str, Any]) -> list[Block]:
-    models, modes = judge["setup"].get("answered_by", []), judge["modes"]
+def setup_warnings(judge: JudgeIdentity, modes: Mapping[str, int]) -> list[Block]:
+    models = judge.snapshots
     blocks: list[Block] = []
     if len(models) > 1:
-        blocks.append(Text(f"Several models answered for {judge['name']}: {', '.join(models)}.", "warning"))
+        blocks.append(Text(f"Several models answered for {judge.name}: {', '.join(models)}.", "warning"))
     if len(modes) > 1:
         having = f"{modes['logprobs']:,} of {sum(modes.values()):,}"
-        blocks.append(Text(f"Only {having} verdicts of {judge['name']} have label probabilities.", "quiet"))
+        blocks.append(Text(f"Only {having} verdicts of {judge.name} have label probabilities.", "quiet"))
     return blocks
 
 

@@ -63,7 +63,7 @@ def comparison_blocks(result: ComparisonRecord, everything: bool = False) -> lis
         blocks += [*[Text()] * bool(blocks), *tournament_blocks(each, everything)]
     return [
         *blocks,
-        *dict.fromkeys(block for side in result.sides() for block in about_the_data(side.to_dict())),
+        *dict.fromkeys(block for side in result.sides() for block in about_the_data(side.data, side.stopped)),
     ]
 
 

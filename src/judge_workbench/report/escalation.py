@@ -33,7 +33,7 @@ def escalation_blocks(record: EscalationRecord) -> list[Block]:
         *blocks,
         *_thresholds(record),
         *_basis(record),
-        *about_the_data({"data": record.data.to_dict(), "stopped": None}),
+        *about_the_data(record.data),
     ]
 
 

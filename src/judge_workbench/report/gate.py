@@ -40,7 +40,7 @@ def gate_blocks(outcome: GateRecord) -> list[Block]:
     blocks: list[Block] = [
         Text(f"{outcome.status.upper()}  {_headline(outcome)}", _TONES[outcome.status]),
         Text(_about_the_runs(outcome), "quiet"),
-        *about_the_data(outcome.to_dict()),
+        *about_the_data(outcome.data, outcome.stopped),
     ]
     for gate in _most_urgent_first(outcome):
         title = f"{_status_word(gate)}  {gate.name}" + f"  ({_sample(gate)})" * bool(gate.checks)
@@ -194,7 +194,7 @@ _COMMAND = re.compile(r"(?<!\S)`([a-z][\w: @.-]*\w)`([.,;:]?)(?!\S)")
 def gate_markdown(outcome: GateRecord) -> str:
     """Users' text in it is never markup, a link or a mention."""
     lines = [f"## Gate: {outcome.status.upper()}", "", _inert(_headline(outcome)), ""]
-    remarks = [each.text for each in about_the_data(outcome.to_dict()) if isinstance(each, Text)]
+    remarks = [each.text for each in about_the_data(outcome.data, outcome.stopped) if isinstance(each, Text)]
     lines += [f"Results of {_prose(' '.join([_about_the_runs(outcome), *remarks]))}", ""]
     gates = _most_urgent_first(outcome)
     lines += ["| Status | Gate | Rule | Sample |", "|---|---|---|---|", *map(_row, gates)]

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, get_args
 
 from judge_workbench.analysis.cases import Cases, labelled_cases
-from judge_workbench.calibration.status import changes, speaks_for
+from judge_workbench.calibration.status import changes_since, is_about
 from judge_workbench.errors import InputError, option
 from judge_workbench.files import expanded, writing
 from judge_workbench.labelling.job import assignments
 from judge_workbench.readers.files import holds_results
-from judge_workbench.report.page.calibration import Standing
+from judge_workbench.report.page.calibration import FolderCalibration
 from judge_workbench.report.page.comparison import comparison_page
 from judge_workbench.report.page.parts import Page
 from judge_workbench.report.page.results import results_page
@@ -24,6 +24,7 @@ from judge_workbench.scoring.comparison.record import ComparisonRecord
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.scoring.summary import Summary, summarise
 from judge_workbench.store import Results, ResultsFolder
+from judge_workbench.store.calibrations import redacted
 from judge_workbench.store.page import (
     COMPARISON,
     PAGE,
@@ -184,13 +185,13 @@ def _page(
         log.warning("The report has no disagreements to show: %s", error)
         cases = []
     asked = questions(source)
-    standings = _standings(source, asked, cases, is_scored=summary is not None)
+    calibrations = _held_calibrations(source, asked, cases, is_scored=summary is not None)
     if not with_text:
         redaction = Redaction(runs)
         summary = summary and Summary.model_validate(redaction(summary.to_dict()))
-        standings = [replace(each, record=redaction(each.record)) for each in standings]
+        calibrations = [replace(each, record=redacted(each.record, redaction)) for each in calibrations]
     failures = measured.explanations if measured and with_text else lambda key: iter(())
-    page = results_page(results, summary, failures, standings, cases)
+    page = results_page(results, summary, failures, calibrations, cases)
     return _rendered(
         replace(page, awaited={each.name: _awaited(each, len(runs)) for each in asked}), with_text
     )
@@ -216,32 +217,35 @@ def _rendered(page: Page, with_text: bool) -> bytes:
     return render(page, with_text=with_text)
 
 
-def _standings(source: Source, asked: list[Question], cases: list[Cases], is_scored: bool) -> list[Standing]:
+def _held_calibrations(
+    source: Source, asked: list[Question], cases: list[Cases], is_scored: bool
+) -> list[FolderCalibration]:
     found = []
-    for record in against_labels(source, asked):
-        about = [each for each in asked if each.stored and speaks_for(record, each.stored)]
-        question = min(about, key=lambda each: each.name != record["rubric"], default=None)
+    for stored in against_labels(source, asked):
+        record = stored.record
+        about = [each for each in asked if each.stored and is_about(record, each.stored)]
+        question = min(about, key=lambda each: each.name != record.rubric, default=None)
         if question is None or (assessment := question.stored) is None:
-            found.append(Standing(record, {}, None, False, None))
+            found.append(FolderCalibration(record, {}, None, False, None))
             continue
         here = {each.judge.name: each.judge for each in assessment.verdicts}
         stated = question.rubric.trust.stated if question.rubric else {}
-        # A record on steps has their scale, and the folder has that of whole runs.
-        of_runs = record | {"scale": record.get("run_scale", record["scale"])}
         changed = {
-            each["name"]: changes(of_runs, each, assessment, here[each["name"]], stated)
-            for each in record["judges"]
-            if each["name"] in here
+            each.name: changes_since(stored, each, assessment, here[each.name], stated)
+            for each in record.judges
+            if each.name in here
         }
-        is_same = bool(question.labels) and question.labels_hash == record["data"].get("labels_hash")
-        is_whole_runs = record.get("level", "run") == "run"
+        is_same = bool(question.labels) and question.labels_hash == record.data.labels_hash
+        is_whole_runs = record.level == "run"
         own = (
             each
             for each in cases
             if is_same and each.rubric == question.name and (each.ratings.units[0] is None) == is_whole_runs
         )
         found.append(
-            Standing(record, changed, assessment.lead if is_scored else None, is_same, next(own, None))
+            FolderCalibration(
+                record, changed, assessment.lead if is_scored else None, is_same, next(own, None)
+            )
         )
     return found
 

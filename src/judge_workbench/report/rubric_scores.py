@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from judge_workbench.calibration.status import CalibrationStatus
 from judge_workbench.errors import counted
 from judge_workbench.records import Estimate, MetricKey, Scale
 from judge_workbench.records.scale import ZERO_OR_ONE
@@ -17,7 +18,6 @@ from judge_workbench.report.common import (
 )
 from judge_workbench.report.steps import shortened_runs, unscored_steps
 from judge_workbench.scoring.estimators import Correction, estimator_named
-from judge_workbench.scoring.evidence import CalibrationStatus
 from judge_workbench.scoring.summary import JudgeSummary, RubricSummary, Summary
 
 Estimates = Mapping[str, Estimate]
@@ -87,7 +87,7 @@ def judged_score(name: str, summary: Summary) -> RubricScore:
     if len(rubric.judges) > 1:
         rows = [[e.name, main_figure(name, e.metrics), f"{e.counts.unscored:,}"] for e in rubric.judges]
         blocks.append(Table(["judge", name, "unscored"], rows))
-    blocks += [block for judge in rubric.judges for block in setup_warnings(judge.to_dict())]
+    blocks += [block for judge in rubric.judges for block in setup_warnings(judge, judge.modes)]
     # The note on the direction has said why there is no pass rate.
     own = [(str(key), each) for key, each in raw.items() if not key.is_main or rubric.scale.better]
     blocks += caveats([*own, *((str(key.corrected), each) for key, each in corrected.items())])
@@ -202,11 +202,11 @@ def _title(key: MetricKey) -> str:
 def _unscored(judge: JudgeSummary) -> list[Block]:
     blocks: list[Block] = []
     if judge.counts.unscored:
-        line = f"Unscored: {why_unscored(judge.to_dict())}."
+        line = f"Unscored: {why_unscored(judge)}."
         if judge.bounds:
             line += " Over all the runs, the rate is between {} and {}.".format(*map(percent, judge.bounds))
         blocks.append(Text(line, "warning"))
-    return [*blocks, *shortened_runs(judge.to_dict()), *unscored_steps(judge.to_dict())]
+    return [*blocks, *shortened_runs(judge), *unscored_steps(judge)]
 
 
 def _named(judge: JudgeSummary) -> str:
@@ -328,7 +328,7 @@ def status_blocks(status: CalibrationStatus, is_corrected: bool) -> list[Block]:
     if is_corrected:
         warning = "; don't quote its own" * (state != "trusted")
         advice = f"The corrected figure allows for its errors{warning}."
-    undecided = loose_ends(used.to_dict())
+    undecided = loose_ends(used.untested or [], used.suspected or [])
     blocks: list[Block] = [Text(f"{state.upper()}  in {origin}{undecided}. {advice}", VERDICT_TONES[state])]
     blocks += [Text(reason) for reason in used.reasons or () if state != "trusted"]
     if used.unlike:

@@ -35,7 +35,7 @@ _UNREMARKABLE = ("exact_match",)
 def score_blocks(summary: Summary, failures: Failures, everything: bool = False) -> list[Block]:
     blocks = [
         Text(f"{summary.data.name}: {extent(summary)}"),
-        *about_the_data({"data": summary.data.to_dict(), "stopped": summary.stopped}),
+        *about_the_data(summary.data, summary.stopped),
     ]
     scores = [labelled_score(name, summary) for name in summary.people]
     for score in scores + [judged_score(name, summary) for name in summary.rubrics]:

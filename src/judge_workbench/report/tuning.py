@@ -1,7 +1,5 @@
 """What `judge tune` prints."""
 
-from typing import Any
-
 from judge_workbench.calibration.tuning import SkippedChange, SplitSize, TuningRecord
 from judge_workbench.errors import counted
 from judge_workbench.records import Estimate
@@ -58,15 +56,8 @@ def tuning_blocks(record: TuningRecord) -> list[Block]:
         *blocks,
         _test_reuse(record.versions_tested),
         *_basis(record),
-        *about_the_data({"data": record.data.to_dict(), "stopped": None}),
+        *about_the_data(record.data),
     ]
-
-
-def tuned_on_blocks(calibration: dict[str, Any]) -> list[Block]:
-    if not (count := calibration.get("tuned_on")):
-        return []
-    left_out = counted(count, "labelled run")
-    return [Text(f"Left out: {left_out} from the tasks that the rubric was tuned on.", "warning")]
 
 
 def _points(estimate: Estimate) -> str:

@@ -6,12 +6,11 @@ calibration on people's labels, of runs not far from these, that the labels of t
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
 
 import numpy as np
 
 from judge_workbench.calibration.population import far_from
-from judge_workbench.calibration.status import Calibrated
+from judge_workbench.calibration.status import Calibrated, CalibrationState, CalibrationStatus, Revocation
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.records import (
     Assessment,
@@ -25,8 +24,8 @@ from judge_workbench.records import (
     Status,
     Verdicts,
 )
+from judge_workbench.records.calibration import Agreement
 from judge_workbench.records.estimate import Decision, rescaled
-from judge_workbench.records.record import Omitted, OmittedIfEmpty, Record
 from judge_workbench.records.scale import WIN_FOR_A
 from judge_workbench.scoring.estimators import Estimator, NoEstimator, fit_estimator
 from judge_workbench.scoring.people import HumanLabels, LabelledMetric, independent_difference
@@ -34,8 +33,6 @@ from judge_workbench.scoring.rubric_metrics import ends_of
 from judge_workbench.stats.arrays import Flags
 from judge_workbench.stats.clusters import Z
 from judge_workbench.stats.wilson import wilson_margins
-
-Trust = Literal["none", "stale", "untrusted", "inconclusive", "revoked", "out-of-range", "trusted"]
 
 _LABEL_SOME = "Label some of these runs with `judge label`, and calibrate on them"
 _LABELS = "the labels"
@@ -57,51 +54,6 @@ TOLERANCE = 0.05
 _NO_GAP = Estimate(0.0, 0.0, 0.0)
 
 
-class Revocation(Record):
-    """Labels of the scored runs show the judge to err otherwise than its calibration found.
-
-    A gap is the judge's figure less people's, as a share of the scale.
-    """
-
-    metric: str
-    gap: Estimate
-    calibrated_gap: Estimate
-    shift: Estimate
-    """The gap here less the calibration's."""
-    reason: str
-
-
-class CalibrationUsed(Record):
-    """The calibration that a judge's status comes from. A stale one has no findings."""
-
-    date: str
-    data: str
-    judge: str
-    new_snapshot: OmittedIfEmpty[bool] = False
-    """Whether another snapshot of the model has answered since."""
-    changed: OmittedIfEmpty[list[str]] = []
-    """What has made it stale."""
-    reasons: Omitted[list[str]] = None
-    untested: Omitted[list[str]] = None
-    suspected: Omitted[list[str]] = None
-    overrides: Omitted[dict[str, int | float | list[str]]] = None
-    """The requirements that `--require` changed."""
-    unlike: Omitted[list[str]] = None
-    """How the scored runs differ from the calibrated ones."""
-    far: OmittedIfEmpty[list[str]] = []
-    """The differences that put them out of its range."""
-    revoked: Omitted[Revocation] = None
-
-
-class CalibrationStatus(Record):
-    """Whether a rubric's leading judge may be relied on for the scored runs."""
-
-    calibration: Trust
-    calibrated: Omitted[CalibrationUsed] = None
-    calibrated_only_on: Omitted[str] = None
-    """`step` or `unit`, where its only calibration says nothing of whole runs."""
-
-
 @dataclass(frozen=True)
 class Evidence:
     """What people have said under one rubric, and what that shows of its leading judge on these runs."""
@@ -120,7 +72,8 @@ class Evidence:
     def weigh(
         cls,
         runs: Sequence[Run],
-        standing: tuple[dict[str, Any], Calibrated | None],
+        recorded: CalibrationStatus,
+        calibrated: Calibrated | None,
         labels: list[Label],
         correction: Estimator | None,
         people: HumanLabels | None,
@@ -128,31 +81,28 @@ class Evidence:
         fresh: bool = True,
     ) -> "Evidence":
         """The labels are `fresh` unless they are the very ones that the calibration was made on."""
-        recorded, calibrated = standing
         moved = drift(people, calibrated) if people and calibrated and fresh else None
-        far = far_from(calibrated[0]["population"], runs) if calibrated else []
+        far = far_from(calibrated.record.population, runs) if calibrated else []
         if moved and correction and correction.unless_asked:
             reason = f"the judge's error rates don't carry over, as {moved}: draw some with `judge label`"
             correction = NoEstimator(key=correction.key, reason=reason)
-        return cls(
-            CalibrationStatus.model_validate(recorded), calibrated, labels, correction, people, moved, far
-        )
+        return cls(recorded, calibrated, labels, correction, people, moved, far)
 
     def under(self, other: "Evidence", runs: Sequence[Run]) -> "Evidence":
         """As one side of a comparison: without a calibration of its own, the other side's speaks for it."""
         if self.calibrated or not other.calibrated:
             return self
-        far = far_from(other.calibrated[0]["population"], runs)
+        far = far_from(other.calibrated.record.population, runs)
         return replace(self, recorded=other.recorded, calibrated=other.calibrated, far=far)
 
     def on_part(self, runs: Sequence[Run]) -> "Evidence":
         """For a slice, which may be far from the calibration while the whole is not."""
         if self.far or not self.calibrated:
             return self
-        return replace(self, far=far_from(self.calibrated[0]["population"], runs, is_part=True))
+        return replace(self, far=far_from(self.calibrated.record.population, runs, is_part=True))
 
     @property
-    def trust(self) -> Trust:
+    def trust(self) -> CalibrationState:
         verdict = self.recorded.calibration
         if self.drift and verdict != "untrusted":
             return "revoked"
@@ -161,7 +111,7 @@ class Evidence:
     @property
     def objection(self) -> str | None:
         """Why the judge's own figure can't be relied on, with the cure. It follows "The judge ..."."""
-        if self.calibrated and (others := not_human(self.calibrated[0]["humans"]["sources"])):
+        if self.calibrated and (others := not_human(self.calibrated.record.humans.sources)):
             return f"was calibrated on {others} labels, not on people's. Calibrate it on human labels"
         if self.trust == "trusted":
             return None
@@ -275,13 +225,15 @@ def shift_in(
     """How far the gap in one metric, on the flagged runs, is from the calibration's."""
     if (gap := labelled.gap(runs)).low is None:
         return None
-    record, judge = calibrated or ({}, {})
     parsed, headlines = MetricKey.parse(key, [people.judged.name]), list(_headlines(people, calibrated))
     own = replace(parsed, part="mean") if parsed.is_grade else parsed
     is_measured = own in headlines
-    rate = _peoples_rate(labelled, runs, gap) if is_measured and _is_by_label(record) else None
-    agreement, measured = judge.get("agreement") or {}, own if is_measured else headlines[0]
-    before = _calibrated_gap(agreement, measured, _scale(people), rate) or _NO_GAP
+    rate = _peoples_rate(labelled, runs, gap) if is_measured and _is_by_label(calibrated) else None
+    measured = own if is_measured else headlines[0]
+    known = (
+        _calibrated_gap(calibrated.judge.agreement, measured, _scale(people), rate) if calibrated else None
+    )
+    before = known or _NO_GAP
     if not is_measured:
         # A metric that is made from the verdicts has their gap, or a part of it.
         ends = [
@@ -295,14 +247,14 @@ def _scale(people: HumanLabels) -> Scale:
     return people.judged.leading.judge.answers_on(people.judged.scale)
 
 
-def _is_by_label(record: dict[str, Any]) -> bool:
-    return bool(record.get("sampling", {}).get("kind") == "by-label")
+def _is_by_label(calibrated: Calibrated | None) -> bool:
+    return calibrated is not None and calibrated.record.sampling.kind == "by-label"
 
 
 def _headlines(people: HumanLabels, calibrated: Calibrated | None) -> Iterator[MetricKey]:
     """The metrics whose gap a calibration measures."""
-    (record, judge), scale = calibrated or ({}, {}), _scale(people)
-    name, is_of_runs = people.judged.name, record.get("level", "run") == "run"
+    scale = _scale(people)
+    name, is_of_runs = people.judged.name, calibrated is None or calibrated.record.level == "run"
     if scale.kind == "nominal":
         yield from (MetricKey(name, level=str(each)) for each in scale.levels)
     elif scale.graded and scale.pass_at is None:
@@ -312,7 +264,7 @@ def _headlines(people: HumanLabels, calibrated: Calibrated | None) -> Iterator[M
             name, "units" if not is_of_runs and people.in_parts and scale.pass_at is not None else ""
         )
         # Where runs were picked by label, the mean error holds only for that mix.
-        has_mean = "mean_error" in (judge.get("agreement") or {}) and not _is_by_label(record)
+        has_mean = calibrated and calibrated.judge.agreement.mean_error and not _is_by_label(calibrated)
         if scale.graded and is_of_runs and has_mean:
             yield MetricKey(name, "mean")
 
@@ -322,30 +274,30 @@ def _peoples_rate(labelled: LabelledMetric, runs: Flags, gap: Estimate) -> float
 
 
 def _calibrated_gap(
-    agreement: dict[str, Any], key: MetricKey, scale: Scale, rate: float | None
+    agreement: Agreement, key: MetricKey, scale: Scale, rate: float | None
 ) -> Estimate | None:
     """From the record's confusion table. Runs that were picked by label are weighted to the pass `rate`."""
     if key.is_grade:
         low, high = ends_of(key, scale)
-        error = Estimate(**agreement.get("mean_error", {"value": None}))
-        return None if error.low is None else rescaled(error, 0, 1 / (high - low))
-    figures = agreement if scale.pass_at is None else agreement.get("pass_fail", {})
-    table, accuracy = figures.get("confusion"), figures.get("accuracy", {})
-    if not table or not accuracy.get("low"):
+        error = agreement.mean_error
+        return None if error is None or error.low is None else rescaled(error, 0, 1 / (high - low))
+    figures = agreement if scale.pass_at is None else agreement.pass_fail
+    table, accuracy = figures.confusion, figures.accuracy
+    if not table or not accuracy or not accuracy.low or accuracy.value is None:
         return None
-    shares = np.array(table.get("shares", table["counts"]), float)
+    shares = np.array(table.shares or table.counts, float)
     if scale.pass_at is not None:
         worth = np.array([0.0, 1.0])
         if rate is not None and shares.sum(axis=1).all():
             shares *= (np.array([1 - rate, rate]) / shares.sum(axis=1))[:, None]
     else:
         worth = np.array(
-            [name == key.level if key.is_class else WIN_FOR_A[name] for name in table["levels"]], float
+            [name == key.level if key.is_class else WIN_FOR_A[name] for name in table.levels], float
         )
     # Each cell's gap, brought from -1..1 to 0..1.
     gaps, shares = (worth[None, :] - worth[:, None] + 1) / 2, shares / shares.sum()
     mean = float((shares * gaps).sum())
     # The accuracy's interval allows for the draw's weights and for tasks, so it gives the effective size.
-    size = Z**2 * accuracy["low"] * (1 - accuracy["low"]) / (accuracy["value"] - accuracy["low"]) ** 2
+    size = Z**2 * accuracy.low * (1 - accuracy.low) / (accuracy.value - accuracy.low) ** 2
     below, above = wilson_margins(mean, float((shares * (gaps - mean) ** 2).sum()), size)
-    return rescaled(Estimate(mean, mean - below, mean + above, accuracy["n"], "bounded score"), -1, 1)
+    return rescaled(Estimate(mean, mean - below, mean + above, accuracy.n, "bounded score"), -1, 1)

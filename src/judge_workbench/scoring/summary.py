@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from judge_workbench.calibration.ratings import one_kind, passing
+from judge_workbench.calibration.status import CalibrationStatus
 from judge_workbench.judging.tally import account, total_cost
 from judge_workbench.records import Assessment, Estimate, MetricKey, Run, Scale, Verdicts
 from judge_workbench.records.dataset import DataDescription
@@ -14,7 +15,6 @@ from judge_workbench.records.record import Omitted, OmittedIfEmpty, Record
 from judge_workbench.records.slices import slices
 from judge_workbench.scoring.checks import CombinedRate, Coverage
 from judge_workbench.scoring.estimators import Correction
-from judge_workbench.scoring.evidence import CalibrationStatus
 from judge_workbench.scoring.provenance import Provenance, provenance
 from judge_workbench.scoring.rubric_metrics import bounds, metrics_of
 from judge_workbench.scoring.scored import Scored

@@ -14,9 +14,16 @@ from judge_workbench.files import sole_writer, write_whole
 from judge_workbench.readers import read_labels, read_stored_runs
 from judge_workbench.readers.values import as_object
 from judge_workbench.records import Draw, Label, Run
+from judge_workbench.records.calibration import Calibration
 from judge_workbench.records.label import Entry
-from judge_workbench.store import kept_calibrations
-from judge_workbench.store.calibrations import FILE_NAME, read_calibration
+from judge_workbench.store.calibrations import (
+    FILE_NAME,
+    calibration_files,
+    is_own,
+    keep_calibrations,
+    last_made,
+    read_calibration,
+)
 from judge_workbench.store.draws import read_draws, write_draw
 from judge_workbench.store.jsonl import encode, read_lines, write_json, write_lines
 from judge_workbench.store.label_log import LabelLog
@@ -180,18 +187,18 @@ class ResultsFolder:
     def measures(self) -> Remembered | None:
         return read_measures(self.path)
 
-    def own_calibration(self) -> dict[str, Any] | None:
+    def own_calibration(self) -> Calibration | None:
         """The record that was last made here."""
-        return kept_calibrations.last_made(self.path)
+        return last_made(self.path)
 
-    def own_calibrations(self) -> list[dict[str, Any]]:
+    def own_calibrations(self) -> list[Calibration]:
         """Those that were made here, on this folder's labels, as against borrowed."""
-        return list(map(read_calibration, filter(kept_calibrations.is_own, self.calibration_files())))
+        return list(map(read_calibration, filter(is_own, self.calibration_files())))
 
     def calibration_files(self) -> list[Path]:
-        return kept_calibrations.files(self.path) if self.exists else []
+        return calibration_files(self.path) if self.exists else []
 
-    def calibrations(self) -> list[dict[str, Any]]:
+    def calibrations(self) -> list[Calibration]:
         return list(map(read_calibration, self.calibration_files()))
 
     def summary_columns(self, results: Results) -> list[str] | None:
@@ -245,8 +252,8 @@ class ResultsFolder:
         *,
         summary: object = None,
         measures: tuple[CheckSettings, Iterable[dict[str, Any]]] | None = None,
-        calibrations: Sequence[dict[str, Any]] = (),
-        borrowed: Sequence[dict[str, Any]] = (),
+        calibrations: Sequence[Calibration] = (),
+        borrowed: Sequence[Calibration] = (),
         redaction: Redaction | None = None,
         draws: Sequence[Draw] = (),
         cant_tell: Sequence[Entry] = (),
@@ -265,7 +272,7 @@ class ResultsFolder:
                     self._replace(results)
                 self._add(draws, cant_tell)
                 for made in calibrations or (None,):
-                    kept_calibrations.keep(self.path, made, borrowed, redaction)
+                    keep_calibrations(self.path, made, borrowed, redaction)
                 if measures is not None:
                     write_measures(self.path, *measures)
                 self._seen = self._state()

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Annotated, Any, get_args
+from typing import Annotated, get_args
 
 from judge_workbench.calibration.agreement import DEFAULT_EPSILON
 from judge_workbench.calibration.bias.probe_plan import DEFAULT_SIZE, ProbePlan
@@ -23,11 +23,12 @@ from judge_workbench.judging.judge import JudgingContext, LiveJudge
 from judge_workbench.labelling.sampling import best_source
 from judge_workbench.readers import Table, column_key
 from judge_workbench.records import Assessment, Judgement, Status
+from judge_workbench.records.calibration import Calibration
 from judge_workbench.records.slices import slices
 from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.rubrics import Trust
 from judge_workbench.rubrics.schema import Level
-from judge_workbench.store.redaction import shared
+from judge_workbench.store.calibrations import redacted
 from judge_workbench.workspace.assessments import assemble, results_with
 from judge_workbench.workspace.judges import JudgingPlan, make_calls, plan
 from judge_workbench.workspace.measuring import require_directed
@@ -75,7 +76,7 @@ class CalibrateOptions(Options):
 class Calibrating:
     """What `calibrate` found."""
 
-    records: list[dict[str, Any]]
+    records: list[Calibration]
     """One for each question, as they may be shared."""
     source: Source
     saved: Saved
@@ -92,12 +93,12 @@ def calibrate_judges(data: Table, options: CalibrateOptions) -> Calibrating | li
     results = results_with(source, asked, [each.assessment for each in done], done[-1].stopped)
     records = [each.record for each in done]
     saved = save(source, results, calibrations=records, with_text=not options.output.no_text)
-    return Calibrating(shared(records, saved.redaction), source, saved)
+    return Calibrating([redacted(each, saved.redaction) for each in records], source, saved)
 
 
 @dataclass(frozen=True, slots=True)
 class _Calibrated:
-    record: dict[str, Any]
+    record: Calibration
     assessment: Assessment
     stopped: str | None
 
@@ -149,7 +150,7 @@ def _calibrated(
         question.wording.digest if question.wording.construct else None,
         len({run.id for run in deciding.runs} - {run.id for run in ratings.runs}),
     )
-    record = calibration_record(study).to_dict()
+    record = calibration_record(study)
     assessment = _led_by_the_best(assessment, record, source, question)
     if source.out and len(assessment.verdicts) > 1:
         log.info(
@@ -214,14 +215,14 @@ def _questions(source: Source, options: CalibrateOptions) -> list[Question]:
 
 
 def _led_by_the_best(
-    assessment: Assessment, record: dict[str, Any], source: Source, question: Question
+    assessment: Assessment, record: Calibration, source: Source, question: Question
 ) -> Assessment:
     """Lead with the best judge: of those in `record`, and those whose earlier calibration still holds."""
     earlier = [
-        each
+        each.record
         for each in against_labels(source, [question])
-        if (each["rubric"], each["data"]["hash"]) == (record["rubric"], record["data"]["hash"])
-        and not each.get("labels_changed")
+        if (each.record.rubric, each.record.data.hash) == (record.rubric, record.data.hash)
+        and not each.labels_changed
     ]
     in_use = next((e.lead for e in (*source.stored, *source.carried) if e.name == question.name), None)
     return replace(assessment, lead=best_judge(assessment, [record, *earlier], in_use))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
-from judge_workbench.calibration.status import best_judge, speaks_for
+from judge_workbench.calibration.status import best_judge, is_about
 from judge_workbench.calls.costs import ModelForecast
 from judge_workbench.calls.runner import forecast_jobs
 from judge_workbench.errors import InputError, option, quoted
@@ -159,5 +159,5 @@ def _assessment(source: Source, planned: JudgingPlan, verdicts: list[Verdicts]) 
     found = assemble(source, question, verdicts, lead, keep_others=bool(source.stored))
     if len(names) < 2 or any(each.judge.follows_rubric for each in verdicts):
         return found
-    records = [each for each in source.named_calibrations or source.calibrations if speaks_for(each, found)]
+    records = [each for each in source.named_calibrations or source.calibrations if is_about(each, found)]
     return replace(found, lead=best_judge(replace(found, verdicts=verdicts), records, None))

@@ -326,7 +326,7 @@ def _question(
 
 def _calibrated_scale(source: Source, name: str, alone: bool, flag: str | None) -> Scale | None:
     """The scale and pass mark of the calibration named for this question, unless `--scale` says otherwise."""
-    own = [record for record in source.named_calibrations if alone or record["rubric"] == name]
-    scale = Scale.from_dict(own[0].get("run_scale") or own[0]["scale"]) if own else None
+    own = [record for record in source.named_calibrations if alone or record.rubric == name]
+    scale = (own[0].run_scale or own[0].scale) if own else None
     chosen = Scale.from_text(flag) if flag else scale
     return scale if scale and chosen and (chosen.kind, chosen.levels) == (scale.kind, scale.levels) else None

@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from judge_workbench.calibration.status import StoredCalibration
+from judge_workbench.records.calibration import Calibration
 from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.summary import Summary, summarise
 from judge_workbench.store import Results, ResultsFolder
-from judge_workbench.store.calibrations import supersedes
 from judge_workbench.store.page import PAGE, may_quote
 from judge_workbench.store.redaction import Redaction, redaction_of
 from judge_workbench.workspace.measuring import measure
 from judge_workbench.workspace.scored import scored
 from judge_workbench.workspace.source import Source
-
-Record = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +38,8 @@ def save(
     *,
     summary: Summary | None = None,
     measured: Measured | None = None,
-    calibrations: Sequence[Record] = (),
-    borrowed: Sequence[Record] = (),
+    calibrations: Sequence[Calibration] = (),
+    borrowed: Sequence[Calibration] = (),
     with_text: bool = True,
 ) -> Saved:
     """Write the results folder, if there is one. Partial results never replace complete ones."""
@@ -50,7 +48,7 @@ def save(
     redaction = redaction_of(results.dataset.runs, with_text=with_text)
     if out is None or (results.stopped and out.is_complete):
         return Saved(results, summary, measured, redaction, None)
-    kept = [e for e in source.calibrations if not any(supersedes(made, e) for made in calibrations)]
+    kept = [e for e in source.calibrations if not any(made.supersedes(e) for made in calibrations)]
     if calibrations:
         measured, summary = _renewed(source, out, results, [*calibrations, *kept])
     out.write(
@@ -67,7 +65,7 @@ def save(
 
 
 def _renewed(
-    source: Source, out: ResultsFolder, results: Results, calibrations: list[Record]
+    source: Source, out: ResultsFolder, results: Results, calibrations: list[Calibration]
 ) -> tuple[Measured | None, Summary | None]:
     """The checks and the summary that new calibrations outdate, where there were any."""
     by, remembered = out.summary_columns(results), source.remembered()
@@ -76,4 +74,6 @@ def _renewed(
     measured = measure(results.dataset.runs, remembered or out.measures()).with_verdicts(results.assessments)
     if by is None:
         return measured, None
-    return measured, summarise(scored(source, results, measured, calibrations), by)
+    return measured, summarise(
+        scored(source, results, measured, list(map(StoredCalibration, calibrations))), by
+    )

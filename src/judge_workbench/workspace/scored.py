@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-from judge_workbench.calibration.status import speaks_for, standing
+from judge_workbench.calibration.status import StoredCalibration, calibration_status, is_about
 from judge_workbench.errors import InputError
 from judge_workbench.labelling.sampling import Sampling, best_source
 from judge_workbench.labelling.splits import tuned_on
 from judge_workbench.records import Assessment, Dataset, Label, Run
+from judge_workbench.records.calibration import Calibration
 from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.estimators import fit_estimator
 from judge_workbench.scoring.evidence import Evidence, without_judge
@@ -22,8 +22,6 @@ from judge_workbench.workspace.measuring import directed_rules, measure
 from judge_workbench.workspace.options import Options, PathLike
 from judge_workbench.workspace.questions import Question, labelled_questions, questions, with_label_scales
 from judge_workbench.workspace.source import Source, open_results
-
-Record = dict[str, Any]
 
 log = logging.getLogger("judge_workbench")
 
@@ -57,7 +55,10 @@ def redirected(source: Source, before: Scored, options: Options) -> tuple[Scored
 
 
 def scored(
-    source: Source, results: Results, measured: Measured, remembered: Sequence[Record] | None = None
+    source: Source,
+    results: Results,
+    measured: Measured,
+    remembered: Sequence[StoredCalibration] | None = None,
 ) -> Scored:
     """Match each rubric with its labels and calibration records: those named, or else the `remembered`."""
     dataset, named = results.dataset, source.named_calibrations
@@ -68,20 +69,18 @@ def scored(
     for assessment, question in zip(results.assessments, asked, strict=True):
         records = [_for(question, e) for e in _calibrations(assessment, len(asked) == 1, named, remembered)]
         stated = question.rubric.trust.stated if question.rubric else {}
-        status, calibrated = standing(records, assessment, stated, dataset.runs)
+        status, calibrated = calibration_status(records, assessment, stated, dataset.runs)
         labels, sampling = best_source(question.labels), question.sampling(dataset)
         unspent = _unspent(question, labels, sampling, dataset.runs)
         corrected = fit_estimator(assessment, dataset.runs, *unspent, calibrated)
         people = HumanLabels.of(dataset.runs, assessment, labels, sampling, question.rubric, question.steps)
-        fresh = not (calibrated and _made_on(calibrated[0], question, dataset))
+        fresh = not (calibrated and _made_on(calibrated.record, question, dataset))
         evidence[assessment.name] = Evidence.weigh(
-            dataset.runs, (status, calibrated), labels, corrected, people, fresh=fresh
+            dataset.runs, status, calibrated, labels, corrected, people, fresh=fresh
         )
     for record in named:
-        if len(asked) > 1 and not any(speaks_for(record, each) for each in results.assessments):
-            log.warning(
-                "The calibration for %s fits none of these rubrics, and is not used.", record["rubric"]
-            )
+        if len(asked) > 1 and not any(is_about(record, each) for each in results.assessments):
+            log.warning("The calibration for %s fits none of these rubrics, and is not used.", record.rubric)
     unjudged = [] if asked else _only_labelled(after)
     evidence |= {assessment.name: own for assessment, own in unjudged}
     return Scored(results, measured, evidence, source.draws, unjudged=[each for each, _ in unjudged])
@@ -101,12 +100,12 @@ def _only_labelled(source: Source) -> list[tuple[Assessment, Evidence]]:
     ]
 
 
-def _made_on(record: Record, question: Question, dataset: Dataset) -> bool:
+def _made_on(record: Calibration, question: Question, dataset: Dataset) -> bool:
     """Whether a calibration was made on these very labels, of these very runs."""
-    if not question.labels or record["data"].get("labels_hash") != question.labels_hash:
+    if not question.labels or record.data.labels_hash != question.labels_hash:
         return False
     ids = {each.id for each in best_source(question.labels)}
-    return bool(record["data"].get("hash") == runs_hash([run for run in dataset.runs if run.id in ids]))
+    return record.data.hash == runs_hash([run for run in dataset.runs if run.id in ids])
 
 
 def _unspent(
@@ -124,30 +123,30 @@ def _unspent(
 
 
 def _calibrations(
-    assessment: Assessment, alone: bool, named: Sequence[Record], remembered: Sequence[Record]
-) -> list[Record]:
-    own = [record for record in named if speaks_for(record, assessment)]
+    assessment: Assessment, alone: bool, named: Sequence[Calibration], remembered: Sequence[StoredCalibration]
+) -> list[StoredCalibration]:
+    own = [record for record in named if is_about(record, assessment)]
     # With one rubric there is no doubt what a calibration was meant for, even if it doesn't fit.
     own = own or (list(named) if alone else [])
-    return own or [record for record in remembered if speaks_for(record, assessment)]
+    return list(map(StoredCalibration, own)) or [e for e in remembered if is_about(e.record, assessment)]
 
 
-def _for(question: Question, record: Record) -> Record:
+def _for(question: Question, stored: StoredCalibration) -> StoredCalibration:
     """A recorded judge's fingerprint doesn't say what it was asked."""
     same = {None, *(digest for _, digest in question.binding.wordings[question.name])}
-    is_other = question.wording.construct and record.get("question_digest") not in same
-    return record | {"question_changed": True} if is_other else record
+    is_other = bool(question.wording.construct) and stored.record.question_digest not in same
+    return replace(stored, question_changed=is_other)
 
 
-def against_labels(source: Source, asked: list[Question]) -> list[Record]:
+def against_labels(source: Source, asked: list[Question]) -> list[StoredCalibration]:
     """The folder's calibrations. Those made in it no longer hold once the folder's labels change."""
     own = source.out.own_calibrations() if source.out and (source.stored or source.carried) else []
     outdated = [
         record
         for record in own
         for each in asked
-        if each.name == record["rubric"]
+        if each.name == record.rubric
         and (any(not label.carried for label in each.labels) or each.binding.left_behind(each.name))
-        and each.labels_hash != record["data"].get("labels_hash")
+        and each.labels_hash != record.data.labels_hash
     ]
-    return [each | {"labels_changed": True} if each in outdated else each for each in source.calibrations]
+    return [StoredCalibration(each, labels_changed=each in outdated) for each in source.calibrations]

@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 from judge_workbench import datasets
 from judge_workbench.errors import InputError, option, raise_problems, some
@@ -19,6 +18,7 @@ from judge_workbench.readers.apart import POOLED, name_key
 from judge_workbench.readers.data import paths_in
 from judge_workbench.readers.files import holds_results
 from judge_workbench.records import Assessment, Dataset, Draw, Judgement, Label, Status, Verdicts, digest
+from judge_workbench.records.calibration import Calibration
 from judge_workbench.records.draw import Stated
 from judge_workbench.records.label import Entry
 from judge_workbench.records.scale import with_definitions
@@ -65,9 +65,9 @@ class Source:
     """Those that earlier commands were given."""
     log: list[Entry] = field(default_factory=list)
     """What raters did, oldest first."""
-    calibrations: list[dict[str, Any]] = field(default_factory=list)
+    calibrations: list[Calibration] = field(default_factory=list)
     out: ResultsFolder | None = None
-    named_calibrations: list[dict[str, Any]] = field(default_factory=list)
+    named_calibrations: list[Calibration] = field(default_factory=list)
     """Those given with `--calibration`, as against those in a folder."""
     origin: ResultsFolder | None = None
     """The results folder that DATA is, wherever the results go."""

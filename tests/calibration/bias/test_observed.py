@@ -14,7 +14,6 @@ from judge_workbench.judging.combine import over_orders, over_repeats
 from judge_workbench.records import (
     BINARY,
     PAIRWISE,
-    Estimate,
     JudgeInfo,
     Judgement,
     Label,
@@ -214,7 +213,7 @@ def test_any_data_gives_plain_results(text, seed):
     ]
     found = bias_tests(build_ratings(labels, runs, scale), answers(judge), others, probes=None, tolerances={})
     assert is_plain(found.to_dict())
-    assert "secret" not in json.dumps(found, default=Estimate.to_dict, allow_nan=False)
+    assert "secret" not in json.dumps(found.to_dict(), allow_nan=False)
     for test in found.by_name.values():
         assert (test.needs is not None) == (test.status in ("inconclusive", "not-testable"))
 

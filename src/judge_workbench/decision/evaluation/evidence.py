@@ -370,10 +370,12 @@ def judge_of(scored: Scored, assessment: Assessment) -> dict[str, Any]:
 
 def _calibration(evidence: Evidence) -> dict[str, Any]:
     about = evidence.status.to_dict().get("calibrated", {})
-    record, judge = evidence.calibrated or ({}, {})
-    agreement = judge.get("agreement", {})
-    figures = {name: agreement.get(name) for name in ("accuracy", "kappa")}
-    figures |= {name: (agreement.get("pass_fail") or {}).get(name) for name in ("pass_recall", "fail_recall")}
+    figures, sources = {}, {}
+    if calibrated := evidence.calibrated:
+        agreement, sources = calibrated.judge.agreement, calibrated.record.humans.sources
+        sides = agreement.pass_fail
+        figures = {"accuracy": agreement.accuracy, "kappa": agreement.kappa}
+        figures |= {"pass_recall": sides.pass_recall, "fail_recall": sides.fail_recall}
     lists = {
         "Changed since": about.get("changed"),
         "Revoked": [str(evidence.drift)] if evidence.drift else None,
@@ -387,8 +389,8 @@ def _calibration(evidence: Evidence) -> dict[str, Any]:
         "status": evidence.trust,
         "date": about.get("date"),
         "data": about.get("data"),
-        "labelled_by": record.get("humans", {}).get("sources", {}),
-        "agreement": {name: each for name, each in figures.items() if each},
+        "labelled_by": sources,
+        "agreement": {name: each.to_dict() for name, each in figures.items()},
         "remarks": [
             *about.get("reasons", ()),
             *(f"{lead}: {'; '.join(own)}." for lead, own in lists.items() if own),

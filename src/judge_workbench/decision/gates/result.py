@@ -7,6 +7,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field
 
+from judge_workbench.calibration.status import CalibrationState
 from judge_workbench.decision.policy import Gate, PolicySummary
 from judge_workbench.decision.suites import SuiteCounts
 from judge_workbench.errors import counted
@@ -15,7 +16,6 @@ from judge_workbench.records.dataset import DataDescription
 from judge_workbench.records.estimate import Decision
 from judge_workbench.records.record import Omitted, Record
 from judge_workbench.scoring.comparison.record import PairingSummary
-from judge_workbench.scoring.evidence import Trust
 
 FORMAT = 1
 WORST_FIRST = (Decision.FAIL, Decision.INCONCLUSIVE, Decision.PASS)
@@ -145,7 +145,7 @@ class RubricSupport(Record):
     """Why a gate may rest on a rubric's verdicts."""
 
     rubric: str
-    calibration: Trust
+    calibration: CalibrationState
     basis: Literal["calibration", "labels", "error rates"] | None
     """`None` where it may not."""
 

@@ -1,4 +1,4 @@
-"""A calibration's evidence, for the engineer."""
+"""A calibration on a folder's page: a card with the verdict, and sections with the evidence."""
 
 from dataclasses import dataclass
 
@@ -6,23 +6,25 @@ from judge_workbench.analysis import plots
 from judge_workbench.analysis.cases import Cases
 from judge_workbench.calls.costs import dollars
 from judge_workbench.errors import counted, cut, some
-from judge_workbench.records import Scale
 from judge_workbench.records.bias import bias_title
-from judge_workbench.records.calibration import Calibration
-from judge_workbench.records.dataset import DataDescription
-from judge_workbench.records.verdict import UNNAMED
+from judge_workbench.records.calibration import WORST_FIRST, Calibration, JudgeCalibration, RaterAgreement
 from judge_workbench.report.blocks import Block, Table, Text, number
 from judge_workbench.report.calibration import (
-    best_first,
-    decision_blocks,
-    evidence_by_topic,
+    MOST_CLASSES_SHOWN,
+    JudgeEvidence,
+    against_requirements,
+    cheapest_of,
+    decision_line,
     heading,
     not_testable,
-    origin_blocks,
+    on_rubric,
     ranking_blocks,
     rater_blocks,
+    reason_lines,
+    sampling_blocks,
     side_by_side,
     still_useful,
+    tuned_on_blocks,
 )
 from judge_workbench.report.common import VERDICT_TONES, changed_requirements
 from judge_workbench.report.page.parts import (
@@ -31,7 +33,6 @@ from judge_workbench.report.page.parts import (
     Fold,
     Heading,
     Part,
-    Record,
     Section,
     Tile,
     credit,
@@ -40,24 +41,27 @@ from judge_workbench.report.page.parts import (
     toned,
     without,
 )
-from judge_workbench.report.page.plot_tables import (
-    bias_table,
-    binned_table,
-    ceiling_table,
-    probability_figures,
-    reliability_table,
-)
+from judge_workbench.report.page.plot_tables import bias_table, binned_table, ceiling_table, reliability_table
 from judge_workbench.report.steps import level_blocks
-from judge_workbench.report.tuning import tuned_on_blocks
+
+_FEWEST_TILES = 3
+_MOST_NAMED = 2
+_MOST_REASONS = 3
+_MOST_RATERS = 4
+_LONGEST_RATER = 30
+_MOST_PICTURED = 6
+_REASONS_IN_SIGHT = 2
 
 
 @dataclass(frozen=True)
-class Standing:
-    record: Record
+class FolderCalibration:
+    """A stored calibration, held against the folder's judges and labels as they are."""
+
+    record: Calibration
     changed: dict[str, list[str]]
     """For each of its judges that the folder has, what has changed since: nothing, if it is current."""
     lead: str | None
-    """The judge that makes the folder's number, where it has one."""
+    """The judge that makes the folder's score, where it has one."""
     on_these_labels: bool
     cases: Cases | None
     """The labelled items, if they are the ones that it was made on."""
@@ -66,280 +70,225 @@ class Standing:
     def stale(self) -> dict[str, list[str]]:
         return {name: changes for name, changes in self.changed.items() if changes}
 
-    def current(self) -> Record | None:
-        """The record without the judges that it no longer speaks for, so that no verdict of theirs shows."""
+    def current(self) -> Calibration | None:
+        """The record without its stale or absent judges, so that no verdict of theirs shows."""
         names = self.changed.keys() - self.stale.keys()
-        record, ranking = self.record, self.record["ranking"]
-        judges = [each for each in record["judges"] if each["name"] in names]
-        ranked = [each for each in ranking["judges"] if each["name"] in names]
-        return record | {"judges": judges, "ranking": ranking | {"judges": ranked}} if judges else None
+        return self.record.only(names) if names else None
 
 
-_FEWEST_TILES = 3
-_MOST_NAMED = 2
-_MOST_REASONS = 3
-_MOST_RATERS = 4
-_LONGEST_RATER = 30
-
-
-def featured(record: Record, lead: str | None) -> Record:
-    """The judge that makes the folder's number; or else the best trusted one; or else the best."""
-    return min(best_first(record), key=lambda judge: (judge["name"] != lead, judge["verdict"] != "trusted"))
-
-
-def on_rubric(record: Record) -> str:
-    return "" if record["rubric"] == UNNAMED else f" on {record['rubric']}"
-
-
-def calibration_card(record: Record, standing: Standing) -> Card:
-    judge = featured(record, standing.lead)
-    decision, *reasons = decision_blocks(
-        judge | {"untested": [], "suspected": []}, record["rubric"], record["level"]
-    )
-    assert isinstance(decision, Text)
-    agreement = evidence_by_topic(judge, record, brief=True)["agreement"]
-    origin, raters = origin_blocks(record), rater_blocks(record["humans"])
-    doubts = origin if record.get("sampling", {}).get("kind") == "unknown" else toned(origin, "warning")
-    elsewhere = f"It was made on {record['date']}, on other labels than this folder's."
-    if reasons_in_full(judge, record):
-        more = counted(len(judge["reasons"]) - _MOST_REASONS, "more reason")
+def calibration_card(record: Calibration, held: FolderCalibration) -> Card:
+    """The verdict, and what it does and doesn't show."""
+    judge = _featured(record, held.lead)
+    decision, reasons = decision_line(judge, record, with_open_tests=False), reason_lines(judge)
+    sampling, raters = sampling_blocks(record), rater_blocks(record.humans)
+    doubts = sampling if record.sampling.kind == "unknown" else toned(sampling, "warning")
+    elsewhere = f"It was made on {record.date}, on other labels than this folder's."
+    if len(judge.reasons) > _MOST_REASONS:
+        more = counted(len(judge.reasons) - _MOST_REASONS, "more reason")
         reasons = [*reasons[:_MOST_REASONS], Text(f"The evidence below has {more}, and what to do next.")]
-    several = len(record["judges"]) > 1
+    several = len(record.judges) > 1
     return Card(
         _choice(record) if several else decision,
-        _tiles(agreement),
+        _tiles(judge, record),
         [
-            *[Text(f"{_why(judge, standing)}:", "quiet"), decision] * several,
+            *[Text(f"{_why_featured(judge, held.lead)}:", "quiet"), decision] * several,
             *reasons,
-            *changed_requirements(record["trust"]["overrides"]),
+            *changed_requirements(record.trust.overrides),
         ],
         estimates=[
             Text("How well a judge agrees with the labels, on runs like these."),
             Text(f"{heading(record).text}."),
-            *without(origin, doubts),
+            *without(sampling, doubts),
         ],
-        labelled=[
-            *_who_labelled(record["humans"]),
-            raters[0],
-            *credit(DataDescription.model_validate(record["data"], extra="ignore")),
-        ],
+        labelled=[*_who_labelled(record.humans), raters[0], *credit(record.data)],
         unknown=[
-            *[Text(elsewhere, "warning")] * (not standing.on_these_labels),
+            *[Text(elsewhere, "warning")] * (not held.on_these_labels),
             *_open_biases(judge),
             *doubts,
-            *toned(agreement, "warning"),
+            *toned(JudgeEvidence.of(judge, record, brief=True).agreement, "warning"),
             *toned(raters, "warning"),
             *tuned_on_blocks(record),
-            *left_out(DataDescription.model_validate(record["data"], extra="ignore")),
+            *left_out(record.data),
             Text("How it does on runs of another kind."),
         ],
     )
 
 
-def stale_card(standing: Standing) -> Card:
-    record, names = standing.record, list(standing.stale)
-    changed = "; ".join(dict.fromkeys(each for changes in standing.stale.values() for each in changes))
-    origin = f"the calibration of {record['date']} on {record['data']['name']}"
+def stale_card(held: FolderCalibration) -> Card:
+    record = held.record
+    changed = "; ".join(dict.fromkeys(each for changes in held.stale.values() for each in changes))
+    origin = f"the calibration of {record.date} on {record.data.name}"
     line = f"Since {origin}, this has changed: {changed}. Its verdict no longer holds, and isn't shown."
-    headline = Text(f"STALE  The calibration of {some(names, 3)}{on_rubric(record)}", "warning")
+    headline = Text(f"STALE  The calibration of {some(list(held.stale), 3)}{on_rubric(record)}", "warning")
     return Card(headline, lines=[Text(line), Text("Next: `judge calibrate` on this folder.")])
 
 
-def _why(judge: Record, standing: Standing) -> str:
-    if judge["name"] == standing.lead:
+def _featured(record: Calibration, lead: str | None) -> JudgeCalibration:
+    """The judge that makes the folder's score; or else the best trusted one; or else the best."""
+    return min(record.best_first, key=lambda judge: (judge.name != lead, judge.verdict != "trusted"))
+
+
+def _why_featured(judge: JudgeCalibration, lead: str | None) -> str:
+    if judge.name == lead:
         return "The judge behind the score"
-    return "The best that is trusted" if judge["verdict"] == "trusted" else "The best of them"
+    return "The best that is trusted" if judge.verdict == "trusted" else "The best of them"
 
 
-def reasons_in_full(judge: Record, record: Record) -> list[Block]:
-    """Those that the card has no room for, with the rest."""
-    lines = decision_blocks(judge, record["rubric"], record["level"])[1:]
-    return lines if len(judge["reasons"]) > _MOST_REASONS else []
-
-
-def _choice(record: Record) -> Text:
-    verdicts = [judge["verdict"] for judge in record["judges"]]
-    best = next(each for each in ("trusted", "inconclusive", "untrusted") if each in verdicts)
-    trusted = [judge for judge in record["judges"] if judge["verdict"] == "trusted"]
+def _choice(record: Calibration) -> Text:
+    verdicts = [judge.verdict for judge in record.judges]
+    trusted = [judge for judge in record.judges if judge.verdict == "trusted"]
     count = f"{len(trusted):,}" if trusted else "None"
     line = f"{count} of the {len(verdicts):,} judges {'are' if len(trusted) > 1 else 'is'} trusted"
     line += on_rubric(record)
     if not trusted and (undecided := verdicts.count("inconclusive")):
         line += f"; {undecided:,} {'are' if undecided > 1 else 'is'} inconclusive"
     if 0 < len(trusted) <= _MOST_NAMED:
-        line += f": {' and '.join(judge['name'] for judge in trusted)}"
-    if len(trusted) > 1 and all(judge["cost_per_1000"] is not None for judge in trusted):
-        line += f". The cheapest of these is {min(trusted, key=lambda judge: judge['cost_per_1000'])['name']}"
-    return Text(f"{line}.", VERDICT_TONES[best])
+        line += f": {' and '.join(judge.name for judge in trusted)}"
+    return Text(f"{line}{cheapest_of(trusted)}.", VERDICT_TONES[max(verdicts, key=WORST_FIRST.index)])
 
 
-def _who_labelled(humans: Record) -> list[Block]:
+def _who_labelled(humans: RaterAgreement) -> list[Block]:
     """One name may stand for a whole team."""
-    names = [cut(each["name"], _LONGEST_RATER) for each in humans["by_rater"][:_MOST_RATERS]]
-    others = " and others" * (humans["raters"] > len(names))
-    return not_people(humans["sources"]) or [Text(f"People, recorded as {', '.join(names)}{others}.")]
+    names = [cut(each.name, _LONGEST_RATER) for each in humans.by_rater[:_MOST_RATERS]]
+    others = " and others" * (humans.raters > len(names))
+    return not_people(humans.sources) or [Text(f"People, recorded as {', '.join(names)}{others}.")]
 
 
-def _tiles(agreement: list[Block]) -> list[Tile]:
+def _tiles(judge: JudgeCalibration, record: Calibration) -> list[Tile]:
     """The figures that the verdict rests on, and then the most telling of the rest."""
-    rows = next(each for each in agreement if isinstance(each, Table)).rows
-    rows = sorted(rows, key=lambda row: not row[3])[: max(_FEWEST_TILES, sum(bool(row[3]) for row in rows))]
-    return [
-        Tile(name, figure, "; ".join([f"n = {n}"] * bool(n) + [f"needs {needs}"] * bool(needs)))
-        for name, figure, n, needs in rows
-    ]
+    figures = against_requirements(judge, record.scale)
+    required, others = [each for each in figures if each[1]], [each for each in figures if not each[1]]
+    tiles = []
+    for each, needs in [*required, *others][: max(_FEWEST_TILES, len(required))]:
+        notes = [f"n = {each.count}"] * bool(each.count) + [f"needs {needs}"] * bool(needs)
+        tiles.append(Tile(each.title, each.shown(), "; ".join(notes)))
+    return tiles
 
 
-def _open_biases(judge: Record) -> list[Block]:
-    untested = [name for name in judge["untested"] if name not in judge["suspected"]]
-    groups = {"Bias is suspected, and not proven": judge["suspected"], "Bias is not ruled out": untested}
+def _open_biases(judge: JudgeCalibration) -> list[Block]:
+    untested = [name for name in judge.untested if name not in judge.suspected]
+    groups = {"Bias is suspected, and not proven": judge.suspected, "Bias is not ruled out": untested}
     return [
         Text(f"{words}: {', '.join(map(bias_title, names))}.") for words, names in groups.items() if names
     ]
 
 
-_MOST_PICTURED = 6
-_REASONS_IN_SIGHT = 2
-
-
-def calibration_sections(record: Record, standing: Standing) -> list[Section]:
-    judges, first = best_first(record), featured(record, standing.lead)
-    on = on_rubric(record) + ", for steps" * (record["level"] == "step")
-    levels = level_blocks(record, judges)
+def calibration_sections(record: Calibration, held: FolderCalibration) -> list[Section]:
+    """The evidence, with its plots."""
+    first, on = _featured(record, held.lead), on_rubric(record, with_level=True)
     # With a lead, the page has the corrected figure already.
-    advice = [] if standing.lead else still_useful(record)
-    labels: list[Part] = [*advice, *rater_blocks(record["humans"])[1:]]
+    labels: list[Part] = [*([] if held.lead else still_useful(record)), *rater_blocks(record.humans)[1:]]
     ending: list[Part] = [Heading("More on the labels"), *labels] if labels else []
-    reasons = reasons_in_full(first, record)
-    if len(judges) == 1:
-        return [
-            Section(
-                f"Evidence on {first['name']}{on}",
-                [*reasons, *levels, *_alone(first, record, standing), *ending],
-            )
-        ]
-    others = [judge for judge in judges if judge is not first]
+    # The card has the reasons, unless they are too many for it.
+    reasons = reason_lines(first) if len(first.reasons) > _MOST_REASONS else []
+    title, levels = f"Evidence on {first.name}{on}", level_blocks(record)
+    if len(record.judges) == 1:
+        return [Section(title, [*reasons, *levels, *_alone(first, record, held.cases), *ending])]
+    others = [judge for judge in record.best_first if judge is not first]
     folds: list[Part] = [
-        _fold(judge, record, standing, pictured=at < _MOST_PICTURED - 1) for at, judge in enumerate(others)
+        _fold(judge, record, held.cases, pictured=at < _MOST_PICTURED - 1) for at, judge in enumerate(others)
     ]
     if len(others) >= _MOST_PICTURED:
         folds.append(Text(f"The first {_MOST_PICTURED - 1} have plots; `jw.analyse` draws any.", "quiet"))
-    own = [*reasons, *_brief(first, record, standing, pictured=True), *ending]
+    absent = len(held.record.judges) - len(record.judges)
     return [
-        Section(f"The judges side by side{on}", [*levels, *_overview(record, judges, standing)]),
-        Section(f"Evidence on {first['name']}{on}", own),
+        Section(f"The judges side by side{on}", [*levels, *_overview(record, absent)]),
+        Section(title, [*reasons, *_brief(first, record, held.cases, pictured=True), *ending]),
         Section(f"The other judges{on}", folds),
     ]
 
 
-def _yardsticks(record: Record) -> Heading:
-    ceiling = "the human ceiling" if set(record["humans"]["sources"]) == {"human"} else "another rater"
+def _baselines(record: Calibration) -> Heading:
+    ceiling = "the human ceiling" if set(record.humans.sources) == {"human"} else "another rater"
     return Heading(f"Against {ceiling} and the trivial judges")
 
 
-def _overview(record: Record, judges: list[Record], standing: Standing) -> list[Part]:
-    absent = len(standing.record["judges"]) - len(judges)
+def _overview(record: Calibration, absent: int) -> list[Part]:
+    judges = record.best_first
     note = f"The calibration compared {absent:,} more, now stale or not here. The best may be among those."
     return [
-        _yardsticks(record),
-        *ranking_blocks(record)[1:],
+        _baselines(record),
+        *ranking_blocks(record),
         *[Text(note, "quiet")] * bool(absent),
-        Drawing(plots.ceiling.of(Calibration.from_dict(record)), figures=ceiling_table(judges)),
+        Drawing(plots.ceiling.of(record), figures=ceiling_table(judges)),
         Heading("Agreement with the labels"),
-        Drawing(
-            plots.recall.of(Calibration.from_dict(record)),
-            figures=[side_by_side(judges, Scale.from_dict(record["scale"]))],
-        ),
+        Drawing(plots.recall.of(record), figures=[side_by_side(record)]),
         Heading("Bias"),
-        Drawing(plots.bias.of(Calibration.from_dict(record)), figures=bias_table(judges)),
+        Drawing(plots.bias.of(record), figures=bias_table(judges)),
         *not_testable(judges),
         Heading("Agreement against cost"),
-        Drawing(plots.cost.of(Calibration.from_dict(record))),
+        Drawing(plots.cost.of(record)),
     ]
 
 
-def _alone(judge: Record, record: Record, standing: Standing) -> list[Part]:
-    topics = evidence_by_topic(judge, record, brief=False)
-    cost = judge["cost_per_1000"]
+def _alone(judge: JudgeCalibration, record: Calibration, cases: Cases | None) -> list[Part]:
+    evidence, cost = JudgeEvidence.of(judge, record, brief=False), judge.cost_per_1000
     return [
         Heading("Agreement with the labels"),
-        *topics["agreement"],
+        *evidence.agreement,
         Heading("Where it differs from the labels"),
-        _confusion(judge, record, standing, topics["confusion"]),
-        _yardsticks(record),
-        Drawing(
-            plots.ceiling.of(Calibration.from_dict(record)),
-            figures=[*ranking_blocks(record)[1:], *ceiling_table([judge])],
-        ),
-        *topics["yardsticks"],
+        _confusion(judge, record, cases, evidence.confusion),
+        _baselines(record),
+        Drawing(plots.ceiling.of(record), figures=[*ranking_blocks(record), *ceiling_table([judge])]),
+        *evidence.baselines,
         Heading("Bias"),
-        Drawing(
-            plots.bias.of(Calibration.from_dict(record), judge=judge["name"]),
-            [each for each in topics["bias"] if isinstance(each, Table)],
-        ),
-        *(each for each in topics["bias"] if isinstance(each, Text)),
+        Drawing(plots.bias.of(record, judge=judge.name), [e for e in evidence.bias if isinstance(e, Table)]),
+        *(each for each in evidence.bias if isinstance(each, Text)),
         *not_testable([judge]),
-        *_reliability(judge, record, standing),
+        *_reliability(judge, record, cases),
         Heading("Agreement against cost"),
-        Drawing(plots.cost.of(Calibration.from_dict(record))),
+        Drawing(plots.cost.of(record)),
         *([] if cost is None else [Text(f"Judging 1,000 runs costs {dollars(cost)}.")]),
-        *_slices(judge, record, topics, pictured=True),
+        *_slices(judge, record, evidence, pictured=True),
     ]
 
 
-def _fold(judge: Record, record: Record, standing: Standing, pictured: bool) -> Fold:
-    decision, *reasons = decision_blocks(judge, record["rubric"], record["level"])
-    assert isinstance(decision, Text)
-    gist = judge["reasons"][:_REASONS_IN_SIGHT]
-    return Fold(decision, [*reasons[len(gist) :], *_brief(judge, record, standing, pictured)], gist)
+def _fold(judge: JudgeCalibration, record: Calibration, cases: Cases | None, pictured: bool) -> Fold:
+    gist = judge.reasons[:_REASONS_IN_SIGHT]
+    parts = [*reason_lines(judge)[len(gist) :], *_brief(judge, record, cases, pictured)]
+    return Fold(decision_line(judge, record), parts, gist)
 
 
-def _brief(judge: Record, record: Record, standing: Standing, pictured: bool) -> list[Part]:
-    topics = evidence_by_topic(judge, record, brief=True)
-    confusion = _confusion(judge, record, standing, topics["confusion"])
+def _brief(judge: JudgeCalibration, record: Calibration, cases: Cases | None, pictured: bool) -> list[Part]:
+    evidence = JudgeEvidence.of(judge, record, brief=True)
+    confusion = _confusion(judge, record, cases, evidence.confusion)
     return [
-        *topics["agreement"],
-        *topics["yardsticks"],
+        *evidence.agreement,
+        *evidence.baselines,
         Heading("Where it differs from the labels"),
         *([confusion] if pictured else confusion.figures),
-        *[Heading("Bias")] * bool(topics["bias"]),
-        *topics["bias"],
-        *(_reliability(judge, record, standing) if pictured else []),
-        *_slices(judge, record, topics, pictured),
+        *[Heading("Bias")] * bool(evidence.bias),
+        *evidence.bias,
+        *(_reliability(judge, record, cases) if pictured else []),
+        *_slices(judge, record, evidence, pictured),
     ]
 
 
-def _confusion(judge: Record, record: Record, standing: Standing, printed: list[Block]) -> Drawing:
-    matrix = judge["agreement"].get("confusion")
-    is_whole = matrix and any(
-        isinstance(each, Table) and len(each.rows) == len(matrix["levels"]) for each in printed
-    )
-    binned = [] if is_whole else binned_table(judge, record, standing.cases)
-    return Drawing(
-        plots.confusion.of(Calibration.from_dict(record), judge=judge["name"], cases=standing.cases),
-        [*binned, *printed],
-    )
+def _confusion(
+    judge: JudgeCalibration, record: Calibration, cases: Cases | None, printed: list[Block]
+) -> Drawing:
+    matrix = judge.agreement.confusion
+    is_printed = matrix and len(matrix.levels) <= MOST_CLASSES_SHOWN
+    binned = [] if is_printed else binned_table(judge, record, cases)
+    return Drawing(plots.confusion.of(record, judge=judge.name, cases=cases), [*binned, *printed])
 
 
-def _reliability(judge: Record, record: Record, standing: Standing) -> list[Part]:
-    titles = {"calibration_error": "calibration error", "brier": "Brier score", "auroc": "AUROC"}
-    rows = [[titles[name], number(each)] for name, each in probability_figures(judge).items()]
-    figures = [*reliability_table(judge["name"], standing.cases), *[Table(["", ""], rows)] * bool(rows)]
+def _reliability(judge: JudgeCalibration, record: Calibration, cases: Cases | None) -> list[Part]:
+    sides = judge.agreement.pass_fail
+    scores = {"calibration error": sides.calibration_error, "Brier score": sides.brier, "AUROC": sides.auroc}
+    rows = [[title, number(each)] for title, each in scores.items() if each]
+    figures = [*reliability_table(judge.name, cases), *[Table(["", ""], rows)] * bool(rows)]
     return [
         Heading("Its probabilities"),
-        Drawing(
-            plots.reliability.of(Calibration.from_dict(record), judge=judge["name"], cases=standing.cases),
-            figures,
-        ),
+        Drawing(plots.reliability.of(record, judge=judge.name, cases=cases), figures),
     ]
 
 
-def _slices(judge: Record, record: Record, topics: dict[str, list[Block]], pictured: bool) -> list[Part]:
+def _slices(
+    judge: JudgeCalibration, record: Calibration, evidence: JudgeEvidence, pictured: bool
+) -> list[Part]:
     parts: list[Part] = []
-    for column in judge["slices"]:
-        drawing = Drawing(
-            plots.agreement_slices.of(Calibration.from_dict(record), judge=judge["name"], column=column),
-            topics[f"by {column}"],
-        )
-        parts += [Heading(f"By {column}"), *([drawing] if pictured else drawing.figures)]
+    for column, table in evidence.slices.items():
+        drawing = Drawing(plots.agreement_slices.of(record, judge=judge.name, column=column), table)
+        parts += [Heading(f"By {column}"), *([drawing] if pictured else table)]
     return parts

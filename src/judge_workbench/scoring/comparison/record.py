@@ -5,12 +5,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
+from judge_workbench.calibration.status import CalibrationState
 from judge_workbench.metrics.metric import Unit
 from judge_workbench.records import Estimate
 from judge_workbench.records.dataset import DataDescription
 from judge_workbench.records.record import Omitted, Record
 from judge_workbench.records.scale import Direction
-from judge_workbench.scoring.evidence import Trust
 
 Outcome = Literal["better", "worse", "higher", "lower", "not settled"]
 """Of one metric. It is `higher` or `lower` where neither way is known to be better."""
@@ -35,7 +35,7 @@ class SideRubric(Record):
     judge: str | None
     """`None` where there are only labels."""
     fingerprint: str
-    calibration: Trust
+    calibration: CalibrationState
     corrected: SideCorrection | None
 
     @property

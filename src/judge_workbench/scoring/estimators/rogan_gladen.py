@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from judge_workbench.calibration.ratings import passing
 from judge_workbench.calibration.status import Calibrated
@@ -67,17 +66,12 @@ class RoganGladen(Estimator):
             sources, origin, unless_asked = ratings.sources, ErrorRateSource(sampling="by-label"), None
         elif not given.calibrated:
             return None
-        elif why := _why_not_carried(given.calibrated):
-            return None if ratings else NoEstimator(key=given.key, reason=why)
+        elif isinstance(carried := _carried_rates(given.calibrated), str):
+            return None if ratings else NoEstimator(key=given.key, reason=carried)
         else:
-            record, judge = given.calibrated
-            rates, sources = (
-                TypeAdapter(ErrorRates).validate_python(judge["error_rates"]),
-                record["humans"]["sources"],
-            )
-            origin = ErrorRateSource(
-                sampling=record["sampling"]["kind"], date=record["date"], data=record["data"]["name"]
-            )
+            record = given.calibrated.record
+            rates, sources = carried, record.humans.sources
+            origin = ErrorRateSource(sampling=record.sampling.kind, date=record.date, data=record.data.name)
             lack = given.why_no_sample if ratings else _UNLABELLED
             unless_asked = NoEstimator(key=given.key, reason=lack + _ON_REQUEST)
         return cls(
@@ -115,11 +109,11 @@ class RoganGladen(Estimator):
         )
 
 
-def _why_not_carried(calibrated: Calibrated) -> str | None:
-    record, judge = calibrated
-    sampling = record.get("sampling", {}).get("kind")
-    if record.get("level", "run") != "run":
-        return f"the calibration has error rates on {record['level']}s, and none on whole runs"
-    if sampling is None or not judge.get("error_rates"):
+def _carried_rates(calibrated: Calibrated) -> ErrorRates | str:
+    """The calibration's error rates, or why they can't be carried."""
+    record, rates = calibrated.record, calibrated.judge.error_rates
+    if record.level != "run":
+        return f"the calibration has error rates on {record.level}s, and none on whole runs"
+    if rates is None:
         return "the calibration holds no error rates: calibrate again"
-    return _UNKNOWN_IN_CALIBRATION if sampling == "unknown" else None
+    return _UNKNOWN_IN_CALIBRATION if record.sampling.kind == "unknown" else rates
