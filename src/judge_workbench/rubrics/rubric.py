@@ -159,7 +159,7 @@ class Rubric:
 
         Examples:
             >>> jw.Rubric.load("relevance").scale.levels
-            (1, 2, 3, 4, 5)
+            (1, 2, 3, 4)
         """
         return find_rubric(name_or_path)
 
