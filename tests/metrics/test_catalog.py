@@ -8,7 +8,7 @@ import judge_workbench as jw
 from judge_workbench import datasets
 from judge_workbench.metrics import catalog
 from judge_workbench.metrics.catalog import FAMILIES, METRICS, availability, estimates, measure
-from judge_workbench.metrics.metric import declared_name
+from judge_workbench.records import MetricKey
 from judge_workbench.records.rules import Rules
 from judge_workbench.records.run import RUN_FIELDS
 from tests.support.calls import call, conversation
@@ -29,7 +29,10 @@ def test_names_are_unique_and_every_metric_is_fully_declared():
 
 def test_the_starter_data_exercises_the_metrics_and_each_has_an_interval_or_a_reason():
     found = [(name, each) for part in PARTS for name, each in jw.score(part).metrics.items()]
-    assert set(METRICS) - {declared_name(name) for name, _ in found} == NEED_MORE_THAN_THE_STARTER_RUNS
+    assert (
+        set(METRICS) - {MetricKey.parse(name).declared for name, _ in found}
+        == NEED_MORE_THAN_THE_STARTER_RUNS
+    )
     for name, each in found:
         assert each.reason or (each.low <= each.value <= each.high and each.n and each.method), name
 
@@ -39,7 +42,7 @@ def test_a_metric_that_is_said_to_lack_a_field_gives_nothing(part):
     runs = datasets.load(part).runs[:6]
     for field in (name for name in RUN_FIELDS[1:] if getattr(runs[0], name) is not None):
         without = [replace(run, **{field: None}) for run in runs]
-        ran = set(map(declared_name, estimates(measure(without, Rules()))))
+        ran = {MetricKey.parse(key).declared for key in estimates(measure(without, Rules()))}
         assert not ran & {each.metric.name for each in availability(without) if each.missing}, field
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from judge_workbench.metrics.readings import Reading, Readings
-from judge_workbench.records import Estimate, MetricKey, Run
+from judge_workbench.records import Estimate, Run
 from judge_workbench.records.rules import Rules
 from judge_workbench.records.scale import Direction
 
@@ -45,8 +45,3 @@ class Family:
     """Every reading that one run's fields allow. A name that starts with `_` serves only a summary."""
     finish: Callable[[Readings], None] = lambda readings: None
     """Settles the readings that depend on the other runs, before any slicing."""
-
-
-def declared_name(key: str) -> str:
-    """The metric that an estimate belongs to: `pass^k` for `pass^3.gap`."""
-    return MetricKey.parse(key).declared
