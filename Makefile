@@ -26,6 +26,7 @@ site: .venv-lint/has-lint
 docs: .venv/has-package .venv-lint/has-lint
 	$(BIN)/judge metrics --markdown > docs/reference/metrics.md
 	$(BIN)/typer judge_workbench.cli utils docs --name judge --title Commands > docs/reference/commands.md
+	$(BIN)/judge validate --schema > src/judge_workbench/decision/evaluation/evaluation.schema.json
 	$(LINT)/python tools/python_reference.py > docs/reference/python.md
 
 $(BIN)/pip $(LINT)/pip: %/bin/pip:

@@ -147,6 +147,23 @@ def test_reviews_last_and_history_shows_what_came_back(collect):
     )
 
 
+def test_a_rewrite_keeps_keys_of_the_users_own_and_their_order(collect):
+    def edited(data):
+        if isinstance(data, list):
+            return list(map(edited, data))
+        if not isinstance(data, dict):
+            return data
+        return {"mine \ud83d": None} | {key: edited(data[key]) for key in reversed(data)}
+
+    collect("v1", version("v1", a=False))
+    held = json.dumps(edited(corpus()))
+    CORPUS.write_text(held)
+    collect("v2", version("v2", b=True))
+    after = corpus()
+    after["collections"].pop()
+    assert json.dumps(after) == held
+
+
 def test_a_task_passes_only_when_what_failed_was_checked_again(collect):
     collect("v1", [run | {"judge": "fail"} for run in version("v1", a=True)])
     assert collect("v2", version("v2", a=True))["changes"] == {"not_rechecked": ["a"]}

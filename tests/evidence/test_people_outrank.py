@@ -10,10 +10,10 @@ import pytest
 
 import judge_workbench as jw
 from benchmarks import revocation
-from judge_workbench.api.validate import validate
 from judge_workbench.labelling.draws import new_draw
 from judge_workbench.records import MetricKey
 from judge_workbench.records.label import Entry, Label
+from judge_workbench.report.evaluation import validate_file
 from judge_workbench.scoring.people import HumanLabels
 from judge_workbench.workflows.label import open_rubric
 from tests.support.gates import decided, obstacles, status
@@ -42,7 +42,7 @@ def test_a_draw_revokes_the_calibration_wherever_trust_is_shown(spot_checked, ol
     compared = jw.compare(old, result)
     assert (compared.to_dict()["verdict"], "REVOKED" in str(compared)) == ("worse", True)
     jw.gate({"gates": [{"metric": "faithfulness", "min": 0.8}]}, result, out=tmp_path)
-    checked = validate(tmp_path, renew_page=False)
+    checked = validate_file(tmp_path, renew_page=False).to_dict()
     assert checked["valid"], checked["violations"]
     assert "labels of these runs revoke" in next(tmp_path.glob("evaluation*.html")).read_text()
 

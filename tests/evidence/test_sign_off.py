@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from judge_workbench.api.evaluation import write_evaluation
 from judge_workbench.decision.evaluation.validation import validate
+from judge_workbench.report.evaluation import write_evaluation
 from tests.support.reports import DAY, gated, runs, signed, signed_again
 
 REPORT = Path("out/evaluation.json")
@@ -22,7 +22,7 @@ def save(report):
 
 
 def rules(report):
-    return [each["rule"] for each in validate(report, date(2025, 6, 1))["violations"]]
+    return [each.rule for each in validate(report, date(2025, 6, 1)).violations]
 
 
 @pytest.fixture(scope="module")

@@ -3,8 +3,8 @@
 from datetime import date
 
 import judge_workbench as jw
+from judge_workbench.decision.evaluation.decision import Node
 from judge_workbench.decision.evaluation.document import decision_digest, digest_of
-from judge_workbench.decision.evaluation.node import Node
 from judge_workbench.decision.gates.decide import apply_policy
 from judge_workbench.decision.policy import read_policy
 
@@ -82,6 +82,6 @@ def signed(report):
 
 def signed_again(report):
     """With each sign-off on the decision as it now stands."""
-    for entry in Node(report)["decision"]["sign_off"].entries:
+    for entry in Node(report)["decision"]["sign_off"].objects:
         entry.value["decision_digest"] = decision_digest(report)
     return report

@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from judge_workbench.api.evaluation import write_evaluation
 from judge_workbench.api.results import ESTIMATE_COLUMNS, Result, ScoreResult, frame_of
 from judge_workbench.decision.gates.result import GateDecision, GateRecord, StatusCounts
 from judge_workbench.decision.policy import PolicySummary, read_policy
@@ -13,6 +12,7 @@ from judge_workbench.errors import InputError
 from judge_workbench.records.dataset import DataDescription
 from judge_workbench.records.estimate import Decision
 from judge_workbench.report.blocks import Block
+from judge_workbench.report.evaluation import write_evaluation
 from judge_workbench.report.gate import gate_blocks, write_gate_files
 from judge_workbench.workflows.gate import GateInput, output_folder, run_gate
 from judge_workbench.workspace.options import PathLike

@@ -40,9 +40,9 @@ INVALID = 1
 
 def _print_schema(asked: bool) -> None:
     if asked:
-        from judge_workbench.decision.evaluation.schema import SCHEMA
+        from judge_workbench.decision.evaluation.schema import json_schema
 
-        print(json.dumps(SCHEMA, indent=2))
+        print(json.dumps(json_schema(), indent=2))
         raise typer.Exit
 
 
@@ -58,12 +58,11 @@ def validate(
 ) -> None:
     """Check an evaluation report: its schema, and that its decision and its evidence agree."""
     with reporting(as_json):
-        from judge_workbench.api.validate import validate
-        from judge_workbench.report.evaluation import validation_blocks
+        from judge_workbench.report.evaluation import validate_file, validation_blocks
 
-        found = validate(report, page)
+        found = validate_file(report, renew_page=page)
         show(found, validation_blocks, as_json)
-    if not found["valid"]:
+    if not found.valid:
         raise typer.Exit(INVALID)
 
 

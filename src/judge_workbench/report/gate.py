@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from judge_workbench.decision.evaluation.schema import ReportedLimits
 from judge_workbench.decision.gates.result import (
     WORST_FIRST,
     GateDecision,
@@ -102,7 +103,7 @@ def _sample(gate: GateDecision, part: SliceDecision | None = None) -> str:
     return f"{said}, {counts.unscored:,} unscored" if counts.unscored else said
 
 
-def recorded(policy: Gate) -> list[tuple[str, str]]:
+def recorded(policy: Gate | ReportedLimits) -> list[tuple[str, str]]:
     """What the policy says beside the number, with a title for each."""
     said = {
         "Owner": policy.owner,

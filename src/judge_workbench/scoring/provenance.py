@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+from pydantic import Field, NonNegativeInt
+from pydantic.json_schema import SkipJsonSchema
 
 from judge_workbench.records import Assessment, Run, digest
 from judge_workbench.records.record import Omitted, Record
@@ -41,30 +43,30 @@ class JudgeVersion(Record):
 class LabelProvenance(Record):
     """Who gave a rubric's labels, and how disputes were settled. With a `reason`, they weren't counted."""
 
-    sources: dict[str, int]
+    sources: dict[str, NonNegativeInt]
     settled_by: Literal["majority", "median"]
-    reason: Omitted[str] = None
-    raters: Omitted[int] = None
-    items: Omitted[int] = None
-    disputed: Omitted[int] = None
-    adjudicated: Omitted[int] = None
-    left_open: Omitted[int] = None
+    reason: SkipJsonSchema[Omitted[str]] = None
+    raters: Omitted[NonNegativeInt] = None
+    items: Omitted[NonNegativeInt] = None
+    disputed: Omitted[NonNegativeInt] = None
+    adjudicated: Omitted[NonNegativeInt] = None
+    left_open: Omitted[NonNegativeInt] = None
 
 
 class Attempts(Record):
     """How many tasks there are, and the fewest and the most runs that one has."""
 
-    tasks: int
-    fewest: int
-    most: int
+    tasks: NonNegativeInt
+    fewest: NonNegativeInt
+    most: NonNegativeInt
 
 
 class MissingData(Record):
     """What the figures leave out."""
 
-    skipped_rows: int
-    tasks_short_of_trials: int
-    unscored: dict[str, int]
+    skipped_rows: NonNegativeInt
+    tasks_short_of_trials: NonNegativeInt
+    unscored: dict[str, NonNegativeInt]
     """By rubric."""
     stopped_early: bool
 
@@ -73,7 +75,7 @@ class SampleSeed(Record):
     """One `--limit` that led to these runs."""
 
     seed: int
-    from_runs: int
+    from_runs: NonNegativeInt
 
 
 class DrawSeed(Record):
@@ -97,8 +99,9 @@ class Provenance(Record):
     version: str
     """Of judge-workbench."""
     data: DataVersion
-    system: dict[str, dict[str, int]]
-    """For each part of the system, the runs by its version."""
+    system: dict[str, dict[str, NonNegativeInt]] = Field(
+        description="For each part of the system, the runs by its version."
+    )
     judges: list[JudgeVersion]
     labels: dict[str, LabelProvenance]
     """By rubric."""

@@ -4,6 +4,7 @@ import json
 import math
 from codecs import BOM_UTF8
 from collections import Counter
+from datetime import date
 from enum import Enum
 from pathlib import Path
 from typing import Any, NoReturn, Self, TypeAlias, TypeVar
@@ -68,6 +69,8 @@ def _as_json(value: object) -> object:
         return {_as_json(key): _as_json(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_as_json, value))
+    if isinstance(value, date):
+        return value.isoformat()
     return value.value if isinstance(value, Enum) else value
 
 

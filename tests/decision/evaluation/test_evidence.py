@@ -8,8 +8,12 @@ from tests.support.reports import GATES, gated, runs
 SUCCESS = [{"metric": "success", "min": 0.1}]
 
 
+def evidence_json(*arguments):
+    return evidence_of(*arguments).to_dict()
+
+
 def production(data=None, **policy):
-    return evidence_of(*gated(data, gates=SUCCESS, **policy))["rates"][0]["production"]
+    return evidence_json(*gated(data, gates=SUCCESS, **policy))["rates"][0]["production"]
 
 
 def by_suite():
@@ -17,7 +21,7 @@ def by_suite():
 
 
 def test_the_evidence_has_no_run_text_and_says_what_it_leaves_out():
-    evidence = evidence_of(*gated())
+    evidence = evidence_json(*gated())
     assert "private" not in json.dumps(evidence)
     assert {
         "These suites have no runs: boundary, faults, regression.",
@@ -31,7 +35,7 @@ def test_the_evidence_has_no_run_text_and_says_what_it_leaves_out():
 
 def test_none_failed_has_its_chances_and_bound_and_never_rests_on_an_unchecked_judge():
     gates = [GATES[1], {"metric": "success", "min": 0.5}, {"metric": "verdict", "min": 0.5}]
-    found = evidence_of(*gated(runs(success=True, judge="pass"), gates=gates))["none_failed"]
+    found = evidence_json(*gated(runs(success=True, judge="pass"), gates=gates))["none_failed"]
     assert [(each["gate"], each["chances"]) for each in found] == [("gate-1", 100), ("gate-2", 100)]
     assert found[0]["upper_bound"] == pytest.approx(1 - 0.025 ** (1 / 100))
     assert "leaves open a rate of up to 3.6%" in found[0]["statement"]
@@ -59,7 +63,7 @@ def test_production_widens_for_unscored_runs_and_for_tasks_in_two_suites():
 
 
 def test_named_slices_confirm_and_searched_ones_are_corrected():
-    slices = evidence_of(*gated(gates=[GATES[2]]))["slices"]
+    slices = evidence_json(*gated(gates=[GATES[2]]))["slices"]
     assert [each["where"] for each in slices["confirmatory"]] == ['channel is "chat"', 'channel is "mail"']
     search, (found,) = slices["exploratory"], slices["exploratory"]["found"]
     assert (search["searched"], search["columns"], found["where"]) == (2, ["language"], 'language is "de"')
@@ -69,6 +73,6 @@ def test_named_slices_confirm_and_searched_ones_are_corrected():
 
 def test_who_labelled_is_named():
     labels = [{"id": run["id"], "rater": "m", "label": run["judge"], "source": "model"} for run in runs()]
-    evidence = evidence_of(*gated(score={"labels": labels}))
+    evidence = evidence_json(*gated(score={"labels": labels}))
     assert evidence["judges"][0]["correction"]["labelled_by"] == {"model": 110}
     assert "The judge of verdict is held to model labels, which are not people's." in evidence["gaps"]

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.api.evaluation import write_evaluation
 from judge_workbench.errors import InputError
+from judge_workbench.report.evaluation import write_evaluation
 from tests.support.reports import DAY, gated, runs, signed
 
 OUT = Path("out")

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from judge_workbench.decision.evaluation import schema
+from judge_workbench.decision.evaluation.decision import Node
 from judge_workbench.decision.evaluation.document import digest_of, with_evidence
 from judge_workbench.decision.evaluation.evidence import evidence_of
-from judge_workbench.decision.evaluation.node import Node
 from judge_workbench.decision.evaluation.validation import validate
 from judge_workbench.report.evaluation import page
 from judge_workbench.report.web import templates_of
@@ -21,7 +21,9 @@ from tests.support.reports import DAY, GATES, gated, runs, signed, signed_again
 
 
 def report_of(*arguments, **options):
-    return json.loads(json.dumps(with_evidence({}, evidence_of(*gated(*arguments, **options)), str(DAY))))
+    return json.loads(
+        json.dumps(with_evidence({}, evidence_of(*gated(*arguments, **options)).to_dict(), str(DAY)))
+    )
 
 
 @cache
@@ -40,19 +42,19 @@ def put(report, path, value):
 
 
 def broken(report, day=DAY):
-    return {(each["rule"], each["path"].removeprefix("$.")) for each in validate(report, day)["violations"]}
+    return {(each.rule, each.path.removeprefix("$.")) for each in validate(report, day).violations}
 
 
 def test_the_published_schema_is_current_and_sound():
     published = json.loads(Path(schema.__file__).with_name("evaluation.schema.json").read_bytes())
-    assert published == schema.SCHEMA, "renew it with `judge validate --schema`"
+    assert published == schema.json_schema(), "renew it with `make docs`"
     Draft202012Validator.check_schema(published)
 
 
 def test_a_draft_is_valid_and_only_a_signed_release_approves():
     refusal = signed_again(put(signed(draft()), "decision.outcome", "no-release"))
     found = [validate(each, DAY) for each in (draft(), refusal, signed(draft()))]
-    assert [(each["valid"], each["approved"]) for each in found] == [
+    assert [(each.valid, each.approved) for each in found] == [
         (True, False),
         (True, False),
         (True, True),
@@ -126,7 +128,7 @@ def test_each_rule_on_the_evidence_holds_even_with_a_forged_digest(path, value, 
 @pytest.mark.parametrize("gate", [{"min": 0.99}, {"min": 0.87}, {"min": 0.5, "metric": "absent"}])
 def test_no_release_rests_on_a_hard_gate_that_failed_or_is_undecided(gate):
     report = report_of(gates=[{"metric": "success"} | gate])
-    assert (broken(report), len(validate(report, DAY)["against_release"])) == (set(), 1)
+    assert (broken(report), len(validate(report, DAY).against_release)) == (set(), 1)
     assert broken(signed(report)) == {("hard-gate", "evidence.gates[0].status")}
     assert not broken(signed_again(put(report, "decision.outcome", "no-release")))
 
@@ -159,6 +161,30 @@ def test_every_violation_is_listed_and_coherence_runs_past_the_schema():
     }
 
 
+def test_a_misshapen_part_of_the_evidence_leaves_the_rules_on_the_others():
+    report = report_of(gates=[{"metric": "success", "min": 0.99}, {"metric": "success", "min": 0.1}])
+    del report["evidence"]["provenance"], report["evidence"]["gates"][1]["reason"]
+    assert broken(signed(report)) == {
+        ("schema", "evidence.provenance"),
+        ("schema", "evidence.gates[1].reason"),
+        ("hard-gate", "evidence.gates[0].status"),
+    }
+
+
+def test_a_gate_that_meets_the_schema_and_cannot_be_read_is_no_way_past_the_rules():
+    report = put(draft(), "evidence.gates[0].counts.unscored", 1e300)
+    assert broken(signed(report)) == {("schema", "evidence.gates[0].counts.unscored")}
+
+
+def test_evidence_may_hold_more_than_the_schema_lists():
+    report = draft()
+    for place in ("", "provenance.data", "gates[0].counts", "gates[0].policy", "metrics[0].estimate"):
+        put(report, f"evidence.{place}.later", [1])
+    put(report, "evidence.population.skipped_rows", "some")
+    found = validate(signed(report), DAY)
+    assert (found.approved, "Hard gates:" in page(report, found)) == (True, True)
+
+
 def test_a_formatter_leaves_the_digest_alone():
     evidence = draft()["evidence"]
     text = json.dumps(evidence, sort_keys=True)
@@ -183,4 +209,4 @@ def test_whatever_is_typed_anywhere_is_judged_and_shown_as_text(data, value):
     found = validate(signed(report) if part == "evidence" else report, DAY)
     html = page(report, found)
     assert "<script" not in html
-    assert ("<h2>Invalid</h2>" in html, "banner good" in html) == (not found["valid"], found["approved"])
+    assert ("<h2>Invalid</h2>" in html, "banner good" in html) == (not found.valid, found.approved)

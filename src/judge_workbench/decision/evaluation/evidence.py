@@ -3,23 +3,51 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
-from typing import Any
 
 import numpy as np
 
+from judge_workbench.calibration.status import CalibrationUsed
 from judge_workbench.decision import suites
+from judge_workbench.decision.evaluation.schema import (
+    ConfirmatorySlice,
+    EvaluationEvidence,
+    ExploratorySlice,
+    NoneFailed,
+    ReportedCalibration,
+    ReportedCheckOptions,
+    ReportedCorrection,
+    ReportedDefinition,
+    ReportedGate,
+    ReportedGateCounts,
+    ReportedJudge,
+    ReportedJudgeCounts,
+    ReportedMetric,
+    ReportedPolicy,
+    ReportedPopulation,
+    ReportedRate,
+    ReportedSlices,
+    SliceSearch,
+    SuiteCoverage,
+)
 from judge_workbench.decision.gates import wording
 from judge_workbench.decision.gates.checks import Measurement
 from judge_workbench.decision.gates.limits import Limits
 from judge_workbench.decision.gates.metric import SHARE, GatedMetric, JudgeSupport, support_for
-from judge_workbench.decision.gates.result import Bounds, GateCheck, GateRecord
+from judge_workbench.decision.gates.result import (
+    Bounds,
+    GateCheck,
+    GateDecision,
+    GateRecord,
+    SliceDecision,
+    is_change,
+)
 from judge_workbench.decision.gates.scope import GatedRuns
 from judge_workbench.decision.policy import Policy
 from judge_workbench.decision.suites import SUITES
 from judge_workbench.errors import counted, some
 from judge_workbench.metrics.metric import Metric
 from judge_workbench.records import Assessment, Estimate, Run
-from judge_workbench.records.estimate import Decision, plain
+from judge_workbench.records.estimate import Decision
 from judge_workbench.records.run import field_key
 from judge_workbench.records.transcript import as_text
 from judge_workbench.rubrics import parse_rubric
@@ -30,63 +58,100 @@ from judge_workbench.stats.arrays import Flags, Ints
 from judge_workbench.stats.significance import holm
 from judge_workbench.stats.subgroups import p_higher, weighted_margin
 
+MOST_VALUES = 12
+MOST_COLUMNS = 30
+FEWEST_TASKS = 5
+_LEVEL = 0.05
+# A longer value is no category.
+_LONGEST_VALUE = 40
+
+Columns = dict[str, tuple[list[str], Ints]]
+"""By column: its values, and each run's place among them."""
+
+_JUDGED = (
+    "The share of runs that pass, or for pairs that `a` wins; `.mean` is the mean grade. `.corrected` is "
+    "what the raters would have said."
+)
+_DOUBTS = {
+    "none": "has no calibration",
+    "stale": "has a stale calibration",
+    "revoked": "has a calibration that people's labels of these runs revoke",
+    "out-of-range": "was calibrated on runs far from these",
+    "untrusted": "is untrusted",
+    "inconclusive": "has an inconclusive calibration",
+}
+
 
 def evidence_of(
-    scored: Scored, baseline: Scored | None, policy: Policy, record: GateRecord
-) -> dict[str, Any]:
-    outcome = record.to_dict()
+    scored: Scored, baseline: Scored | None, policy: Policy, outcome: GateRecord
+) -> EvaluationEvidence:
     population = GatedRuns.of(scored)
     names = dict.fromkeys([*(each.metric for each in policy.gates), "pass_rate"])
     gated_metrics = {name: found for name in names if (found := GatedMetric.find(scored, name))}
-    gates = [
-        {"id": f"gate-{number}", **each, "better": (own := gated_metrics.get(each["metric"])) and own.better}
-        for number, each in enumerate(outcome["gates"], start=1)
-    ]
-    evidence: dict[str, Any] = plain(
-        {
-            "status": outcome["status"],
-            "policy": policy.describe(),
-            "population": population_of(population, policy),
-            "gate_counts": outcome["counts"],
-            "gates": gates,
-            "none_failed": none_failed(gates, gated_metrics),
-            "rates": rates(population, policy, gated_metrics),
-            "slices": {
-                "confirmatory": confirmatory(gates),
-                "exploratory": search(population, policy, gated_metrics),
-            },
-            "judges": [judge_of(scored, each) for each in scored.results.assessments],
-            **metrics_of(scored, gated_metrics),
-            "provenance": provenance(scored),
-            "baseline": baseline and provenance(baseline),
-        }
+    gates = {f"gate-{number}": each for number, each in enumerate(outcome.gates, start=1)}
+    metrics, definitions = _metrics(scored, gated_metrics)
+    evidence = EvaluationEvidence(
+        status=outcome.status,
+        policy=ReportedPolicy.model_validate(policy.describe().to_dict()),
+        population=_population(population, policy),
+        gate_counts=ReportedGateCounts.model_validate(outcome.counts.to_dict()),
+        gates=[_gate(name, each, gated_metrics.get(each.metric)) for name, each in gates.items()],
+        none_failed=[
+            found
+            for name, each in gates.items()
+            for found in _none_failed(name, each, gated_metrics.get(each.metric))
+        ],
+        rates=_rates(population, policy, gated_metrics),
+        slices=ReportedSlices(
+            confirmatory=[found for name, each in gates.items() for found in _confirmatory(name, each)],
+            exploratory=_search(population, policy, gated_metrics),
+        ),
+        judges=[_judge(scored, each) for each in scored.results.assessments],
+        metrics=metrics,
+        definitions=definitions,
+        check_options=ReportedCheckOptions.model_validate(asdict(scored.measured.readings.rules)),
+        provenance=provenance(scored),
+        baseline=provenance(baseline) if baseline else None,
+        gaps=[],
     )
-    return evidence | {"gaps": list(gaps_in(evidence))}
+    for gaps_in in (_gaps_in_runs, _gaps_from_losses, _gaps_in_judges, _gaps_in_gates):
+        evidence.gaps += gaps_in(evidence)
+    return evidence
 
 
-def population_of(population: GatedRuns, policy: Policy) -> dict[str, Any]:
+def _gate(name: str, gate: GateDecision, gated: GatedMetric | None) -> ReportedGate:
+    """All that `gate.json` says of it, with an id that findings can name."""
+    return ReportedGate.model_validate(
+        {"id": name, **gate.to_dict(), "better": gated.better if gated else None}
+    )
+
+
+# What the runs cover, suite by suite; and apart from that, what they say of production.
+
+
+def _population(population: GatedRuns, policy: Policy) -> ReportedPopulation:
     scored, suites = population.scored, population.suites
     clusters = scored.measured.readings.clusters
-    return {
+    return ReportedPopulation(
         **scored.results.dataset.description.to_dict(),
-        "runs": len(scored.runs),
-        "tasks": len(np.unique(clusters)),
-        "assumed_everyday": suites.assumed,
-        "suites": [
-            {
-                "suite": name,
-                "runs": len(places := suites.places([name])),
-                "tasks": len(np.unique(clusters[places])),
-                "traffic": policy.traffic.get(name, 0.0),
-            }
+        runs=len(scored.runs),
+        tasks=len(np.unique(clusters)),
+        assumed_everyday=suites.assumed,
+        suites=[
+            SuiteCoverage(
+                suite=name,
+                runs=len(places := suites.places([name])),
+                tasks=len(np.unique(clusters[places])),
+                traffic=policy.traffic.get(name, 0.0),
+            )
             for name in dict.fromkeys([*SUITES, *suites.counts(), *policy.traffic])
         ],
-    }
+    )
 
 
-def rates(
+def _rates(
     population: GatedRuns, policy: Policy, gated_metrics: dict[str, GatedMetric]
-) -> list[dict[str, Any]]:
+) -> list[ReportedRate]:
     """Each rate in each suite. Every interval allows for the unscored runs."""
     places = {name: population.suites.places([name]) for name in population.suites.counts()}
     found = []
@@ -97,13 +162,13 @@ def rates(
         carry = any(each.carry_error_rates for each in policy.gates if each.metric == gated.name)
         needs_judge = len(gated.rubrics) > 1 or by_people.keys() != places.keys()
         found.append(
-            {
-                "metric": gated.name,
-                "by_suite": {name: _widened(each) for name, each in checks.items()},
-                "production": _in_production(measure, checks, places, policy.traffic),
-                "from_labels": list(by_people),
-                "caveat": next(iter(support_for(gated, carry).refusals), None) if needs_judge else None,
-            }
+            ReportedRate(
+                metric=gated.name,
+                by_suite={name: _widened(each) for name, each in checks.items()},
+                production=_in_production(measure, checks, places, policy.traffic),
+                from_labels=list(by_people),
+                caveat=next(iter(support_for(gated, carry).refusals), None) if needs_judge else None,
+            )
         )
     return found
 
@@ -175,14 +240,38 @@ def _in_production(
     )
 
 
-def none_failed(gates: list[dict[str, Any]], gated_metrics: dict[str, GatedMetric]) -> list[dict[str, Any]]:
+def _none_failed(name: str, gate: GateDecision, gated: GatedMetric | None) -> Iterator[NoneFailed]:
     """Each never-event that didn't happen, and each gated rate that is at its best."""
-    found: list[dict[str, Any]] = []
-    for gate in gates:
-        named = {f"{gate['name']} ({each['value']})": each for each in gate["slices"]} or {gate["name"]: gate}
-        is_clean = gate["metric"] not in gated_metrics or not _people_found_one(gated_metrics[gate["metric"]])
-        found += [each for name, own in named.items() for each in _spotless(gate, name, own, is_clean)]
-    return found
+    # A judge that nobody has checked may have missed them all.
+    if any(each.kind == "evidence" for each in gate.obstacles):
+        return
+    is_rate = gated is not None and gate.unit == "share" and not _people_found_one(gated)
+    best = {"higher": 1, "lower": 0}[gated.better] if gated and gated.better and is_rate else None
+    for value, part in _parts(gate):
+        title = gate.name if value is None else f"{gate.name} ({value})"
+        for check in part.checks:
+            if check.upper_bound is not None:
+                chances, bound = check.chances or 0, check.upper_bound
+            elif (
+                check.kind == "level"
+                and check.decided_on
+                and best is not None
+                and check.estimate.value == best
+            ):
+                chances, bound = check.estimate.n, 1 - check.decided_on[0] if best else check.decided_on[1]
+            else:
+                continue
+            statement = (
+                f"{title}: none failed in {counted(chances, 'chance')}, over "
+                f"{counted(part.counts.tasks, 'task')}. That leaves open a rate of up to "
+                f"{wording.figure(bound, 'share')} on tasks like these, and all they don't try."
+            )
+            yield NoneFailed(gate=name, chances=chances, upper_bound=bound, statement=statement)
+
+
+def _parts(gate: GateDecision) -> list[tuple[str | None, GateDecision | SliceDecision]]:
+    """Each of its slices with its value, or else the gate itself."""
+    return [(each.value, each) for each in gate.slices] if gate.slices else [(None, gate)]
 
 
 def _people_found_one(gated: GatedMetric) -> bool:
@@ -192,74 +281,25 @@ def _people_found_one(gated: GatedMetric) -> bool:
     return any((each.items.labels[each.by_people] != best).any() for each in labelled)
 
 
-def _spotless(
-    gate: dict[str, Any], name: str, finding: dict[str, Any], is_clean: bool
-) -> Iterator[dict[str, Any]]:
-    # A judge that nobody has checked may have missed them all.
-    for check in [] if any(each["kind"] == "evidence" for each in gate["obstacles"]) else finding["checks"]:
-        estimate, ends = check["estimate"], check["decided_on"]
-        if "upper_bound" in check:
-            chances, bound = check["chances"], check["upper_bound"]
-        elif (
-            is_clean
-            and check["kind"] == "level"
-            and gate["unit"] == "share"
-            and ends
-            and _is_best(estimate, gate)
-        ):
-            chances, bound = estimate["n"], ends[1] if gate["better"] == "lower" else 1 - ends[0]
-        else:
-            continue
-        tasks = counted(finding["counts"]["tasks"], "task")
-        statement = (
-            f"{name}: none failed in {counted(chances, 'chance')}, over {tasks}. That leaves open a "
-            f"rate of up to {wording.figure(bound, 'share')} on tasks like these, and all they don't try."
-        )
-        yield {"gate": gate["id"], "chances": chances, "upper_bound": bound, "statement": statement}
+# Slices that the policy names are confirmatory. Those that a search finds are only leads.
 
 
-def _is_best(estimate: dict[str, Any], gate: dict[str, Any]) -> bool:
-    return (gate["better"], estimate["value"]) in (("higher", 1), ("lower", 0))
+def _confirmatory(name: str, gate: GateDecision) -> Iterator[ConfirmatorySlice]:
+    for value, part in _parts(gate):
+        if columns := gate.policy.slice | ({} if value is None else {str(gate.policy.each): value}):
+            yield ConfirmatorySlice(
+                gate=name,
+                metric=gate.metric,
+                where=wording.where(columns),
+                runs=part.counts.runs,
+                estimate=part.estimate,
+                unit=gate.unit,
+                is_change=is_change(part),
+                status=part.status,
+            )
 
 
-MOST_VALUES = 12
-MOST_COLUMNS = 30
-FEWEST_TASKS = 5
-_LEVEL = 0.05
-# A longer value is no category.
-_LONGEST_VALUE = 40
-
-Columns = dict[str, tuple[list[str], Ints]]
-"""By column: its values, and each run's place among them."""
-
-
-def confirmatory(gates: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    found = []
-    for gate in gates:
-        fixed, each = gate["policy"]["slice"], gate["policy"]["each"]
-        named = [(fixed | {each: own["value"]}, own) for own in gate["slices"]] or [(fixed, gate)] * bool(
-            fixed
-        )
-        found += [
-            {
-                "gate": gate["id"],
-                "metric": gate["metric"],
-                "where": wording.where(columns),
-                "runs": own["counts"]["runs"],
-                "estimate": own["estimate"],
-                "unit": gate["unit"],
-                "is_change": next(
-                    (e["kind"] for e in own["checks"] if e["estimate"] == own["estimate"]), None
-                )
-                == "change",
-                "status": own["status"],
-            }
-            for columns, own in named
-        ]
-    return found
-
-
-def search(population: GatedRuns, policy: Policy, gated_metrics: dict[str, GatedMetric]) -> dict[str, Any]:
+def _search(population: GatedRuns, policy: Policy, gated_metrics: dict[str, GatedMetric]) -> SliceSearch:
     """Each gated rate, on each value of each column with few values, against the gate's other runs."""
     columns, tried, too_small = few_valued_columns(population.scored.runs), [], 0
     for (metric, _), gate in {(each.metric, each.suite): each for each in policy.gates}.items():
@@ -286,25 +326,25 @@ def search(population: GatedRuns, policy: Policy, gated_metrics: dict[str, Gated
             tried.append((p_value, gated, column, where, sides))
     adjusted = holm([each[0] for each in tried]) if tried else []
     found = [
-        {
-            "metric": gated.name,
-            "where": where,
-            "runs": int(sides[0].sum()),
-            "estimate": gated.estimate(np.flatnonzero(sides[0]).tolist()),
-            "others": gated.estimate(np.flatnonzero(sides[1]).tolist()),
-            "p_value": p_value,
-            "adjusted_p_value": corrected,
-        }
+        ExploratorySlice(
+            metric=gated.name,
+            where=where,
+            runs=int(sides[0].sum()),
+            estimate=gated.estimate(np.flatnonzero(sides[0]).tolist()),
+            others=gated.estimate(np.flatnonzero(sides[1]).tolist()),
+            p_value=p_value,
+            adjusted_p_value=corrected,
+        )
         for (p_value, gated, _, where, sides), corrected in zip(tried, adjusted, strict=True)
         if corrected <= _LEVEL
     ]
-    return {
-        "searched": len(tried),
-        "too_small": too_small,
-        "columns": sorted({each[2] for each in tried}),
-        "correction": "Holm at 5%, on one-sided Fisher tests that count each task once",
-        "found": sorted(found, key=lambda each: each["p_value"]),
-    }
+    return SliceSearch(
+        searched=len(tried),
+        too_small=too_small,
+        columns=sorted({each[2] for each in tried}),
+        correction="Holm at 5%, on one-sided Fisher tests that count each task once",
+        found=sorted(found, key=lambda each: each.p_value),
+    )
 
 
 def _slices(columns: Columns, known: Flags, named: set[str]) -> Iterator[tuple[str, str, Flags]]:
@@ -339,66 +379,67 @@ def _is_name(value: object, text: str) -> bool:
     return not isinstance(value, dict | list) and len(text) <= _LONGEST_VALUE and "\n" not in text
 
 
-_JUDGED = (
-    "The share of runs that pass, or for pairs that `a` wins; `.mean` is the mean grade. `.corrected` is "
-    "what the raters would have said."
-)
+# What did the measuring: each judge with its calibration, and each metric with its definition.
 
 
-def judge_of(scored: Scored, assessment: Assessment) -> dict[str, Any]:
+def _judge(scored: Scored, assessment: Assessment) -> ReportedJudge:
     judge, scale, evidence = assessment.leading.judge, assessment.scale, scored.evidence[assessment.name]
     done = sum(each.scored for each in assessment.leading.judgements.values())
     lost = assessment.leading.unscored()
-    correction = found.describe().to_dict() if (found := scored.correction(assessment.name)) else {}
-    return {
-        "rubric": assessment.name,
-        "judge": judge.name,
-        "kind": judge.kind,
-        "fingerprint": judge.fingerprint,
-        "counts": {"items": done + lost, "scored": done, "unscored": lost},
-        "scale": scale.with_its_mark(),
-        "calibration": _calibration(evidence),
-        "correction": {
-            "estimator": correction["estimator"],
-            "labelled_by": correction["sources"],
-            "assumptions": correction["assumptions"],
-        }
-        if correction.get("estimator")
-        else None,
-    }
+    return ReportedJudge(
+        rubric=assessment.name,
+        judge=judge.name,
+        kind=judge.kind,
+        fingerprint=judge.fingerprint,
+        counts=ReportedJudgeCounts(items=done + lost, scored=done, unscored=lost),
+        scale=scale.with_its_mark(),
+        calibration=_calibration(evidence),
+        correction=_correction(scored, assessment.name),
+    )
 
 
-def _calibration(evidence: Evidence) -> dict[str, Any]:
-    about = evidence.status.to_dict().get("calibrated", {})
-    figures, sources = {}, {}
+def _correction(scored: Scored, rubric: str) -> ReportedCorrection | None:
+    estimator = scored.correction(rubric)
+    if estimator is None or (found := estimator.describe()).estimator is None:
+        return None
+    return ReportedCorrection(
+        estimator=found.estimator, labelled_by=found.sources or {}, assumptions=found.assumptions or []
+    )
+
+
+def _calibration(evidence: Evidence) -> ReportedCalibration:
+    used, figures, sources = evidence.status.calibrated, {}, {}
     if calibrated := evidence.calibrated:
         agreement, sources = calibrated.judge.agreement, calibrated.record.humans.sources
         sides = agreement.pass_fail
         figures = {"accuracy": agreement.accuracy, "kappa": agreement.kappa}
         figures |= {"pass_recall": sides.pass_recall, "fail_recall": sides.fail_recall}
+    return ReportedCalibration(
+        status=evidence.trust,
+        date=used.date if used else None,
+        data=used.data if used else None,
+        labelled_by=sources,
+        agreement=figures,
+        remarks=_remarks(evidence, used) if used else [],
+    )
+
+
+def _remarks(evidence: Evidence, used: CalibrationUsed) -> list[str]:
     lists = {
-        "Changed since": about.get("changed"),
+        "Changed since": used.changed,
         "Revoked": [str(evidence.drift)] if evidence.drift else None,
         "Far from the calibrated runs": evidence.far,
-        "Biases suspected": about.get("suspected"),
-        "Biases untested": about.get("untested"),
-        "Unlike the calibrated runs": about.get("unlike"),
-        "Requirements changed": [f"{key}={each}" for key, each in about.get("overrides", {}).items()],
+        "Biases suspected": used.suspected,
+        "Biases untested": used.untested,
+        "Unlike the calibrated runs": used.unlike,
+        "Requirements changed": [f"{key}={each}" for key, each in (used.overrides or {}).items()],
     }
-    return {
-        "status": evidence.trust,
-        "date": about.get("date"),
-        "data": about.get("data"),
-        "labelled_by": sources,
-        "agreement": {name: each.to_dict() for name, each in figures.items()},
-        "remarks": [
-            *about.get("reasons", ()),
-            *(f"{lead}: {'; '.join(own)}." for lead, own in lists.items() if own),
-        ],
-    }
+    return [*(used.reasons or ()), *(f"{lead}: {'; '.join(own)}." for lead, own in lists.items() if own)]
 
 
-def metrics_of(scored: Scored, gated_metrics: dict[str, GatedMetric]) -> dict[str, Any]:
+def _metrics(
+    scored: Scored, gated_metrics: dict[str, GatedMetric]
+) -> tuple[list[ReportedMetric], list[ReportedDefinition]]:
     """Every estimate over all the runs, whatever their suite."""
     estimates, coverage = scored.estimates(), scored.measured.coverage()
     estimates |= {
@@ -406,7 +447,7 @@ def metrics_of(scored: Scored, gated_metrics: dict[str, GatedMetric]) -> dict[st
         for key, each in gated_metrics.items()
         if key not in estimates
     }
-    metrics, definitions = [], {}
+    metrics, definitions = [], dict[str, ReportedDefinition]()
     for key, estimate in estimates.items():
         origin = scored.origin(key)
         assert origin is not None
@@ -414,121 +455,112 @@ def metrics_of(scored: Scored, gated_metrics: dict[str, GatedMetric]) -> dict[st
         if origin.name not in definitions:
             definitions[origin.name] = (
                 _of_metric(origin) if isinstance(origin, Metric) else _of_rubric(origin)
-            ) | ({"evaluator": "labels, with no judge"} if scored.is_unjudged(origin) else {})
+            )
+            if scored.is_unjudged(origin):
+                definitions[origin.name].evaluator = "labels, with no judge"
         if isinstance(origin, Metric):
             unscored = covered.unscored if (covered := coverage.get(key) or coverage.get(origin.name)) else 0
         else:
             unscored = 0 if gated.is_corrected or scored.is_unjudged(origin) else origin.leading.unscored()
         metrics.append(
-            {
-                "name": key,
-                "unit": gated.unit,
-                "definition": origin.name,
-                "unscored": unscored,
-                "estimate": estimate,
-            }
+            ReportedMetric(
+                name=key,
+                unit=gated.unit,
+                definition=origin.name,
+                unscored=unscored,
+                estimate=estimate,
+            )
         )
     if "pass_rate" in scored.measured.combined:
         criteria = ", ".join(f"`{each}`" for each in scored.measured.combined["pass_rate"].failed)
-        definitions["pass_rate"]["rule"] = f"The run is faultless on each of these that applies: {criteria}."
-    options = asdict(scored.measured.readings.rules)
-    return {"metrics": metrics, "definitions": list(definitions.values()), "check_options": options}
+        definitions["pass_rate"].rule = f"The run is faultless on each of these that applies: {criteria}."
+    return metrics, list(definitions.values())
 
 
-def _of_metric(metric: Metric) -> dict[str, str]:
-    return {
-        key: getattr(metric, key)
-        for key in ("name", "construct", "rule", "denominator", "evaluator", "caveat")
-    }
+def _of_metric(metric: Metric) -> ReportedDefinition:
+    return ReportedDefinition(
+        name=metric.name,
+        construct=metric.construct,
+        rule=metric.rule,
+        denominator=metric.denominator,
+        evaluator=metric.evaluator,
+        caveat=metric.caveat,
+    )
 
 
-def _of_rubric(assessment: Assessment) -> dict[str, str]:
+def _of_rubric(assessment: Assessment) -> ReportedDefinition:
     source = assessment.rubric_source
     rubric = parse_rubric(source, f"{assessment.name}.yaml") if source else None
     levels = [f"{level}: {text.strip()}" for level, text in rubric.descriptions.items()] if rubric else []
-    return {
-        "name": assessment.name,
-        "construct": rubric.construct.strip()
-        if rubric
-        else "Not recorded: the verdicts came without a rubric.",
-        "rule": "\n".join([_JUDGED, *levels]),
-        "denominator": "Scored runs. A corrected figure is for all the runs.",
-        "evaluator": f"a judge: {assessment.lead}" + (f", rubric version {rubric.version}" if rubric else ""),
-        "caveat": "Unless it is corrected, it inherits the judge's errors, which its interval leaves out.",
-    }
+    return ReportedDefinition(
+        name=assessment.name,
+        construct=rubric.construct.strip() if rubric else "Not recorded: the verdicts came without a rubric.",
+        rule="\n".join([_JUDGED, *levels]),
+        denominator="Scored runs. A corrected figure is for all the runs.",
+        evaluator=f"a judge: {assessment.lead}" + (f", rubric version {rubric.version}" if rubric else ""),
+        caveat="Unless it is corrected, it inherits the judge's errors, which its interval leaves out.",
+    )
 
 
-_STANDINGS = {
-    "none": "has no calibration",
-    "stale": "has a stale calibration",
-    "revoked": "has a calibration that people's labels of these runs revoke",
-    "out-of-range": "was calibrated on runs far from these",
-    "untrusted": "is untrusted",
-    "inconclusive": "has an inconclusive calibration",
-}
+# What the evidence leaves out, as far as the tool can see.
 
 
-def gaps_in(evidence: dict[str, Any]) -> Iterator[str]:
-    for part in (_of_runs, _of_losses, _of_judges, _of_gates):
-        yield from part(evidence)
-
-
-def _of_runs(evidence: dict[str, Any]) -> Iterator[str]:
-    population, origin = evidence["population"], evidence["provenance"]
-    if population["constructed"]:
+def _gaps_in_runs(evidence: EvaluationEvidence) -> Iterator[str]:
+    population, origin = evidence.population, evidence.provenance
+    if population.constructed:
         yield "The runs were written as examples. No real system made them."
-    if absent := [each["suite"] for each in population["suites"] if not each["runs"]]:
+    if absent := [each.suite for each in population.suites if not each.runs]:
         yield f"These suites have no runs: {', '.join(absent)}."
-    if assumed := population["assumed_everyday"]:
+    if assumed := population.assumed_everyday:
         yield f"No suite is named for {counted(assumed, 'run')}, so everyday traffic is assumed."
-    if origin["attempts"]["most"] == 1:
+    if origin.attempts.most == 1:
         yield "Each task was tried once, so how often a retry ends otherwise is unknown."
-    versions = origin["system"] | {"data": {origin["data"]["version"]}}
+    versions = origin.system | {"data": {origin.data.version: population.runs}}
     if unknown := [part for part, own in versions.items() if NOT_RECORDED in own]:
         yield f"Versions that some or all runs don't record: {', '.join(unknown)}."
-    if mixed := [part for part, own in origin["system"].items() if len(own.keys() - {NOT_RECORDED}) > 1]:
+    if mixed := [part for part, own in origin.system.items() if len(own.keys() - {NOT_RECORDED}) > 1]:
         yield f"The runs mix several versions of: {', '.join(mixed)}."
 
 
-def _of_losses(evidence: dict[str, Any]) -> Iterator[str]:
-    missing = evidence["provenance"]["missing"]
-    if missing["stopped_early"]:
+def _gaps_from_losses(evidence: EvaluationEvidence) -> Iterator[str]:
+    missing = evidence.provenance.missing
+    if missing.stopped_early:
         yield "The scoring stopped early, so these results are partial."
-    if samples := evidence["provenance"]["seeds"]["samples"]:
-        whole = max(each["from_runs"] for each in samples)
+    if samples := evidence.provenance.seeds.samples:
+        whole = max(each.from_runs for each in samples)
         yield f"These runs are a sample of {whole:,}, and no gate saw the others."
-    if missing["skipped_rows"]:
-        yield f"The results leave out {counted(missing['skipped_rows'], 'row')} that couldn't be read."
-    if short := missing["tasks_short_of_trials"]:
+    if missing.skipped_rows:
+        yield f"The results leave out {counted(missing.skipped_rows, 'row')} that couldn't be read."
+    if short := missing.tasks_short_of_trials:
         yield f"Tasks with fewer trials than others have: {short:,}."
     unscored: dict[str, int] = {}
-    for each in (each for each in evidence["metrics"] if each["unscored"]):
-        unscored.setdefault(each["definition"], each["unscored"])
+    for each in (each for each in evidence.metrics if each.unscored):
+        unscored.setdefault(each.definition, each.unscored)
     if unscored:
         yield f"Unscored runs: {some([f'{count:,} on {name}' for name, count in unscored.items()], 8)}."
 
 
-def _of_judges(evidence: dict[str, Any]) -> Iterator[str]:
-    for judge in evidence["judges"]:
-        name, calibration = judge["rubric"], judge["calibration"]
-        if standing := _STANDINGS.get(calibration["status"]):
-            yield f"The judge of {name} {standing}."
-        sources = {*calibration["labelled_by"], *(judge["correction"] or {}).get("labelled_by", ())}
+def _gaps_in_judges(evidence: EvaluationEvidence) -> Iterator[str]:
+    for judge in evidence.judges:
+        name, calibration = judge.rubric, judge.calibration
+        if doubt := _DOUBTS.get(calibration.status):
+            yield f"The judge of {name} {doubt}."
+        sources = {*calibration.labelled_by, *(judge.correction.labelled_by if judge.correction else ())}
         if others := sorted(sources - {"human"}):
             yield f"The judge of {name} is held to {' and '.join(others)} labels, which are not people's."
-    for name, labels in evidence["provenance"]["labels"].items():
-        if labels.get("left_open"):
-            yield f"Disputes on {name} leave {counted(labels['left_open'], 'item')} with no label."
+    for name, labels in evidence.provenance.labels.items():
+        if labels.left_open:
+            yield f"Disputes on {name} leave {counted(labels.left_open, 'item')} with no label."
 
 
-def _of_gates(evidence: dict[str, Any]) -> Iterator[str]:
-    gates = evidence["gates"]
-    if not any(each["hard"] for each in gates):
+def _gaps_in_gates(evidence: EvaluationEvidence) -> Iterator[str]:
+    gates = evidence.gates
+    if not any(each.hard for each in gates):
         yield "The policy has no hard gate, so nothing that was measured can stop a release."
-    held = [each["suite"] for each in evidence["population"]["suites"] if each["runs"]]
-    if ungated := [name for name in held if not any(name in each["suites"] for each in gates)]:
+    held = [each.suite for each in evidence.population.suites if each.runs]
+    if ungated := [name for name in held if not any(name in each.suites for each in gates)]:
         yield f"No gate looks at these suites: {', '.join(ungated)}."
-    if not any(check["kind"] == "change" for each in gates for check in each["checks"]):
+    if not any(check.kind == "change" for each in gates for check in each.checks):
         yield "Nothing is compared with a baseline."
-    if unowned := [each["id"] for each in gates if not each["policy"]["owner"]]:
+    if unowned := [each.id for each in gates if not each.policy.owner]:
         yield f"Thresholds with no owner: {some(unowned, 8)}."

@@ -1,327 +1,354 @@
-"""The report's JSON Schema. `judge validate --schema` renews the published copy beside this file."""
+"""The format of the evaluation report, as types, and the JSON Schema that is generated from them.
 
-from typing import Any
+They say what a reader may rely on. The evidence holds more, and a later version may add to it, so its
+objects are open. `make docs` renews the published schema beside this file.
+"""
 
-Schema = dict[str, Any]
+from functools import cache
+from typing import Annotated, Literal
 
-TEXT: Schema = {"type": "string"}
-FLAG: Schema = {"type": "boolean"}
-NUMBER: Schema = {"type": "number"}
-COUNT: Schema = {"type": "integer", "minimum": 0}
-DATE: Schema = {"type": "string", "format": "date", "pattern": "^[0-9]{4}-[0-9]{2}-[0-9]{2}$"}
+from pydantic import ConfigDict, Field, NonNegativeInt
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
 
+from judge_workbench.calibration.status import CalibrationState
+from judge_workbench.decision.evaluation.decision import OPTIONAL, Day, Form, ReleaseDecision, Written, about
+from judge_workbench.decision.gates.result import CheckKind, GateCounts
+from judge_workbench.records import Estimate
+from judge_workbench.records.estimate import Decision
+from judge_workbench.records.record import Omitted
+from judge_workbench.records.scale import Direction
+from judge_workbench.scoring.provenance import Provenance
+from judge_workbench.store.edited import OpenRecord, Unchecked
 
-def one_of(*values: str) -> Schema:
-    return {"enum": list(values)}
-
-
-def or_null(schema: Schema) -> Schema:
-    if "enum" in schema:
-        return schema | {"enum": [*schema["enum"], None]}
-    return schema | {"type": [schema["type"], "null"]}
-
-
-def list_of(items: Schema) -> Schema:
-    return {"type": "array", "items": items}
-
-
-def map_of(values: Schema) -> Schema:
-    return {"type": "object", "additionalProperties": values}
+Tally = dict[str, NonNegativeInt]
 
 
-def record(optional: tuple[str, ...] = (), **properties: Schema) -> Schema:
-    """Other keys are allowed, so that a later version can say more."""
-    required = [key for key in properties if key not in optional]
-    return {"type": "object", "required": required, "properties": properties}
+class ReportedCheck(OpenRecord):
+    kind: CheckKind
+    status: Decision
+    estimate: Estimate
+    decided_on: Annotated[list[float], Field(min_length=2, max_length=2)] | None = about(
+        "The interval, widened for the unscored runs."
+    )
+    occurrences: Omitted[NonNegativeInt] = None
+    chances: Omitted[NonNegativeInt] = None
+    runs_over: Unchecked[int] = None
 
 
-def closed(schema: Schema) -> Schema:
-    """A misspelt key would hide what is under it, so the user's own keys start with `x-`."""
-    return schema | {"additionalProperties": False, "patternProperties": {"^x-": {}}}
+class ReportedObstacle(OpenRecord):
+    kind: str
+    reason: str
 
 
-def about(description: str, schema: Schema) -> Schema:
-    return {"description": description, **schema}
+class _Decided(OpenRecord):
+    status: Decision
+    estimate: Estimate
+    reason: str
+    counts: GateCounts
+    checks: list[ReportedCheck]
+    obstacles: list[ReportedObstacle]
+
+    @property
+    def is_change(self) -> bool:
+        """Whether the estimate is a difference from the baseline."""
+        return next((each.kind for each in self.checks if each.estimate == self.estimate), None) == "change"
 
 
-_STATUS = one_of("pass", "fail", "inconclusive")
-_ESTIMATE: Schema = {"$ref": "#/$defs/estimate"}
-_PROVENANCE: Schema = {"$ref": "#/$defs/provenance"}
-_TEXTS, _COUNTS, _UNIT = list_of(TEXT), map_of(COUNT), or_null(TEXT)
+class ReportedSlice(_Decided):
+    value: str
 
-_CHECK = record(
-    ("occurrences", "chances"),
-    kind=one_of("level", "change", "never"),
-    status=_STATUS,
-    estimate=_ESTIMATE,
-    decided_on=about(
-        "The interval, widened for the unscored runs.",
-        or_null(list_of(NUMBER)) | {"minItems": 2, "maxItems": 2},
-    ),
-    occurrences=COUNT,
-    chances=COUNT,
-)
-_FINDING = {
-    "status": _STATUS,
-    "estimate": _ESTIMATE,
-    "reason": TEXT,
-    "counts": record(runs=COUNT, scored=COUNT, unscored=COUNT, tasks=COUNT),
-    "checks": list_of({"$ref": "#/$defs/check"}),
-    "obstacles": list_of(record(kind=TEXT, reason=TEXT)),
-}
-_GATE = record(
-    (),
-    id=TEXT,
-    name=TEXT,
-    metric=TEXT,
-    hard=FLAG,
-    rule=TEXT,
-    unit=_UNIT,
-    better=or_null(one_of("higher", "lower")),
-    **_FINDING,
-    notes=_TEXTS,
-    suites=_COUNTS,
-    slices=list_of(record((), value=TEXT, **_FINDING)),
-    policy=record(
-        (),
-        hard=FLAG,
-        **dict.fromkeys(("min", "max", "max_drop", "max_rise"), or_null(NUMBER)),
-        **dict.fromkeys(("owner", "rationale", "population", "compared_with"), or_null(TEXT)),
-        expires=or_null(DATE),
-    ),
-)
-_POPULATION = record(
-    name=TEXT,
-    credit=or_null(TEXT),
-    constructed=FLAG,
-    runs=COUNT,
-    tasks=COUNT,
-    suites=list_of(record(suite=TEXT, runs=COUNT, tasks=COUNT, traffic=NUMBER)),
-)
-_RATE = record(
-    ("from_labels",),
-    metric=TEXT,
-    by_suite=map_of(_ESTIMATE),
-    production=about("Weighted by the policy's traffic: by default, everyday runs alone.", _ESTIMATE),
-    from_labels=about("The suites whose rate is from people's labels, and not from the judge.", _TEXTS),
-    caveat=or_null(TEXT),
-)
-_JUDGE = record(
-    rubric=TEXT,
-    judge=TEXT,
-    fingerprint=TEXT,
-    scale=TEXT,
-    counts=record(items=COUNT, scored=COUNT, unscored=COUNT),
-    calibration=record(
-        status=one_of("none", "stale", "trusted", "untrusted", "inconclusive", "revoked", "out-of-range"),
-        date=or_null(TEXT),
-        data=or_null(TEXT),
-        labelled_by=about("How many labels are human, from a model, or constructed.", _COUNTS),
-        agreement=map_of(_ESTIMATE),
-        remarks=_TEXTS,
-    ),
-    correction=or_null(record(estimator=TEXT, labelled_by=_COUNTS, assumptions=_TEXTS)),
-)
-_SLICE = {"metric": TEXT, "where": TEXT, "runs": COUNT, "estimate": _ESTIMATE}
-_SLICES = record(
-    confirmatory=about(
-        "Named in the policy.",
-        list_of(record((), gate=TEXT, **_SLICE, unit=_UNIT, is_change=FLAG, status=_STATUS)),
-    ),
-    exploratory=about(
-        "Found by search. They are leads to confirm on new runs, and decide nothing.",
-        record(
-            searched=COUNT,
-            too_small=COUNT,
-            columns=_TEXTS,
-            correction=TEXT,
-            found=list_of(record((), **_SLICE, others=_ESTIMATE, p_value=NUMBER, adjusted_p_value=NUMBER)),
-        ),
-    ),
-)
-_DEFINITION = record(
-    (), **dict.fromkeys(("name", "construct", "rule", "denominator", "evaluator", "caveat"), TEXT)
-)
-_EVIDENCE = record(
-    status=about("That of the worst hard gate.", _STATUS),
-    policy=record(name=or_null(TEXT), hash=TEXT),
-    population=_POPULATION,
-    gate_counts=record(hard=_COUNTS, soft=_COUNTS),
-    gates=list_of(_GATE) | {"minItems": 1},
-    none_failed=list_of(record(gate=TEXT, chances=COUNT, upper_bound=NUMBER, statement=TEXT)),
-    rates=list_of(_RATE),
-    slices=_SLICES,
-    gaps=about("What these runs and instruments leave out.", _TEXTS),
-    judges=list_of(_JUDGE),
-    metrics=list_of(record(name=TEXT, unit=TEXT, definition=TEXT, unscored=COUNT, estimate=_ESTIMATE)),
-    definitions=list_of(_DEFINITION),
-    check_options=about("The options of `judge score` that the checks ran under.", record(forbid=_TEXTS)),
-    provenance=_PROVENANCE,
-    baseline=about("The baseline's provenance.", {"if": {"type": "null"}, "else": _PROVENANCE}),
-)
-_OF_LABELS = ("raters", "items", "disputed", "adjudicated", "left_open")
-_DEFS = {
-    "estimate": about(
-        "A value with its interval (95% unless a gate's notes say otherwise), or the reason for having none.",
-        record(
-            ("low", "high", "n", "method", "reason"),
-            value=or_null(NUMBER),
-            low=or_null(NUMBER),
-            high=or_null(NUMBER),
-            n=COUNT,
-            method=TEXT,
-            reason=or_null(TEXT),
+
+class ReportedLimits(OpenRecord):
+    hard: bool
+    min: float | None
+    max: float | None
+    max_drop: float | None
+    max_rise: float | None
+    owner: str | None
+    rationale: str | None
+    population: str | None
+    compared_with: str | None
+    expires: Day | None
+
+
+class ReportedGate(_Decided):
+    id: str
+    name: str
+    metric: str
+    hard: bool
+    rule: str
+    unit: str | None
+    better: Direction | None
+    notes: list[str]
+    suites: Tally
+    slices: list[ReportedSlice]
+    policy: ReportedLimits
+
+    @property
+    def is_hard(self) -> bool:
+        """Unless both the gate and its policy say that it isn't."""
+        return self.hard or self.policy.hard
+
+
+class ReportedPolicy(OpenRecord):
+    name: str | None
+    hash: str
+    traffic: Unchecked[dict[str, float]] = None
+
+
+class ReportedGateCounts(OpenRecord):
+    hard: Tally
+    soft: Tally
+
+
+class SuiteCoverage(OpenRecord):
+    suite: str
+    runs: NonNegativeInt
+    tasks: NonNegativeInt
+    traffic: float
+
+
+class ReportedPopulation(OpenRecord):
+    name: str
+    credit: str | None
+    constructed: bool
+    skipped_rows: Unchecked[int] = None
+    tasks_by: Unchecked[list[str]] = None
+    runs: NonNegativeInt
+    tasks: NonNegativeInt
+    assumed_everyday: Unchecked[int] = None
+    suites: list[SuiteCoverage]
+
+
+class NoneFailed(OpenRecord):
+    gate: str
+    chances: NonNegativeInt
+    upper_bound: float
+    statement: str
+
+
+class ReportedRate(OpenRecord):
+    metric: str
+    by_suite: dict[str, Estimate]
+    production: Estimate = about("Weighted by the policy's traffic: by default, everyday runs alone.")
+    from_labels: list[str] = Field(
+        default=[], description="The suites whose rate is from people's labels, and not from the judge."
+    )
+    caveat: str | None
+
+
+class _Slice(OpenRecord):
+    metric: str
+    where: str
+    runs: NonNegativeInt
+    estimate: Estimate
+
+
+class ConfirmatorySlice(_Slice):
+    gate: str
+    unit: str | None
+    is_change: bool
+    status: Decision
+
+
+class ExploratorySlice(_Slice):
+    others: Estimate
+    p_value: float
+    adjusted_p_value: float
+
+
+class SliceSearch(OpenRecord):
+    searched: NonNegativeInt
+    too_small: NonNegativeInt
+    columns: list[str]
+    correction: str
+    found: list[ExploratorySlice]
+
+
+class ReportedSlices(OpenRecord):
+    confirmatory: list[ConfirmatorySlice] = about("Named in the policy.")
+    exploratory: SliceSearch = about(
+        "Found by search. They are leads to confirm on new runs, and decide nothing."
+    )
+
+
+class ReportedJudgeCounts(OpenRecord):
+    items: NonNegativeInt
+    scored: NonNegativeInt
+    unscored: NonNegativeInt
+
+
+class ReportedCalibration(OpenRecord):
+    status: CalibrationState
+    date: str | None
+    data: str | None
+    labelled_by: Tally = about("How many labels are human, from a model, or constructed.")
+    agreement: dict[str, Estimate]
+    remarks: list[str]
+
+
+class ReportedCorrection(OpenRecord):
+    estimator: str
+    labelled_by: Tally
+    assumptions: list[str]
+
+
+class ReportedJudge(OpenRecord):
+    rubric: str
+    judge: str
+    kind: Unchecked[str] = None
+    fingerprint: str
+    scale: str
+    counts: ReportedJudgeCounts
+    calibration: ReportedCalibration
+    correction: ReportedCorrection | None
+
+
+class ReportedMetric(OpenRecord):
+    name: str
+    unit: str
+    definition: str
+    unscored: NonNegativeInt
+    estimate: Estimate
+
+
+class ReportedDefinition(OpenRecord):
+    name: str
+    # pydantic's models have a method of that name.
+    measures: str = Field(alias="construct")
+    rule: str
+    denominator: str
+    evaluator: str
+    caveat: str
+
+
+class ReportedCheckOptions(OpenRecord):
+    forbid: list[str]
+
+
+class EvaluationEvidence(OpenRecord):
+    status: Decision = about("That of the worst hard gate.")
+    policy: ReportedPolicy
+    population: ReportedPopulation
+    gate_counts: ReportedGateCounts
+    gates: list[ReportedGate] = Field(min_length=1)
+    none_failed: list[NoneFailed]
+    rates: list[ReportedRate]
+    slices: ReportedSlices
+    gaps: list[str] = about("What these runs and instruments leave out.")
+    judges: list[ReportedJudge]
+    metrics: list[ReportedMetric]
+    definitions: list[ReportedDefinition]
+    check_options: ReportedCheckOptions = about("The options of `judge score` that the checks ran under.")
+    provenance: Provenance
+    baseline: Provenance | None = about("The baseline's provenance.")
+
+
+class EvaluationReport(Form):
+    model_config = ConfigDict(title="judge-workbench evaluation report")
+
+    schema_file: Written[str] = Field(OPTIONAL, alias="$schema")
+    format: Written[Literal[1]]
+    generated: Written[Day] = about("The day, in UTC, since which the evidence has been as it is.")
+    evidence_digest: Written[str] = about("A hash of the evidence. A sign-off repeats it.")
+    decision: ReleaseDecision = about("People write this. The tool never changes it.")
+    guide: Written[dict[str, str]] = OPTIONAL
+    evidence: Written[EvaluationEvidence] = about("The tool writes this. Don't edit it.")
+
+
+@cache
+def json_schema() -> JsonSchemaValue:
+    schema = EvaluationReport.model_json_schema(schema_generator=_Generator)
+    definitions = schema.pop("$defs")
+    # The title comes first, as it marks the file as ours.
+    head = {"$schema": _Generator.schema_dialect, "title": EvaluationReport.model_config["title"]}
+    return head | schema | {"$defs": definitions}
+
+
+class _Generator(GenerateJsonSchema):
+    """Writes each constraint once and without `anyOf`, so that one mistake gives one plain objection."""
+
+    def sort(self, value: JsonSchemaValue, parent_key: str | None = None) -> JsonSchemaValue:
+        return value
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
+
+    def literal_schema(self, schema: core_schema.LiteralSchema) -> JsonSchemaValue:
+        return _without(super().literal_schema(schema), "type")
+
+    def enum_schema(self, schema: core_schema.EnumSchema) -> JsonSchemaValue:
+        return _without(super().enum_schema(schema), "type")
+
+    def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
+        inner = self.generate_inner(schema["schema"])
+        if "$ref" in inner:
+            return {"if": {"type": "null"}, "else": inner}
+        return inner | (
+            {"enum": [*inner["enum"], None]} if "enum" in inner else {"type": [inner["type"], "null"]}
         )
-        | {
+
+    def model_field_schema(self, schema: core_schema.ModelField) -> JsonSchemaValue:
+        found = super().model_field_schema(schema)
+        # An `Omitted` field is absent, and never null.
+        return found | {"type": found["type"][0]} if schema.get("serialization_exclude_if") else found
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        found = _without(super().model_schema(schema), "title")
+        if not issubclass(schema["cls"], Form):
+            found.pop("additionalProperties", None)
+        return {key: found[key] for key in ("description", "type", "required") if key in found} | found
+
+    def dataclass_schema(self, schema: core_schema.DataclassSchema) -> JsonSchemaValue:
+        """`Estimate` is the only one."""
+        found = _without(super().dataclass_schema(schema), "title", "additionalProperties")
+        found["properties"]["n"]["minimum"] = 0
+        return found | {
+            "description": (
+                "A value with its interval (95% unless a gate's notes say otherwise), or the reason for "
+                "having none."
+            ),
             "if": {"properties": {"value": {"type": "null"}}},
             "then": {"required": ["reason"]},
             "else": {"required": ["low", "high", "n", "method"]},
-        },
-    ),
-    "check": _CHECK,
-    "provenance": record(
-        version=TEXT,
-        data=record(name=TEXT, version=TEXT, hash=TEXT),
-        system=about("For each part of the system, the runs by its version.", map_of(_COUNTS)),
-        judges=list_of(record(rubric=TEXT, name=TEXT, fingerprint=TEXT)),
-        labels=map_of(
-            record(
-                _OF_LABELS,
-                sources=_COUNTS,
-                settled_by=one_of("majority", "median"),
-                **dict.fromkeys(_OF_LABELS, COUNT),
-            )
-        ),
-        attempts=record(tasks=COUNT, fewest=COUNT, most=COUNT),
-        missing=record(skipped_rows=COUNT, tasks_short_of_trials=COUNT, unscored=_COUNTS, stopped_early=FLAG),
-        seeds=record(
-            samples=list_of(record(seed={"type": "integer"}, from_runs=COUNT)),
-            draws=list_of(record(rubric=TEXT, id=TEXT, seed={"type": "integer"})),
-        ),
-    ),
-}
-
-CHOICES = ("prototype", "pilot", "launch", "change", "expansion", "continued-use", "rollback", "retirement")
-RELEASES = ("release", "conditional-release")
-OUTCOMES = (*RELEASES, "no-release", "more-evidence", "roll-back", "retire")
+        }
 
 
-def _entries(description: str, optional: tuple[str, ...] = (), **fields: Schema) -> Schema:
-    name = about("Any name that no other entry has, such as F1.", TEXT)
-    entry = record(("notes", *optional), id=name, summary=TEXT, **fields, notes=or_null(TEXT))
-    return about(description, list_of(closed(entry)))
+def _without(schema: JsonSchemaValue, *keys: str) -> JsonSchemaValue:
+    return {key: each for key, each in schema.items() if key not in keys}
 
 
-_FINDING_ID = about("The id of the finding that it follows from.", or_null(TEXT))
-_SINGLE = {
-    "informs": about("Which choice this informs.", or_null(one_of(*CHOICES))),
-    "outcome": about(
-        "What was decided. While it is null, the report is a draft.", or_null(one_of(*OUTCOMES))
-    ),
-    "rationale": about("Why.", or_null(TEXT)),
-    "stands_for": about("Whom and what the runs stand for, and whom they don't.", or_null(TEXT)),
-    "risk_level": about(
-        "How much harm the system could do, however well it scored.",
-        or_null(one_of("low", "medium", "high", "critical")),
-    ),
-}
-LISTS = {
-    "findings": _entries(
-        "What the evidence shows. A release needs every critical one resolved.",
-        ("gate",),
-        severity=one_of("critical", "major", "minor", "note"),
-        status=about("An accepted one needs a residual risk.", one_of("open", "resolved", "accepted")),
-        gate=about("The id of the gate that shows it, such as gate-1.", or_null(TEXT)),
-    ),
-    "blockers": _entries(
-        "What stops a release while it is open.",
-        ("finding",),
-        status=one_of("open", "resolved"),
-        finding=_FINDING_ID,
-    ),
-    "actions": _entries(
-        "What must be done afterwards. In a release, each has an owner and a date.",
-        ("owner", "due", "finding"),
-        owner=or_null(TEXT),
-        due=or_null(DATE),
-        finding=_FINDING_ID,
-    ),
-    "conditions": _entries(
-        "What limits the decision. A conditional release has some, and a release none.",
-        ("finding",),
-        finding=_FINDING_ID,
-    ),
-    "residual_risks": _entries(
-        "What risk remains. In a release, someone has accepted each.",
-        ("accepted_by", "accepted_on", "finding"),
-        accepted_by=or_null(TEXT),
-        accepted_on=or_null(DATE),
-        finding=_FINDING_ID,
-    ),
-    "sign_off": about(
-        "Who signs the decision. A sign-off lapses when the decision or the evidence changes.",
-        list_of(
-            closed(
-                record(
-                    # A sign-off without its decision digest is well formed, and stale.
-                    ("role", "decision_digest"),
-                    name=TEXT,
-                    role=or_null(TEXT),
-                    date=DATE,
-                    evidence_digest=about("A copy of the report's evidence_digest, as you read it.", TEXT),
-                    decision_digest=about(
-                        "What `judge validate` prints, once the decision is written.", TEXT
-                    ),
-                )
-            )
-        ),
-    ),
-}
-DECISION = about(
-    "People write this. The tool never changes it.",
-    closed(record(("notes", *LISTS), **_SINGLE, **LISTS, notes=or_null(TEXT))),
-)
-
-
-def empty_decision() -> dict[str, Any]:
-    return {**dict.fromkeys(_SINGLE), **{name: [] for name in LISTS}}
+def empty_decision() -> dict[str, object]:
+    return {name: [] if "items" in each else None for name, each in _decision_fields().items()}
 
 
 def guide() -> dict[str, str]:
-    """The schema in a line for each field, for an editor that doesn't read schemas."""
-    lines = {name: f"{each['description']} {_form(each).capitalize()}." for name, each in _SINGLE.items()}
-    for name, each in LISTS.items():
-        entry = each["items"]
-        keys = (
-            f"{key}{'?' * (key not in (*entry['required'], 'decision_digest'))}"
-            + f" ({_form(own)})" * (_form(own) != "text")
-            for key, own in entry["properties"].items()
-        )
-        lines[name] = f"{each['description']} A list of objects with: {', '.join(keys)}."
+    """The decision's schema in a line for each field, for an editor that doesn't read schemas."""
     how = "Fill in `decision` above. `judge validate --page` on this file then gives the sign-off to add."
-    return {"how": how, **lines}
+    return {"how": how} | {name: _in_a_line(each) for name, each in _decision_fields().items()}
 
 
-def _form(schema: Schema) -> str:
+def _decision_fields() -> dict[str, JsonSchemaValue]:
+    return _without(json_schema()["$defs"][ReleaseDecision.__name__]["properties"], "notes")
+
+
+def _in_a_line(schema: JsonSchemaValue) -> str:
+    if "items" not in schema:
+        return f"{schema['description']} {_form(schema).capitalize()}."
+    entry = json_schema()["$defs"][schema["items"]["$ref"].rpartition("/")[2]]
+    keys = (
+        f"{key}{'?' * (key not in (*entry['required'], 'decision_digest'))}"
+        + f" ({_form(own)})" * (_form(own) != "text")
+        for key, own in entry["properties"].items()
+    )
+    return f"{schema['description']} A list of objects with: {', '.join(keys)}."
+
+
+def _form(schema: JsonSchemaValue) -> str:
     if "enum" in schema:
         return f"one of {' | '.join(filter(None, schema['enum']))}"
     return "YYYY-MM-DD" if schema.get("format") == "date" else "text"
-
-
-SCHEMA: Schema = {
-    "$schema": "https://json-schema.org/draft/2020-12/schema",
-    "title": "judge-workbench evaluation report",
-    **closed(
-        record(
-            ("$schema", "guide"),
-            **{"$schema": TEXT},
-            format={"const": 1},
-            generated=about("The day, in UTC, since which the evidence has been as it is.", DATE),
-            evidence_digest=about("A hash of the evidence. A sign-off repeats it.", TEXT),
-            decision=DECISION,
-            guide=map_of(TEXT),
-            evidence=about("The tool writes this. Don't edit it.", _EVIDENCE),
-        )
-    ),
-    "$defs": _DEFS,
-}

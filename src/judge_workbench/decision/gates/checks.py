@@ -37,7 +37,7 @@ from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL, cluster_codes, eff
 class GateFindings:
     """The checks and obstacles gathered on one slice, or on all of a gate's runs."""
 
-    counts: GateCounts = field(default_factory=GateCounts)
+    counts: GateCounts
     checks: list[GateCheck] = field(default_factory=list)
     obstacles: list[Obstacle] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -45,7 +45,9 @@ class GateFindings:
     @classmethod
     def blocked(cls, kind: ObstacleKind, reason: str) -> "GateFindings":
         """Where no check can be made."""
-        return cls(obstacles=[Obstacle(kind=kind, reason=reason)])
+        return cls(
+            GateCounts(runs=0, scored=0, unscored=0, tasks=0), obstacles=[Obstacle(kind=kind, reason=reason)]
+        )
 
     def block(self, kind: ObstacleKind, *reasons: str) -> None:
         self.obstacles += [Obstacle(kind=kind, reason=each) for each in reasons]

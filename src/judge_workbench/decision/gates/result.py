@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
 from judge_workbench.calibration.status import CalibrationState
 from judge_workbench.decision.policy import Gate, PolicySummary
@@ -122,12 +122,12 @@ class Obstacle(Record):
 class GateCounts(Record):
     """The sample behind a gate, or behind one of its slices."""
 
-    runs: int = 0
+    runs: NonNegativeInt
     """In the gate's suites and slice, whether or not the metric applies to them."""
-    scored: int = 0
-    unscored: int = 0
+    scored: NonNegativeInt
+    unscored: NonNegativeInt
     """With the rows that were skipped."""
-    tasks: int = 0
+    tasks: NonNegativeInt
     """Those that have a scored run."""
 
     def excess(self, most: float, whose: str = "") -> str | None:

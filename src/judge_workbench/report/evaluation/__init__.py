@@ -1,18 +1,37 @@
-"""The evaluation report as one page to read, print and sign. It has no script, and loads nothing."""
+"""The evaluation report's files: its JSON, its schema, and one page to read, print and sign."""
 
-from typing import Any
+import json
+import logging
+from datetime import UTC, date, datetime
+from pathlib import Path
 
-from judge_workbench.decision.evaluation.document import Report, digest_of
-from judge_workbench.decision.evaluation.node import Node
-from judge_workbench.decision.evaluation.schema import LISTS
+from judge_workbench.decision.evaluation.decision import Node
+from judge_workbench.decision.evaluation.document import (
+    ReportJson,
+    digest_of,
+    earlier_report,
+    is_edited,
+    keep_edited_copy,
+    with_evidence,
+)
+from judge_workbench.decision.evaluation.evidence import evidence_of
+from judge_workbench.decision.evaluation.schema import EvaluationReport, json_schema
+from judge_workbench.decision.evaluation.validation import STALE, ReportValidation, sound_evidence, validate
 from judge_workbench.decision.gates import wording
-from judge_workbench.decision.policy import Gate
+from judge_workbench.decision.gates.result import GateRecord
+from judge_workbench.decision.policy import Policy
 from judge_workbench.errors import counted, printable
+from judge_workbench.files import write_whole
 from judge_workbench.records import Estimate
+from judge_workbench.records.record import Record
 from judge_workbench.records.transcript import as_text
 from judge_workbench.report.blocks import Block, Text, Tone
 from judge_workbench.report.gate import OF_TARGETS, recorded
 from judge_workbench.report.web import templates_of
+from judge_workbench.scoring.scored import Scored
+from judge_workbench.store import edited
+from judge_workbench.store.jsonl import write_json
+from judge_workbench.store.redaction import Redaction, shared
 
 _OUTCOMES: dict[str | None, tuple[str, str, Tone]] = {
     None: ("Draft", "Nobody has decided yet, so this report approves nothing.", "warning"),
@@ -32,78 +51,137 @@ _OUTCOMES: dict[str | None, tuple[str, str, Tone]] = {
     "retire": ("Retire", "The signed decision is to retire the system.", "strong"),
 }
 
+log = logging.getLogger("judge_workbench")
 
-def headline(found: dict[str, Any]) -> tuple[str, str, Tone]:
-    if not found["valid"]:
-        broken = counted(len(found["violations"]), "violation")
+
+class ReportPage(Record):
+    """The page beside a report."""
+
+    path: str
+    current: bool
+    """Whether it shows the report as it stands."""
+
+
+class FileValidation(ReportValidation):
+    """The validation of a report in a file, as `judge validate` prints it."""
+
+    report: str
+    page: ReportPage | None
+
+
+def write_evaluation(
+    out: Path,
+    scored: Scored,
+    baseline: Scored | None,
+    policy: Policy,
+    outcome: GateRecord,
+    redaction: Redaction | None = None,
+) -> list[Path]:
+    """The report and its page. All that people wrote in an earlier one stays."""
+    path = out / edited.REPORT_FILE
+    page_path, schema_path = edited.page_of(path), out / edited.SCHEMA_FILE
+    evidence = json.loads(json.dumps(evidence_of(scored, baseline, policy, outcome).to_dict()))
+    evidence = shared(evidence, redaction)
+    # Read last, so that an edit which was saved meanwhile is kept.
+    before = earlier_report(path)
+    for each in (page_path, schema_path):
+        edited.check_replaceable(each)
+    if is_edited(before):
+        keep_edited_copy(path, before)
+    report = with_evidence(before, evidence, outcome.date)
+    found = validate(report, date.fromisoformat(outcome.date))
+    # The page goes first: after a crash, an old one could show an approval that has lapsed.
+    _write_page(page_path, report, found)
+    edited.write_report(path, report)
+    write_json(schema_path, json_schema())
+    if any(each.rule == STALE for each in found.violations):
+        log.warning(
+            "%s was signed on other evidence or another decision, so it approves nothing until it is signed "
+            "again.",
+            path,
+        )
+    elif not found.valid:
+        log.warning("%s is not valid. `judge validate %s` says why.", path, out)
+    return [path, page_path]
+
+
+def validate_file(given: Path, *, renew_page: bool) -> FileValidation:
+    """`given` is the report, its folder or its page."""
+    path = edited.report_path(given)
+    report, page_path = edited.read_report(path), edited.page_of(path)
+    found = validate(report, datetime.now(UTC).date())
+    if renew_page:
+        edited.check_replaceable(page_path)
+        _write_page(page_path, report, found)
+        if edited.is_ours(schema := path.with_name(edited.SCHEMA_FILE)):
+            write_json(schema, json_schema())
+    is_current = _stamp(report, found).encode() in edited.head_of(page_path)
+    beside = ReportPage(path=str(page_path), current=is_current) if page_path.exists() else None
+    return FileValidation(**dict(found), report=str(path), page=beside)
+
+
+def _headline(found: ReportValidation) -> tuple[str, str, Tone]:
+    if not found.valid:
+        broken = counted(len(found.violations), "violation")
         return "Invalid", f"This report has {broken}, so it approves nothing.", "bad"
-    return _OUTCOMES[found["outcome"]]
+    return _OUTCOMES[found.outcome]
 
 
-def validation_blocks(found: dict[str, Any]) -> list[Block]:
-    title, sentence, tone = headline(found)
-    lead = f"VALID: {title.lower()}" if found["valid"] else "INVALID"
-    blocks: list[Block] = [Text(f"{lead}  {found['report']}", tone), Text(sentence)]
-    for each in found["violations"]:
+def validation_blocks(found: FileValidation) -> list[Block]:
+    title, sentence, tone = _headline(found)
+    lead = f"VALID: {title.lower()}" if found.valid else "INVALID"
+    blocks: list[Block] = [Text(f"{lead}  {found.report}", tone), Text(sentence)]
+    for each in found.violations:
         blocks += [
             Text(),
-            Text(f"  {each['path']}  [{each['rule']}]", "strong"),
-            Text(f"  {each['message']}"),
+            Text(f"  {each.path}  [{each.rule}]", "strong"),
+            Text(f"  {each.message}"),
         ]
-    for heading, key in (("As things stand:", "against_release"), ("Allowed, but worth a look:", "notes")):
-        if found[key]:
-            blocks += [Text(), Text(heading, "warning"), *(Text(f"  {each}") for each in found[key])]
-    if found["valid"] and not found["outcome"]:
+    for heading, own in (
+        ("As things stand:", found.against_release),
+        ("Allowed, but worth a look:", found.notes),
+    ):
+        if own:
+            blocks += [Text(), Text(heading, "warning"), *(Text(f"  {each}") for each in own)]
+    if found.valid and not found.outcome:
         steps = "To decide, fill in `decision`. Then run this again: it prints the sign-off to add."
         blocks += [Text(), Text(steps)]
-    if found["page"] and not found["page"]["current"]:
+    if found.page and not found.page.current:
         blocks += [
             Text(),
-            Text(f"{found['page']['path']} is out of date. Add --page to renew it.", "warning"),
+            Text(f"{found.page.path} is out of date. Add --page to renew it.", "warning"),
         ]
-    unchecked = [Text(f"  {each}", "quiet") for each in found["cannot_check"]]
+    unchecked = [Text(f"  {each}", "quiet") for each in found.cannot_check]
     return [*blocks, Text(), Text("This can't check:", "quiet"), *unchecked]
 
 
-def page(report: Report, found: dict[str, Any]) -> str:
-    """`found` is the report's validation. Evidence that was edited, or has lost its shape, isn't shown."""
-    templates = templates_of(__name__)
-    templates.filters |= {
-        "figure": _figure,
-        "said": _said,
-        "is_change": lambda own: (
-            next((e["kind"] for e in own["checks"] if e["estimate"] == own["estimate"]), None) == "change"
-        ),
-        "recorded": lambda gate: recorded(Gate.model_construct(**gate["policy"])),
-    }
-    is_sound = not any(
-        each["rule"] in ("schema", "edited-evidence") and f"{each['path']}.".startswith("$.evidence.")
-        for each in found["violations"]
-    )
+def page(data: ReportJson, found: ReportValidation) -> str:
+    """It has no script, and loads nothing. Evidence that was edited, or has lost its shape, isn't shown."""
+    templates, report = templates_of(__name__), EvaluationReport.model_validate(Node(data))
+    templates.filters |= {"figure": _figure, "said": _said, "recorded": recorded}
     html = templates.get_template("page.html").render(
-        report=Node(report),
-        decision=Node(report)["decision"],
-        lists=LISTS,
+        report=report,
+        decision=report.decision,
         of_targets=OF_TARGETS,
-        evidence=report["evidence"] if is_sound else None,
+        evidence=sound_evidence(report, found),
         found=found,
-        headline=headline(found),
-        stamp=stamp(report, found),
+        headline=_headline(found),
+        stamp=_stamp(data, found),
     )
     return printable(html)
 
 
-def stamp(report: Report, found: dict[str, Any]) -> str:
+def _write_page(path: Path, report: ReportJson, found: ReportValidation) -> None:
+    write_whole(path, [page(report, found).encode(errors="backslashreplace")])
+
+
+def _stamp(report: ReportJson, found: ReportValidation) -> str:
     """It changes whenever the page would."""
-    return digest_of([report, found["violations"]])
+    return digest_of([report, [each.to_dict() for each in found.violations]])
 
 
-def _figure(estimate: dict[str, Any], unit: str | None = "share", change: bool = False) -> tuple[str, str]:
-    """The value, and its interval."""
-    value, low, high = (Node(estimate)[key].number for key in ("value", "low", "high"))
-    whole = wording.shown(Estimate(value, low, high), unit or "", change=change)
-    lead, _, interval = whole.removesuffix(")").partition(" (")
-    return lead, interval
+def _figure(estimate: Estimate, unit: str | None = "share", change: bool = False) -> tuple[str, str]:
+    return wording.value_and_interval(estimate, unit or "", change=change)
 
 
 def _said(node: Node) -> str:
