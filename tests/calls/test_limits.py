@@ -60,7 +60,7 @@ def test_no_usage_or_no_price_is_unknown_not_zero(server, judge, each_route, mod
 
 
 def test_max_cost_asks_for_a_price(server):
-    with pytest.raises(jw.InputError, match="--price"):
+    with pytest.raises(jw.InputError, match="`price="):
         judged(server, model="openai/homemade", max_cost=1)
     assert not server.calls
 

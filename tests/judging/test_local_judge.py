@@ -20,7 +20,7 @@ from tests.support.runs import rag_runs, write_rubric
     ],
 )
 def test_a_job_that_it_cannot_do_is_refused_and_another_model_is_named(data, rubric, cause):
-    with pytest.raises(jw.InputError, match=f"{cause}.*--model openai/"):
+    with pytest.raises(jw.InputError, match=f"{cause}.*`model='openai/"):
         jw.score(data, rubric=rubric)
 
 

@@ -14,7 +14,7 @@ import diskcache
 from diskcache.core import DBNAME, MODE_RAW
 
 from judge_workbench.calls.request import Job, Outcome, Reply, Request, T, Token, Unusable, parse_json
-from judge_workbench.errors import InputError, RunStopped
+from judge_workbench.errors import InputError, RunStopped, option
 from judge_workbench.files import home
 from judge_workbench.records import Status
 
@@ -168,7 +168,10 @@ class CallCache:
         self.folder = folder
         self._store: Any = None
         if folder.exists() and not folder.is_dir():
-            raise InputError(f"{folder}: this is a file, and --cache needs a folder. Choose another path.")
+            raise InputError(
+                f"{folder}: this is a file, and {option('cache')} needs a folder. Choose another path.",
+                option="cache",
+            )
         if create or (folder / DBNAME).exists():
             with self._explained():
                 self._store = diskcache.Cache(
@@ -202,7 +205,7 @@ class CallCache:
         except NewerFormat as written:
             raise InputError(
                 f"{self.folder}: this cache has entries of format {written}, which a newer version wrote. "
-                "Upgrade judge-workbench, or choose another folder with --cache."
+                f"Upgrade judge-workbench, or choose another folder with {option('cache')}."
             ) from None
 
     def put(

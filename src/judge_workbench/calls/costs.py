@@ -11,7 +11,7 @@ from typing import Literal
 from judge_workbench.calls.backends.interface import Backend
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Request
-from judge_workbench.errors import RunStopped, counted
+from judge_workbench.errors import RunStopped, counted, option
 from judge_workbench.records.record import Omitted, Record
 
 _SECONDS_BETWEEN_LINES = 30
@@ -133,7 +133,9 @@ def confirm_spending(forecasts: list[ModelForecast], *, begun: bool = False) -> 
     )
     if sys.stdin.readline().strip().casefold() not in ("y", "yes"):
         made = "No more calls were made" if begun else "No call was made"
-        raise RunStopped(f"{made}. Use --limit for a smaller run, or --max-cost to cap it.")
+        raise RunStopped(
+            f"{made}. Use {option('limit')} for a smaller run, or {option('max_cost')} to cap it."
+        )
 
 
 class ForecastSummary(Record):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from judge_workbench.calls.request import Request
 from judge_workbench.calls.settings import Price
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, option
 
 # Chat templates and the tool that carries a schema add tokens that we never see.
 _HIDDEN_INPUT_TOKENS = 500
@@ -72,8 +72,10 @@ def worst_cost(price: Price, request: Request, max_tokens: int) -> float:
 
 def no_price_for(*models: str) -> InputError:
     return InputError(
-        f"--max-cost needs a price for {', '.join(models)}, and none is known. "
-        "Add --price INPUT,OUTPUT in dollars for a million tokens, such as --price 0.15,0.60."
+        f"{option('max_cost')} needs a price for {', '.join(models)}, and none is known. Add "
+        f"{option('price', 'INPUT,OUTPUT')} in dollars for a million tokens, such as "
+        f"{option('price', '0.15,0.60')}.",
+        option="price",
     )
 
 

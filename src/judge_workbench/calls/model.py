@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from judge_workbench.calls.local import catalog
 from judge_workbench.credentials import public_url, url_identity
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, option
 
 DEFAULT_MAX_TOKENS = 2048
 
@@ -32,12 +32,18 @@ class Model:
     ) -> "Model":
         name = name.strip()
         if not name:
-            raise InputError("--model is empty. Give a litellm model name, such as openai/gpt-4o-mini.")
+            raise InputError(
+                f"{option('model')} is empty. Give a litellm model name, such as openai/gpt-4o-mini.",
+                option="model",
+            )
         if catalog.is_local(name):
             local = catalog.resolve(name)
             return cls(local.name, local=local)
         if api_base is not None and not is_url(api_base):
-            raise InputError("--api-base must be a whole URL, such as http://localhost:8000/v1.")
+            raise InputError(
+                f"{option('api_base')} must be a whole URL, such as http://localhost:8000/v1.",
+                option="api_base",
+            )
         return cls(name, api_base, temperature, max_tokens)
 
     @property

@@ -23,7 +23,7 @@ from judge_workbench.calls.request import (
 )
 from judge_workbench.calls.secrets import ReplyFilter
 from judge_workbench.calls.settings import CallSettings
-from judge_workbench.errors import quoted
+from judge_workbench.errors import option, quoted
 from judge_workbench.records import Status
 
 _LONGEST_WAIT = 300
@@ -61,7 +61,7 @@ class ModelSession:
         self.has_answers = False
 
     async def resolve(self, job: Job[Any]) -> CacheEntry:
-        """The job's answer or its failure. An unusable reply is asked for once more. Raises `Halted`."""
+        """The job's answer or its failure. An unusable reply is asked for once more. Raises `Stopping`."""
         entry = await self._ask(job, job.request)
         if entry.reply and entry.status in (Status.INVALID, Status.REFUSED) and job.request.reminder:
             first_cost, entry = entry.cost_usd, await self._ask(job, job.request.reminded())
@@ -183,7 +183,7 @@ class ModelSession:
         self._timeouts += 1
         name, seconds = self.model.name, self._settings.timeout
         if self._timeouts == 1:
-            log.warning("%s gave no reply within %g s (--timeout).", name, seconds)
+            log.warning("%s gave no reply within %g s (%s).", name, seconds, option("timeout"))
         if self._timeouts >= _ERRORS_IN_A_ROW and not (self._replied or self.has_answers):
             self._halt.stop(
                 f"No call to {name} got a reply within {seconds:g} s. Check that the server is working; "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, option
 
 
 class Price(NamedTuple):
@@ -34,20 +34,22 @@ class CallSettings:
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
-        require_at_least("--concurrency", self.concurrency, 1)
-        require_at_least("--rpm", self.rpm, 0.01)
-        require_at_least("--retries", self.retries, 0)
-        require_at_least("--timeout", self.timeout, 0.01)
-        require_at_least("--max-cost", self.max_cost, 0)
+        require_at_least("concurrency", self.concurrency, 1)
+        require_at_least("rpm", self.rpm, 0.01)
+        require_at_least("retries", self.retries, 0)
+        require_at_least("timeout", self.timeout, 0.01)
+        require_at_least("max_cost", self.max_cost, 0)
         for dollars in self.price or ():
-            require_at_least("--price", dollars, 0)
+            require_at_least("price", dollars, 0)
         if self.batch and (self.direct or self.scheduler):
             raise InputError(
-                f"{'--direct' if self.direct else '--scheduler'} speeds up live calls, and with --batch the "
-                "provider makes them. Leave one of the two out."
+                f"{option('direct' if self.direct else 'scheduler')} speeds up live calls, and with "
+                f"{option('batch')} the provider makes them. Leave one of the two out."
             )
 
 
-def require_at_least(option: str, value: float | None, least: float) -> None:
+def require_at_least(keyword: str, value: float | None, least: float) -> None:
     if value is not None and not (math.isfinite(value) and value >= least):
-        raise InputError(f"{option} can't be {value}. Give a number of at least {least}.")
+        raise InputError(
+            f"{option(keyword)} can't be {value}. Give a number of at least {least}.", option=keyword
+        )

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Job, Reply, Request, Unusable
-from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.judging.combine import over_orders, over_units
 from judge_workbench.judging.material import CannotShorten, sections, shown_material
 from judge_workbench.judging.prompts import (
@@ -126,10 +126,6 @@ def _from_both_orders(judgements: list[Judgement]) -> Judgement:
     return over_orders([replace(straight, order="ab"), replace(restored, order="ba")])
 
 
-_USE_ANOTHER = (
-    "Use a model that can, such as --model openai/gpt-4o-mini with a key, "
-    "or --model ollama_chat/qwen3:8b on your own machine."
-)
 _LEAST_MASS = 0.1
 
 log = logging.getLogger("judge_workbench")
@@ -138,7 +134,10 @@ log = logging.getLogger("judge_workbench")
 class YesNoPrompter:
     def __init__(self, rubric: Rubric, model: Model) -> None:
         if cause := _why_unable(rubric):
-            raise InputError(f"The local judge can't apply the rubric {rubric.name}: {cause}. {_USE_ANOTHER}")
+            raise InputError(
+                f"The local judge can't apply the rubric {rubric.name}: {cause}. {_use_another()}",
+                option="model",
+            )
         self._rubric, self._model, self._question = rubric, model, rubric.question or ""
         self.scale = BINARY if rubric.scale.graded else rubric.scale
         layout = (
@@ -174,9 +173,9 @@ class YesNoPrompter:
             f"({some([quoted(each) for each in long])})."
         )
         if 2 * len(long) > len(asked):
-            raise InputError(f"{finding} {_USE_ANOTHER}")
+            raise InputError(f"{finding} {_use_another()}", option="model")
         if long:
-            log.warning("%s Those that are will be unscored. %s", finding, _USE_ANOTHER)
+            log.warning("%s Those that are will be unscored. %s", finding, _use_another())
 
     def _ask(self, material: dict[str, Any]) -> Job[Judgement]:
         needed = {name: material[name] for name in self._rubric.fields}
@@ -224,3 +223,10 @@ def _tokens(prompt: str) -> float:
     """Roughly what T5's tokenizer makes: little more than a token a word, and one for each symbol."""
     symbols = sum(not (character.isalnum() or character.isspace()) for character in prompt)
     return (len(prompt) - symbols) / 4.5 + symbols
+
+
+def _use_another() -> str:
+    return (
+        f"Use a model that can, such as {option('model', 'openai/gpt-4o-mini')} with a key, "
+        f"or {option('model', 'ollama_chat/qwen3:8b')} on your own machine."
+    )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import median_low
 
 from judge_workbench.calls.request import Job
-from judge_workbench.errors import InputError, quoted, raise_problems
+from judge_workbench.errors import InputError, option, quoted, raise_problems
 from judge_workbench.judging.combine import over_orders, over_repeats, over_units
 from judge_workbench.judging.judge import NO_CONTEXT, JudgingContext, Outcomes
 from judge_workbench.judging.regrade import under_threshold
@@ -147,7 +147,9 @@ def _of_orders(judgements: list[Judgement], in_both_orders: bool) -> Judgement:
 def _read(row: RecordedVerdict, scale: Scale) -> Judgement:
     if row.order and scale.kind != "pairwise":
         raise InputError(
-            f"{row.place}: `order` is for pairs, but the scale is {scale}. Use --scale pairwise."
+            f"{row.place}: `order` is for pairs, but the scale is {scale}. Use "
+            f"{option('scale', 'pairwise')}.",
+            option="scale",
         )
     value = scale.parse(row.verdict)
     if value is not None:

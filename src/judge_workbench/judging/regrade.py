@@ -6,7 +6,7 @@ No prompt mentions a threshold, and a judgement keeps what the judge first said,
 import math
 from dataclasses import replace
 
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, option
 from judge_workbench.judging.combine import over_repeats
 from judge_workbench.judging.replies import target_probability
 from judge_workbench.records import Judgement, Scale, Status, Value, Verdicts, digest
@@ -37,9 +37,10 @@ def reread(verdicts: Verdicts, before: Scale, now: Scale) -> Verdicts:
 def refuse_pass_fail_only(name: str, pass_fail_only: bool) -> None:
     if pass_fail_only:
         raise InputError(
-            f"--pass-at can't apply to {name}, which answers the rubric's yes/no question and gives no "
-            "grade; nor can another direction. Change `pass_at` and `question` together in a copy of "
-            "the rubric, or use another --model."
+            f"{option('pass_at')} can't apply to {name}, which answers the rubric's yes/no question and "
+            "gives no grade; nor can another direction. Change `pass_at` and `question` together in a copy "
+            f"of the rubric, or use another {option('model')}.",
+            option="pass_at",
         )
 
 
@@ -68,8 +69,9 @@ def threshold_for(rubric: Rubric | None, judge: str) -> Threshold | None:
     threshold = rubric.thresholds.get(judge) if rubric else None
     if rubric and threshold and threshold.pass_at != rubric.scale.pass_at:
         raise InputError(
-            f"--pass-at {rubric.scale.pass_at}: the threshold for {judge} in {rubric.name} is for the pass "
-            f"mark {threshold.pass_at}. Leave the flag out, or use a rubric without `thresholds`."
+            f"{option('pass_at', rubric.scale.pass_at)}: the threshold for {judge} in {rubric.name} is for "
+            f"the pass mark {threshold.pass_at}. Leave the flag out, or use a rubric without `thresholds`.",
+            option="pass_at",
         )
     return threshold
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from judge_workbench.errors import InputError, quoted
+from judge_workbench.errors import InputError, option, quoted
 from judge_workbench.records import Scale
 from judge_workbench.records.bias import BIAS_TESTS
 from judge_workbench.records.scale import as_number
@@ -64,11 +64,14 @@ class Trust(_Limits):
                 stated["require"] = [*stated.get("require", []), name]
             elif name in _SETTABLE and number is not None and 0 <= number <= 1:
                 if given.setdefault(name, number) != number:
-                    raise InputError(f"--require: {quoted(name)} is given twice. Remove one.")
+                    raise InputError(
+                        f"{option('require')}: {quoted(name)} is given twice. Remove one.", option="require"
+                    )
             else:
                 raise InputError(
-                    f"--require {quoted(text)}: write NAME=VALUE, with a value from 0 to 1 and a name from "
-                    f"{', '.join(_SETTABLE)}; or a bias test's name alone."
+                    f"{option('require')} {quoted(text)}: write NAME=VALUE, with a value from 0 to 1 and a "
+                    f"name from {', '.join(_SETTABLE)}; or a bias test's name alone.",
+                    option="require",
                 )
         return Trust(**stated | given)
 

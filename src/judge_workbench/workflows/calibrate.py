@@ -57,7 +57,7 @@ class CalibrateOptions(Options):
     alt_epsilon: float = DEFAULT_EPSILON
 
     def __post_init__(self) -> None:
-        require_at_least("--probes", self.probes, 0)
+        require_at_least("probes", self.probes, 0)
         if self.level not in (None, *get_args(Level)):
             raise InputError(
                 f"{option('level')} can't be {quoted(self.level)}. Give run or step.", option="level"

@@ -166,8 +166,9 @@ class DrawRequest:
     second: float | None = None
 
     def __post_init__(self) -> None:
-        require_at_least("-n", self.size, 1)
-        require_at_least("--seed", self.seed, 0)
+        if self.size is not None and self.size < 1:
+            raise InputError(f"-n can't be {self.size}. Give a number of at least 1.")
+        require_at_least("seed", self.seed, 0)
         if self.second is not None and not 0 <= self.second <= 1:
             raise InputError(f"--second can't be {self.second:g}. Give a share from 0 to 1, such as 0.2.")
 

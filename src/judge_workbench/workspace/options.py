@@ -215,7 +215,7 @@ class DataOptions:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        require_at_least("--limit", self.limit, 1)
+        require_at_least("limit", self.limit, 1)
         if self.sample and self.limit is not None:
             raise InputError("A sample stands for all of the runs. Leave out `limit`.", option="limit")
         if isinstance(self.sampling, _Sample):
@@ -256,9 +256,9 @@ class JudgeOptions:
     repeats: int | None = None
 
     def __post_init__(self) -> None:
-        require_at_least("--temperature", self.temperature, 0)
-        require_at_least("--max-tokens", self.max_tokens, 1)
-        require_at_least("--repeats", self.repeats, 1)
+        require_at_least("temperature", self.temperature, 0)
+        require_at_least("max_tokens", self.max_tokens, 1)
+        require_at_least("repeats", self.repeats, 1)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -86,11 +86,11 @@ def test_the_price_table_is_litellms_own():
 @pytest.mark.parametrize(
     ("model", "cure"),
     [
-        ("anthropic/claude-haiku-4-5", "Leave --direct out"),
-        ("claude-haiku-4-5", "Leave --direct out"),
+        ("anthropic/claude-haiku-4-5", "Leave `direct` out"),
+        ("claude-haiku-4-5", "Leave `direct` out"),
         ("my-model", "openai/NAME"),
         ("openai/", "openai/NAME"),
-        ("ollama_chat/llama3", "--model openai/llama3 --api-base http://localhost:11434/v1"),
+        ("ollama_chat/llama3", "`model='openai/llama3'` `api_base='http://localhost:11434/v1'`"),
     ],
 )
 def test_another_protocol_is_refused_before_any_call(server, model, cure):
@@ -100,7 +100,7 @@ def test_another_protocol_is_refused_before_any_call(server, model, cure):
 
 
 @pytest.mark.parametrize(
-    ("model", "cause"), [("hosted_vllm/m", "needs --api-base"), ("openai/o3-pro", "no chat completions")]
+    ("model", "cause"), [("hosted_vllm/m", "needs `api_base`"), ("openai/o3-pro", "no chat completions")]
 )
 def test_a_model_with_nowhere_to_go_is_refused(tmp_path, model, cause):
     with pytest.raises(jw.InputError, match=cause):

@@ -73,7 +73,7 @@ def test_a_dry_run_shows_batches_at_half_price_and_touches_nothing(server, judge
 def test_max_cost_counts_the_worst_case_and_what_is_already_out(server, cache):
     # A dollar for each request whose reply runs to the limit.
     options = {"price": "0,1000", "max_tokens": 1000}
-    with pytest.raises(jw.RunStopped, match=r"would cost \$5.0000, and --max-cost is \$4.5"):
+    with pytest.raises(jw.RunStopped, match=r"would cost \$5.0000, and `max_cost` is \$4.5"):
         score(server, cache, max_cost=4.5, **options)
     assert (server.calls, server.files) == ([], {})
     pending(server, cache, max_cost=5, **options)
@@ -84,7 +84,7 @@ def test_max_cost_counts_the_worst_case_and_what_is_already_out(server, cache):
 
 
 def test_max_cost_needs_a_price(server, cache):
-    with pytest.raises(jw.InputError, match="--max-cost needs a price"):
+    with pytest.raises(jw.InputError, match="`max_cost` needs a price"):
         score(server, cache, model="openai/homemade", max_cost=1)
 
 
@@ -105,8 +105,8 @@ def test_a_terminal_asks_before_submitting_and_not_before_collecting(server, cac
         ({"model": "hosted_vllm/mine", "dry_run": True}, "only OpenAI's batch API"),
         ({"model": "openai/gpt-5-pro"}, "takes no chat completions"),
         ({"model": None, "api_base": None}, "the local judge runs here"),
-        ({"direct": True}, "--direct speeds up live calls"),
-        ({"scheduler": "tcp://127.0.0.1:1"}, "--scheduler speeds up live calls"),
+        ({"direct": True}, "`direct` speeds up live calls"),
+        ({"scheduler": "tcp://127.0.0.1:1"}, "`scheduler` speeds up live calls"),
     ],
 )
 def test_what_can_t_be_batched_is_refused_before_any_call(server, cache, options, message):

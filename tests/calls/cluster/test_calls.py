@@ -48,7 +48,7 @@ def test_calls_are_spread_with_the_workers_keys_and_a_starved_cluster_is_named(
     judged(server, rag_runs(40), scheduler=pair.address, direct=True, concurrency=1)
     assert keys_seen(server) == KEYS
     assert server.most_in_flight == 1
-    assert caplog.text.count("--concurrency 1 leaves some of the cluster's 2 workers idle") == 1
+    assert caplog.text.count("`concurrency=1` leaves some of the cluster's 2 workers idle") == 1
 
 
 def test_network_calls_are_not_limited_by_threads(server, pair):

@@ -50,7 +50,7 @@ def test_a_published_model_is_downloaded_once_at_its_revision(folder, monkeypatc
 @pytest.mark.parametrize("error", [ConnectionError("Name or service not known"), DISK_FULL])
 def test_a_failed_download_stops_the_run_with_a_cure(monkeypatch, error):
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", raising(error))
-    with pytest.raises(RunStopped, match=r"(?s)Can't download google/flan-t5-base.*--model local/") as stop:
+    with pytest.raises(RunStopped, match=r"(?s)Can't download google/flan-t5-base.*`model` local/") as stop:
         install.installed(resolve("local"))
     assert str(error) in str(stop.value)
     assert stored() == []

@@ -26,7 +26,7 @@ from judge_workbench.calls.model import Model, is_url
 from judge_workbench.calls.request import Reply, Request, RequestFeatures, parse_json
 from judge_workbench.calls.settings import CallSettings
 from judge_workbench.credentials import public_url, split_login
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, option
 from judge_workbench.version import __version__
 
 # The providers whose requests and replies litellm leaves unchanged, with their own servers.
@@ -47,7 +47,10 @@ class DirectTarget:
         provider, served_as = _split(model.name)
         url = model.url or PROVIDERS[provider]
         if url is None:
-            raise InputError(f"{model.name} needs --api-base, such as http://localhost:8000/v1.")
+            raise InputError(
+                f"{model.name} needs {option('api_base')}, such as http://localhost:8000/v1.",
+                option="api_base",
+            )
         if not is_url(url):
             raise InputError(
                 f"{provider.upper()}_API_BASE or {provider.upper()}_BASE_URL must be a whole URL, "
@@ -95,13 +98,16 @@ def _split(name: str) -> tuple[str, str]:
     if provider in PROVIDERS and rest:
         return provider, rest
     instead = (
-        f"--model openai/{rest} --api-base http://localhost:11434/v1 for Ollama's OpenAI-compatible API"
+        f"{option('model', f'openai/{rest}')} {option('api_base', 'http://localhost:11434/v1')} for "
+        "Ollama's OpenAI-compatible API"
         if provider.startswith("ollama") and rest
-        else "--model openai/NAME --api-base URL for any OpenAI-compatible server"
+        else f"{option('model', 'openai/NAME')} {option('api_base', 'URL')} for any OpenAI-compatible server"
     )
     raise InputError(
-        f"--direct can't call {name}: it takes only {' and '.join(f'{each}/NAME' for each in PROVIDERS)}. "
-        f"Leave --direct out, or write {instead}."
+        f"{option('direct')} can't call {name}: it takes only "
+        f"{' and '.join(f'{each}/NAME' for each in PROVIDERS)}. Leave {option('direct')} out, or write "
+        f"{instead}.",
+        option="direct",
     )
 
 
@@ -232,8 +238,9 @@ def _proxy_for(url: str) -> str | None:
     proxy = proxy if "://" in proxy else f"http://{proxy}"
     if not is_url(proxy):
         raise InputError(
-            f"--direct can use only an http or https proxy, and {parts.scheme.upper()}_PROXY or ALL_PROXY "
-            f"names something else. Change it, add {parts.hostname} to NO_PROXY, or leave --direct out."
+            f"{option('direct')} can use only an http or https proxy, and {parts.scheme.upper()}_PROXY or "
+            f"ALL_PROXY names something else. Change it, add {parts.hostname} to NO_PROXY, or leave "
+            f"{option('direct')} out."
         )
     return proxy
 
@@ -265,7 +272,9 @@ class DirectBackend:
         self._listed = ModelListing.find(shipped_table(), self._target.provider, model.name)
         if self._listed.row.get("mode") == "responses" and model.endpoint is None:
             raise InputError(
-                f"{model.name} takes no chat completions, which --direct sends. Leave --direct out."
+                f"{model.name} takes no chat completions, which {option('direct')} sends. Leave "
+                f"{option('direct')} out.",
+                option="direct",
             )
         self._connection = Connection(self._target, model, settings.timeout)
         self.price = settings.price or self._listed.price

@@ -20,7 +20,7 @@ from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Reply, Request, RequestFeatures
 from judge_workbench.calls.settings import CallSettings, Price
 from judge_workbench.credentials import split_login
-from judge_workbench.errors import RunStopped
+from judge_workbench.errors import RunStopped, option
 
 _NO_CONNECTION = re.compile(r"connection (error|refused)|cannot connect|connection attempts failed", re.I)
 _REFUSALS = {"HTTPStatusError", "ClientConnectorError", "ConnectionRefusedError"}
@@ -113,7 +113,7 @@ class LiteLLMBackend:
             raise RunStopped(
                 f"The model {self._model.name} was not found: litellm knows no provider for it. Write it as "
                 "provider/model, such as openai/gpt-4o-mini; for your own server, openai/NAME with "
-                "--api-base."
+                f"{option('api_base')}."
             ) from None
 
     def load(self) -> None:

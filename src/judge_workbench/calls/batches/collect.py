@@ -17,7 +17,7 @@ from judge_workbench.calls.batches.work import (
     shrink_queue,
 )
 from judge_workbench.calls.request import Job, Reply, Request
-from judge_workbench.errors import counted
+from judge_workbench.errors import counted, option
 
 # A create whose reply we missed may still be on its way, or not be listed yet.
 SECONDS_TO_APPEAR = 600
@@ -127,7 +127,7 @@ def _why_it_failed(work: ModelRequests, batch: Batch, remote: Any, enqueued: int
     )
     if any(each.code == QUEUE_FULL for each in errors):
         return shrink_queue(work, batch, said, enqueued)
-    return f"The provider rejected {batch.name} ({said}). Fix that and rerun, or leave --batch out."
+    return f"The provider rejected {batch.name} ({said}). Fix that and rerun, or leave {option('batch')} out."
 
 
 def _counted(remote: Any, name: str) -> int:

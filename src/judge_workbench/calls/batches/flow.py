@@ -13,7 +13,7 @@ from judge_workbench.calls.costs import CallCounts, ModelForecast, at_a_terminal
 from judge_workbench.calls.request import Job
 from judge_workbench.calls.session import FAILURES_IN_A_WHOLE_RUN
 from judge_workbench.calls.settings import CallSettings
-from judge_workbench.errors import RunStopped, quoted
+from judge_workbench.errors import RunStopped, option, quoted
 from judge_workbench.records import Status
 
 
@@ -91,6 +91,6 @@ def _require_an_answer(work: ModelRequests) -> None:
     if not work.answers and (only_errors or len(failures) >= FAILURES_IN_A_WHOLE_RUN):
         raise RunStopped(
             f"No request to {work.model.name} had an answer. The last problem: "
-            f"{quoted(failures[-1].problem, 400)}. To try them again, leave --batch out, or run "
+            f"{quoted(failures[-1].problem, 400)}. To try them again, leave {option('batch')} out, or run "
             "`judge cache prune --failures` first."
         )

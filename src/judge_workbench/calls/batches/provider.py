@@ -18,7 +18,7 @@ from judge_workbench.calls.limits import backoff
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Reply, Request, RequestFeatures
 from judge_workbench.calls.settings import CallSettings, Price
-from judge_workbench.errors import InputError, RunStopped
+from judge_workbench.errors import InputError, RunStopped, option
 
 
 class BatchBackend(LiteLLMBackend):
@@ -28,12 +28,16 @@ class BatchBackend(LiteLLMBackend):
         super().__init__(model, settings)
         if self._provider != "openai":
             raise InputError(
-                f"--batch can't be used with {model.name}: it speaks only OpenAI's batch API. Leave it out; "
-                "or, for a server with that API, write --model openai/NAME with --api-base."
+                f"{option('batch')} can't be used with {model.name}: it speaks only OpenAI's batch API. "
+                f"Leave it out; or, for a server with that API, write {option('model', 'openai/NAME')} with "
+                f"{option('api_base')}.",
+                option="batch",
             )
         if self._listed.row.get("mode") == "responses":
             raise InputError(
-                f"--batch can't be used with {model.name}, which takes no chat completions. Leave it out."
+                f"{option('batch')} can't be used with {model.name}, which takes no chat completions. Leave "
+                "it out.",
+                option="batch",
             )
         self.model, self.served_as = model, model.name.removeprefix("openai/")
         # Nothing says what discount another server gives, so --price is taken as it is.
@@ -146,7 +150,7 @@ class BatchProvider:
                 raise
             raise InputError(
                 f"{self._model.endpoint or 'The provider'} has no batch API (listing batches gave "
-                f"{error.status}). Check --api-base, or leave --batch out."
+                f"{error.status}). Check {option('api_base')}, or leave {option('batch')} out."
             ) from None
 
     def upload(self, batch: Batch, content: bytes) -> str:
@@ -226,7 +230,9 @@ class BatchProvider:
         problem, status = classify(error, self._model), getattr(error, "status_code", None)
         place = f"Can't {doing} at {self._model.endpoint or 'OpenAI'}"
         if status == 404:
-            return ProviderError(f"{place}: it answers 404. Check the key and any --api-base.", status)
+            return ProviderError(
+                f"{place}: it answers 404. Check the key and any {option('api_base')}.", status
+            )
         cure = "" if problem.kind is ErrorKind.FATAL else "Rerun to go on: nothing is submitted twice."
         kind = _Passing if problem.kind in _PASSING and status not in (405, 501) else ProviderError
         return kind(f"{place}: {problem.message.rstrip('.')}.", status, cure, getattr(error, "code", None))

@@ -20,7 +20,7 @@ from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import RequestFeatures
 from judge_workbench.calls.settings import Price
 from judge_workbench.credentials import public_url
-from judge_workbench.errors import BatchPending, InputError, RunStopped, counted, quoted, some
+from judge_workbench.errors import BatchPending, InputError, RunStopped, counted, option, quoted, some
 from judge_workbench.files import write_whole, writing
 from judge_workbench.records.record import Record
 
@@ -194,7 +194,7 @@ class BatchStore:
             if (written := data.pop("format")) > FORMAT:
                 raise InputError(
                     f"{path}: this file has format {written}, which a newer version wrote. "
-                    "Upgrade judge-workbench, or choose another folder with --cache."
+                    f"Upgrade judge-workbench, or choose another folder with {option('cache')}."
                 )
             # A default must not stand in for a lost field: it could make a sent batch look unsent.
             whole = data.keys() == {each.name for each in fields(kind)}

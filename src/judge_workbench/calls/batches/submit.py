@@ -19,7 +19,7 @@ from judge_workbench.calls.costs import ModelForecast, forecast
 from judge_workbench.calls.limits import Budget, Stopping, StopSignal, no_price_for, worst_cost
 from judge_workbench.calls.request import RequestFeatures
 from judge_workbench.calls.session import ModelSession, run_to_end
-from judge_workbench.errors import RunStopped, counted, quoted
+from judge_workbench.errors import RunStopped, counted, option, quoted
 from judge_workbench.records import Status
 
 MOST_REQUESTS = 50_000
@@ -152,7 +152,7 @@ def make_trial_calls(work: ModelRequests, allowance: float | None) -> float:
     if untried and not (features and work.answers):
         raise RunStopped(
             f"Nothing was submitted, as the trial calls to {work.model.name} failed. The last problem: "
-            f"{quoted(trial.problem, 400)}. Fix that or use another --model, and rerun."
+            f"{quoted(trial.problem, 400)}. Fix that or use another {option('model')}, and rerun."
         )
     work.due |= {key: replace(work.due[key], features=features) for key in untried}
     return trial.budget.spent
@@ -211,8 +211,9 @@ def allowance(works: list[ModelRequests], run: BatchRun, spent: float) -> float 
     if total > limit:
         counting = f", counting ${committed:.4f} that is spent or already out" if committed else ""
         raise RunStopped(
-            f"Nothing was submitted: if every reply ran to --max-tokens, the batches would cost ${total:.4f}"
-            f"{counting}, and --max-cost is ${limit:g}. Raise it, or lower --max-tokens or --limit."
+            f"Nothing was submitted: if every reply ran to {option('max_tokens')}, the batches would cost "
+            f"${total:.4f}{counting}, and {option('max_cost')} is ${limit:g}. Raise it, or lower "
+            f"{option('max_tokens')} or {option('limit')}."
         )
     return limit - committed
 

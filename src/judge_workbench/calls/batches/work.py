@@ -22,7 +22,7 @@ from judge_workbench.calls.request import Job, Reply, Request, fall_back
 from judge_workbench.calls.secrets import ReplyFilter
 from judge_workbench.calls.settings import CallSettings
 from judge_workbench.calls.snapshots import Generations
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, option
 from judge_workbench.records import Status
 from judge_workbench.records.slices import grouped
 
@@ -97,8 +97,9 @@ class ModelRequests:
         models = grouped(jobs, lambda job: job.request.model)
         if any(model.local for model in models):
             raise InputError(
-                "--batch is for a provider's model, and the local judge runs here. Leave --batch out, or "
-                "use a model such as --model openai/gpt-4o-mini."
+                f"{option('batch')} is for a provider's model, and the local judge runs here. Leave "
+                f"{option('batch')} out, or use a model such as {option('model', 'openai/gpt-4o-mini')}.",
+                option="batch",
             )
         return [cls(model, own, run) for model, own in models.items()]
 
@@ -183,7 +184,8 @@ def shrink_queue(work: ModelRequests, batch: Batch, said: str, enqueued: int) ->
     limit = next((each for each in limits if each < enqueued), None)
     if limit is None or (batch.input_tokens == enqueued and len(batch.keys) == 1):
         return (
-            f"The provider's queue had no room for {batch.name} ({said}). Rerun later, or leave --batch out."
+            f"The provider's queue had no room for {batch.name} ({said}). Rerun later, or leave "
+            f"{option('batch')} out."
         )
     work.run.history.queue_limits[queue_of(work.model)] = limit
     log.info(

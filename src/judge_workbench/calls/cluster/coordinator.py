@@ -25,7 +25,7 @@ from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Reply, Request, RequestFeatures
 from judge_workbench.calls.settings import CallSettings
 from judge_workbench.credentials import HIDDEN, public_url
-from judge_workbench.errors import InputError, RunStopped, counted, printable
+from judge_workbench.errors import InputError, RunStopped, counted, option, printable
 from judge_workbench.version import __version__
 
 CONNECT_SECONDS = 5.0
@@ -347,8 +347,8 @@ class ClusterBackend:
         if size > concurrency and size >= 2 * self._advised:
             self._advised = size
             log.warning(
-                "--concurrency %d leaves some of the cluster's %s idle. Raise it to %d or more%s.",
-                concurrency,
+                "%s leaves some of the cluster's %s idle. Raise it to %d or more%s.",
+                option("concurrency", concurrency),
                 counted(size, "core" if model.local else "worker"),
                 CALLS_A_CORE * size,
                 "" if model.local else ", if the server allows",
@@ -370,14 +370,22 @@ class ClusterBackend:
 
 def _check(model: Model, settings: CallSettings) -> None:
     if importlib.util.find_spec("distributed") is None:
-        raise InputError("--scheduler needs Dask. Install it beside judge-workbench: pip install distributed")
+        raise InputError(
+            f"{option('scheduler')} needs Dask. Install it beside judge-workbench: pip install distributed",
+            option="scheduler",
+        )
     if not (settings.scheduler or "").strip():
-        raise InputError("--scheduler is empty. Give the scheduler's address, such as tcp://10.0.0.5:8786.")
+        raise InputError(
+            f"{option('scheduler')} is empty. Give the scheduler's address, such as tcp://10.0.0.5:8786.",
+            option="scheduler",
+        )
     if model.api_base:
         given, public = urlsplit(model.api_base), urlsplit(public_url(model.api_base))
         same = (given.netloc, parse_qsl(given.query)) == (public.netloc, parse_qsl(public.query))
         if HIDDEN in public.path or not same:
             raise InputError(
-                "--api-base holds a credential, and --scheduler sends none over the cluster. Set the URL in "
-                "the environment instead, here and on the workers, such as in OPENAI_BASE_URL."
+                f"{option('api_base')} holds a credential, and {option('scheduler')} sends none over the "
+                "cluster. Set the URL in the environment instead, here and on the workers, such as in "
+                "OPENAI_BASE_URL.",
+                option="api_base",
             )

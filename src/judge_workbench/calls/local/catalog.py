@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from judge_workbench.errors import InputError, quoted
+from judge_workbench.errors import InputError, option, quoted
 from judge_workbench.records.digest import digest
 
 PROVIDER = "local"
@@ -92,7 +92,8 @@ def _check_folder(folder: Path) -> None:
     if kind != "t5":
         raise InputError(
             f'{path}: model_type is {quoted(kind)}, and the local judge runs only "t5". '
-            "Serve other models with Ollama, vLLM or llama.cpp, and pass --model and --api-base."
+            f"Serve other models with Ollama, vLLM or llama.cpp, and pass {option('model')} and "
+            f"{option('api_base')}."
         )
 
 

@@ -16,7 +16,7 @@ from tokenizers import Tokenizer
 
 from judge_workbench import files
 from judge_workbench.calls.local.catalog import MODEL_FILES, QUANTISATION, HubSource, LocalModel
-from judge_workbench.errors import InputError, RunStopped, quoted
+from judge_workbench.errors import InputError, RunStopped, option, quoted
 from judge_workbench.records.digest import digest
 
 Weights = dict[str, NDArray[np.float32]]
@@ -193,7 +193,7 @@ def _download(source: HubSource) -> Path:
             f"Can't download {source.repo} from Hugging Face: {cause}\n"
             f"Check the connection, and that {huggingface_hub.constants.HF_HUB_CACHE} (set by HF_HOME) has "
             f"{source.download_gb} GB free, then run the command again. Without a connection, put the "
-            f"model's {', '.join(MODEL_FILES)} in a folder and pass --model local/./<folder>."
+            f"model's {', '.join(MODEL_FILES)} in a folder and pass {option('model')} local/./<folder>."
         ) from error
     return Path(paths[0]).parent
 
