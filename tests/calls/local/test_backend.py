@@ -14,7 +14,7 @@ from judge_workbench.calls.settings import CallSettings
 
 
 @pytest.mark.parametrize(
-    ("prompt", "trouble"),
+    ("prompt", "kind"),
     [("the sky is blue", None), ("sky " * 2000, ErrorKind.TOO_LONG), ("天空是蓝色的", ErrorKind.REJECTED)],
     ids=["answered", "too long", "unreadable"],
 )
@@ -32,7 +32,7 @@ def test_both_routes_give_the_same_reply_or_the_same_refusal(folder, tmp_path, p
 
     found = through(direct=True)
     assert found == through(direct=False)
-    assert getattr(found, "trouble", None) is kind
+    assert getattr(found, "kind", None) is kind
 
 
 def test_it_loads_no_litellm(folder):
