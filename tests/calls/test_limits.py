@@ -144,5 +144,5 @@ def test_a_terminal_is_asked_before_spending_much(server, monkeypatch, typed, ca
     ],
 )
 def test_a_senseless_option_is_refused_by_name(server, option):
-    with pytest.raises(jw.InputError, match="--" + next(iter(option)).replace("_", "-")):
+    with pytest.raises(jw.InputError, match=f"`{next(iter(option))}`"):
         judged(server, **option)
