@@ -9,7 +9,7 @@ from judge_workbench.readers.choices import Pairs
 from judge_workbench.records.calibration import as_one
 from judge_workbench.records.draw import Stated
 from judge_workbench.rubrics.schema import Level
-from judge_workbench.workflows.calibrate import CalibrateOptions, Calibrating, calibrate_judges
+from judge_workbench.workflows.calibrate import CalibrateOptions, CalibrateOutcome, calibrate_judges
 from judge_workbench.workspace.options import PathLike, RubricLike, Several, keywords
 
 if TYPE_CHECKING:
@@ -148,7 +148,7 @@ def calibrate(
         'untrusted'
     """
     found = calibrate_judges(data, CalibrateOptions.of(**keywords(locals(), "data")))
-    if not isinstance(found, Calibrating):
+    if not isinstance(found, CalibrateOutcome):
         return DryRun(found)
     saved = found.saved
     return delivered(

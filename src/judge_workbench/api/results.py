@@ -1,4 +1,4 @@
-"""The objects that `score` and `calibrate` return."""
+"""The base of every result object, and the results of `score`, `calibrate` and a dry run."""
 
 import copy
 import os
@@ -74,7 +74,7 @@ class Result(Generic[R]):
             return getattr(record, name)
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *getattr(type(self.record), "model_fields", ())]
+        return [*super().__dir__(), *type(self.record).model_fields]
 
     def to_dict(self) -> dict[str, Any]:
         """What the command prints with `--json`."""
@@ -108,17 +108,6 @@ class Result(Generic[R]):
         from judge_workbench.report.draw import as_html
 
         return as_html(self._blocks())
-
-
-class DictResult(Result[Any]):
-    """A result whose record has no type yet."""
-
-    def __init__(self, data: dict[str, Any], *, has_text: bool = True) -> None:
-        super().__init__(data, has_text=has_text)
-        self._data = data
-
-    def to_dict(self) -> dict[str, Any]:
-        return copy.deepcopy(self._data)
 
 
 class _Judged:

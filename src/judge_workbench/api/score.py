@@ -7,7 +7,7 @@ from judge_workbench.api.results import DryRun, ScoreResult, delivered, with_dry
 from judge_workbench.readers import Table
 from judge_workbench.readers.choices import Pairs
 from judge_workbench.records.draw import Stated
-from judge_workbench.workflows.score import ScoreOptions, Scoring, score_runs
+from judge_workbench.workflows.score import ScoreOptions, ScoreOutcome, score_runs
 from judge_workbench.workspace.options import Functions, PathLike, RubricLike, Several, keywords
 
 if TYPE_CHECKING:
@@ -144,7 +144,7 @@ def score(
         >>> jw.score("runs.jsonl", rubric="faithfulness", model="openai/gpt-4o-mini")  # doctest: +SKIP
     """
     found = score_runs(runs, ScoreOptions.of(**keywords(locals(), "runs")))
-    if not isinstance(found, Scoring):
+    if not isinstance(found, ScoreOutcome):
         return DryRun(found)
     result = ScoreResult(found.summary, found.scored, found.source, has_text=found.saved.has_text)
     return delivered(result, found.saved)

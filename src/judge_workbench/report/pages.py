@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 from judge_workbench.analysis.cases import Cases, labelled_cases
 from judge_workbench.calibration.status import changes_since, is_about
@@ -43,8 +43,6 @@ from judge_workbench.workspace.saving import Saved
 from judge_workbench.workspace.scored import against_labels, scored
 from judge_workbench.workspace.source import Source, as_stored, read_results, with_own_log
 
-Record = dict[str, Any]
-
 _OUT_OF_DATE = "OUT OF DATE  These figures may no longer hold, and can't be checked: {}. Compare again."
 
 log = logging.getLogger("judge_workbench")
@@ -69,19 +67,12 @@ def rebuild_page(results: PathLike, out: PathLike | None, *, with_text: bool) ->
     return path
 
 
-def _elsewhere(path: Path, folder: Path) -> Path:
-    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
-        raise InputError(f"{path}: {option('out')} names the page's file, such as report.html.", option="out")
-    if any(each.is_file() for each in path.parents):
-        raise InputError(
-            f"{path}: a file is in the way of its folder. Choose another {option('out')}.", option="out"
-        )
-    is_anothers = holds_results(path.parent) or (path.parent / COMPARISON).exists()
-    if path.name == PAGE and is_anothers and path.parent.resolve() != folder.resolve():
-        raise InputError(
-            f"{path}: this is the report of another folder. Choose another {option('out')}.", option="out"
-        )
-    return path
+def leave_results_page(folder: ResultsFolder, saved: Saved) -> None:
+    leave_page(folder.path, "results", partial(_of_new_results, folder, saved))
+
+
+def leave_comparison_page(folder: Path, record: ComparisonRecord, *, with_text: bool) -> None:
+    leave_page(folder, "comparison", partial(_of_comparison, record, with_text=with_text))
 
 
 def leave_page(folder: Path, kind: Kind, build: Callable[[], bytes]) -> None:
@@ -103,6 +94,21 @@ def leave_page(folder: Path, kind: Kind, build: Callable[[], bytes]) -> None:
         _note_bug(folder, error)
     else:
         log.info("Report: %s", path)
+
+
+def _elsewhere(path: Path, folder: Path) -> Path:
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise InputError(f"{path}: {option('out')} names the page's file, such as report.html.", option="out")
+    if any(each.is_file() for each in path.parents):
+        raise InputError(
+            f"{path}: a file is in the way of its folder. Choose another {option('out')}.", option="out"
+        )
+    is_anothers = holds_results(path.parent) or (path.parent / COMPARISON).exists()
+    if path.name == PAGE and is_anothers and path.parent.resolve() != folder.resolve():
+        raise InputError(
+            f"{path}: this is the report of another folder. Choose another {option('out')}.", option="out"
+        )
+    return path
 
 
 def _note_bug(folder: Path, error: Exception) -> None:
@@ -129,24 +135,16 @@ def _of_stored_results(path: Path, *, with_text: bool) -> bytes:
     return _page(source, results, summarise(scored(source, results, measured), by or []), measured, with_text)
 
 
-def leave_results_page(folder: ResultsFolder, saved: Saved) -> None:
-    leave_page(folder.path, "results", partial(_of_new_results, folder, saved))
-
-
 def _of_new_results(folder: ResultsFolder, saved: Saved) -> bytes:
     """From what a command has just written there, with no run read or measured again."""
     results, summary, measured = saved.results, saved.summary, saved.measured
-    with _said_already():
+    with _without_repeated_notices():
         source = _source(folder, results)
         if summary and measured:
             asked = any(each.corrected and each.corrected.what_if for each in summary.rubrics.values())
             now = replace(scored(source, results, measured), carries=asked)
-            summary = summary if _stands(summary, now) else summarise(now, list(summary.slices))
+            summary = summary if _is_current(summary, now) else summarise(now, list(summary.slices))
         return _page(source, results, summary, measured, saved.has_text)
-
-
-def leave_comparison_page(folder: Path, record: ComparisonRecord, *, with_text: bool) -> None:
-    leave_page(folder, "comparison", partial(_of_comparison, record, with_text=with_text))
 
 
 def _of_comparison(record: ComparisonRecord, *, with_text: bool, outdated: str | None = None) -> bytes:
@@ -164,7 +162,7 @@ def _source(folder: ResultsFolder, results: Results) -> Source:
     return with_own_log(as_stored(folder, results), skip_unmatched=True)
 
 
-def _stands(summary: Summary, now: Scored) -> bool:
+def _is_current(summary: Summary, now: Scored) -> bool:
     """A command sees only the calibrations that it was given, and the folder may have others."""
     return all(
         (status.calibration, status.calibrated, status.calibrated_only_on, own and own.describe())
@@ -251,7 +249,7 @@ def _held_calibrations(
 
 
 @contextmanager
-def _said_already() -> Iterator[None]:
+def _without_repeated_notices() -> Iterator[None]:
     """The command has given its notices on these labels once."""
 
     def is_news(notice: logging.LogRecord) -> bool:

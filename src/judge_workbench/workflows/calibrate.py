@@ -73,7 +73,7 @@ class CalibrateOptions(Options):
 
 
 @dataclass(frozen=True, slots=True)
-class Calibrating:
+class CalibrateOutcome:
     """What `calibrate` found."""
 
     records: list[Calibration]
@@ -82,7 +82,7 @@ class Calibrating:
     saved: Saved
 
 
-def calibrate_judges(data: Table, options: CalibrateOptions) -> Calibrating | list[ModelForecast]:
+def calibrate_judges(data: Table, options: CalibrateOptions) -> CalibrateOutcome | list[ModelForecast]:
     """Compare the judges with the labels, and store the results; or, as a dry run, forecast the calls."""
     source = open_source(data, options)
     source, asked = with_sample(source, _questions(source, options), options.data.sample)
@@ -93,7 +93,7 @@ def calibrate_judges(data: Table, options: CalibrateOptions) -> Calibrating | li
     results = results_with(source, asked, [each.assessment for each in done], done[-1].stopped)
     records = [each.record for each in done]
     saved = save(source, results, calibrations=records, with_text=not options.output.no_text)
-    return Calibrating([redacted(each, saved.redaction) for each in records], source, saved)
+    return CalibrateOutcome([redacted(each, saved.redaction) for each in records], source, saved)
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,7 +39,7 @@ class ScoreOptions(Options):
 
 
 @dataclass(frozen=True, slots=True)
-class Scoring:
+class ScoreOutcome:
     """What `score` found."""
 
     summary: Summary
@@ -49,7 +49,7 @@ class Scoring:
     saved: Saved
 
 
-def score_runs(runs: Table, options: ScoreOptions) -> Scoring | list[ModelForecast]:
+def score_runs(runs: Table, options: ScoreOptions) -> ScoreOutcome | list[ModelForecast]:
     """Measure and judge the runs, and store the results; or, as a dry run, forecast the calls."""
     settings = options.calls
     source = open_source(runs, options)
@@ -91,7 +91,7 @@ def score_runs(runs: Table, options: ScoreOptions) -> Scoring | list[ModelForeca
     )
     if saved.redaction:
         summary = Summary.model_validate(saved.redaction(summary.to_dict()))
-    return Scoring(summary, whole, source, saved)
+    return ScoreOutcome(summary, whole, source, saved)
 
 
 def _measured(source: Source, asked: list[Question], options: ScoreOptions) -> Measured:
