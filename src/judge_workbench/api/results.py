@@ -1,14 +1,12 @@
 """The base of every result object, and the results of `score`, `calibrate` and a dry run."""
 
 import copy
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
 from judge_workbench.calls.costs import ForecastSummary, ModelForecast
 from judge_workbench.errors import InputError, RunStopped, option
-from judge_workbench.files import expanded
 from judge_workbench.records import Estimate, Scale
 from judge_workbench.records.calibration import (
     WORST_FIRST,
@@ -37,7 +35,6 @@ from judge_workbench.scoring.scored import Scored
 from judge_workbench.scoring.summary import LabelsSummary, RubricSummary, RunCounts, SliceSummary, Summary
 from judge_workbench.store import Results, verdict_rows
 from judge_workbench.store.measures import CheckSettings
-from judge_workbench.store.page import PAGE, may_quote
 from judge_workbench.workspace.options import PathLike
 from judge_workbench.workspace.saving import Saved
 from judge_workbench.workspace.source import Source
@@ -336,13 +333,6 @@ def delivered(result: Shown, saved: Saved) -> Shown:
     if saved.results.stopped:
         raise RunStopped(saved.results.stopped, partial=result)
     return result
-
-
-def may_quote_from(results: object) -> bool:
-    """What is made from results that have no text, such as a gate's files, has none either."""
-    if isinstance(results, Result):
-        return results.has_text
-    return not isinstance(results, str | os.PathLike) or may_quote(expanded(results) / PAGE)
 
 
 def folder_of(results: "PathLike | ScoreResult | CalibrationResult") -> Path:

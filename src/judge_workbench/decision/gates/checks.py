@@ -9,9 +9,8 @@ from scipy.special import betaincinv
 
 from judge_workbench.calibration.looks import tail_at
 from judge_workbench.decision.gates import wording
-from judge_workbench.decision.gates.bounds import PaddedRuns, absent_tasks, change_bounds, level_bounds
 from judge_workbench.decision.gates.limits import Limits, SampleSize, check_limits
-from judge_workbench.decision.gates.metric import GatedMetric, JudgeSupport, RunValues
+from judge_workbench.decision.gates.metric import GatedMetric, JudgeSupport
 from judge_workbench.decision.gates.result import (
     WORST_FIRST,
     Bounds,
@@ -21,6 +20,13 @@ from judge_workbench.decision.gates.result import (
     ObstacleKind,
     SliceDecision,
     status_of,
+)
+from judge_workbench.decision.gates.unscored import (
+    PaddedRuns,
+    RunValues,
+    absent_tasks,
+    change_bounds,
+    level_bounds,
 )
 from judge_workbench.decision.policy import Gate
 from judge_workbench.errors import InputError, counted, quoted, some
