@@ -3,7 +3,7 @@
 Every scalar stays text until a model types it, so that the labels `yes` and `no` don't become booleans.
 All of a document's problems are reported at once, each with its file, line, key, cause and cure.
 
->>> class Limits(Section):
+>>> class Limits(YamlSection):
 ...     retries: int = 3
 >>> read_yaml("retries: 5", "my.yaml").validate(Limits, "settings")
 Limits(retries=5)
@@ -52,7 +52,7 @@ _CAUSES = {
 }
 
 
-class Section(BaseModel):
+class YamlSection(BaseModel):
     """The base of a document's model, and of those inside it. An unknown key is refused.
 
     A validator refuses a value by raising `ValueError` with the cause and the cure.
@@ -62,7 +62,7 @@ class Section(BaseModel):
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class KeyProblem:
     """One way in which a document breaks its model."""
 
     kind: ProblemKind
@@ -99,7 +99,7 @@ class Problem:
 
 
 @dataclass(slots=True)
-class Document:
+class YamlDocument:
     """Parsed YAML that remembers the line of each key. One made from Python's values has no lines."""
 
     name: str
@@ -107,14 +107,14 @@ class Document:
     lines: dict[KeyPath, int] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, data: object, name: str) -> "Document":
+    def of(cls, data: object, name: str) -> "YamlDocument":
         """Python's values as a file would give them, with every scalar as text."""
         return cls(name, _as_written(data, name, 0))
 
-    def under(self, key: str) -> "Document":
+    def under(self, key: str) -> "YamlDocument":
         """The value of a top-level key, as a document of its own."""
         lines = {path[1:]: line for path, line in self.lines.items() if path[0] == key}
-        return Document(self.name, self.data[key], lines)
+        return YamlDocument(self.name, self.data[key], lines)
 
     def place(self, *path: str | int) -> str:
         """The file and the line of `path`, or of its nearest parent."""
@@ -138,7 +138,7 @@ class Document:
         return f"{self.name}, `{keys.removeprefix('.')}`: {problem}"
 
     def validate(
-        self, model: type[M], noun: str, explain: Callable[[Problem], str | None] | None = None
+        self, model: type[M], noun: str, explain: Callable[[KeyProblem], str | None] | None = None
     ) -> M:
         """The document as a `model`.
 
@@ -158,7 +158,7 @@ class Document:
             raise_problems(list(dict.fromkeys(messages)))  # a union fails once for each of its members
             raise
 
-    def problems(self, model: type[BaseModel], error: ValidationError) -> list[Problem]:
+    def problems(self, model: type[BaseModel], error: ValidationError) -> list[KeyProblem]:
         """What `model` found wrong: section by section, its fields in their order and then unknown keys."""
         found = []
         for each in error.errors(include_url=False):
@@ -169,7 +169,7 @@ class Document:
                 cause = _CAUSES.get(each["type"]) or each["msg"].replace("Input should", "it should")
             known = tuple(_keys_of(_type_at(model, path[:-1])))
             is_section = bool(_keys_of(_type_at(model, path)))
-            found.append(Problem(kind, path, self.place(*path), each["input"], cause, known, is_section))
+            found.append(KeyProblem(kind, path, self.place(*path), each["input"], cause, known, is_section))
         return found
 
 
@@ -191,9 +191,9 @@ def file_text(path: Path, kind: str) -> str:
     return decoded(path, content).replace("\r\n", "\n")
 
 
-def read_yaml(text: str, name: str) -> Document:
+def read_yaml(text: str, name: str) -> YamlDocument:
     """Parse `text`, which messages call `name`. Aliases and repeated keys are refused."""
-    document = Document(name)
+    document = YamlDocument(name)
     try:
         root = _composed(text, name)
     except yaml.YAMLError as error:
@@ -227,7 +227,7 @@ def _check_shape(text: str, name: str) -> None:
             raise InputError(f"{place}: nested more than {MAX_DEPTH} deep. Flatten it.")
 
 
-def _plain(node: yaml.Node, path: KeyPath, document: Document) -> Any:
+def _plain(node: yaml.Node, path: KeyPath, document: YamlDocument) -> Any:
     if isinstance(node, yaml.SequenceNode):
         document.lines |= {(*path, at): item.start_mark.line + 1 for at, item in enumerate(node.value)}
         return [_plain(item, (*path, at), document) for at, item in enumerate(node.value)]

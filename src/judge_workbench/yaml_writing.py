@@ -12,7 +12,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.resolver import VersionedResolver
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString, SingleQuotedScalarString
 
-from judge_workbench.documents import Document, read_yaml
+from judge_workbench.documents import YamlDocument, read_yaml
 from judge_workbench.errors import InputError
 
 _WIDTH = 100
@@ -34,7 +34,7 @@ def to_yaml(data: Mapping[str, Any]) -> str:
     """
     text = _dump(_styled(data))
     # Some texts don't survive being folded, or written without quotes.
-    return text if _reads_as(text, data) else _dump(Document.of(data, "document").data, quoted=True)
+    return text if _reads_as(text, data) else _dump(YamlDocument.of(data, "document").data, quoted=True)
 
 
 def edited(source: str, changes: Mapping[str, Any], comments: Mapping[str, str] = {}) -> str:
@@ -82,7 +82,7 @@ def _updated(old: Any, new: Any) -> Any:
         for key, value in new.items():
             old[key] = _updated(old.get(key), value)
         return old
-    written = Document.of(new, "document").data
+    written = YamlDocument.of(new, "document").data
     if isinstance(old, list) and old and isinstance(new, list) and old == written[: len(old)]:
         old.extend(map(_styled, new[len(old) :]))
         return old
@@ -96,7 +96,7 @@ def _styled(data: object) -> Any:
     if isinstance(data, list | tuple):
         return list(map(_styled, data))
     if not isinstance(data, str):
-        return Document.of(data, "document").data
+        return YamlDocument.of(data, "document").data
     # YAML takes these for line breaks, unless they are escaped.
     if re.search("[\x85\u2028\u2029]", data):
         return DoubleQuotedScalarString(data)
@@ -125,6 +125,6 @@ def _dump(data: object, *, quoted: bool = False) -> str:
 
 def _reads_as(text: str, data: Mapping[str, Any]) -> bool:
     try:
-        return bool(read_yaml(text, "").data == Document.of(data, "document").data)
+        return bool(read_yaml(text, "").data == YamlDocument.of(data, "document").data)
     except InputError:
         return False

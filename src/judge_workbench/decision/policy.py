@@ -20,7 +20,15 @@ from pydantic import (
 )
 
 from judge_workbench.decision.suites import COLUMN, EVERYDAY, suite_named
-from judge_workbench.documents import Document, KeyPath, Problem, Section, closest_key, file_text, read_yaml
+from judge_workbench.documents import (
+    KeyPath,
+    KeyProblem,
+    YamlDocument,
+    YamlSection,
+    closest_key,
+    file_text,
+    read_yaml,
+)
 from judge_workbench.errors import InputError, check_format, quoted
 from judge_workbench.records import digest
 from judge_workbench.records.record import Record
@@ -136,7 +144,7 @@ class Policy:
 def read_policy(source: str | os.PathLike[str] | Mapping[str, Any]) -> Policy:
     """From a policy file, a project file that has a `policy`, or a dict. All problems are raised at once."""
     if isinstance(source, Mapping):
-        return _policy_in(Document.of(source, "policy"), None)
+        return _policy_in(YamlDocument.of(source, "policy"), None)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"A policy is the path of a YAML file, or a dict such as {_EXAMPLE}.")
     path = Path(source)
@@ -150,7 +158,7 @@ def read_policy(source: str | os.PathLike[str] | Mapping[str, Any]) -> Policy:
     return _policy_in(document.under("policy") if is_project else document, path)
 
 
-def _policy_in(document: Document, path: Path | None) -> Policy:
+def _policy_in(document: YamlDocument, path: Path | None) -> Policy:
     if not isinstance(document.data, dict):
         raise InputError(f"{document.name}: a policy is a mapping with gates, such as {_EXAMPLE}.")
     # Before the rest, since another format may have other keys.
@@ -266,7 +274,7 @@ def _reads(reader: Callable[[object], object], *keys: str) -> object:
     return field_validator(*keys, mode="before", check_fields=False)(reader)
 
 
-class _Values(Section):
+class _Values(YamlSection):
     """How the value of each key is read, in a gate or in `defaults`."""
 
     _texts = _reads(_text, "metric", "name", "each", "owner", "rationale", "population", "compared_with")
@@ -311,14 +319,14 @@ class _WrittenGate(_Values, Gate):
             yield "`min_slice_tasks` is for a gate with `slice` or `each`. Write `min_tasks`."
 
 
-class _PolicyFile(Section):
+class _PolicyFile(YamlSection):
     format: str = str(FORMAT)
     gates: list[_WrittenGate] = Field(min_length=1, max_length=MAX_GATES)
     defaults: _Defaults = Field(default_factory=_Defaults)
     traffic: Annotated[dict[str, float], BeforeValidator(_traffic)] = {EVERYDAY: 1.0}
 
 
-def _explained(document: Document, problem: Problem) -> str | None:
+def _explained(document: YamlDocument, problem: KeyProblem) -> str | None:
     place, key = _place(document, problem.path), str(problem.path[-1]) if problem.path else ""
     if problem.kind == "unknown":
         return f"{place}: unknown key {quoted(key)}. {_cure_for(key, problem.known)}"
@@ -333,7 +341,7 @@ def _explained(document: Document, problem: Problem) -> str | None:
     return f"{place}, `{key}`: {problem.cause}" if problem.kind == "refused" else None
 
 
-def _place(document: Document, path: KeyPath) -> str:
+def _place(document: YamlDocument, path: KeyPath) -> str:
     """A dict has no lines, so there a gate goes by its number."""
     number = next((each + 1 for each in path if isinstance(each, int)), None)
     return f"policy, gate {number}" if number and not document.lines else document.place(*path)

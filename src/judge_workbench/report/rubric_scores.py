@@ -79,10 +79,10 @@ def judged_score(name: str, summary: Summary) -> RubricScore:
             whose(about.sources or ()),
             _headline(name, {main: raw[main]} | corrected, rubric.scale),
         )
-        blocks = [*basis, Text(f"The judge alone, {_named(lead)}: {by_judge}; {scored}.")]
+        blocks = [*basis, Text(f"The judge alone, {lead.title}: {by_judge}; {scored}.")]
     else:
         who, headline, corrected = None, by_judge, {}
-        blocks = [Text(f"Judged by {_named(lead)}; {scored}.")]
+        blocks = [Text(f"Judged by {lead.title}; {scored}.")]
     blocks += [*direction_notes(name, rubric.scale), *_unscored(lead), *_other_figures(raw, corrected)]
     if len(rubric.judges) > 1:
         rows = [[e.name, main_figure(name, e.metrics), f"{e.counts.unscored:,}"] for e in rubric.judges]
@@ -207,10 +207,6 @@ def _unscored(judge: JudgeSummary) -> list[Block]:
             line += " Over all the runs, the rate is between {} and {}.".format(*map(percent, judge.bounds))
         blocks.append(Text(line, "warning"))
     return [*blocks, *shortened_runs(judge), *unscored_steps(judge)]
-
-
-def _named(judge: JudgeSummary) -> str:
-    return f"a panel of {', '.join(judge.setup.members)}" if judge.kind == "panel" else judge.name
 
 
 def _reason(estimate: Estimate) -> str:

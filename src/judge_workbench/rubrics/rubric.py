@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path, PurePath
 from typing import Any, Literal
 
-from judge_workbench.documents import Document, file_text, read_yaml
+from judge_workbench.documents import YamlDocument, file_text, read_yaml
 from judge_workbench.errors import InputError, one_line, quoted, raise_problems
 from judge_workbench.files import bundled
 from judge_workbench.records import BINARY, PAIRWISE, Run, Scale, Value, digest
@@ -264,11 +264,11 @@ def rubric_from_dict(data: Mapping[str, Any], place: str) -> Rubric:
 
     if not isinstance(data, Mapping):
         raise InputError(f"{place}: it needs a dict of a rubric file's keys, not {type(data).__name__}.")
-    Document.of(data, place)  # Refuses one that is nested without end.
+    YamlDocument.of(data, place)  # Refuses one that is nested without end.
     keys = _without_nones(data)
     if "name" not in keys:
         keys = {"name": "rubric", **keys}
-    return _rubric(Document.of(keys, place), to_yaml(keys))
+    return _rubric(YamlDocument.of(keys, place), to_yaml(keys))
 
 
 def _without_nones(data: Any) -> Any:
@@ -277,7 +277,7 @@ def _without_nones(data: Any) -> Any:
     return list(map(_without_nones, data)) if isinstance(data, list | tuple) else data
 
 
-def _rubric(document: Document, source: str) -> Rubric:
+def _rubric(document: YamlDocument, source: str) -> Rubric:
     file = check_keys(document)
     with document.at("scale"):
         scale = _scale(file.scale, file.pass_at)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints
 
-from judge_workbench.documents import Document, Problem, Section
+from judge_workbench.documents import KeyProblem, YamlDocument, YamlSection
 from judge_workbench.errors import InputError, check_format
 from judge_workbench.rubrics.trust import Trust
 
@@ -18,32 +18,32 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
-class ScaleSection(Section):
+class ScaleSection(YamlSection):
     type: Annotated[Literal["binary", "nominal", "ordinal", "interval", "pairwise"], _ANY_CASE]
     levels: dict[Text, Text] = {}
     min: float | None = None
     max: float | None = None
 
 
-class StepsSection(Section):
+class StepsSection(YamlSection):
     type: Annotated[Literal["binary", "ordinal"], _ANY_CASE] = "ordinal"
     levels: dict[Text, Text]
     pass_at: Text | None = None
 
 
-class ExampleSection(Section):
+class ExampleSection(YamlSection):
     run: dict[str, Any]
     reason: Text | None = None
     verdict: Text
     steps: dict[int, Text] = {}
 
 
-class ThresholdSection(Section):
+class ThresholdSection(YamlSection):
     grade: Text | None = None
     probability: float | None = Field(None, gt=0, le=1)
 
 
-class TunedSection(Section):
+class TunedSection(YamlSection):
     from_version: Text
     judge: Text
     data: Text
@@ -53,7 +53,7 @@ class TunedSection(Section):
     example_tasks: str = ""
 
 
-class RubricFile(Section):
+class RubricFile(YamlSection):
     format: Literal["1"] = "1"
     name: Text | None = None
     version: Text
@@ -77,7 +77,7 @@ class RubricFile(Section):
     tuned: list[TunedSection] = []
 
 
-def check_keys(document: Document) -> RubricFile:
+def check_keys(document: YamlDocument) -> RubricFile:
     if not isinstance(document.data, dict):
         raise InputError(
             f"{document.name}: this is not a rubric, which is a YAML file of keys and values. "
@@ -87,7 +87,7 @@ def check_keys(document: Document) -> RubricFile:
     return document.validate(RubricFile, "rubric", _explain)
 
 
-def _explain(problem: Problem) -> str | None:
+def _explain(problem: KeyProblem) -> str | None:
     if (problem.key, problem.given) == ("unit", "step"):
         return f"{problem.place}: steps have a scale of their own. Replace `unit` with a `steps` section."
     return None

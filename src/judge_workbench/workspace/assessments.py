@@ -20,7 +20,7 @@ log = logging.getLogger("judge_workbench")
 
 
 def still_valid(question: Question) -> dict[str, Verdicts]:
-    """By name, the stored judges' opinions that answer the question as it now stands. Panels are redone."""
+    """By name, the stored judges' verdicts that answer the question as it now stands. Panels are redone."""
     stored = question.stored
     if stored is None:
         return {}
@@ -70,7 +70,7 @@ def panel_for(question: Question, members: Iterable[str]) -> PanelJudge:
 def assemble(
     source: Source, question: Question, verdicts: list[Verdicts], lead: str | None, *, keep_others: bool
 ) -> Assessment:
-    """`opinions`, among the folder's on the same question. With no `lead`, the folder's stays."""
+    """`verdicts`, among the folder's on the same question. With no `lead`, the folder's stays."""
     old = next((each for each in (*source.stored, *source.carried) if each.name == question.name), None)
     earlier = _under(question, old) if old else {}
     by_name = dict(earlier) if keep_others else {}

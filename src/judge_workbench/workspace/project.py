@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from judge_workbench import datasets
-from judge_workbench.documents import Document, Problem, Section, closest_key, file_text, read_yaml
+from judge_workbench.documents import KeyProblem, YamlDocument, YamlSection, closest_key, file_text, read_yaml
 from judge_workbench.errors import InputError, check_format, quoted
 from judge_workbench.files import expanded, is_same
 from judge_workbench.judging.regrade import without_threshold
@@ -46,7 +46,7 @@ Values = Annotated[
 Flags = Annotated[dict[str, str | list[str]], BeforeValidator(lambda given: given or {})]
 
 
-class ProjectFile(Section):
+class ProjectFile(YamlSection):
     """The keys of `judge.yaml`. Every value is text, as it would be on the command line."""
 
     format: Literal["1"] = "1"
@@ -88,7 +88,7 @@ class NamedFiles:
 class Project:
     """A project file, and the files and flags that it gives to each command."""
 
-    document: Document
+    document: YamlDocument
     file: ProjectFile
 
     @property
@@ -191,7 +191,7 @@ def read_project(path: Path = FILE) -> Project:
     return Project(document, document.validate(ProjectFile, "project", _explained))
 
 
-def _explained(problem: Problem) -> str | None:
+def _explained(problem: KeyProblem) -> str | None:
     key = str(problem.path[0])
     if problem.kind == "unknown":
         return f"{problem.place}: {unknown_key(key, problem.known)}"

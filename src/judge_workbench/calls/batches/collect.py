@@ -8,7 +8,7 @@ from typing import Any
 from judge_workbench.calls.backends.interface import CallError, ErrorKind, fit_to_show
 from judge_workbench.calls.backends.openai_format import sent_parameters
 from judge_workbench.calls.batches.provider import OutputLine, ProviderError, output_line
-from judge_workbench.calls.batches.store import COLLECTED, INCOMPLETE, LOST, UPLOADING, Attempts, Batch
+from judge_workbench.calls.batches.store import COLLECTED, INCOMPLETE, LOST, UPLOADING, Batch, RetryState
 from judge_workbench.calls.batches.work import (
     QUEUE_FULL,
     ModelRequests,
@@ -108,7 +108,7 @@ def _store(work: ModelRequests, batch: Batch, line: OutputLine) -> str:
         return "cancelled"
     # Another run's reply is kept unread, for that run to judge.
     job = work.jobs.get(line.key) or Job(Request(work.model, None, ""), lambda _: None)
-    tries = batch.earlier.get(line.key, Attempts())
+    tries = batch.earlier.get(line.key, RetryState())
     if isinstance(line.result, Reply):
         entry, after = after_reply(batch, tries, job, work.filter.cleaned(line.result, job.request))
         if line.key in work.jobs:

@@ -38,7 +38,7 @@ _YEAR_3000 = 32_503_680_000
 
 
 @dataclass(frozen=True, slots=True)
-class Attempts:
+class RetryState:
     """How a request has fared so far, if it has been sent and has no answer."""
 
     errors: int = 0
@@ -60,7 +60,7 @@ class Batch:
     price: Price | None
     keys: list[str]
     """The requests' cache keys, which are also the lines' `custom_id`s."""
-    earlier: dict[str, Attempts]
+    earlier: dict[str, RetryState]
     input_tokens: int
     token: str = field(default_factory=lambda: f"judge-{uuid.uuid4().hex[:16]}")
     """Our name for it, which exists before the provider's does."""
@@ -88,7 +88,7 @@ class Batch:
 class BatchHistory:
     """What collected batches have taught."""
 
-    tries: dict[str, Attempts] = field(default_factory=dict)
+    tries: dict[str, RetryState] = field(default_factory=dict)
     queue_limits: dict[str, int] = field(default_factory=dict)
     """By `queue_of`: the most input tokens to have waiting, while there is more to send than that."""
 

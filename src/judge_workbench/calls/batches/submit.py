@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from judge_workbench.calls.backends.openai_format import chat_body
 from judge_workbench.calls.batches.collect import discard
 from judge_workbench.calls.batches.provider import ProviderError, input_line
-from judge_workbench.calls.batches.store import UNCONFIRMED, Attempts, Batch, queue_of
+from judge_workbench.calls.batches.store import UNCONFIRMED, Batch, RetryState, queue_of
 from judge_workbench.calls.batches.work import QUEUE_FULL, BatchRun, ModelRequests, room, shrink_queue
 from judge_workbench.calls.cache import CacheEntry
 from judge_workbench.calls.costs import ModelForecast, forecast
@@ -80,7 +80,7 @@ def submit(work: ModelRequests) -> None:
 def _too_large(work: ModelRequests, file: InputFile) -> None:
     problem = f"The request has {file.size:,} bytes, and a batch holds {MOST_BYTES:,}."
     entry = CacheEntry(work.model.name, Status.TOO_LONG, None, problem, 0.0, work.model.max_tokens)
-    work.keep(next(iter(file.lines)), entry, Attempts(hopeless=True))
+    work.keep(next(iter(file.lines)), entry, RetryState(hopeless=True))
 
 
 def _send(work: ModelRequests, file: InputFile) -> None:
@@ -173,7 +173,7 @@ class _Trial:
             for key in untried[:_MOST_TRIALS]:
                 entry = await session.resolve(work.jobs[key])
                 hopeless = last or entry.status is not Status.ERROR
-                work.keep(key, entry, Attempts(errors=work.due[key].errors + 1, hopeless=hopeless))
+                work.keep(key, entry, RetryState(errors=work.due[key].errors + 1, hopeless=hopeless))
                 if entry.status is Status.SCORED:
                     return
                 self.problem = entry.problem

@@ -14,7 +14,7 @@ from typing import Any
 
 from judge_workbench.calls.backends.interface import CallError, ErrorKind
 from judge_workbench.calls.batches.provider import BatchBackend, BatchProvider
-from judge_workbench.calls.batches.store import Attempts, Batch, BatchHistory, BatchStore, queue_of
+from judge_workbench.calls.batches.store import Batch, BatchHistory, BatchStore, RetryState, queue_of
 from judge_workbench.calls.cache import CacheEntry, CallCache
 from judge_workbench.calls.costs import CallCounts
 from judge_workbench.calls.model import Model
@@ -30,12 +30,14 @@ from judge_workbench.records.slices import grouped
 _MOST_RETRIES = 2
 
 
-def worth_sending(request: Request, tries: Attempts, retries: int) -> bool:
+def worth_sending(request: Request, tries: RetryState, retries: int) -> bool:
     replies = 2 if request.reminder else 1
     return not tries.hopeless and tries.unusable < replies and tries.errors <= min(retries, _MOST_RETRIES)
 
 
-def after_reply(batch: Batch, tries: Attempts, job: Job[Any], reply: Reply) -> tuple[CacheEntry, Attempts]:
+def after_reply(
+    batch: Batch, tries: RetryState, job: Job[Any], reply: Reply
+) -> tuple[CacheEntry, RetryState]:
     """The tries are those to keep if the reply is no answer."""
     cost = None
     if batch.price and reply.usage and tries.cost_usd is not None:
@@ -47,8 +49,8 @@ def after_reply(batch: Batch, tries: Attempts, job: Job[Any], reply: Reply) -> t
 
 
 def after_error(
-    batch: Batch, tries: Attempts, request: Request, error: CallError
-) -> tuple[CacheEntry, Attempts]:
+    batch: Batch, tries: RetryState, request: Request, error: CallError
+) -> tuple[CacheEntry, RetryState]:
     entry = CacheEntry(
         batch.model, error.status, None, error.message, tries.cost_usd, batch.chosen_max_tokens
     )
@@ -87,7 +89,7 @@ class ModelRequests:
         """Those that the caller holds no answer to, from today's model."""
         self.batches: list[Batch] = []
         """All that are out for this model, whichever run sent them."""
-        self.due: dict[str, Attempts] = {}
+        self.due: dict[str, RetryState] = {}
         self.awaited: set[str] = set()
         self.failures: dict[str, CacheEntry] = {}
         self.answers = 0
@@ -141,12 +143,12 @@ class ModelRequests:
             elif (tries := self._due_after(key, entry)) is not None:
                 self.due[key] = tries
 
-    def _due_after(self, key: str, entry: CacheEntry | None) -> Attempts | None:
+    def _due_after(self, key: str, entry: CacheEntry | None) -> RetryState | None:
         request = self.jobs[key].request
         # Pruning a failure, or another --max-tokens, starts the count afresh.
         if entry is None or entry.max_tokens != self.model.max_tokens:
-            return Attempts()
-        tries = self.run.history.tries.get(key, Attempts())
+            return RetryState()
+        tries = self.run.history.tries.get(key, RetryState())
         retries = self.run.settings.retries
         return tries if entry.might_now_succeed(request) and worth_sending(request, tries, retries) else None
 
@@ -154,7 +156,7 @@ class ModelRequests:
         request = self.jobs[key].request
         return request.reminded() if key in self.due and self.due[key].unusable else request
 
-    def keep(self, key: str, entry: CacheEntry, tries: Attempts, sent: float | None = None) -> None:
+    def keep(self, key: str, entry: CacheEntry, tries: RetryState, sent: float | None = None) -> None:
         """`sent` is for an entry from a batch. The history is saved by the caller, once."""
         job = self.jobs.get(key)
         standing = self.generations.put(key, entry, job, sent or time.time(), batch=sent is not None)
