@@ -9,7 +9,7 @@ import pytest
 import judge_workbench as jw
 from judge_workbench.report import pages
 from judge_workbench.report.page import render
-from judge_workbench.report.page.plot_tables import bias_table
+from judge_workbench.report.page.calibration import bias_table
 from judge_workbench.store import ResultsFolder
 from tests.support.pages import html_of, labelled_runs, no_plots, text_of, top_of, unlabelled  # noqa: F401
 from tests.support.runs import rag_runs, write_jsonl

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 from judge_workbench.analysis import plots
 from judge_workbench.analysis.cases import Cases
+from judge_workbench.analysis.plots import NothingToDraw
+from judge_workbench.analysis.plots.calibration import bins_of
+from judge_workbench.analysis.plots.confusion_matrix import matrix_of
 from judge_workbench.calls.costs import dollars
 from judge_workbench.errors import counted, cut, some
-from judge_workbench.records.bias import bias_title
+from judge_workbench.records.bias import BiasResult, bias_title
 from judge_workbench.records.calibration import WORST_FIRST, Calibration, JudgeCalibration, RaterAgreement
-from judge_workbench.report.blocks import Block, Table, Text, number
+from judge_workbench.report.blocks import Block, Table, Text, number, percent, rate
 from judge_workbench.report.calibration import (
     MOST_CLASSES_SHOWN,
     JudgeEvidence,
@@ -41,8 +44,70 @@ from judge_workbench.report.page.parts import (
     toned,
     without,
 )
-from judge_workbench.report.page.plot_tables import bias_table, binned_table, ceiling_table, reliability_table
 from judge_workbench.report.steps import level_blocks
+from judge_workbench.stats.probabilities import BINS
+
+
+def _binned_table(judge: JudgeCalibration, record: Calibration, cases: Cases | None) -> list[Block]:
+    """The confusion matrix of a scale that has too many levels for a terminal."""
+    try:
+        table = matrix_of(record, judge, cases)
+    except NothingToDraw:
+        return []
+    rows = [
+        [f"labelled {name}", *(f"{count:,.0f}" for count in counts)]
+        for name, counts in zip(table.names, table.counts, strict=True)
+    ]
+    return [Table(["the judge said", *table.names], rows, numeric=True)]
+
+
+def _ceiling_table(judges: list[JudgeCalibration]) -> list[Block]:
+    known = {each.name: each.ceiling for each in judges if each.ceiling.gap.value is not None}
+    if not known:
+        return []
+    measure = next(iter(known.values())).measure
+    rows = [
+        [name, number(each.judge), number(each.humans), number(each.gap, 3, "+")]
+        for name, each in known.items()
+    ]
+    return [Table(["judge", f"its {measure} with a rater", "another rater's", "the gap"], rows)]
+
+
+def bias_table(judges: list[JudgeCalibration]) -> list[Block]:
+    """A column for each of the plot's tests that has an effect."""
+    results = {judge.name: judge.bias.by_part for judge in judges}
+    tolerances = {
+        test: each.tolerance
+        for own in results.values()
+        for test, each in own.items()
+        if each.effect.value is not None
+    }
+
+    def cell(each: BiasResult) -> str:
+        return (
+            each.status.value
+            if each.effect.value is None
+            else f"{number(each.effect, 3, '+')}: {each.status}"
+        )
+
+    header = [f"{test.title}, tolerance {tolerance:g}" for test, tolerance in tolerances.items()]
+    rows = [[judge, *(cell(own[test]) for test in tolerances)] for judge, own in results.items()]
+    return [Table(["judge", *header], rows)] if tolerances else []
+
+
+def _reliability_table(judge: str, cases: Cases | None) -> list[Block]:
+    """The points of the reliability diagram."""
+    rows = [
+        [
+            f"{at / BINS:.0%} to {(at + 1) / BINS:.0%}",
+            f"{each.items:,}",
+            percent(each.stated),
+            rate(each.rate),
+        ]
+        for at, each in (bins_of(cases, judge) if cases else {}).items()
+    ]
+    return [Table(["the judge's probability", "items", "its mean", "the labels' rate"], rows)] if rows else []
+
 
 _FEWEST_TILES = 3
 _MOST_NAMED = 2
@@ -210,7 +275,7 @@ def _overview(record: Calibration, absent: int) -> list[Part]:
         _baselines(record),
         *ranking_blocks(record),
         *[Text(note, "quiet")] * bool(absent),
-        Drawing(plots.ceiling.of(record), figures=ceiling_table(judges)),
+        Drawing(plots.ceiling.of(record), figures=_ceiling_table(judges)),
         Heading("Agreement with the labels"),
         Drawing(plots.recall.of(record), figures=[side_by_side(record)]),
         Heading("Bias"),
@@ -229,7 +294,7 @@ def _alone(judge: JudgeCalibration, record: Calibration, cases: Cases | None) ->
         Heading("Where it differs from the labels"),
         _confusion(judge, record, cases, evidence.confusion),
         _baselines(record),
-        Drawing(plots.ceiling.of(record), figures=[*ranking_blocks(record), *ceiling_table([judge])]),
+        Drawing(plots.ceiling.of(record), figures=[*ranking_blocks(record), *_ceiling_table([judge])]),
         *evidence.baselines,
         Heading("Bias"),
         Drawing(plots.bias.of(record, judge=judge.name), [e for e in evidence.bias if isinstance(e, Table)]),
@@ -269,7 +334,7 @@ def _confusion(
 ) -> Drawing:
     matrix = judge.agreement.confusion
     is_printed = matrix and len(matrix.levels) <= MOST_CLASSES_SHOWN
-    binned = [] if is_printed else binned_table(judge, record, cases)
+    binned = [] if is_printed else _binned_table(judge, record, cases)
     return Drawing(plots.confusion.of(record, judge=judge.name, cases=cases), [*binned, *printed])
 
 
@@ -277,7 +342,7 @@ def _reliability(judge: JudgeCalibration, record: Calibration, cases: Cases | No
     sides = judge.agreement.pass_fail
     scores = {"calibration error": sides.calibration_error, "Brier score": sides.brier, "AUROC": sides.auroc}
     rows = [[title, number(each)] for title, each in scores.items() if each]
-    figures = [*reliability_table(judge.name, cases), *[Table(["", ""], rows)] * bool(rows)]
+    figures = [*_reliability_table(judge.name, cases), *[Table(["", ""], rows)] * bool(rows)]
     return [
         Heading("Its probabilities"),
         Drawing(plots.reliability.of(record, judge=judge.name, cases=cases), figures),

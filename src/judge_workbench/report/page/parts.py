@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from judge_workbench.analysis.cases import Cases
 from judge_workbench.analysis.plots.plot import PendingPlot
@@ -12,7 +11,11 @@ from judge_workbench.report.common import implied_tasks, skipped_rows
 from judge_workbench.scoring.provenance import Provenance
 from judge_workbench.store.page import Kind
 
-Record = dict[str, Any]
+_NOT_PEOPLE = {
+    "model": "Model-labelled: a model made these labels, not people.",
+    "constructed": "Constructed labels: they were written with the examples, not by people who judged them.",
+}
+_STOPPED = "PARTIAL  {} stopped early, so these results are partial. The same command resumes it."
 
 
 @dataclass(frozen=True)
@@ -105,11 +108,7 @@ def with_headings(blocks: Sequence[Block]) -> list[Part]:
     ]
 
 
-_NOT_PEOPLE = {
-    "model": "Model-labelled: a model made these labels, not people.",
-    "constructed": "Constructed labels: they were written with the examples, not by people who judged them.",
-}
-_STOPPED = "PARTIAL  {} stopped early, so these results are partial. The same command resumes it."
+# Who made the labels and the data
 
 
 def not_people(sources: Iterable[str]) -> list[Block]:

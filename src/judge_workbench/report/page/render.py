@@ -99,7 +99,7 @@ class _Layout:
         elif isinstance(part, Heading):
             yield self._within("tables", lambda: self.macros.heading(part.text))
         elif isinstance(part, Origin):
-            yield self._within("tables", lambda: self.macros.provenance(part.provenance.to_dict()))
+            yield self._within("tables", lambda: self.macros.provenance(part.provenance))
         elif part.text:
             yield self._within("tables", lambda: self.macros.block(part))
 

@@ -49,12 +49,8 @@ class RoganGladen(Estimator):
 
     @classmethod
     def fit(cls, given: Inputs) -> Estimator | None:
-        scale, runs, lead, ratings = (
-            given.assessment.scale,
-            given.runs,
-            given.assessment.leading,
-            given.ratings,
-        )
+        scale, lead = given.assessment.scale, given.assessment.leading
+        runs, ratings = given.runs, given.ratings
         if scale.pass_at is None or not (ratings or given.calibrated):
             return None
         passes, clusters = JudgeScores.of(given.assessment, runs).passes, np.array(cluster_codes(runs))
