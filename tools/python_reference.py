@@ -1,6 +1,6 @@
 """Print docs/reference/python.md, from the docstrings of `judge_workbench.__all__`.
 
-griffe reads the source without importing it. Each class of the package that a documented attribute or method
+griffe reads the source, since attributes' docstrings are only there. Each class of the package that a documented attribute or method
 returns is documented in turn, so every attribute of a result can be looked up.
 """
 
@@ -10,7 +10,9 @@ from pathlib import Path
 
 import griffe
 
-PACKAGE = "judge_workbench"
+import judge_workbench
+
+PACKAGE = judge_workbench.__name__
 LINE_LENGTH = 100
 INTRODUCTION = """\
 # Python API
@@ -32,7 +34,7 @@ class Reference:
 
     def __init__(self, package: griffe.Module) -> None:
         self.package = package
-        self.public = [package[name].final_target for name in package.exports if not name.startswith("_")]
+        self.public = [package[name].final_target for name in judge_workbench.__all__ if name[0] != "_"]
         self.classes = {each.path: each for each in self.public if each.is_class}
 
     def page(self) -> Iterator[str]:
