@@ -1,10 +1,9 @@
 """Print docs/reference/python.md, from the docstrings of `judge_workbench.__all__`.
 
-griffe reads the source, since attributes' docstrings are only there. Each class of the package that a documented attribute or method
-returns is documented in turn, so every attribute of a result can be looked up.
+griffe reads the source, since attributes' docstrings are only there. Each class of the package that an
+attribute or a return value has is documented in turn, so that every part of a result can be looked up.
 """
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,8 +22,11 @@ PARTS = """\
 ## Parts of results
 
 These are the types of the results' attributes. Read them through a result, and don't import them: only the
-names above are public. Where a result becomes JSON, these attributes are its keys. `Omitted[T]` is a `T`, or
-`None` where the JSON leaves the key out."""
+names above are public. A result's JSON follows its attributes, but leaves out those that are worked out from
+others, and some that are `None` or empty."""
+# Annotations that say how a value is validated or stored. A reader needs only the type inside.
+WRAPPERS = {"Annotated", "OmittedIfEmpty", "Required", "NotRequired", "SkipJsonSchema", "ClassVar"}
+CONSTRAINED = {"NonNegativeInt": "int", "PositiveInt": "int", "NonNegativeFloat": "float"}
 
 Annotation = str | griffe.Expr | None
 
@@ -40,9 +42,12 @@ class Reference:
     def page(self) -> Iterator[str]:
         yield INTRODUCTION
         yield "## Functions"
-        for each in self.public:
-            if each.is_function:
-                yield from self.function(each, f"### `{each.name}`")
+        functions = [each for each in self.public if each.is_function]
+        rows = [[f"[`{each.name}`](#{each.name})", each.docstring.lines[0]] for each in functions]
+        yield table(["Function", "Does"], rows)
+        yield self.aliases(functions)
+        for each in functions:
+            yield from self.function(each, f"### `{each.name}`")
         classes = [each for each in self.public if each.is_class]
         for title, errors in (("## Classes", False), ("## Errors", True)):
             yield title
@@ -63,18 +68,17 @@ class Reference:
         yield heading
         yield f"```python\n{signature(function)}\n```"
         yield from self.docstring(function)
-        if self.mentioned(function.returns) and not has_section(function, "returns"):
-            yield f"**Returns** {self.type_(function.returns)}."
 
     def class_(self, cls: griffe.Class) -> Iterator[str]:
-        yield f"### `{cls.name}`"
+        yield f"### {self.title(cls)}"
         yield from self.docstring(cls)
         if is_error(cls):
             yield "A kind of " + " and ".join(self.type_(base) for base in cls.bases) + "."
         members = members_of(cls)
         attributes = [each for each in members if each.is_attribute]
         if any(getattr(base, "name", "").endswith("Enum") for base in cls.bases):
-            yield table(["Value", "Meaning"], [[f"`{each.value}`", summary(each)] for each in attributes])
+            rows = [[f"`{each.value}`", summary(each)] for each in attributes if each.value]
+            yield table(["Value", "Meaning"], rows)
         elif attributes:
             rows = [[f"`{each.name}`", self.type_(each.annotation), summary(each)] for each in attributes]
             yield table(["Attribute", "Type", "Meaning"], rows)
@@ -104,28 +108,68 @@ class Reference:
                     raise SystemExit(f"{documented.path}: no layout for a {section.kind.value} section.")
 
     def type_(self, annotation: Annotation) -> str:
-        """An annotation as Markdown, with a link on each class that this page has."""
-        links = {each.name for each in self.mentioned(annotation)}
-        options = str(annotation or "").replace(" | ", " or ")
-        pieces = [each for each in re.split(r"(\w+| or )", options) if each]
-        marked = [f"[`{p}`](#{p.lower()})" if p in links else p if p == " or " else f"`{p}`" for p in pieces]
-        return "".join(marked).replace("``", "")
+        """An annotation as Markdown. Each class of the package in it is linked, and added to the page."""
+        return " or ".join(sorted(dict.fromkeys(self.options(annotation)), key=lambda each: each == "None"))
 
-    def mentioned(self, annotation: Annotation) -> list[griffe.Class]:
-        """The package's classes that an annotation names. They are added to the page."""
-        found = []
-        for name in annotation.iterate(flat=True) if isinstance(annotation, griffe.Expr) else []:
-            if isinstance(name, griffe.ExprName) and name.canonical_path.startswith(f"{PACKAGE}."):
-                target = resolved(self.package.modules_collection[name.canonical_path])
-                if target.is_class and not target.name.startswith("_"):
-                    found.append(self.classes.setdefault(target.path, target))
-                elif target.is_attribute:
-                    self.mentioned(target.value)
-        return found
+    def options(self, annotation: Annotation) -> list[str]:
+        """The members of a union, with the package's type aliases written out."""
+        match annotation, self.definition(annotation):
+            case griffe.ExprBinOp(left=left, right=right), _:
+                return [*self.options(left), *self.options(right)]
+            case griffe.ExprSubscript(left=name, slice=inside), _:
+                arguments = inside.elements if isinstance(inside, griffe.ExprTuple) else [inside]
+                return self.generic(str(name), arguments)
+            case _, griffe.Attribute(value=value):
+                return self.options(value)
+            case _, griffe.Class() as cls:
+                self.classes[cls.path] = cls
+                return [f"[{cls.name}](#{self.title(cls).replace('`', '').replace(' ', '-').lower()})"]
+        text = str(annotation or "").strip("'")
+        return [CONSTRAINED.get(text, text)]
+
+    def generic(self, name: str, arguments: list[Annotation]) -> list[str]:
+        if name == "Literal":
+            return [f"`{each}`" for each in arguments]
+        if name == "Union":
+            return [option for each in arguments for option in self.options(each)]
+        if name == "Omitted":
+            return [*self.options(arguments[0]), "None"]
+        if name in WRAPPERS:
+            return self.options(arguments[0])
+        return [f"{name}[{', '.join(map(self.type_, arguments))}]"]
+
+    def definition(self, name: Annotation) -> griffe.Object | None:
+        """The class or the type alias that a name stands for, if it is the package's own."""
+        if not isinstance(name, griffe.ExprName) or not name.canonical_path.startswith(f"{PACKAGE}."):
+            return None
+        found = self.package.modules_collection[name.canonical_path]
+        return found.final_target if found.is_alias else found
+
+    def title(self, cls: griffe.Class) -> str:
+        """Anchors ignore case, so `Gate` needs another heading than `gate`."""
+        return f"`{cls.name}`" + " type" * (cls.name.lower() in judge_workbench.__all__)
+
+    def aliases(self, functions: list[griffe.Function]) -> str:
+        """A table of the type aliases in the functions' signatures."""
+        annotations = [each.annotation for function in functions for each in function.parameters]
+        names = [name for each in annotations if each for name in each.iterate(flat=True)]
+        found = {name.name: name for name in names if isinstance(self.definition(name), griffe.Attribute)}
+        return table(["In a signature", "Means"], [[f"`{n}`", self.type_(found[n])] for n in sorted(found)])
 
 
-def resolved(member: griffe.Object | griffe.Alias) -> griffe.Object:
-    return member.final_target if member.is_alias else member
+def signature(function: griffe.Function) -> str:
+    stars = {griffe.ParameterKind.var_positional: "*", griffe.ParameterKind.var_keyword: "**"}
+    parts = []
+    for each in function.parameters:
+        if each.kind is griffe.ParameterKind.keyword_only and not any(p.startswith("*") for p in parts):
+            parts.append("*")
+        if each.name not in ("self", "cls"):
+            default = "" if each.default is None or each.kind in stars else f" = {each.default}"
+            parts.append(f"{stars.get(each.kind, '')}{each.name}: {each.annotation}{default}")
+    line = f"{function.name}({', '.join(parts)}) -> {function.returns}"
+    if len(line) <= LINE_LENGTH:
+        return line
+    return "\n".join([f"{function.name}(", *(f"    {each}," for each in parts), f") -> {function.returns}"])
 
 
 def members_of(cls: griffe.Class) -> list[griffe.Object]:
@@ -136,25 +180,6 @@ def members_of(cls: griffe.Class) -> list[griffe.Object]:
 
 def is_error(cls: griffe.Class) -> bool:
     return any(str(base) == "Exception" for each in [cls, *cls.mro()] for base in each.bases)
-
-
-def has_section(function: griffe.Function, kind: str) -> bool:
-    return bool(function.docstring) and any(each.kind.value == kind for each in function.docstring.parsed)
-
-
-def signature(function: griffe.Function) -> str:
-    parts = []
-    for each in function.parameters:
-        if each.kind is griffe.ParameterKind.keyword_only and not any(p.startswith("*") for p in parts):
-            parts.append("*")
-        stars = {griffe.ParameterKind.var_positional: "*", griffe.ParameterKind.var_keyword: "**"}
-        if each.name not in ("self", "cls"):
-            default = "" if each.default is None or each.kind in stars else f" = {each.default}"
-            parts.append(f"{stars.get(each.kind, '')}{each.name}: {each.annotation}{default}")
-    line = f"{function.name}({', '.join(parts)}) -> {function.returns}"
-    if len(line) <= LINE_LENGTH:
-        return line
-    return "\n".join([f"{function.name}(", *(f"    {each}," for each in parts), f") -> {function.returns}"])
 
 
 def summary(attribute: griffe.Object) -> str:
