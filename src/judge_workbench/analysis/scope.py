@@ -35,7 +35,12 @@ class Scope:
 
     @classmethod
     def of(
-        cls, source: Source, rubric: str | None, level: Level | None, dev_only: bool, summary: Summary | None
+        cls,
+        source: Source,
+        rubric: str | None,
+        level: Level | None,
+        dev_only: bool,
+        summary: Summary | None = None,
     ) -> "Scope":
         question = _question(source, rubric)
         if level not in (None, "run", "step"):

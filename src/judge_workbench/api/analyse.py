@@ -59,7 +59,7 @@ def analyse(
     """
     rubric = rubric_name(rubric)
     if isinstance(results, str | os.PathLike):
-        return Analysis(Scope.of(open_results(results)[0], rubric, level, dev_only, None))
+        return Analysis(Scope.of(open_results(results)[0], rubric, level, dev_only))
     if not isinstance(results, ScoreResult | CalibrationResult):
         raise InputError(
             f"analyse can't open a {type(results).__name__}. Give a results folder, or what jw.score or "
@@ -71,9 +71,8 @@ def analyse(
         return Analysis(Scope.of(source, rubric, level, dev_only, results.record))
     records = results._records
     source = replace(source, calibrations=[*records, *source.calibrations])
-    return Analysis(
-        Scope.of(source, rubric or (records[0].rubric if len(records) == 1 else None), level, dev_only, None)
-    )
+    only = records[0].rubric if len(records) == 1 else None
+    return Analysis(Scope.of(source, rubric or only, level, dev_only))
 
 
 class Analysis(Result[AnalysisRecord]):
