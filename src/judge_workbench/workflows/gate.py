@@ -31,19 +31,24 @@ class GateInput:
 
     scored: Scored
     folder: Path | None
-    has_text: bool
+    has_text: bool = True
+    """Of results in memory. A folder's page says it for those that were read."""
     stored: Source | None = None
     """What the folder holds, where they were read from it."""
 
     @classmethod
     def read(cls, path: PathLike) -> "GateInput":
         source, folder = open_results(path)
-        return cls(rescored(source, folder.stopped), expanded(path), may_quote(expanded(path) / PAGE), source)
+        return cls(rescored(source, folder.stopped), expanded(path), stored=source)
 
     @classmethod
     def in_memory(cls, scored: Scored, source: Source, *, has_text: bool) -> "GateInput":
         folder = source.out or source.origin
         return cls(scored, folder.path if folder else None, has_text)
+
+    def may_quote(self) -> bool:
+        """What is made from results that have no text has none either."""
+        return may_quote(self.folder / PAGE) if self.stored and self.folder else self.has_text
 
     def is_same(self, other: "GateInput") -> bool:
         # What `score` returned outlives its folder, which may hold other runs by then.
@@ -67,7 +72,7 @@ def run_gate(
     )
     sides = [results, baseline] if baseline else [results]
     no_text = no_text or forbids_text("gate", policy.path)
-    with_text = not no_text and all(each.has_text for each in sides) and _may_quote_in(out)
+    with_text = not no_text and all(each.may_quote() for each in sides) and _may_quote_in(out)
     if redaction := redaction_of(*(each.scored.runs for each in sides), with_text=with_text):
         record = GateRecord.model_validate(redaction(record.to_dict()) | {"text": False})
     return record, redaction
