@@ -6,6 +6,8 @@ from datetime import date
 import pytest
 
 import judge_workbench as jw
+from judge_workbench.records.calibration import Calibration, CalibrationSet
+from judge_workbench.store.calibrations import read_calibration
 from tests.support.runs import rag_runs, write_rubric
 from tests.support.server import Fail, verdict
 
@@ -226,3 +228,57 @@ def test_of_two_current_calibrations_the_worse_counts(tmp_path):
             standing(jw.score([{"judge": 1}], calibration=[tmp_path / name for name in order]))[0]
             == "untrusted"
         )
+
+
+def recorded(**columns):
+    """Forty runs, of which the judge gets the first wrong."""
+    labels = ["pass" if at % 2 else "fail" for at in range(40)]
+    return [
+        {"id": at, "human": label, "judge": label if at else "pass", "half": at // 20, **columns}
+        for at, label in enumerate(labels)
+    ]
+
+
+def test_a_result_has_its_records_attributes():
+    result = jw.calibrate(recorded(), by="half")
+    stored, judge = result.to_dict(), result.judges["judge"]
+    assert judge.agreement.kappa.value == pytest.approx(0.95)
+    assert (judge.agreement.pass_fail.fail_recall.n, judge.slices["half"]["1"].accuracy.value) == (20, 1)
+    assert judge.bias.style.status == "not-testable"
+    assert (result.humans.items, result.scale.kind, result.verdict) == (40, "binary", judge.verdict)
+    assert all(hasattr(result, key) for key in stored)
+    assert result.rubrics[result.rubric].to_dict() == stored == Calibration.model_validate(stored).to_dict()
+
+
+def test_a_result_on_several_questions_has_each_under_its_rubric():
+    runs = [{"id": at} for at in range(40)]
+    labels, verdicts = [], []
+    for rubric, rows in (("tone", recorded()), ("facts", recorded()[1:])):
+        labels += [{"id": row["id"], "rubric": rubric, "rater": "ann", "label": row["human"]} for row in rows]
+        verdicts += [
+            {"id": row["id"], "rubric": rubric, "judge": "j", "verdict": row["judge"]} for row in rows
+        ]
+    result = jw.calibrate(runs, labels=labels, verdicts=verdicts)
+    kappas = {name: judge.agreement.kappa.value for name, judge in result.judges.items()}
+    assert kappas == pytest.approx({"tone/j": 0.95, "facts/j": 1})
+    assert result.rubrics["facts"].judges["j"] is result.judges["facts/j"]
+    assert result.rubrics["facts"].humans.items == 39
+    stored = result.to_dict()
+    assert {judge["rubric"] for judge in stored["judges"]} == stored["rubrics"].keys()
+    assert CalibrationSet.model_validate(stored).to_dict() == stored
+
+
+def test_a_borrowed_record_is_kept_as_it_was_written(tmp_path):
+    stored = jw.calibrate(recorded()).to_dict()
+    del stored["question_digest"], stored["data"]["tasks_by"], stored["population"]["scripts"]
+    assert Calibration.model_validate(stored).to_dict() == stored
+    [judge] = stored["judges"]
+    stored["later"] = judge["counts"]["later"] = judge["agreement"]["kappa"]["later"] = [1]
+    judge["bias"]["later"] = judge["bias"]["style"]
+    judge["untested"].append("later")
+    (tmp_path / "borrowed.json").write_text(json.dumps(stored))
+    result = jw.score(recorded(human=None), calibration=tmp_path / "borrowed.json", out=tmp_path / "new")
+    assert standing(result)[0] == judge["verdict"]
+    [kept] = (tmp_path / "new" / "calibrations").iterdir()
+    assert json.dumps(json.loads(kept.read_text())) == json.dumps(stored)
+    assert read_calibration(kept).only([]).to_dict()["judges"] == []

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import judge_workbench as jw
+from judge_workbench.store.calibrations import read_calibration
 from tests.support.sheets import as_json
 
 RELEASES = Path(__file__).parents[3] / "shared" / "released"
@@ -65,3 +66,9 @@ def test_its_comparison_its_policy_and_its_failures_open(judge, expected):
         == 0
     )
     assert len(json.loads(Path("failures.json").read_text())["failures"]) >= len(before) > 0
+
+
+def test_its_calibration_is_written_back_unchanged(expected):
+    stored, record = json.loads(Path("eval/calibration.json").read_text()), read_calibration(Path("eval"))
+    assert record.judges[0].agreement.kappa.value == pytest.approx(expected["kappa"])
+    assert json.dumps(record.to_dict()) == json.dumps(record.model_copy().to_dict()) == json.dumps(stored)

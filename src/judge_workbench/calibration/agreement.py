@@ -1,7 +1,5 @@
 """How well one judge agrees with the raters' consensus, and with itself when it is asked again."""
 
-from typing import Any
-
 import numpy as np
 from scipy.stats import false_discovery_control
 
@@ -27,7 +25,9 @@ from judge_workbench.records.calibration import (
     Agreement,
     AltTest,
     BriefAgreement,
+    ClassAgreement,
     Confusion,
+    GradeAgreement,
     OnScale,
     PassFail,
     Stability,
@@ -59,8 +59,6 @@ _UNWEIGHTED = "it assumes equal weights, so it describes the labelled items alon
 _NO_GRADES = Estimate.undefined("this judge answers only pass or fail, and gives no grade")
 _NO_CLASSES = Estimate.undefined("a continuous scale has no classes: see alpha, or set --pass-at")
 _NO_PASS_MARK = Estimate.undefined("the scale has no pass mark")
-_OF_CLASSES = ("balanced_accuracy", "mcc", "ac1", "quadratic_kappa")
-_OF_GRADES = ("spearman", "kendall_tau", "mean_error", "mae")
 _SIDES = ["fail", "pass"]
 _NO_REPEATS = Estimate.undefined("each item was judged once: add --repeats 3")
 _NONE_SCORED = Estimate.undefined("no item has two scored repeats")
@@ -70,10 +68,15 @@ _CONSTANT = Estimate.undefined("the judge gave one verdict every time, so chance
 def agreement(ratings: Ratings, answers: Answers, *, alt_epsilon: float = DEFAULT_EPSILON) -> Agreement:
     """On the items that have a consensus. Only `accuracy_all` counts the unscored, as wrong."""
     brief = brief_agreement(ratings, answers)
-    more = _more_on_pass_mark(ratings, answers) | _probability_scores(ratings, answers)
     return Agreement(
-        **dict(brief.model_copy(update={"pass_fail": brief.pass_fail.model_copy(update=more)})),
-        **_more_on_scale(ratings, answers),
+        accuracy=brief.accuracy,
+        kappa=brief.kappa,
+        alpha=brief.alpha,
+        accuracy_decided=brief.accuracy_decided,
+        accuracy_all=accuracy_of_all(ratings, answers),
+        **dict(_of_classes(ratings, answers)),
+        **dict(_of_grades(ratings, answers)),
+        pass_fail=_in_full(brief.pass_fail, ratings, answers),
         system_ranking=_system_ranking(ratings, answers),
         alt_test=alt_test(ratings, answers, epsilon=alt_epsilon),
     )
@@ -237,51 +240,49 @@ def _on_scale(ratings: Ratings, answers: Answers) -> OnScale:
     return OnScale(accuracy=_accuracy(both), kappa=kappa, alpha=alpha, accuracy_decided=on_sides)
 
 
-def _more_on_scale(ratings: Ratings, answers: Answers) -> dict[str, Any]:
+def _in_full(brief: PassFail, ratings: Ratings, answers: Answers) -> PassFail:
+    found = brief
+    if ratings.scale.pass_at is not None:
+        every = on_pass_mark(ratings, answers)
+        both = every.scored
+        found = PassFail(
+            kappa=brief.kappa,
+            pass_recall=brief.pass_recall,
+            fail_recall=brief.fail_recall,
+            accuracy=_accuracy(both),
+            accuracy_all=_accuracy(every),
+            balanced_accuracy=balanced_accuracy(both.truth, both.judged, 2, both.design),
+            mcc=matthews(both.truth, both.judged, 2, both.design),
+            ac1=gwet_ac1(both.truth, both.judged, 2, both.design),
+            confusion=_confusion(both, _SIDES),
+            fail_precision=_precision(both, 0, "fail"),
+            fail_f1=_f1(both, 0),
+            human_rate=proportion(both.truth, both.design),
+            judge_rate=proportion(both.judged, both.design),
+        )
+    return found.model_copy(update=_probability_scores(ratings, answers))
+
+
+def _of_classes(ratings: Ratings, answers: Answers) -> ClassAgreement:
     scale = ratings.scale
-    if not answers.share_scale(ratings):
-        of_classes = () if scale.kind == "interval" else _OF_CLASSES
-        return dict.fromkeys(("accuracy_all", *of_classes, *_OF_GRADES), _NO_GRADES)
     if scale.kind == "interval":
-        return {"accuracy_all": _NO_CLASSES, **_of_grades(ratings, answers)}
-    every = on_scale(ratings, answers)
-    both, names = every.scored, [str(level) for level in scale.ranked]
-    found = {
-        **_of_classes(every, names),
-        "recall": {name: _recall(both, code, name) for code, name in enumerate(names)},
-        "precision": {name: _precision(both, code, name) for code, name in enumerate(names)},
-        "f1": {name: _f1(both, code) for code, name in enumerate(names)},
-    }
-    if scale.kind == "ordinal":
-        quadratic = cohen_kappa(both.truth, both.judged, len(names), both.design, weights="quadratic")
-        found |= {"quadratic_kappa": quadratic, **_of_grades(ratings, answers)}
-    return found
-
-
-def _more_on_pass_mark(ratings: Ratings, answers: Answers) -> dict[str, Any]:
-    if ratings.scale.pass_at is None:
-        return {}
-    every = on_pass_mark(ratings, answers)
-    both = every.scored
-    return {
-        "accuracy": _accuracy(both),
-        **_of_classes(every, _SIDES),
-        "fail_precision": _precision(both, 0, "fail"),
-        "fail_f1": _f1(both, 0),
-        "human_rate": proportion(both.truth, both.design),
-        "judge_rate": proportion(both.judged, both.design),
-    }
-
-
-def _of_classes(every: Compared, names: list[str]) -> dict[str, Any]:
-    both, size = every.scored, len(names)
-    return {
-        "accuracy_all": _accuracy(every),
-        "balanced_accuracy": balanced_accuracy(both.truth, both.judged, size, both.design),
-        "mcc": matthews(both.truth, both.judged, size, both.design),
-        "ac1": gwet_ac1(both.truth, both.judged, size, both.design),
-        "confusion": _confusion(both, names),
-    }
+        return ClassAgreement()
+    if not answers.share_scale(ratings):
+        return ClassAgreement(
+            balanced_accuracy=_NO_GRADES, mcc=_NO_GRADES, ac1=_NO_GRADES, quadratic_kappa=_NO_GRADES
+        )
+    both, names = on_scale(ratings, answers).scored, [str(level) for level in scale.ranked]
+    table = both.truth, both.judged, len(names), both.design
+    return ClassAgreement(
+        balanced_accuracy=balanced_accuracy(*table),
+        mcc=matthews(*table),
+        ac1=gwet_ac1(*table),
+        confusion=_confusion(both, names),
+        recall={name: _recall(both, code, name) for code, name in enumerate(names)},
+        precision={name: _precision(both, code, name) for code, name in enumerate(names)},
+        f1={name: _f1(both, code) for code, name in enumerate(names)},
+        quadratic_kappa=cohen_kappa(*table, weights="quadratic") if scale.kind == "ordinal" else None,
+    )
 
 
 def _confusion(both: Compared, names: list[str]) -> Confusion:
@@ -291,19 +292,25 @@ def _confusion(both: Compared, names: list[str]) -> Confusion:
     return Confusion(levels=names, counts=counts, shares=shares)
 
 
-def _of_grades(ratings: Ratings, answers: Answers) -> dict[str, Estimate]:
+def _of_grades(ratings: Ratings, answers: Answers) -> GradeAgreement:
+    if not answers.share_scale(ratings):
+        return GradeAgreement(
+            spearman=_NO_GRADES, kendall_tau=_NO_GRADES, mean_error=_NO_GRADES, mae=_NO_GRADES
+        )
+    if not ratings.scale.graded:
+        return GradeAgreement()
     scale, scored = ratings.scale, ~np.isnan(answers.position + ratings.consensus)
     both = on_scale(ratings, answers).scored
     # Against a median that was rounded down, a fair judge would look lenient.
     people, judge = (numbers_at(side, scale) for side in (ratings.median[scored], both.judged))
     span = float(np.ptp([scale.number(level) for level in scale.levels]))
     errors = np.clip(judge - people, -span, span)
-    return {
-        "spearman": spearman(both.truth, both.judged, both.design),
-        "kendall_tau": kendall_tau(both.truth, both.judged, both.design),
-        "mean_error": balanced_mean(errors, both.design, low=-span, high=span),
-        "mae": bounded_mean(np.abs(errors), both.design, low=0, high=span),
-    }
+    return GradeAgreement(
+        spearman=spearman(both.truth, both.judged, both.design),
+        kendall_tau=kendall_tau(both.truth, both.judged, both.design),
+        mean_error=balanced_mean(errors, both.design, low=-span, high=span),
+        mae=bounded_mean(np.abs(errors), both.design, low=0, high=span),
+    )
 
 
 def _accuracy(items: Compared) -> Estimate:

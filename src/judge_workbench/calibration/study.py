@@ -18,7 +18,7 @@ from judge_workbench.calibration.raters import among_raters, human_ceiling
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.calibration.requirements import AgreementEvidence, allowed_gap
 from judge_workbench.calibration.verdict import MOST_PASSED_OVER, Finding, decide_trust
-from judge_workbench.calibration.weighting import Reach, Weighting, describe_sampling
+from judge_workbench.calibration.weighting import LabelCoverage, Weighting, describe_sampling
 from judge_workbench.errors import some
 from judge_workbench.judging.tally import account, count_shortened
 from judge_workbench.records import Assessment, Dataset, Estimate, JudgeInfo, Verdicts
@@ -54,7 +54,7 @@ class Study:
     alt_epsilon: float
     labels_hash: str
     weighting: Weighting
-    reach: Reach
+    coverage: LabelCoverage
     probes: dict[str, Probes] = field(default_factory=dict)
     own_systems: Sequence[str] = ()
     by: Sequence[str] = ()
@@ -105,8 +105,8 @@ def calibration_record(study: Study) -> Calibration:
         ),
         tuned_on=len(weighting.tuned_on) or None,
         not_applicable=study.not_applicable or None,
-        sampling=describe_sampling(weighting.sampling, ratings, study.reach),
-        population=population_of(weighting.runs if study.reach.drawn else runs),
+        sampling=describe_sampling(weighting.sampling, ratings, study.coverage),
+        population=population_of(weighting.runs if study.coverage.drawn else runs),
         humans=humans,
         judges=judges,
         trivial=[
@@ -157,7 +157,7 @@ def _judge(
     ]
     of_runs = [verdicts.judgements[run.id] for run in distinct_runs(ratings.runs)]
     evidence = AgreementEvidence(agreed, ceiling, leads, rater_alpha)
-    decision = decide_trust(ratings, answers, study.trust, evidence, bias.by_name, obstacles, study.reach)
+    decision = decide_trust(ratings, answers, study.trust, evidence, bias.by_name, obstacles, study.coverage)
     tally = account(judge, answers.with_consensus(ratings))
     return JudgeCalibration(
         name=judge.name,
@@ -183,7 +183,7 @@ def _error_rates(study: Study, answers: Answers) -> ErrorRates | None:
     ratings = study.ratings
     if ratings.scale.pass_at is None or study.level != "run":
         return None
-    if study.reach.unseen or study.reach.passed_over_share > MOST_PASSED_OVER:
+    if study.coverage.unseen or study.coverage.passed_over_share > MOST_PASSED_OVER:
         unknown = Estimate.undefined("the calibration's labels left too much of its draw unlabelled")
         return ErrorRates(unknown, unknown, 0.0)
     both = on_pass_mark(ratings, answers).scored

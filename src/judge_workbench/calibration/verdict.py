@@ -21,7 +21,7 @@ from judge_workbench.calibration.requirements import (
     requirement_title,
 )
 from judge_workbench.calibration.sample_size import MOST_WORTH_ASKING, more_labels
-from judge_workbench.calibration.weighting import Reach
+from judge_workbench.calibration.weighting import LabelCoverage
 from judge_workbench.errors import quoted, some
 from judge_workbench.records import Estimate, Status
 from judge_workbench.records.bias import BIAS_TESTS, BiasResult, BiasStatus
@@ -34,7 +34,7 @@ from judge_workbench.stats.means import proportion
 MOST_PASSED_OVER = 0.1
 _USUAL_DRAW = 100
 _LABEL_THEM = "Label the runs that were passed over, making the question clearer if need be."
-_NO_DRAW = Reach()
+_NO_DRAW = LabelCoverage()
 _VERDICTS: dict[Decision, TrustVerdict] = {
     Decision.FAIL: "untrusted",
     Decision.INCONCLUSIVE: "inconclusive",
@@ -64,19 +64,19 @@ def decide_trust(
     evidence: AgreementEvidence,
     bias: Mapping[str, BiasResult],
     obstacles: Sequence[Finding] = (),
-    reach: Reach = _NO_DRAW,
+    coverage: LabelCoverage = _NO_DRAW,
 ) -> TrustDecision:
     """Any failure makes the judge untrusted. It is trusted only when nothing it needs is undecided."""
-    requirements = check_requirements(ratings, answers, trust, evidence, reach.looks)
+    requirements = check_requirements(ratings, answers, trust, evidence, coverage.looks)
     needed = _tests_needed(ratings, answers, trust)
     measured = [
-        *(_of_requirement(each, trust, ratings, evidence.ceiling.items, reach) for each in requirements),
-        *_of_passed_over(reach, ratings, requirements),
+        *(_of_requirement(each, trust, ratings, evidence.ceiling.items, coverage) for each in requirements),
+        *_of_passed_over(coverage, ratings, requirements),
         *_of_unscored(ratings, answers, trust),
     ]
-    if distorted := _distortions(reach):
-        holds = [_fails_anyway(each, ratings, reach) for each in requirements]
-        measured = [*distorted, *(_despite_unseen(each, reach) for each in compress(measured, holds))]
+    if distorted := _distortions(coverage):
+        holds = [_fails_anyway(each, ratings, coverage) for each in requirements]
+        measured = [*distorted, *(_despite_unseen(each, coverage) for each in compress(measured, holds))]
         requirements = [
             each if held else each.model_copy(update={"status": Decision.INCONCLUSIVE})
             for each, held in zip(requirements, holds, strict=True)
@@ -103,59 +103,62 @@ def decide_trust(
         reasons=[finding.reason for finding in deciding],
         untested=[name for name, test in bias.items() if test.status.is_open],
         suspected=list(suspected),
-        next_step=_next_step(outcome, deciding, labels_needed, suspected, ratings, reach),
+        next_step=_next_step(outcome, deciding, labels_needed, suspected, ratings, coverage),
         labels_needed=labels_needed,
         requirements=requirements,
     )
 
 
-def _distortions(reach: Reach) -> list[Finding]:
+def _distortions(coverage: LabelCoverage) -> list[Finding]:
     """Why the labels may stand for other runs than these. Then only what `_fails_anyway` decides."""
-    if reach.missing_draws:
+    if coverage.missing_draws:
+        draws = some([quoted(each) for each in coverage.missing_draws])
         reason = (
-            f"The labels name the draw {some([quoted(each) for each in reach.missing_draws])}, which isn't "
-            "here to weight them. A draw favours some of the judge's scores, so these figures are biased."
+            f"The labels name the draw {draws}, which isn't here to weight them. A draw favours some of the "
+            "judge's scores, so these figures are biased."
         )
         cure = "Calibrate the results folder that drew them, after `judge label RESULTS --import SHEET`."
         return [Finding(Decision.INCONCLUSIVE, reason, cure)]
-    if not reach.unseen:
+    if not coverage.unseen:
         return []
     reason = (
-        f"No label is from {_share(reach.unseen_share)} of the runs ({some(list(reach.unseen))}), "
+        f"No label is from {_share(coverage.unseen_share)} of the runs ({some(list(coverage.unseen))}), "
         "so nothing shows how it does on those."
     )
-    cure = _resume(reach) if reach.not_reached else "Draw more runs, with `judge label RESULTS -n 20`."
+    cure = _resume(coverage) if coverage.not_reached else "Draw more runs, with `judge label RESULTS -n 20`."
     return [
-        Finding(Decision.INCONCLUSIVE, reason, cure if reach.not_reached or reach.drawable else _LABEL_THEM)
+        Finding(
+            Decision.INCONCLUSIVE, reason, cure if coverage.not_reached or coverage.drawable else _LABEL_THEM
+        )
     ]
 
 
-def _fails_anyway(requirement: Requirement, ratings: Ratings, reach: Reach) -> bool:
+def _fails_anyway(requirement: Requirement, ratings: Ratings, coverage: LabelCoverage) -> bool:
     """Whether a recall would be missed even if every run of the unseen strata were one more hit."""
     name, high = requirement.name, requirement.estimate.high
     is_missed = requirement.is_recall and requirement.status is Decision.FAIL and not requirement.ceiling_gap
-    if reach.missing_draws or not is_missed or high is None:
+    if coverage.missing_draws or not is_missed or high is None:
         return False
     members = passing(ratings.consensus, ratings.scale) == (name == "pass_recall")
-    own = (proportion(members, ratings.design).low or 0) * (1 - reach.unseen_share)
-    return (high * own + reach.unseen_share) / (own + reach.unseen_share) < requirement.minimum
+    own = (proportion(members, ratings.design).low or 0) * (1 - coverage.unseen_share)
+    return (high * own + coverage.unseen_share) / (own + coverage.unseen_share) < requirement.minimum
 
 
-def _despite_unseen(finding: Finding, reach: Reach) -> Finding:
-    more = (
-        f"That leaves out {_share(reach.unseen_share)} of the runs, where no label is; they can't make it up."
-    )
+def _despite_unseen(finding: Finding, coverage: LabelCoverage) -> Finding:
+    share = _share(coverage.unseen_share)
+    more = f"That leaves out {share} of the runs, where no label is; they can't make it up."
     return replace(finding, reason=f"{finding.reason} {more}")
 
 
-def _of_passed_over(reach: Reach, ratings: Ratings, requirements: Sequence[Requirement]) -> list[Finding]:
+def _of_passed_over(
+    coverage: LabelCoverage, ratings: Ratings, requirements: Sequence[Requirement]
+) -> list[Finding]:
     """The runs that raters pass over are the hard ones, and a few of them may be most of a rare class."""
-    share = reach.passed_over_share
+    share = coverage.passed_over_share
     if not share:
         return []
-    fact = (
-        f"Raters passed over {reach.passed_over:,} of the drawn runs, which stand for {_share(share)} of all"
-    )
+    runs = f"{coverage.passed_over:,} of the drawn runs"
+    fact = f"Raters passed over {runs}, which stand for {_share(share)} of all"
     if share > MOST_PASSED_OVER:
         return [Finding(Decision.INCONCLUSIVE, f"{fact}; trust allows {MOST_PASSED_OVER:.0%}.", _LABEL_THEM)]
     found = []
@@ -173,20 +176,20 @@ def _of_passed_over(reach: Reach, ratings: Ratings, requirements: Sequence[Requi
     return found
 
 
-def _how_to_label(more: int, ratings: Ratings, reach: Reach) -> list[str]:
+def _how_to_label(more: int, ratings: Ratings, coverage: LabelCoverage) -> list[str]:
     """The command that gets `more` labelled items, where the runs are in a results folder."""
     labelled = len(distinct_runs(ratings.runs))
     runs = math.ceil(more * labelled / len(ratings.runs))
-    if not reach.drawn:
-        if (size := runs + labelled) > reach.drawable:
+    if not coverage.drawn:
+        if (size := runs + labelled) > coverage.drawable:
             return []
         return [f"`judge label RESULTS -n {size}` draws a new sample, which then counts in place of these."]
-    steps = [_resume(reach)] if reach.not_reached else []
-    runs -= reach.not_reached
-    if runs > reach.drawable:
-        step = min(max(labelled, _USUAL_DRAW), reach.drawable)
+    steps = [_resume(coverage)] if coverage.not_reached else []
+    runs -= coverage.not_reached
+    if runs > coverage.drawable:
+        step = min(max(labelled, _USUAL_DRAW), coverage.drawable)
         fewer = (
-            f"Only {reach.drawable:,} are left to draw, but fewer may do: `judge label RESULTS -n {step}`."
+            f"Only {coverage.drawable:,} are left to draw, but fewer may do: `judge label RESULTS -n {step}`."
         )
         steps.append(fewer if step else "Every run is drawn: score more runs, in a new folder.")
     elif runs > 0:
@@ -194,8 +197,8 @@ def _how_to_label(more: int, ratings: Ratings, reach: Reach) -> list[str]:
     return steps
 
 
-def _resume(reach: Reach) -> str:
-    return f"Finish the draw ({reach.not_reached:,} to go) with `judge label RESULTS`."
+def _resume(coverage: LabelCoverage) -> str:
+    return f"Finish the draw ({coverage.not_reached:,} to go) with `judge label RESULTS`."
 
 
 def _share(share: float) -> str:
@@ -216,7 +219,7 @@ def _next_step(
     labels_needed: int | None,
     suspected: dict[str, BiasResult],
     ratings: Ratings,
-    reach: Reach,
+    coverage: LabelCoverage,
 ) -> str:
     noun = ratings.noun
     if outcome == "trusted":
@@ -238,7 +241,7 @@ def _next_step(
     ]
     if labels_needed and counts:
         cures.append(f"About {labels_needed:,} more labelled {noun}, on new tasks, would probably settle it.")
-        cures += _how_to_label(labels_needed, ratings, reach)
+        cures += _how_to_label(labels_needed, ratings, coverage)
     elif None in counts:
         cures.append(
             f"It is so near a requirement that settling it would take over {MOST_WORTH_ASKING:,} "
@@ -276,7 +279,7 @@ def _of_raters(alpha: Estimate) -> list[Finding]:
 
 
 def _of_requirement(
-    requirement: Requirement, trust: Trust, ratings: Ratings, rated_twice: int, reach: Reach
+    requirement: Requirement, trust: Trust, ratings: Ratings, rated_twice: int, coverage: LabelCoverage
 ) -> Finding:
     items, noun = len(ratings.runs), ratings.noun
     reason = describe(requirement, allowed_gap(trust), pairs=ratings.scale.kind == "pairwise", noun=noun)
@@ -296,14 +299,16 @@ def _of_requirement(
             if rare
             else f"Label {noun} of differing quality."
         )
-        if reach.drawn:  # runs picked by hand would be left out
-            cure = " ".join([f"The draw needs more {noun}.", *_how_to_label(items, ratings, reach)])
+        if coverage.drawn:  # runs picked by hand would be left out
+            cure = " ".join([f"The draw needs more {noun}.", *_how_to_label(items, ratings, coverage)])
         return Finding(Decision.INCONCLUSIVE, reason, cure, about_labels=True)
     if estimate.low is None:
         return Finding(Decision.INCONCLUSIVE, reason, "Label runs from other tasks.", about_labels=True)
     # More labels from a new draw are one more look.
     to_settle = partial(
-        more_labels, now=z_at(reach.looks), then=z_at(reach.looks + (reach.drawn and not reach.not_reached))
+        more_labels,
+        now=z_at(coverage.looks),
+        then=z_at(coverage.looks + (coverage.drawn and not coverage.not_reached)),
     )
     # Where the minimum is out of reach, or the judge looks as good as a rater, the ceiling will decide.
     near_a_rater = gap is not None and (gap.value or 0) > -allowed_gap(trust)

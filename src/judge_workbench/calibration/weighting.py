@@ -19,7 +19,7 @@ _FREE_OF_PREVALENCE = ["pass_recall", "fail_recall", "recall", "balanced_accurac
 
 
 @dataclass(frozen=True, slots=True)
-class Reach:
+class LabelCoverage:
     """How much of the runs the labels stand for. The default is for labels that no draw chose."""
 
     drawn: bool = False
@@ -68,12 +68,12 @@ class Weighting:
         of_runs = design.drawn if ratings.units[0] is None else None
         return replace(ratings, weights=design.weights, heaviest=design.heaviest, drawn=of_runs)
 
-    def reach(self, ratings: Ratings, labels: Sequence[Label], *, in_folder: bool) -> Reach:
+    def coverage(self, ratings: Ratings, labels: Sequence[Label], *, in_folder: bool) -> LabelCoverage:
         sampling, runs = self.sampling, len(self.runs)
         if not self.is_drawn:
             named = {label.draw for label in labels if label.draw} if sampling.kind == "unknown" else set()
             drawable = runs if in_folder and sampling.kind != "census" else 0
-            return Reach(missing_draws=tuple(sorted(named)), drawable=drawable)
+            return LabelCoverage(missing_draws=tuple(sorted(named)), drawable=drawable)
         labelled = np.zeros(runs, dtype=bool)
         labelled[[self._place[run.id] for run in ratings.runs]] = True
         spent = np.array([run.id in self.tuned_on for run in self.runs], dtype=bool)
@@ -84,7 +84,7 @@ class Weighting:
         # Where raters passed over every run of a stratum, that count has all of it already.
         unseen = np.flatnonzero((seen == 0) & (chosen < sizes))
         drawn = sum(len(each.ids) for each in sampling.draws)
-        return Reach(
+        return LabelCoverage(
             drawn=True,
             looks=sampling.looks,
             not_reached=sampling.not_reached,
@@ -105,18 +105,18 @@ class Weighting:
         return np.bincount(self.sampling.strata, self.sampling.chosen).astype(np.int64)
 
 
-def describe_sampling(sampling: Sampling, ratings: Ratings, reach: Reach) -> CalibrationSampling:
+def describe_sampling(sampling: Sampling, ratings: Ratings, coverage: LabelCoverage) -> CalibrationSampling:
     about = dict(sampling.summary())
     if sampling.kind == "by-label":
         return CalibrationSampling(**about, free_of_prevalence=_FREE_OF_PREVALENCE)
-    if not reach.drawn:
-        return CalibrationSampling(**about, missing_draws=list(reach.missing_draws) or None)
+    if not coverage.drawn:
+        return CalibrationSampling(**about, missing_draws=list(coverage.missing_draws) or None)
     return CalibrationSampling(
         **about,
         weighted=ratings.weights is not None,
         labelled_tasks=int(ratings.clusters.max()) + 1,
-        passed_over=PassedOver(runs=reach.passed_over, share=reach.passed_over_share),
-        unseen=UnseenStrata(strata=list(reach.unseen), share=reach.unseen_share),
-        looks=reach.looks,
-        requirement_level=1 - 2 * tail_at(reach.looks),
+        passed_over=PassedOver(runs=coverage.passed_over, share=coverage.passed_over_share),
+        unseen=UnseenStrata(strata=list(coverage.unseen), share=coverage.unseen_share),
+        looks=coverage.looks,
+        requirement_level=1 - 2 * tail_at(coverage.looks),
     )

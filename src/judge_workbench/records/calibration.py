@@ -1,7 +1,7 @@
 """The calibration record: how judges compare with people's labels. It has none of the runs' text."""
 
 import copy
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Final, Literal, Self
 
@@ -119,11 +119,14 @@ class FirstWrongStepAgreement(_Counted):
     none_recall: Estimate
 
 
-class Agreement(OnScale):
-    """Every figure of agreement. Those that the scale doesn't have are `None`."""
-
+class _WithUnscored(OnScale):
     accuracy_all: Estimate
     """The only figure that counts unscored items, as wrong."""
+
+
+class ClassAgreement(Record):
+    """The figures of a scale that has classes or grades, and is not continuous."""
+
     balanced_accuracy: Omitted[Estimate] = None
     mcc: Omitted[Estimate] = None
     ac1: Omitted[Estimate] = None
@@ -132,11 +135,21 @@ class Agreement(OnScale):
     precision: Omitted[dict[str, Estimate]] = None
     f1: Omitted[dict[str, Estimate]] = None
     quadratic_kappa: Omitted[Estimate] = None
+
+
+class GradeAgreement(Record):
+    """The figures of a scale whose values are in order."""
+
     spearman: Omitted[Estimate] = None
     kendall_tau: Omitted[Estimate] = None
     mean_error: Omitted[Estimate] = None
     """The judge's grade minus people's."""
     mae: Omitted[Estimate] = None
+
+
+class Agreement(GradeAgreement, ClassAgreement, _WithUnscored):
+    """Every figure of agreement. Those that the scale doesn't have are `None`."""
+
     pass_fail: PassFail
     system_ranking: Omitted[Estimate] = None
     """Kendall's tau between the judge's order of the systems and people's."""
@@ -491,17 +504,21 @@ class Calibration(Record):
         if self._stored is not None:
             return copy.deepcopy(self._stored)
         found = super().to_dict()
+        # Some stored records lack these keys.
         if "question_digest" not in self.model_fields_set:
             del found["question_digest"]
+        if "tasks_by" not in self.data.model_fields_set:
+            del found["data"]["tasks_by"]
         return found
 
-    def __copy__(self) -> Self:
-        # `model_copy` changes the copy, which is then not what was stored.
-        other = super().__copy__()
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """A copy is written from its attributes, and not as it was stored."""
+        other = super().model_copy(update=update, deep=deep)
         other._stored = None
         return other
 
     def __eq__(self, other: object) -> bool:
+        """Whether or not either was read from a file."""
         return isinstance(other, Calibration) and vars(self) == vars(other)
 
     @property

@@ -111,8 +111,10 @@ def _calibrated(
     size = options.probes
     planned = plan(source, question, options, labelled.among(source.dataset.runs), probed=size != 0)
     deciding = labelled.deciding(planned, options.level)
-    reach = labelled.weighting.reach(deciding, best_source(question.labels), in_folder=bool(source.stored))
-    if reach.missing_draws:
+    coverage = labelled.weighting.coverage(
+        deciding, best_source(question.labels), in_folder=bool(source.stored)
+    )
+    if coverage.missing_draws:
         log.warning("The labels name a draw that isn't here, so they can't be weighted, and settle nothing.")
     ratings = covered(deciding, planned)
     trust = _trust(question, ratings, options)
@@ -141,7 +143,7 @@ def _calibrated(
         epsilon,
         question.labels_hash,
         labelled.weighting,
-        reach,
+        coverage,
         probes,
         own_systems,
         by,
