@@ -44,7 +44,7 @@ def test_size_zero_plans_nothing_and_a_negative_size_is_refused():
     found = probed(fair, rag(12), size=0)
     assert (found.calls, found.controls.sensitive, found.statuses["style"]) == (0, None, "not-testable")
     assert found.tests.verbosity.basis != "probe"
-    with pytest.raises(InputError, match="--probes"):
+    with pytest.raises(InputError, match="`probes`"):
         planned(rag(4), size=-1)
 
 

@@ -28,7 +28,7 @@ from judge_workbench.calibration.bias.probes import (
 from judge_workbench.calibration.bias.suite import alterations
 from judge_workbench.calibration.ratings import Ratings, positions_of
 from judge_workbench.calls.request import Job, Outcome
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, option
 from judge_workbench.judging.judge import LiveJudge
 from judge_workbench.records import BINARY, Judgement, Run, Value
 from judge_workbench.rubrics import Rubric
@@ -142,7 +142,8 @@ class ProbePlan:
 
     def __init__(self, judge: LiveJudge, ratings: Ratings, size: int, seed: int) -> None:
         if size < 0:
-            raise InputError("--probes is the number of runs to probe: give 0 for none, or more.")
+            message = f"{option('probes')} is the number of runs to probe: give 0 for none, or more."
+            raise InputError(message, option="probes")
         rubric, chat = judge.rubric, not judge.is_yes_no
         self._step_scale = ratings.scale if ratings.of_steps else None
         if ratings.of_steps and rubric.steps:
