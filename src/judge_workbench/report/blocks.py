@@ -15,6 +15,11 @@ class Text:
     tone: Tone = "plain"
     is_command: bool = False
     """It stays on one line, to be copied."""
+    badge: str = ""
+    """A decision that leads the line, such as `UNTRUSTED`."""
+
+    def __str__(self) -> str:
+        return f"{self.badge}  {self.text}" if self.badge else self.text
 
 
 @dataclass(frozen=True, slots=True)

@@ -111,8 +111,8 @@ def on_rubric(record: Calibration, *, with_level: bool = False) -> str:
 
 def decision_line(judge: JudgeCalibration, record: Calibration, *, with_open_tests: bool = True) -> Text:
     tests = loose_ends(judge.untested, judge.suspected) if with_open_tests else ""
-    line = f"{judge.verdict.upper()}  {judge.name}{on_rubric(record, with_level=True)}{tests}"
-    return Text(line, VERDICT_TONES[judge.verdict])
+    line = f"{judge.name}{on_rubric(record, with_level=True)}{tests}"
+    return Text(line, VERDICT_TONES[judge.verdict], badge=judge.verdict.upper())
 
 
 def reason_lines(judge: JudgeCalibration) -> list[Block]:

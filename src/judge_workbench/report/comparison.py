@@ -98,7 +98,9 @@ def _of_two(found: PairedComparison, tests: int, everything: bool) -> list[Block
     extent = f"{counted(pairs.shared, 'shared task')}, with {pairs.runs[0]:,} and {pairs.runs[1]:,} runs"
     blocks: list[Block] = [
         Text(
-            f"{found.verdict.upper()}  {found.second.name} against {found.first.name}", _TONES[found.verdict]
+            f"{found.second.name} against {found.first.name}",
+            _TONES[found.verdict],
+            badge=found.verdict.upper(),
         ),
         *map(Text, [*_doubts(found), *(_findings(found) or _nothing_settled(found))]),
         Text(f"Paired by {_PAIRED_BY[pairs.by]}: {extent}."),
@@ -323,7 +325,9 @@ def _match_headline(side: SideSummary, matches: list[Match]) -> list[Block]:
         return [count, *[Text(f"{beats}.")] * bool(won)]
     [match] = matches
     who, even = f"{match.system} against {match.against} in {side.name}", match.length_controlled
-    blocks: list[Block] = [Text(f"BETTER  {who}", "good") if won else Text(f"NOT SETTLED  {who}", "warning")]
+    blocks: list[Block] = [
+        Text(who, "good", badge="BETTER") if won else Text(who, "warning", badge="NOT SETTLED")
+    ]
     if match.deciding_rate.value is not None:
         blocks.append(
             Text(f"{match.system} wins {rate(match.deciding_rate)} of {counted(match.pairs, 'pair')}.")

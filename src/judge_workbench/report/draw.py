@@ -39,7 +39,7 @@ def print_blocks(blocks: Iterable[Block], file: IO[str] | None = None) -> None:
         if isinstance(block, Text):
             # In a pipe a sentence stays on one line, where grep can find it.
             console.print(
-                _text(block.text, _STYLES[block.tone]), soft_wrap=block.is_command or not file.isatty()
+                _text(str(block), _STYLES[block.tone]), soft_wrap=block.is_command or not file.isatty()
             )
             continue
         for part in [block] if block.prose else fitted(block, console.width - _GAP):
@@ -86,7 +86,7 @@ def _terminal_table(block: Table) -> rich.table.Table:
 def _html(block: Block) -> str:
     if isinstance(block, Text):
         style = _CSS.get(block.tone, "font-weight:bold;")
-        return f'<p style="margin:.3em 0;{style}">{escape(block.text)}</p>' if block.text else "<br>"
+        return f'<p style="margin:.3em 0;{style}">{escape(str(block))}</p>' if block.text else "<br>"
     align = "right" if block.numeric else "left"
 
     def row(tag: str, cells: list[str]) -> str:

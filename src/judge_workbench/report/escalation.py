@@ -26,7 +26,7 @@ def escalation_blocks(record: EscalationRecord) -> list[Block]:
             ),
         ]
     else:
-        blocks = [Text(f"ACCEPT NOTHING  {about}", "warning"), Text(_why_nothing(record))]
+        blocks = [Text(about, "warning", badge="ACCEPT NOTHING"), Text(_why_nothing(record))]
     unscored = f", of which {counts.unscored:,} unscored" if counts.unscored else ""
     blocks += [Text(f"Escalated: {counted(counts.escalated, 'run')}{unscored}."), *_next(record), Text()]
     return [

@@ -39,13 +39,16 @@ def write_gate_files(folder: Path, outcome: GateRecord) -> None:
 
 def gate_blocks(outcome: GateRecord) -> list[Block]:
     blocks: list[Block] = [
-        Text(f"{outcome.status.upper()}  {_headline(outcome)}", _TONES[outcome.status]),
+        Text(_headline(outcome), _TONES[outcome.status], badge=outcome.status.upper()),
         Text(_about_the_runs(outcome), "quiet"),
         *about_the_data(outcome.data, outcome.stopped),
     ]
     for gate in _most_urgent_first(outcome):
-        title = f"{_status_word(gate)}  {gate.name}" + f"  ({_sample(gate)})" * bool(gate.checks)
-        blocks += [Text(), Text(title, _TONES[gate.status] if gate.hard else "strong")]
+        title = gate.name + f"  ({_sample(gate)})" * bool(gate.checks)
+        blocks += [
+            Text(),
+            Text(title, _TONES[gate.status] if gate.hard else "strong", badge=_status_word(gate)),
+        ]
         blocks += [Text(f"  {gate.reason}"), *_slices(gate)]
         blocks += [Text(f"  {note}", "quiet") for note in gate.notes]
         if gate.status is not Decision.PASS:

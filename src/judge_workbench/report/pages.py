@@ -15,6 +15,7 @@ from judge_workbench.errors import InputError, option
 from judge_workbench.files import expanded, writing
 from judge_workbench.labelling.job import assignments
 from judge_workbench.readers.files import holds_results
+from judge_workbench.report.blocks import Text
 from judge_workbench.report.page.calibration import FolderCalibration
 from judge_workbench.report.page.comparison import comparison_page
 from judge_workbench.report.page.parts import Page
@@ -43,7 +44,7 @@ from judge_workbench.workspace.saving import Saved
 from judge_workbench.workspace.scored import against_labels, scored
 from judge_workbench.workspace.source import Source, as_stored, read_results, with_own_log
 
-_OUT_OF_DATE = "OUT OF DATE  These figures may no longer hold, and can't be checked: {}. Compare again."
+_OUT_OF_DATE = "These figures may no longer hold, and can't be checked: {}. Compare again."
 
 log = logging.getLogger("judge_workbench")
 
@@ -149,7 +150,9 @@ def _of_new_results(folder: ResultsFolder, saved: Saved) -> bytes:
 
 def _of_comparison(record: ComparisonRecord, *, with_text: bool, outdated: str | None = None) -> bytes:
     page = comparison_page(record)
-    alerts = [_OUT_OF_DATE.format(outdated), *page.alerts] if outdated else page.alerts
+    alerts = page.alerts
+    if outdated:
+        alerts = [Text(_OUT_OF_DATE.format(outdated), "bad", badge="OUT OF DATE"), *alerts]
     return _rendered(replace(page, alerts=alerts), with_text)
 
 

@@ -295,13 +295,13 @@ def status_blocks(status: CalibrationStatus, is_corrected: bool) -> list[Block]:
     state, used = status.calibration, status.calibrated
     if parts := status.calibrated_only_on:
         line = (
-            f"NOT CALIBRATED  Its calibration rests on {parts}s, and says nothing of its verdicts on whole "
+            f"Its calibration rests on {parts}s, and says nothing of its verdicts on whole "
             "runs. Label runs too, and use `judge calibrate --level run`."
         )
-        return [Text(line, "warning")]
+        return [Text(line, "warning", badge="NOT CALIBRATED")]
     if used is None:
-        line = "NOT CALIBRATED  Nobody has checked this judge against people: see `judge calibrate`."
-        return [Text(line, "warning")]
+        line = "Nobody has checked this judge against people: see `judge calibrate`."
+        return [Text(line, "warning", badge="NOT CALIBRATED")]
     origin = f"the calibration of {used.date} on {used.data}"
     if state == "stale":
         # Any other cache may hold all of the old snapshot's answers, and never hear of the new one.
@@ -309,23 +309,39 @@ def status_blocks(status: CalibrationStatus, is_corrected: bool) -> list[Block]:
             "Calibrate again" + ", with the cache that scored these runs or a new --cache" * used.new_snapshot
         )
         return [
-            Text(f"STALE  Since {origin}, this has changed: {'; '.join(used.changed)}. {cure}.", "warning")
+            Text(
+                f"Since {origin}, this has changed: {'; '.join(used.changed)}. {cure}.",
+                "warning",
+                badge="STALE",
+            )
         ]
     if state == "revoked" and used.revoked:
         advice = "Go by the labels" if is_corrected else "Don't quote this number as the true rate"
         return [
-            Text(f"REVOKED  For these runs, {origin} doesn't hold: {used.revoked.reason}. {advice}.", "bad")
+            Text(
+                f"For these runs, {origin} doesn't hold: {used.revoked.reason}. {advice}.",
+                "bad",
+                badge="REVOKED",
+            )
         ]
     if state == "out-of-range":
         advice = "Go by the labels, or calibrate on them" if is_corrected else "Label some with `judge label`"
         far = "; ".join(used.far)
-        return [Text(f"OUT-OF-RANGE  These runs are far from those of {origin}: {far}. {advice}.", "warning")]
+        return [
+            Text(
+                f"These runs are far from those of {origin}: {far}. {advice}.",
+                "warning",
+                badge="OUT-OF-RANGE",
+            )
+        ]
     advice = _ADVICE[state]
     if is_corrected:
         warning = "; don't quote its own" * (state != "trusted")
         advice = f"The corrected figure allows for its errors{warning}."
     undecided = loose_ends(used.untested or [], used.suspected or [])
-    blocks: list[Block] = [Text(f"{state.upper()}  in {origin}{undecided}. {advice}", VERDICT_TONES[state])]
+    blocks: list[Block] = [
+        Text(f"in {origin}{undecided}. {advice}", VERDICT_TONES[state], badge=state.upper())
+    ]
     blocks += [Text(reason) for reason in used.reasons or () if state != "trusted"]
     if used.unlike:
         blocks.append(

@@ -35,8 +35,8 @@ _TOO_MANY_VERSIONS = 5
 
 def tuning_blocks(record: TuningRecord) -> list[Block]:
     verdict, written = record.verdict, record.written
-    heading = f"{verdict.replace('-', ' ').upper()}  {record.judge} on {record.rubric}"
-    blocks: list[Block] = [Text(heading, _TONES[verdict])]
+    badge = verdict.replace("-", " ").upper()
+    blocks: list[Block] = [Text(f"{record.judge} on {record.rubric}", _TONES[verdict], badge=badge)]
     if written:
         blocks += [Text(_finding(record)), Text(_ADVICE[verdict].format(path=written.path)), Text()]
         blocks += _on_test(record)

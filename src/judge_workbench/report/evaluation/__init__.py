@@ -130,7 +130,7 @@ def _headline(found: ReportValidation) -> tuple[str, str, Tone]:
 def validation_blocks(found: FileValidation) -> list[Block]:
     title, sentence, tone = _headline(found)
     lead = f"VALID: {title.lower()}" if found.valid else "INVALID"
-    blocks: list[Block] = [Text(f"{lead}  {found.report}", tone), Text(sentence)]
+    blocks: list[Block] = [Text(str(found.report), tone, badge=lead), Text(sentence)]
     for each in found.violations:
         blocks += [
             Text(),

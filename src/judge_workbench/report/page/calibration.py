@@ -184,7 +184,9 @@ def stale_card(held: FolderCalibration) -> Card:
     changed = "; ".join(dict.fromkeys(each for changes in held.stale.values() for each in changes))
     origin = f"the calibration of {record.date} on {record.data.name}"
     line = f"Since {origin}, this has changed: {changed}. Its verdict no longer holds, and isn't shown."
-    headline = Text(f"STALE  The calibration of {some(list(held.stale), 3)}{on_rubric(record)}", "warning")
+    headline = Text(
+        f"The calibration of {some(list(held.stale), 3)}{on_rubric(record)}", "warning", badge="STALE"
+    )
     return Card(headline, lines=[Text(line), Text("Next: `judge calibrate` on this folder.")])
 
 

@@ -15,7 +15,6 @@ _NOT_PEOPLE = {
     "model": "Model-labelled: a model made these labels, not people.",
     "constructed": "Constructed labels: they were written with the examples, not by people who judged them.",
 }
-_STOPPED = "PARTIAL  {} stopped early, so these results are partial. The same command resumes it."
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ class Page:
     kicker: str
     title: str
     subtitle: str
-    alerts: list[str]
+    alerts: list[Text]
     cards: list[Card]
     sections: list[Section]
     cases: Sequence[Cases] = ()
@@ -101,7 +100,7 @@ def without(blocks: Iterable[Block], said: Sequence[Block]) -> list[Block]:
 def with_headings(blocks: Sequence[Block]) -> list[Part]:
     """In a terminal, a heading is a strong line after a blank one."""
     return [
-        Heading(block.text)
+        Heading(str(block))
         if isinstance(block, Text) and block.tone == "strong" and before == Text()
         else block
         for before, block in zip([Text(), *blocks], blocks, strict=False)
@@ -123,5 +122,6 @@ def left_out(data: DataDescription) -> list[Block]:
     return [*skipped_rows(data.skipped_rows), *implied_tasks(data.tasks_by)]
 
 
-def stopped(what: str) -> str:
-    return _STOPPED.format(what)
+def stopped(what: str) -> Text:
+    said = f"{what} stopped early, so these results are partial. The same command resumes it."
+    return Text(said, "bad", badge="PARTIAL")

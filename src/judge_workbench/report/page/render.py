@@ -31,7 +31,6 @@ _MOST_SECTIONS = 100
 _LONGEST_TEXT = 1500
 _TABLE_CHARACTERS = 135
 _FIGURE = re.compile(r"(\S+(?: s| points)?) (\((?:\S+(?: s)? to \S+(?: s)?|no interval)\))(.*)")
-_VERDICT = re.compile(r"([A-Z]+(?:[ -][A-Z]+){0,2})  (.*)", re.DOTALL)
 
 
 def render(page: Page, *, with_text: bool) -> bytes:
@@ -72,7 +71,7 @@ class _Layout:
         self.title = ""
 
     def card(self, card: Card) -> Markup:
-        self.title = card.headline.text
+        self.title = str(card.headline)
         return self._within("cards", lambda: self.macros.card(card))
 
     def section(self, section: Section) -> tuple[str, Markup]:
@@ -162,6 +161,5 @@ def _templates() -> Environment:
     templates = templates_of(__package__ or "")
     templates.filters["short"] = lambda text, limit=_LONGEST_TEXT: printable(cut(text.strip(), limit))
     templates.filters["as_figure"] = lambda text: _split(_FIGURE, text)
-    templates.filters["as_verdict"] = lambda text: _split(_VERDICT, text)
     templates.tests["table"] = lambda block: isinstance(block, Table)
     return templates

@@ -56,7 +56,9 @@ def results_page(
         if held.stale and not _said_stale(held, summary):
             cards.append(stale_card(held))
         origins += _origin(held)
-    cards = cards or [Card(Text("NOT CALIBRATED  No calibration here is about these judges", "warning"))]
+    cards = cards or [
+        Card(Text("No calibration here is about these judges", "warning", badge="NOT CALIBRATED"))
+    ]
     judges = {said.judge.name for each in results.assessments for said in each.verdicts}
     subtitle = (
         extent(summary)
