@@ -282,3 +282,18 @@ def test_a_borrowed_record_is_kept_as_it_was_written(tmp_path):
     [kept] = (tmp_path / "new" / "calibrations").iterdir()
     assert json.dumps(json.loads(kept.read_text())) == json.dumps(stored)
     assert read_calibration(kept).only([]).to_dict()["judges"] == []
+
+
+def test_calibrating_one_rubric_leaves_anothers_calibration_stale_in_the_summary(tmp_path):
+    def labels(rubric, rater):
+        return [
+            {"id": row["id"], "rubric": rubric, "rater": rater, "label": row["human"]} for row in recorded()
+        ]
+
+    both, folder = labels("tone", "ann") + labels("facts", "ann"), tmp_path / "eval"
+    verdicts = [{"id": e["id"], "rubric": e["rubric"], "judge": "j", "verdict": e["label"]} for e in both]
+    jw.calibrate([{"id": at} for at in range(40)], labels=both, verdicts=verdicts, out=folder)
+    assert jw.score(folder, labels=labels("tone", "bo")[:10]).rubrics["tone"].calibration == "stale"
+    jw.calibrate(folder, rubric="facts")
+    rubrics = json.loads((folder / "summary.json").read_text())["rubrics"]
+    assert (rubrics["tone"]["calibration"], rubrics["facts"]["calibration"]) == ("stale", "trusted")

@@ -11,7 +11,8 @@ from judge_workbench.store import Results, ResultsFolder
 from judge_workbench.store.page import PAGE, may_quote
 from judge_workbench.store.redaction import Redaction, redaction_of
 from judge_workbench.workspace.measuring import measure
-from judge_workbench.workspace.scored import scored
+from judge_workbench.workspace.questions import questions
+from judge_workbench.workspace.scored import against_labels, scored
 from judge_workbench.workspace.source import Source
 
 
@@ -50,7 +51,7 @@ def save(
         return Saved(results, summary, measured, redaction, None)
     kept = [e for e in source.calibrations if not any(made.supersedes(e) for made in calibrations)]
     if calibrations:
-        measured, summary = _renewed(source, out, results, [*calibrations, *kept])
+        measured, summary = _renewed(source, out, results, calibrations, kept)
     out.write(
         results,
         summary=summary and summary.to_dict(),
@@ -65,7 +66,7 @@ def save(
 
 
 def _renewed(
-    source: Source, out: ResultsFolder, results: Results, calibrations: list[Calibration]
+    source: Source, out: ResultsFolder, results: Results, made: Sequence[Calibration], kept: list[Calibration]
 ) -> tuple[Measured | None, Summary | None]:
     """The checks and the summary that new calibrations outdate, where there were any."""
     by, remembered = out.summary_columns(results), source.remembered()
@@ -74,6 +75,7 @@ def _renewed(
     measured = measure(results.dataset.runs, remembered or out.measures()).with_verdicts(results.assessments)
     if by is None:
         return measured, None
+    earlier = [e for e in against_labels(source, questions(source.after(results))) if e.record in kept]
     return measured, summarise(
-        scored(source, results, measured, list(map(StoredCalibration, calibrations))), by
+        scored(source, results, measured, [*map(StoredCalibration, made), *earlier]), by
     )
