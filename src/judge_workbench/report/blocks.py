@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal, Self
 
 from judge_workbench.records import Estimate
 
@@ -20,6 +20,24 @@ class Text:
 
     def __str__(self) -> str:
         return f"{self.badge}  {self.text}" if self.badge else self.text
+
+
+class Cell(str):
+    """Text that keeps its parts, for a page to set apart: `71% (60% to 81%) *`, or `70%: met`."""
+
+    value: str
+    interval: str
+    note: str
+    status: str
+
+    def __new__(cls, value: str = "", interval: str = "", note: str = "", status: str = "") -> Self:
+        before = (f"{value} ({interval})" if value else "") + note
+        cell = super().__new__(cls, ": ".join(filter(None, (before, status))))
+        cell.value, cell.interval, cell.note, cell.status = value, interval, note, status
+        return cell
+
+    def followed_by(self, note: str = "", status: str = "") -> "Cell":
+        return Cell(self.value, self.interval, self.note + note, status)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,31 +61,29 @@ def percent(share: float, digits: int = 1) -> str:
     return f"{share:.{digits}%}"
 
 
-def rate(estimate: Estimate | dict[str, Any], digits: int = 1) -> str:
+def rate(estimate: Estimate, digits: int = 1) -> Cell:
     return with_interval(estimate, lambda share: percent(share, digits))
 
 
-def number(estimate: Estimate | dict[str, Any], digits: int = 3, sign: str = "") -> str:
+def number(estimate: Estimate, digits: int = 3, sign: str = "") -> Cell:
     return with_interval(estimate, lambda value: f"{value:{sign}z.{digits}f}")
 
 
-def with_interval(estimate: Estimate | dict[str, Any], show: Callable[[float], str]) -> str:
-    estimate = estimate.to_dict() if isinstance(estimate, Estimate) else estimate
-    if estimate["value"] is None:
-        return "undefined"
-    if estimate["low"] is None:
-        return f"{show(estimate['value'])} (no interval)"
-    return f"{show(estimate['value'])} ({show(estimate['low'])} to {show(estimate['high'])})"
+def with_interval(estimate: Estimate, show: Callable[[float], str]) -> Cell:
+    if estimate.value is None:
+        return Cell(note="undefined")
+    ends = " to ".join(show(end) for end in (estimate.low, estimate.high) if end is not None)
+    return Cell(show(estimate.value), ends or "no interval")
 
 
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:].rstrip(".") + "."
 
 
-def caveats(estimates: Iterable[tuple[str, Estimate | dict[str, Any]]]) -> list[Block]:
+def caveats(estimates: Iterable[tuple[str, Estimate]]) -> list[Block]:
     """Why each figure that lacks a value or an interval lacks it, with one line for each reason."""
     names: dict[str, list[str]] = {}
     for name, estimate in estimates:
-        if reason := estimate.reason if isinstance(estimate, Estimate) else estimate.get("reason"):
+        if reason := estimate.reason:
             names.setdefault(reason, []).append(name)
     return [Text(f"  {', '.join(own)}: {reason.rstrip('.')}.", "quiet") for reason, own in names.items()]

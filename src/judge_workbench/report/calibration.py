@@ -22,7 +22,7 @@ from judge_workbench.records.calibration import (
 )
 from judge_workbench.records.estimate import Decision
 from judge_workbench.records.verdict import UNNAMED
-from judge_workbench.report.blocks import Block, Table, Text, caveats, number, percent, rate, sentence
+from judge_workbench.report.blocks import Block, Cell, Table, Text, caveats, number, percent, rate, sentence
 from judge_workbench.report.common import (
     VERDICT_TONES,
     about_the_data,
@@ -78,7 +78,7 @@ def calibration_blocks(record: Calibration) -> list[Block]:
 def several_calibration_blocks(records: Sequence[Calibration]) -> list[Block]:
     """Every question's verdicts first, and then each in full."""
     rows = [
-        [record.rubric, judge.name, judge.verdict, f"{record.humans.items:,}"]
+        [record.rubric, judge.name, Cell(status=judge.verdict), f"{record.humans.items:,}"]
         for record in records
         for judge in record.best_first
     ]
@@ -238,9 +238,13 @@ def ranking_blocks(record: Calibration) -> list[Block]:
     rows = []
     for each in ranking.judges:
         judge = judges[each.name]
-        behind = "best" if each.behind_best is None else number(each.behind_best) + " *" * each.clearly_behind
+        behind = (
+            "best"
+            if each.behind_best is None
+            else number(each.behind_best).followed_by(" *" * each.clearly_behind)
+        )
         cost = "unknown" if judge.cost_per_1000 is None else dollars(judge.cost_per_1000)
-        rows.append([each.name, judge.verdict, number(each.score), behind, *[cost] * priced])
+        rows.append([each.name, Cell(status=judge.verdict), number(each.score), behind, *[cost] * priced])
     rows += [[each.name, "(trivial)", _bare(each.score), "", *[""] * priced] for each in record.trivial]
     header = ["judge", "verdict", ranking.measure, "behind the best", *["1,000 runs"] * priced]
     blocks: list[Block] = [Table(header, rows)]
@@ -320,18 +324,18 @@ def main_statistics(agreement: Agreement | BriefAgreement, scale: Scale) -> list
     return [Statistic(name, title, estimate) for name, title, estimate in found if estimate]
 
 
-def against_requirements(judge: JudgeCalibration, scale: Scale) -> list[tuple[Statistic, str]]:
+def against_requirements(judge: JudgeCalibration, scale: Scale) -> list[tuple[Statistic, Cell]]:
     """Each main figure, with what is required of it and whether that is met, if anything is."""
     renamed = {"accuracy": "accuracy_decided"} if scale.kind == "pairwise" else {}
     needs = {renamed.get(each.name, each.name): _need(each) for each in judge.requirements}
-    return [(each, needs.get(each.name, "")) for each in main_statistics(judge.agreement, scale)]
+    return [(each, needs.get(each.name, Cell())) for each in main_statistics(judge.agreement, scale)]
 
 
-def _need(requirement: Requirement) -> str:
+def _need(requirement: Requirement) -> Cell:
     minimum = requirement.minimum
     bar = f"{minimum:.0%}" if requirement.is_share else f"{minimum:g}"
     alternative = ", or a rater's level" if requirement.ceiling_gap else ""
-    return f"{bar if minimum else 'over 0'}{alternative}: {_MET[requirement.status]}"
+    return Cell(note=(bar if minimum else "over 0") + alternative, status=_MET[requirement.status])
 
 
 @dataclass(frozen=True, slots=True)
@@ -446,7 +450,7 @@ def _bias(judge: JudgeCalibration, brief: bool) -> list[Block]:
     rows, notes = [], []
     for title, test in _tests_shown(judge.bias).items():
         effect = "" if test.effect.value is None else number(test.effect, 3, "+")
-        rows.append([title, test.status.value, effect, f"{test.tolerance:g}", test.basis or ""])
+        rows.append([title, Cell(status=test.status), effect, f"{test.tolerance:g}", test.basis or ""])
         is_said = test.finding in judge.reasons or test.status is BiasStatus.NOT_TESTABLE
         said = [] if is_said else [test.finding]
         said += [f"It needs {test.needs}."] if test.status is BiasStatus.INCONCLUSIVE and test.needs else []

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Mapping
 
 from judge_workbench.errors import counted, some
-from judge_workbench.report.blocks import Block, Table, Text, Tone, caveats, number, percent, rate
+from judge_workbench.report.blocks import Block, Cell, Table, Text, Tone, caveats, number, percent, rate
 from judge_workbench.report.checks import FORMATS
 from judge_workbench.report.common import VERDICT_TONES, about_the_data
 from judge_workbench.report.rubric_scores import whose
@@ -82,7 +82,7 @@ def change(metric: MetricComparison) -> str:
     if found.value is None:
         return "undefined"
     ends = " to ".join(_signed(end, unit) for end in (found.low, found.high) if end is not None)
-    return f"{_signed(found.value, unit)}{' points' * (unit == 'share')} ({ends or 'no interval'})"
+    return Cell(_signed(found.value, unit) + " points" * (unit == "share"), ends or "no interval")
 
 
 def _signed(value: float, unit: str) -> str:
@@ -206,7 +206,8 @@ def _cells(metric: MetricComparison) -> list[str]:
         for each in (metric.first, metric.second)
     )
     p = "" if metric.p_holm is None else "<0.001" if metric.p_holm < 0.001 else f"{metric.p_holm:.3f}"
-    outcome = metric.outcome + ", by the judge" * (metric.is_settled and not metric.decides)
+    is_the_judges = metric.is_settled and not metric.decides
+    outcome = f"{metric.outcome}, by the judge" if is_the_judges else Cell(status=metric.outcome)
     return [*own, change(metric), p, "" if metric.p is None else outcome]
 
 

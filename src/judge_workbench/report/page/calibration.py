@@ -11,7 +11,7 @@ from judge_workbench.calls.costs import dollars
 from judge_workbench.errors import counted, cut, some
 from judge_workbench.records.bias import BiasResult, bias_title
 from judge_workbench.records.calibration import WORST_FIRST, Calibration, JudgeCalibration, RaterAgreement
-from judge_workbench.report.blocks import Block, Table, Text, number, percent, rate
+from judge_workbench.report.blocks import Block, Cell, Table, Text, number, percent, rate
 from judge_workbench.report.calibration import (
     MOST_CLASSES_SHOWN,
     JudgeEvidence,
@@ -84,11 +84,8 @@ def bias_table(judges: list[JudgeCalibration]) -> list[Block]:
     }
 
     def cell(each: BiasResult) -> str:
-        return (
-            each.status.value
-            if each.effect.value is None
-            else f"{number(each.effect, 3, '+')}: {each.status}"
-        )
+        effect = Cell() if each.effect.value is None else number(each.effect, 3, "+")
+        return effect.followed_by(status=each.status)
 
     header = [f"{test.title}, tolerance {tolerance:g}" for test, tolerance in tolerances.items()]
     rows = [[judge, *(cell(own[test]) for test in tolerances)] for judge, own in results.items()]
@@ -227,8 +224,8 @@ def _tiles(judge: JudgeCalibration, record: Calibration) -> list[Tile]:
     required, others = [each for each in figures if each[1]], [each for each in figures if not each[1]]
     tiles = []
     for each, needs in [*required, *others][: max(_FEWEST_TILES, len(required))]:
-        notes = [f"n = {each.count}"] * bool(each.count) + [f"needs {needs}"] * bool(needs)
-        tiles.append(Tile(each.title, each.shown(), "; ".join(notes)))
+        notes = [f"n = {each.count}"] * bool(each.count) + [f"needs {needs.note}"] * bool(needs)
+        tiles.append(Tile(each.title, each.shown(), Cell(note="; ".join(notes), status=needs.status)))
     return tiles
 
 

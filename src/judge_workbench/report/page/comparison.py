@@ -2,7 +2,7 @@
 
 from judge_workbench.analysis import plots
 from judge_workbench.errors import counted, some
-from judge_workbench.report.blocks import Block, Table, Text, rate
+from judge_workbench.report.blocks import Block, Cell, Table, Text, rate
 from judge_workbench.report.comparison import (
     as_listed,
     basis_notes,
@@ -91,7 +91,7 @@ def _tiles(found: PairedComparison) -> list[Tile]:
     """Those that are settled come first, and the worse before the better."""
     tested = [(key, each) for key, each in found.deciding.items() if each.p is not None]
     tested.sort(key=lambda item: {"worse": 0, "not settled": 2}.get(item[1].outcome, 1))
-    return [Tile(key, change(each), each.outcome) for key, each in tested[:_MOST_TILES]]
+    return [Tile(key, change(each), Cell(status=each.outcome)) for key, each in tested[:_MOST_TILES]]
 
 
 def _tournament(found: Tournament, result: ComparisonRecord) -> tuple[Card, Section]:

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -13,7 +12,7 @@ from markupsafe import Markup
 
 from judge_workbench.analysis.plots import NothingToDraw, as_svg
 from judge_workbench.errors import counted, cut, printable, some
-from judge_workbench.report.blocks import Table, Text
+from judge_workbench.report.blocks import Cell, Table, Text
 from judge_workbench.report.draw import fitted
 from judge_workbench.report.page.browser import disagreement_browser
 from judge_workbench.report.page.parts import Card, Drawing, Fold, Heading, Origin, Page, Part, Section
@@ -30,7 +29,6 @@ _FRAME_BYTES = 100_000
 _MOST_SECTIONS = 100
 _LONGEST_TEXT = 1500
 _TABLE_CHARACTERS = 135
-_FIGURE = re.compile(r"(\S+(?: s| points)?) (\((?:\S+(?: s)? to \S+(?: s)?|no interval)\))(.*)")
 
 
 def render(page: Page, *, with_text: bool) -> bytes:
@@ -151,15 +149,10 @@ def _encoded(html: str) -> bytes:
     return html.encode(errors="backslashreplace")
 
 
-def _split(pattern: re.Pattern[str], text: str) -> tuple[str, ...] | None:
-    found = pattern.fullmatch(text)
-    return found.groups() if found else None
-
-
 @cache
 def _templates() -> Environment:
     templates = templates_of(__package__ or "")
     templates.filters["short"] = lambda text, limit=_LONGEST_TEXT: printable(cut(text.strip(), limit))
-    templates.filters["as_figure"] = lambda text: _split(_FIGURE, text)
+    templates.tests["cell"] = lambda text: isinstance(text, Cell)
     templates.tests["table"] = lambda block: isinstance(block, Table)
     return templates
