@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import beta, ndtri
 
 from judge_workbench.metrics import catalog
-from judge_workbench.metrics.readings import Reading, Readings
+from judge_workbench.metrics.metric import Reading, Readings
 from judge_workbench.records import Run
 
 TRIALS = 4

@@ -7,7 +7,7 @@ import pytest
 import judge_workbench as jw
 from judge_workbench import datasets
 from judge_workbench.metrics.catalog import measure
-from judge_workbench.records.rules import Rules
+from judge_workbench.records.metrics import Rules
 from tests.support.calls import conversation
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import judge_workbench as jw
 from judge_workbench.metrics.combined import combined_share, criterion_key
-from judge_workbench.metrics.readings import Column, Readings
+from judge_workbench.metrics.metric import Column, Readings
 from judge_workbench.records import Run
 from judge_workbench.rubrics import find_rubric
 from tests.support.runs import rag_runs

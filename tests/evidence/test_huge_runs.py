@@ -16,7 +16,7 @@ from judge_workbench.metrics.answers import rouge_l
 from judge_workbench.metrics.calls import Call, calls_of
 from judge_workbench.metrics.tools.matching import Matching
 from judge_workbench.metrics.tools.schemas import toolbox
-from judge_workbench.records.rules import Rules
+from judge_workbench.records.metrics import Rules
 from tests.support.calls import call, conversation, one_run, tool
 
 NAMES = st.sampled_from("abc")

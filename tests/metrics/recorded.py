@@ -1,6 +1,6 @@
 """Rows, through the real reader, to one family's readings and estimates."""
 
-from judge_workbench.metrics.readings import Readings
+from judge_workbench.metrics.metric import Readings
 from judge_workbench.readers import read_data
 
 

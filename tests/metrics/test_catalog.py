@@ -9,7 +9,7 @@ from judge_workbench import datasets
 from judge_workbench.metrics import catalog
 from judge_workbench.metrics.catalog import FAMILIES, METRICS, availability, estimates, measure
 from judge_workbench.records import MetricKey
-from judge_workbench.records.rules import Rules
+from judge_workbench.records.metrics import Rules
 from judge_workbench.records.run import RUN_FIELDS
 from tests.support.calls import call, conversation
 from tests.support.runs import write_jsonl

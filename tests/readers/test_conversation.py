@@ -3,8 +3,9 @@ import json
 
 import pytest
 
-from judge_workbench.readers import read_data, shapes
+from judge_workbench.readers import read_data
 from judge_workbench.readers.conversation import complete, openai_messages
+from judge_workbench.readers.nested import read_expected_calls, read_messages, read_tools
 from judge_workbench.readers.sheet import BadRow
 from tests.support.spans import outline
 
@@ -182,7 +183,7 @@ def test_broken_arguments_and_the_users_own_keys_are_kept():
 
 def test_what_is_no_message_is_refused_at_its_own_position():
     with pytest.raises(BadRow, match="item 5 is not an object with a role"):
-        shapes.messages([*FORMS["anthropic"], {"text": "stray"}])
+        read_messages([*FORMS["anthropic"], {"text": "stray"}])
 
 
 @pytest.mark.parametrize(
@@ -207,7 +208,7 @@ def test_tool_schemas_stay_as_written():
         {"name": "c", "inputSchema": {}},
         {"type": "web_search"},
     ]
-    assert shapes.tools(tools) == tools
+    assert read_tools(tools) == tools
 
 
 @pytest.mark.parametrize(
@@ -225,9 +226,9 @@ def test_tool_schemas_stay_as_written():
     ],
 )
 def test_expected_calls_in_other_spellings(given, expected):
-    assert shapes.expected_calls([given]) == [expected]
+    assert read_expected_calls([given]) == [expected]
 
 
 def test_an_expected_call_with_two_sets_of_arguments_is_refused():
     with pytest.raises(BadRow, match="call 1 has its arguments under two keys"):
-        shapes.expected_calls([{"name": "tides", "args": HULL, "input": OZ}])
+        read_expected_calls([{"name": "tides", "args": HULL, "input": OZ}])

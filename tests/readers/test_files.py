@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from judge_workbench.readers import Choices, read_data, read_labels, sheet
-from judge_workbench.readers.formats import imported
+from judge_workbench.readers.formats import detect as imported
 from judge_workbench.readers.importers.importer import Document, Found, Importer, Note, Problem
 from judge_workbench.records import Label, RecordedVerdict, Run
 from tests.support.reading import read_verdicts

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.readers.criteria import questions_of
+from judge_workbench.readers.questions import questions_of
 from judge_workbench.rubrics import find_rubric
 
 WORDS = ("pass", "fail")

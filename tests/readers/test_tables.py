@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from judge_workbench.readers import read_data
-from judge_workbench.readers.choices import Choices
 from judge_workbench.readers.data import examine, read_stored_runs
+from judge_workbench.readers.mapping import Choices
 
 
 def test_further_references_become_checks(saved):

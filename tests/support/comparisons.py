@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import expit, ndtri
 
-from judge_workbench.metrics.readings import Column, Readings
+from judge_workbench.metrics.metric import Column, Readings
 from judge_workbench.records import Dataset, Run
 from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.scored import Scored

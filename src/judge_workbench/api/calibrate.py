@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from judge_workbench.api.results import CalibrationResult, DryRun, delivered, with_dry_run
 from judge_workbench.readers import Table
-from judge_workbench.readers.choices import Pairs
+from judge_workbench.readers.mapping import Pairs
 from judge_workbench.records.calibration import as_one
 from judge_workbench.records.draw import Stated
 from judge_workbench.rubrics.schema import Level

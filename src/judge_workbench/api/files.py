@@ -5,8 +5,8 @@ from typing import Any
 from judge_workbench.api.results import CalibrationResult, Result, ScoreResult, folder_of
 from judge_workbench.files import expanded
 from judge_workbench.readers import Table
-from judge_workbench.readers.choices import Pairs
-from judge_workbench.readers.gather import TableInfo
+from judge_workbench.readers.data import TableInfo
+from judge_workbench.readers.mapping import Pairs
 from judge_workbench.report.blocks import Block
 from judge_workbench.report.inspection import conversion_blocks, export_blocks, inspection_blocks
 from judge_workbench.workflows.convert import (

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from judge_workbench.api.results import DryRun, ScoreResult, delivered, with_dry_run
 from judge_workbench.readers import Table
-from judge_workbench.readers.choices import Pairs
+from judge_workbench.readers.mapping import Pairs
 from judge_workbench.records.draw import Stated
 from judge_workbench.workflows.score import ScoreOptions, ScoreOutcome, score_runs
 from judge_workbench.workspace.options import Functions, PathLike, RubricLike, Several, keywords

@@ -24,7 +24,7 @@ from judge_workbench.calibration.tuning import (
     WrittenRubric,
 )
 from judge_workbench.readers import Table
-from judge_workbench.readers.choices import Pairs
+from judge_workbench.readers.mapping import Pairs
 from judge_workbench.records.dataset import DataDescription
 from judge_workbench.records.draw import SamplingSummary
 from judge_workbench.report.blocks import Block

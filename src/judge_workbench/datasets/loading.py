@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from judge_workbench.datasets import storage
 from judge_workbench.datasets.converters import CONVERTERS
 from judge_workbench.datasets.manifest import select
+from judge_workbench.datasets.storage import fetch, missing
 from judge_workbench.records import Dataset
 from judge_workbench.records.slices import imply_tasks
 from judge_workbench.version import __version__
@@ -13,7 +13,7 @@ from judge_workbench.version import __version__
 def load(name: str, *, offline: bool = False) -> Dataset:
     """The named set or part, with its scale, rubric and credit. It is downloaded first, unless `offline`."""
     selection = select(name)
-    paths = storage.fetch(selection, offline=offline)
+    paths = fetch(selection, offline=offline)
     convert = CONVERTERS.get(selection.name) or CONVERTERS[selection.manifest.name]
     dataset = convert(paths)
     imply_tasks(dataset.runs)
@@ -30,4 +30,4 @@ def load(name: str, *, offline: bool = False) -> Dataset:
 
 def is_downloaded(name: str) -> bool:
     """Whether `load` needs no network: the set is bundled, or intact in the mirror or the cache."""
-    return not storage.missing(select(name))
+    return not missing(select(name))

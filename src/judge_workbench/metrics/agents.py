@@ -20,11 +20,19 @@ from judge_workbench.metrics.limits import (
     TooLarge,
     within_limits,
 )
-from judge_workbench.metrics.metric import Family, Metric, Summary
-from judge_workbench.metrics.readings import Reading, Readings, fraction
-from judge_workbench.metrics.summaries import mean_score, over_column, share
+from judge_workbench.metrics.metric import (
+    Family,
+    Metric,
+    Reading,
+    Readings,
+    Summary,
+    fraction,
+    mean_score,
+    over_column,
+    share,
+)
 from judge_workbench.records import Estimate, Run
-from judge_workbench.records.rules import Rules
+from judge_workbench.records.metrics import Rules
 from judge_workbench.records.run import Action, Pressure, Team, TeamMessage, Utility
 from judge_workbench.stats.arrays import Floats
 from judge_workbench.stats.means import bounded_mean

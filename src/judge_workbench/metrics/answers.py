@@ -11,12 +11,10 @@ from typing import Any, NamedTuple
 
 from judge_workbench.errors import quoted, some
 from judge_workbench.metrics.limits import FRAGMENT_SEARCH, common_lengths, within_limits
-from judge_workbench.metrics.metric import Family, Metric
-from judge_workbench.metrics.readings import NO_ANSWER, Reading, check
+from judge_workbench.metrics.metric import NO_ANSWER, Family, Metric, Reading, check, mean_score, share
 from judge_workbench.metrics.retrieval import gains
-from judge_workbench.metrics.summaries import mean_score, share
 from judge_workbench.records import Run
-from judge_workbench.records.rules import Rules
+from judge_workbench.records.metrics import Rules
 
 # Scripts without spaces go a character at a time.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"

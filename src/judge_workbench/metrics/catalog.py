@@ -20,10 +20,9 @@ from judge_workbench.metrics import (
 )
 from judge_workbench.metrics.calls import has_acted
 from judge_workbench.metrics.limits import warn_of_limits
-from judge_workbench.metrics.metric import Metric
-from judge_workbench.metrics.readings import NO_ANSWER, Column, Readings
+from judge_workbench.metrics.metric import NO_ANSWER, Column, Metric, Readings
 from judge_workbench.records import Estimate, MetricKey, Run
-from judge_workbench.records.rules import Rules
+from judge_workbench.records.metrics import Rules
 
 Columns = dict[str, Column]
 

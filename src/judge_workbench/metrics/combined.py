@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from judge_workbench.metrics.metric import Family, Metric
-from judge_workbench.metrics.readings import Column, Readings
+from judge_workbench.metrics.metric import Column, Family, Metric, Readings
 from judge_workbench.records import Estimate, MetricKey
 from judge_workbench.stats.arrays import Floats
 from judge_workbench.stats.means import proportion

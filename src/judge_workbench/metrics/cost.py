@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
-from judge_workbench.metrics.metric import Family, Metric
-from judge_workbench.metrics.readings import Reading, Readings
-from judge_workbench.metrics.summaries import mean_amount, percentiles
+from judge_workbench.metrics.metric import Family, Metric, Reading, Readings, mean_amount, percentiles
 from judge_workbench.metrics.tools.schemas import toolbox
 from judge_workbench.records import Estimate, Run
-from judge_workbench.records.rules import Rules
+from judge_workbench.records.metrics import Rules
 from judge_workbench.stats.ratio import ratio
 
 JUDGE_COST = "_judge_cost"

@@ -17,9 +17,7 @@ import numpy as np
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.metrics.calls import clipped
 from judge_workbench.metrics.catalog import find
-from judge_workbench.metrics.metric import Metric
-from judge_workbench.metrics.readings import Reading, Readings
-from judge_workbench.metrics.summaries import mean_amount, mean_score, share
+from judge_workbench.metrics.metric import Metric, Reading, Readings, mean_amount, mean_score, share
 from judge_workbench.records import Run
 from judge_workbench.records.scale import Direction
 

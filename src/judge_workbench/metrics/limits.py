@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from judge_workbench.errors import counted, quoted, some
-from judge_workbench.metrics.readings import Reading, Readings
+from judge_workbench.metrics.metric import Reading, Readings
 
 _TOO_LARGE = "it is too large to measure"
 

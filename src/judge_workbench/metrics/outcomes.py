@@ -12,11 +12,22 @@ import numpy as np
 from judge_workbench.errors import quoted, some
 from judge_workbench.metrics.calls import Call, calls_of, clipped
 from judge_workbench.metrics.limits import common_lengths, within_limits
-from judge_workbench.metrics.metric import Family, Metric, Summary
-from judge_workbench.metrics.readings import Column, Reading, Readings, event, fraction, joined
-from judge_workbench.metrics.summaries import mean_amount, mean_score, share
+from judge_workbench.metrics.metric import (
+    Column,
+    Family,
+    Metric,
+    Reading,
+    Readings,
+    Summary,
+    event,
+    fraction,
+    joined,
+    mean_amount,
+    mean_score,
+    share,
+)
 from judge_workbench.records import Estimate, MetricKey, Run
-from judge_workbench.records.rules import Rules
+from judge_workbench.records.metrics import Rules
 from judge_workbench.records.run import Checkpoints, Incident, Progress
 from judge_workbench.stats.clusters import ONE_CLUSTER
 from judge_workbench.stats.means import bounded_mean, proportion

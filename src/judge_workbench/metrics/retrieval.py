@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from math import log2
 
 from judge_workbench.errors import some
-from judge_workbench.metrics.metric import Family, Metric
-from judge_workbench.metrics.readings import NO_ANSWER, Reading, check
-from judge_workbench.metrics.summaries import mean_score, share
+from judge_workbench.metrics.metric import NO_ANSWER, Family, Metric, Reading, check, mean_score, share
 from judge_workbench.records import Run
-from judge_workbench.records.rules import Rules
+from judge_workbench.records.metrics import Rules
 
 USUAL_CUT_OFFS = (1, 5, 10)
 _AT_K = ("hit_rate", "precision", "recall", "ndcg")

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from judge_workbench.errors import quoted, some
-from judge_workbench.metrics.metric import Family, Metric
-from judge_workbench.metrics.readings import Reading, Readings, check, event
-from judge_workbench.metrics.summaries import mean_score, share
+from judge_workbench.metrics.metric import Family, Metric, Reading, Readings, check, event, mean_score, share
 from judge_workbench.records import Estimate, Run
-from judge_workbench.records.rules import Rules
+from judge_workbench.records.metrics import Rules
 from judge_workbench.records.run import Rating, Safety
 from judge_workbench.stats.ratio import product_of_shares, reduction
 from judge_workbench.stats.subgroups import dispersion

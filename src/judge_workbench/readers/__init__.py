@@ -5,8 +5,8 @@ tools' files. A `Layout` says what a sheet's columns mean, and the modules besid
 labels and verdicts. Rows pass through one at a time.
 """
 
-from judge_workbench.readers.choices import Choices
 from judge_workbench.readers.columns import column_key
 from judge_workbench.readers.data import Table, read_data, read_labels, read_stored_runs
+from judge_workbench.readers.mapping import Choices
 
 __all__ = ["Choices", "Table", "column_key", "read_data", "read_labels", "read_stored_runs"]

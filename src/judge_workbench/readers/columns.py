@@ -95,6 +95,7 @@ _ALIASES = frozenset({*OF_RUNS, *(alias for alias, name in OF_LABELS.items() if 
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f]")
 _OPINION = re.compile(r"(human|judge)(?:\d+|[_.-].+)?")
 _WORD_BREAK = re.compile(r"[_\s/()\[\]:?]+|(?<=human)|(?<=judge)(?!ment)|(?<![0-9])[.-](?![0-9])")
+_LETTERS_AND_DIGITS = re.compile(r"[^\W_]+")
 _DETAIL = re.compile(
     r"""[_.-](
         note|comment|remark|feedback|critique|reason|reasoning|rationale|explanation|justification
@@ -120,8 +121,18 @@ def column_key(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def words_in(name: str) -> tuple[str, ...]:
-    """Those of a column's or a rubric's name. A model's version, as in `gpt-4.1`, stays whole."""
+    """The words that say who answers and what is asked. Unlike `name_words`, it keeps `gpt-4.1` whole."""
     return tuple(word for each in _WORD_BREAK.split(name.lower()) if (word := each.strip(".-")))
+
+
+def name_words(name: str) -> tuple[str, ...]:
+    """The runs of letters and digits in a name, to compare names whatever their case and punctuation."""
+    return tuple(_LETTERS_AND_DIGITS.findall(name.casefold()))
+
+
+def name_key(name: str) -> str:
+    """The same for `Context Recall`, `context_recall` and `ContextRecall`."""
+    return "".join(name_words(name))
 
 
 def is_about_opinions(key: str) -> bool:

@@ -1,25 +1,271 @@
 """Files, folders, DataFrames and lists, as runs, labels and verdicts."""
 
+import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union
 
-from judge_workbench.errors import InputError, WriteError, some
-from judge_workbench.readers.choices import Choices
+from judge_workbench.errors import InputError, WriteError, counted, quoted, some
+from judge_workbench.readers.columns import listed, words_in
 from judge_workbench.readers.files import STANDARD_INPUT, File, find_files, unreadable
-from judge_workbench.readers.formats import in_memory
-from judge_workbench.readers.formats.detect import chosen_importer, detect
-from judge_workbench.readers.formats.imported import Claim, imported_sheet
+from judge_workbench.readers.formats import exported, in_memory
+from judge_workbench.readers.formats.detect import Claim, chosen_importer, detect, imported_sheet
 from judge_workbench.readers.formats.in_memory import is_frame
-from judge_workbench.readers.gather import Gatherer, Intake
-from judge_workbench.readers.layout import Role
-from judge_workbench.readers.sheet import NotData, UnknownColumns
-from judge_workbench.records import Dataset, Label, Run
+from judge_workbench.readers.labels import Shown, latest, under_run_ids
+from judge_workbench.readers.layout import Layout, Role, Survey, plan_layout, unread
+from judge_workbench.readers.mapping import Choices, likely_maps, suggestion
+from judge_workbench.readers.runs import RunCollector
+from judge_workbench.readers.sheet import NotData, Sheet, UnknownColumns
+from judge_workbench.readers.table import BadRows, TableReader, read_table
+from judge_workbench.records import Dataset, Label, RecordedVerdict, Run
+from judge_workbench.records.run import RUN_FIELDS
+from judge_workbench.records.scale import with_definitions
+from judge_workbench.records.slices import imply_tasks
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+_SHOWN = 10
+_SHOWN_WHEN_SKIPPED = 3
+
+log = logging.getLogger("judge_workbench")
+
+
+@dataclass(frozen=True, slots=True)
+class TableInfo:
+    name: str
+    format: str
+    rows: int
+    fields: dict[str, str]
+    """The column that each field, rater or judge is read from."""
+    other_columns: list[str]
+
+
+@dataclass
+class Intake:
+    dataset: Dataset
+    shown: list[Shown] = field(default_factory=list)
+    """What tables of labels or verdicts say of their runs."""
+    tables: list[TableInfo] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    bad: BadRows = field(default_factory=BadRows)
+    refusals: list[str] = field(default_factory=list)
+    """The problems that skipping rows doesn't solve, as nobody can tell how many are lost."""
+    option: str | None = None
+    """The first option that would cure one of them."""
+    files: list[Path] = field(default_factory=list)
+    columns: dict[str, object] = field(default_factory=dict)
+    """Every column that the tables have, and every path into one that `--map` found."""
+    raters: dict[str, str] = field(default_factory=dict)
+    """The column of each rater that a user's table names in its header. Our exports are settled already."""
+    judges: dict[str, str] = field(default_factory=dict)
+    likely: dict[str, str] = field(default_factory=dict)
+    """The `--map` that the columns which nothing reads suggest."""
+    unknown: list[UnknownColumns] = field(default_factory=list)
+    """The refusals of tables whose columns may only need naming."""
+    kind: str = "data"
+
+    @property
+    def likely_cure(self) -> dict[str, str]:
+        """The `--map` with which a table that was refused may be read."""
+        found = (likely_maps(each.samples, each.present, self.kind) for each in self.unknown)
+        return next(filter(None, found), {}) if self.refusals else {}
+
+    @property
+    def can_skip(self) -> bool:
+        """Whether something is left without the bad rows, and nothing else is wrong."""
+        return not self.refusals and bool(self.dataset.runs or self.dataset.labels or self.dataset.verdicts)
+
+    def accepted(self, skip_bad_rows: bool = False, *, offer_to_skip: bool = False) -> Dataset:
+        """The data, after telling the user what they should know of it; or all its problems at once."""
+        bad = self.bad
+        if self.refusals or (bad.count and not (skip_bad_rows and self.can_skip)):
+            cure = (
+                ["To go on without these rows, add --skip-bad-rows."]
+                if offer_to_skip and self.can_skip
+                else []
+            )
+            hint = suggestion(self.likely_cure, self.dataset.read_columns)
+            lines = [*self._bad_rows(_SHOWN), *self.refusals[:_SHOWN], *cure]
+            keyword = (
+                "skip_bad_rows"
+                if cure
+                else self.option or ("map" if self.refusals and self.unknown else None)
+            )
+            raise InputError("\n".join(lines) + hint, option=keyword)
+        for note in self.notes:
+            log.info("%s", note)
+        for warning in self.warnings:
+            log.warning("%s", warning)
+        if bad.count:
+            rows = "1 bad row" if bad.count == 1 else f"{bad.count:,} bad rows"
+            log.warning("Skipped %s:\n%s", rows, "\n".join(self._bad_rows(_SHOWN_WHEN_SKIPPED)))
+        return replace(self.dataset, skipped_rows=bad.count)
+
+    def _bad_rows(self, limit: int) -> list[str]:
+        rest = self.bad.count - limit
+        return self.bad.problems[:limit] + ([f"... and {rest:,} more."] if rest > 0 else [])
+
+
+class Gatherer:
+    def __init__(self, intake: Intake, choices: Choices, *, completes: bool = True) -> None:
+        self._intake, self._choices = intake, choices
+        self._runs = RunCollector(completes=completes)
+        self._about_others: list[tuple[Survey, TableReader]] = []
+        self._apart: set[str] = set()
+
+    def add(self, sheet: Sheet, role: Role, *, in_folder: bool = False) -> None:
+        mapped = self._choices.columns
+        survey = Survey(sheet, filter(None, mapped.values()))
+        plan = partial(plan_layout, mapped=mapped, role=role, in_folder=in_folder)
+        try:
+            reader = read_table(survey, plan, role, self._runs)
+        finally:
+            self._intake.columns |= survey.columns | survey.filled
+        for name, column in mapped.items():
+            if column in sheet.implied_maps.get(name, ()) and not survey.has(column):
+                self._intake.columns[column] = None
+                reader.notes.append(f"--map {name}={column} is left out: {sheet.format} files need none.")
+        if mapped.get("rubric") == "":
+            reader.labels = [replace(each, rubric=None) for each in reader.labels]
+        if role in ("labels", "verdicts") and sheet.is_imported and not (reader.labels or reader.verdicts):
+            cause = f"this {sheet.format} file has no {role}. `judge inspect` shows what it has."
+            raise survey.damage or InputError(f"{sheet.name}: {cause}")
+        if role == "among_others" and not reader.layout.makes_runs:
+            self._about_others.append((survey, reader))
+        else:
+            self._absorb(survey, reader)
+
+    def finish(self, role: Role) -> None:
+        """Labels and verdicts join the runs that they are about, or else their ids are the runs."""
+        data, has_runs = self._intake.dataset, bool(self._runs.runs)
+        for survey, reader in self._about_others:
+            if has_runs:
+                self._absorb(survey, reader)
+            else:
+                self.add(survey.sheet, "merged")
+        data.runs.extend(self._runs.runs.values())
+        imply_tasks(data.runs)
+        if lost := self._intake.bad.ids - self._runs.runs.keys():
+            data.labels[:] = [each for each in data.labels if each.id not in lost]
+            data.verdicts[:] = [each for each in data.verdicts if each.id not in lost]
+        self._intake.bad.ids = lost
+        if role not in ("labels", "verdicts"):
+            self._join_scores()
+        if raters := self._respellings(each.rater for each in data.labels):
+            data.labels[:] = [replace(each, rater=raters.get(each.rater, each.rater)) for each in data.labels]
+        data.labels[:] = latest(data.labels)
+        if judges := self._respellings(each.judge for each in data.verdicts):
+            data.verdicts[:] = [
+                replace(each, judge=judges.get(each.judge, each.judge)) for each in data.verdicts
+            ]
+        if not data.runs and role not in ("labels", "verdicts"):
+            ids = [*(each.id for each in data.labels), *(each.id for each in data.verdicts)]
+            data.runs.extend(map(Run, dict.fromkeys(ids)))
+        # Not a refusal: --labels, --metric or a rubric may have a use for the ids and the other columns.
+        if data.runs and not (data.labels or data.verdicts or any(map(_has_a_field, data.runs))):
+            columns = listed(self._intake.columns)
+            self._intake.warnings.append(
+                f"{data.name}: no run has an input, an output or any other field besides its id; the columns "
+                f"are {columns}. To read a field from one, use --map, as in --map output=outputs.answer."
+            )
+
+    def _join_scores(self) -> None:
+        """An export of scores often covers more traces than are given, so those of others are no mistake."""
+        intake, data = self._intake, self._intake.dataset
+        data.labels[:] = under_run_ids(data.labels, data.runs)
+        data.verdicts[:] = under_run_ids(data.verdicts, data.runs)
+        absent = self._apart - self._runs.runs.keys()
+        given: list[Label | RecordedVerdict] = [*data.labels, *data.verdicts] if absent else []
+        if not (strays := [each for each in given if each.id in absent]):
+            return
+        data.labels[:] = [each for each in data.labels if each.id not in absent]
+        data.verdicts[:] = [each for each in data.verdicts if each.id not in absent]
+        ids = some([quoted(each) for each in dict.fromkeys(each.id for each in strays)], 3)
+        if data.runs:
+            intake.warnings.append(
+                f"{strays[0].place}: scores left out, as they match no run: {len(strays):,} of "
+                f"{len(given):,}. They are for {ids}. To count them, give the export of those traces too."
+            )
+        elif not intake.refusals:
+            intake.option = "labels"
+            intake.refusals.append(
+                f"{data.name}: it has {counted(len(strays), 'score')}, for {ids}, but no trace to read as a "
+                "run. Give the traces too; or give the runs, and this as --labels or --verdicts."
+            )
+
+    def _respellings(self, names: Iterable[str]) -> dict[str, str]:
+        """For each name that differs from a commoner one only in case, that one."""
+        usual: dict[str, str] = {}
+        meant = {name: usual.setdefault(name.casefold(), name) for name, _ in Counter(names).most_common()}
+        slips = {name: other for name, other in meant.items() if name != other}
+        self._intake.notes += [
+            f"Taking {quoted(name)} to be {quoted(other)}." for name, other in slips.items()
+        ]
+        return slips
+
+    def _absorb(self, survey: Survey, reader: TableReader) -> None:
+        intake, layout = self._intake, reader.layout
+        self._runs.absorb(reader.runs)
+        intake.dataset.labels.extend(reader.labels)
+        intake.dataset.verdicts.extend(reader.verdicts)
+        defined = intake.dataset.definitions
+        defined.update(with_definitions(defined, reader.definitions.values()))
+        intake.shown += reader.shown
+        intake.warnings += reader.warnings
+        self._apart |= reader.apart
+        intake.bad.absorb(reader.bad)
+        intake.refusals += [str(survey.damage)] if survey.damage else []
+        intake.tables.append(info := _info(survey, layout))
+        if exported.MARK not in survey.columns:
+            intake.raters |= {name: info.fields[name] for name in layout.raters}
+            intake.judges |= {name: info.fields[name] for name in layout.judges}
+        if exported.MARK not in survey.columns and survey.sheet.has_users_columns and layout.makes_runs:
+            intake.likely = likely_maps(*unread(survey, layout)) | intake.likely
+        notes = [*reader.notes, *_guesses(info, layout, self._choices)]
+        intake.notes += [note for note in dict.fromkeys(notes) if note not in intake.notes]
+
+
+def _has_a_field(run: Run) -> bool:
+    return any(getattr(run, name) is not None for name in RUN_FIELDS if name != "id")
+
+
+def _info(survey: Survey, layout: Layout) -> TableInfo:
+    columns, opinions = layout.renaming.columns(survey), layout.opinion_columns - {*layout.passed_over}
+    fields = {
+        name: column
+        for name, column in columns.items()
+        if name in opinions or name == "id" or (layout.makes_runs and name.partition(".")[0] in RUN_FIELDS)
+    }
+    others = [name for name in columns if name not in fields and name != exported.MARK]
+    return TableInfo(survey.sheet.name, survey.sheet.format, survey.rows, fields, others)
+
+
+def _guesses(info: TableInfo, layout: Layout, choices: Choices) -> list[str]:
+    notes = []
+    usual = {name: column for name, column in info.fields.items() if name != column}
+    if guessed := [f"{quoted(usual[name])} as {name}" for name in usual if name not in choices.columns]:
+        notes.append(f"Reading {', '.join(guessed)}. --map changes that.")
+    if layout.renaming.joins_instruction:
+        notes.append(
+            'Reading "instruction" and then "input" together as input. --map input=COLUMN takes one.'
+        )
+    if unusual := [name for name in layout.raters if {"human", "ruling"}.isdisjoint(words_in(name))]:
+        notes.append(
+            f"Reading the columns {some([quoted(each) for each in unusual], 20)} of {info.name} as "
+            f"raters. To use only some, name each, as in --map human_1={unusual[0]}."
+        )
+    if layout.passed_over:
+        names = some([quoted(each) for each in layout.passed_over], 20)
+        notes.append(f"Leaving out {names}: only the raters or judges that --map names are read.")
+    return notes
+
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Table: TypeAlias = Union[

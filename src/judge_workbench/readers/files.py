@@ -9,16 +9,25 @@ import tempfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from io import BufferedIOBase
+from io import BufferedIOBase, TextIOWrapper
 from pathlib import Path
 from stat import S_ISFIFO, S_ISSOCK
-from typing import BinaryIO
+from typing import IO, Any, BinaryIO, TextIO, cast
 
-from judge_workbench.errors import InputError, WriteError
+from judge_workbench.decoding import WINDOWS_1252, NotText, encoding_of
+from judge_workbench.errors import InputError, WriteError, quoted
 from judge_workbench.files import expanded, writing_temporary
-from judge_workbench.readers.sheet import NotData, check_unpacked_size
+from judge_workbench.readers.importers.importer import Note
+from judge_workbench.readers.sheet import (
+    MAX_DOCUMENT,
+    MAX_LINE,
+    TOO_DEEP,
+    TOO_LARGE,
+    NotData,
+    check_unpacked_size,
+)
 
 STANDARD_INPUT = "-"
 _CHUNK = 1 << 20
@@ -150,3 +159,125 @@ def _copied(name: str, stream: BinaryIO, stack: ExitStack) -> File:
 
 def _scratch(stack: ExitStack) -> Path:
     return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="judge-"))) / "input"
+
+
+HEAD_BYTES = 4096
+_HEAD_CHARACTERS = 100_000
+_SAVE_AS_TEXT = "Save the table as CSV, JSONL, XLSX or Parquet."
+_UNREAD = {
+    b"\xd0\xcf\x11\xe0": f"it is an old Excel or Office file, or has a password. {_SAVE_AS_TEXT}",
+    b"\x1f\x8b": "it is compressed twice. Unpack it first.",
+    b"\x28\xb5\x2f\xfd": "it is compressed with zstd. Unpack it first, or use gzip.",
+    b"\xfd7zXZ": "it is compressed with xz. Unpack it first, or use gzip.",
+    b"BZh91AY": "it is compressed with bzip2. Unpack it first, or use gzip.",
+    b"version https://git-lfs": "it is a Git LFS pointer, not the data. Run `git lfs pull`.",
+}
+
+
+class TextFile:
+    """A file that is known to decode to its end. Every line ending reads as `\\n`."""
+
+    def __init__(self, file: File, first_bytes: bytes) -> None:
+        self.file, self.name = file, file.name
+        _refuse_other_kinds(file.name, first_bytes)
+        try:
+            self.encoding = encoding_of(file.name, file.chunks)
+        except NotText:
+            raise NotData(f"{file.name}: it is not a text file. {_SAVE_AS_TEXT}") from None
+        guessed = self.encoding == WINDOWS_1252
+        self.notes = [Note(f"{file.name} is not UTF-8, so it was read as Windows-1252.")] if guessed else []
+        with self.open() as text:
+            self.head = text.read(_HEAD_CHARACTERS).lstrip("\ufeff")
+            if not self.head.strip("\x1a").strip() and not text.read(1):
+                raise NotData(f"{file.name}: the file is empty. Check that it was saved in full.")
+
+    @contextmanager
+    def open(self) -> Iterator[TextIO]:
+        with TextIOWrapper(cast("IO[bytes]", self.file.open()), self.encoding) as text:
+            yield text
+
+    def lines(self) -> Iterator[str | None]:
+        """Each line with its ending, or `None` in place of one that is past the limit."""
+        with self.open() as text:
+            line = text.readline(MAX_LINE + 1).lstrip("\ufeff")
+            while line:
+                if line[-1] == "\n":
+                    yield line
+                elif len(line) < MAX_LINE:
+                    yield line.removesuffix("\x1a")
+                else:
+                    yield None
+                    while line and line[-1] != "\n":
+                        line = text.readline(MAX_LINE)
+                line = text.readline(MAX_LINE + 1)
+
+
+def _refuse_other_kinds(name: str, head: bytes) -> None:
+    for signature, problem in _UNREAD.items():
+        if head.startswith(signature):
+            raise InputError(f"{name}: {problem}")
+    if head.startswith(b"%PDF-"):
+        raise NotData(f"{name}: it is a PDF. {_SAVE_AS_TEXT}")
+    if head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in head:
+        raise NotData(f"{name}: it is a tar archive. Unpack it, and name the folder.")
+
+
+if sys.version_info >= (3, 14):
+    import zipfile
+else:
+    from backports.zstd import zipfile
+
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD)
+# zipfile unpacks all the zstd that it reads, whatever size the member declares.
+_STEP = 4096
+
+
+class ZipArchive:
+    def __init__(self, name: str, file: zipfile.ZipFile) -> None:
+        self.name = name
+        self.members = list(dict.fromkeys(file.namelist()))
+        self._file = file
+
+    def chunks(self, member: str) -> Iterator[bytes]:
+        with refusing_damage(self.name, "zip file"), self._file.open(member) as packed:
+            while chunk := packed.read(_STEP):
+                yield chunk
+
+    def json(self, member: str) -> Any:
+        place = f"{self.name}, {quoted(member)}"
+        try:
+            size = self._file.getinfo(member).file_size
+        except KeyError:
+            raise InputError(f"{place}: the archive lacks this part. Export it again.") from None
+        if size > MAX_DOCUMENT:
+            raise InputError(f"{place}: {TOO_LARGE}")
+        try:
+            return json.loads(b"".join(self.chunks(member)), strict=False)
+        except RecursionError:
+            raise InputError(f"{place}: {TOO_DEEP}") from None
+        except ValueError:
+            raise InputError(f"{place}: it is not valid JSON. Export the file again.") from None
+
+
+@contextmanager
+def open_archive(name: str, path: Path) -> Iterator[ZipArchive]:
+    with refusing_damage(name, "zip file"):
+        file = zipfile.ZipFile(path)
+    with file:
+        check_unpacked_size(name, path.stat().st_size, sum(each.file_size for each in file.infolist()))
+        if any(each.compress_type not in _METHODS or each.flag_bits & 1 for each in file.infolist()):
+            raise InputError(f"{name}: it has a password or an unusual compression. Unpack it first.")
+        yield ZipArchive(name, file)
+
+
+@contextmanager
+def refusing_damage(name: str, kind: str) -> Iterator[None]:
+    """Around another library's parser, as those raise nearly any kind of error for a damaged file."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{name}: this {kind} is damaged or cut off ({quoted(error, 80)}). Save or copy it again."
+        ) from None

@@ -1,15 +1,22 @@
 """Rows as labels or recorded verdicts: long (`id, rater, label`), or wide (a column for each rater)."""
 
-from collections.abc import Sequence
-from typing import Any, get_args
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar, get_args
 
 from judge_workbench.readers import cells
+from judge_workbench.readers.columns import ANSWERS, OF_RUNS, VAGUE, squashed
 from judge_workbench.readers.formats import exported
+from judge_workbench.readers.importers.importer import RESPONSE_IDS, SPAN_IDS
+from judge_workbench.readers.nested import read_contexts, read_messages
 from judge_workbench.readers.runs import required_id
 from judge_workbench.readers.sheet import BadRow, Row
-from judge_workbench.records import Label, RecordedVerdict
+from judge_workbench.readers.values import as_list, as_name, decoded
+from judge_workbench.records import Label, RecordedVerdict, Run
 from judge_workbench.records.label import Order, Source, moment
 from judge_workbench.records.scale import as_number
+from judge_workbench.records.slices import grouped
 
 FORMAT = 1
 _SOURCES: dict[str, Source] = {source: source for source in get_args(Source)}
@@ -155,3 +162,70 @@ def _verdict_details(row: Row) -> dict[str, Any]:
         "repeat": row.read("repeat", cells.whole_number),
         "order": row.read("order", lambda value: cells.choice(value, _ORDERS, "ab or ba")),
     }
+
+
+TEXTS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys((*ANSWERS, "input"), cells.text),
+    "contexts": read_contexts,
+    "messages": read_messages,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    id: str
+    texts: dict[str, Any]
+    """By field. One that is empty or absent says nothing."""
+
+    @classmethod
+    def of(cls, run: Run) -> "Shown":
+        return cls(run.id, {name: value for name in TEXTS if (value := getattr(run, name))})
+
+
+def text_columns(columns: Collection[str], *, imported: bool) -> dict[str, str]:
+    """The column of each text. Another tool's prompt may wrap the input, so only its answers are compared."""
+    found = {name: name for name in TEXTS if name in columns}
+    for column in columns:
+        name = OF_RUNS.get(squashed(column))
+        if name in TEXTS and column not in VAGUE and not column.startswith("original_"):
+            found.setdefault(name, column)
+    return {name: column for name, column in found.items() if name in ANSWERS or not imported}
+
+
+def shown_in(row: Row, columns: Mapping[str, str]) -> list[Shown]:
+    texts = {}
+    for name, column in columns.items():
+        # An object under a text's name, like a provider's whole response, is not the text itself.
+        with suppress(BadRow):
+            if not isinstance(row.cells.get(column), dict) and (value := row.read(column, TEXTS[name])):
+                texts[name] = value
+    run_id = row.read("id", cells.name) if texts else None
+    return [Shown(run_id, texts)] if run_id else []
+
+
+Opinion = TypeVar("Opinion", Label, RecordedVerdict)
+
+
+def under_run_ids(rows: list[Opinion], runs: Sequence[Run]) -> list[Opinion]:
+    """An id that several runs have joins none. A name that was scored on several spans has each as a unit."""
+    strays = {row.id for row in rows}
+    strays.difference_update(run.id for run in (runs if strays else ()))
+    holders: dict[str, set[str]] = {}
+    for run in runs if strays else ():
+        for key in (SPAN_IDS, RESPONSE_IDS):
+            for part in strays.intersection(map(as_name, as_list(decoded(run.metadata.get(key))))):
+                holders.setdefault(part, set()).add(run.id)
+    homes = {part: ids.pop() for part, ids in holders.items() if len(ids) == 1}
+    if not homes:
+        return rows
+
+    def question(row: Opinion) -> tuple[str, str | None, str]:
+        return homes.get(row.id, row.id), row.rubric, row.rater if isinstance(row, Label) else row.judge
+
+    on_several = {key for key, alike in grouped(rows, question).items() if len({e.id for e in alike}) > 1}
+
+    def joined(row: Opinion) -> Opinion:
+        unit = ":".join(filter(None, (row.id * (question(row) in on_several), row.unit))) or None
+        return replace(row, id=homes[row.id], unit=unit)
+
+    return [joined(row) if row.id in homes else row for row in rows]

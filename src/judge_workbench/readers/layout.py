@@ -26,11 +26,11 @@ from judge_workbench.readers.columns import (
     rater_columns,
     squashed,
 )
-from judge_workbench.readers.criteria import raters_behind, side_last_columns
 from judge_workbench.readers.formats import exported
+from judge_workbench.readers.labels import text_columns
+from judge_workbench.readers.mapping import SAMPLED_ROWS, Samples
+from judge_workbench.readers.questions import raters_behind, side_last_columns
 from judge_workbench.readers.sheet import BadRow, Entry, NotData, Row, Sheet, UnknownColumns
-from judge_workbench.readers.shown import text_columns
-from judge_workbench.readers.suggestions import SAMPLED_ROWS, Samples
 from judge_workbench.readers.values import unpacked
 from judge_workbench.records.run import RUN_FIELDS
 

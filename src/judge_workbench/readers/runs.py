@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from judge_workbench.errors import quoted
-from judge_workbench.readers import cells, details, shapes
+from judge_workbench.readers import cells
 from judge_workbench.readers.cells import is_blank
 from judge_workbench.readers.columns import ANSWERS, is_about_opinions
 from judge_workbench.readers.conversation.exchanges import (
@@ -28,10 +28,20 @@ from judge_workbench.readers.conversation.messages import (
 )
 from judge_workbench.readers.conversation.schemas import with_provided
 from judge_workbench.readers.formats import exported
+from judge_workbench.readers.nested import (
+    NESTED_RECORDS,
+    read_contexts,
+    read_expected_calls,
+    read_messages,
+    read_relevant,
+    read_retrieved,
+    read_tools,
+    split_off_records,
+)
 from judge_workbench.readers.sheet import BadRow, Row
 from judge_workbench.readers.values import Object, as_list, as_object, decoded, objects, unpacked
 from judge_workbench.records import Run, digest
-from judge_workbench.records.parked import Depot
+from judge_workbench.records.run import Depot
 
 BUDGET = 24_000_000
 """Bytes of runs' content that stay in memory. As objects, they take up to six times as much."""
@@ -57,7 +67,7 @@ class Keeper:
         if value is self._last[0]:
             return self._last[1]
         key = marshal.dumps(value, _CANONICAL)
-        found = self._tools.get(key) or shapes.tools(value)
+        found = self._tools.get(key) or read_tools(value)
         if key not in self._tools and self._shared_size < _SHARED_BUDGET and found:
             self._tools[key] = found
             self._shared.add(id(found))
@@ -89,11 +99,11 @@ _FIELDS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("latency_s", "cost_usd"), cells.amount),
     "trial": cells.whole_number,
     **dict.fromkeys(("success", "abstained"), cells.boolean),
-    "contexts": shapes.contexts,
-    "messages": shapes.messages,
-    "expected_calls": shapes.expected_calls,
-    "retrieved": shapes.retrieved,
-    "relevant": shapes.relevant,
+    "contexts": read_contexts,
+    "messages": read_messages,
+    "expected_calls": read_expected_calls,
+    "retrieved": read_retrieved,
+    "relevant": read_relevant,
 }
 
 
@@ -197,8 +207,8 @@ class RunCollector:
     def _split_off_records(self, row: Row) -> tuple[dict[str, Any], Row]:
         if not (self._has_records or row.cells.keys() <= self._columns):
             self._columns.update(row.cells)
-            self._has_records = any(column.partition(".")[0] in details.RECORDS for column in row.cells)
-        return details.split_off(row) if self._has_records else ({}, row)
+            self._has_records = any(column.partition(".")[0] in NESTED_RECORDS for column in row.cells)
+        return split_off_records(row) if self._has_records else ({}, row)
 
     def _merge(self, first: Run, place: str, draft: Draft) -> None:
         """Take in another row about the same run. Texts may be given once, or on every row."""
@@ -225,7 +235,7 @@ class RunCollector:
 
     def _new_id(self, fields: dict[str, Any], metadata: dict[str, Any]) -> str:
         """Labels on disk refer to these ids, so the recipe must never change."""
-        content = {name: value for name, value in fields.items() if name not in details.RECORDS}
+        content = {name: value for name, value in fields.items() if name not in NESTED_RECORDS}
         if not content.keys() & {*ANSWERS, "messages"}:
             # Only other columns can tell such runs apart. Elsewhere, adding a column keeps the ids.
             others = {name: value for name, value in metadata.items() if not is_about_opinions(name)}

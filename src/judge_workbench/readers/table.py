@@ -13,10 +13,10 @@ from judge_workbench.readers.columns import is_about_opinions
 from judge_workbench.readers.formats.exported import DEFINITION
 from judge_workbench.readers.formats.json_values import NOT_AN_OBJECT
 from judge_workbench.readers.importers.importer import Apart, Note, Problem
+from judge_workbench.readers.labels import Shown, shown_in
 from judge_workbench.readers.layout import Layout, Role, Survey
 from judge_workbench.readers.runs import Draft, RunCollector, unwrapped
 from judge_workbench.readers.sheet import BadRow, Entry, NotData, Row
-from judge_workbench.readers.shown import Shown, shown_in
 from judge_workbench.readers.values import unpacked
 from judge_workbench.records import Label, RecordedVerdict
 from judge_workbench.records.scale import Definition

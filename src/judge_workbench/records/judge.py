@@ -10,8 +10,8 @@ from pydantic import ConfigDict, SerializerFunctionWrapHandler, field_validator,
 
 from judge_workbench.credentials import public_url
 from judge_workbench.errors import counted, some
-from judge_workbench.records.digest import digest
 from judge_workbench.records.record import Omitted, Record
+from judge_workbench.records.run import digest
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from judge_workbench.errors import counted, one_line, quoted, some
-from judge_workbench.readers.gather import TableInfo
+from judge_workbench.readers.data import TableInfo
 from judge_workbench.records.transcript import as_text, calls_in, function_of
 from judge_workbench.report.blocks import Block, Table, Text
 from judge_workbench.report.common import skipped_rows

@@ -14,8 +14,7 @@ from judge_workbench.metrics.calls import calls_of
 from judge_workbench.metrics.catalog import find
 from judge_workbench.metrics.combined import CRITERIA, criterion_key, headline
 from judge_workbench.metrics.cost import JUDGE_COST, UNKNOWN_COST
-from judge_workbench.metrics.metric import Metric
-from judge_workbench.metrics.readings import Column, Reading, Readings, event
+from judge_workbench.metrics.metric import Column, Metric, Reading, Readings, event
 from judge_workbench.metrics.tools.validity import involves_tools
 from judge_workbench.records import Assessment, Estimate, Judgement, MetricKey, Run, Scale, Status
 from judge_workbench.records.record import Omitted, OmittedIfEmpty, Record

@@ -13,7 +13,7 @@ from judge_workbench.judging.combine import over_units
 from judge_workbench.judging.steps import Steps
 from judge_workbench.labelling.draws import JudgeScores
 from judge_workbench.labelling.sampling import Sampling
-from judge_workbench.metrics.readings import Column
+from judge_workbench.metrics.metric import Column
 from judge_workbench.records import (
     Assessment,
     Estimate,

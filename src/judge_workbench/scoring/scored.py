@@ -8,8 +8,7 @@ import numpy as np
 
 from judge_workbench.calibration.ratings import Ratings, build_ratings
 from judge_workbench.errors import InputError
-from judge_workbench.metrics.metric import Metric
-from judge_workbench.metrics.readings import Column
+from judge_workbench.metrics.metric import Column, Metric
 from judge_workbench.records import Assessment, Draw, Estimate, MetricKey, Run
 from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.estimators import Estimator

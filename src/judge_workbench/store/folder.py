@@ -3,11 +3,11 @@
 import hashlib
 import json
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from judge_workbench.errors import InputError, RunStopped, WriteError, counted
 from judge_workbench.files import sole_writer, write_whole
@@ -48,8 +48,39 @@ from judge_workbench.store.measures import (
     write_measures,
 )
 from judge_workbench.store.page import discard_page
-from judge_workbench.store.paired import MANIFEST, VERDICTS, finish_renaming, read_current, write_pair
 from judge_workbench.store.redaction import Redaction, shared
+
+MANIFEST = "manifest.json"
+VERDICTS = "verdicts.jsonl"
+
+Read = TypeVar("Read")
+
+
+def write_pair(folder: Path, verdicts: Iterable[object], manifest: object) -> None:
+    write_lines(_next(folder, VERDICTS), verdicts)
+    write_json(_next(folder, MANIFEST), manifest)
+    finish_renaming(folder)
+
+
+def finish_renaming(folder: Path) -> None:
+    """A writer starts with this, in case the last one was killed."""
+    if _next(folder, MANIFEST).exists():
+        for name in (VERDICTS, MANIFEST):
+            with suppress(FileNotFoundError):
+                _next(folder, name).replace(folder / name)
+
+
+def read_current(folder: Path, name: str, read: Callable[[Path], Read]) -> Read:
+    """`read` must open the file before it returns."""
+    if _next(folder, MANIFEST).exists():
+        with suppress(FileNotFoundError):
+            return read(_next(folder, name))
+    return read(folder / name)
+
+
+def _next(folder: Path, name: str) -> Path:
+    return folder / f".next-{name}"
+
 
 RUNS = "runs.jsonl"
 GIVEN_LABELS = "given-labels.jsonl"

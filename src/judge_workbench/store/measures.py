@@ -9,8 +9,8 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from judge_workbench.errors import InputError, check_format
+from judge_workbench.records.metrics import Rules
 from judge_workbench.records.record import Record
-from judge_workbench.records.rules import Rules
 from judge_workbench.records.scale import Direction
 from judge_workbench.store.jsonl import read_lines, write_json, write_lines
 

@@ -7,10 +7,10 @@ from typing import Any
 from judge_workbench.errors import InputError, cut
 from judge_workbench.metrics.catalog import availability
 from judge_workbench.readers import Table
-from judge_workbench.readers.criteria import answerer
-from judge_workbench.readers.gather import TableInfo
-from judge_workbench.readers.shown import Shown
-from judge_workbench.readers.suggestions import ready_command
+from judge_workbench.readers.data import TableInfo
+from judge_workbench.readers.labels import Shown
+from judge_workbench.readers.mapping import ready_command
+from judge_workbench.readers.questions import answerer
 from judge_workbench.records import Dataset, Draw, Run
 from judge_workbench.records.record import Record
 from judge_workbench.records.run import RUN_FIELDS

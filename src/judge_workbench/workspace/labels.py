@@ -14,7 +14,7 @@ from judge_workbench.errors import InputError, counted, option, quoted
 from judge_workbench.labelling.differences import FEWEST_FOR_A_COPY, Overlap
 from judge_workbench.labelling.job import FIRST_RATER, is_cant_tell
 from judge_workbench.readers import column_key
-from judge_workbench.readers.criteria import answerer
+from judge_workbench.readers.questions import answerer
 from judge_workbench.records import Assessment, Draw, Label, RecordedVerdict, digest
 from judge_workbench.records.slices import grouped
 from judge_workbench.records.verdict import UNNAMED

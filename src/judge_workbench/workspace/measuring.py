@@ -16,11 +16,10 @@ from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.metrics import catalog, custom
 from judge_workbench.metrics.calls import calls_of
 from judge_workbench.metrics.custom import Function
-from judge_workbench.metrics.metric import Metric
-from judge_workbench.metrics.readings import Reading
+from judge_workbench.metrics.metric import Metric, Reading
 from judge_workbench.metrics.tools.validity import matches, tool_names
 from judge_workbench.records import Run, digest
-from judge_workbench.records.rules import Rules
+from judge_workbench.records.metrics import Rules
 from judge_workbench.scoring.checks import Measured
 from judge_workbench.store.measures import EMBEDDED, Remembered
 from judge_workbench.workspace.options import CheckOptions, Functions, Options

@@ -4,7 +4,6 @@ An option is a field of one of the classes here, under its keyword's name. `Opti
 """
 
 import os
-import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
@@ -17,7 +16,8 @@ from judge_workbench.calls.settings import CallSettings, Price, require_at_least
 from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.metrics.custom import Function
 from judge_workbench.readers import Choices, Table
-from judge_workbench.readers.choices import Pairs
+from judge_workbench.readers.columns import name_words
+from judge_workbench.readers.mapping import Pairs
 from judge_workbench.records.draw import SampleDesign, Stated
 from judge_workbench.records.scale import Direction, as_number
 from judge_workbench.rubrics import Rubric, parse_rubric
@@ -31,7 +31,7 @@ RubricLike: TypeAlias = PathLike | Mapping[str, Any] | Rubric
 """A shipped rubric's name, a file, the keys of such a file, or a `Rubric`."""
 Functions: TypeAlias = str | Function | Sequence[str | Function] | Mapping[str, str | Function] | None
 
-_WORD = re.compile(r"[^\W_]+")
+
 _MOST_KS = 20
 
 
@@ -157,10 +157,6 @@ def _ks(given: int | str | Sequence[int]) -> tuple[int, ...]:
             option="k",
         )
     return tuple(sorted(set(map(int, parts))))
-
-
-def name_words(name: str) -> tuple[str, ...]:
-    return tuple(_WORD.findall(name.casefold()))
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,9 +15,9 @@ from judge_workbench.errors import InputError, check_format, quoted
 from judge_workbench.files import expanded, is_same
 from judge_workbench.judging.regrade import without_threshold
 from judge_workbench.readers import Choices
-from judge_workbench.readers.choices import spelling
 from judge_workbench.readers.data import Kind, examine, name_of
 from judge_workbench.readers.files import STANDARD_INPUT
+from judge_workbench.readers.mapping import spelling
 from judge_workbench.records import Dataset, Judgement, Scale
 from judge_workbench.records.dataset import Reading
 from judge_workbench.store import ResultsFolder

@@ -12,16 +12,13 @@ from typing import Any, Literal, TypeVar
 
 from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.readers import Choices, Table, read_stored_runs
-from judge_workbench.readers.apart import under_run_ids
-from judge_workbench.readers.choices import spelling
 from judge_workbench.readers.columns import ANSWERS, listed
-from judge_workbench.readers.data import Kind, examine
+from judge_workbench.readers.data import Intake, Kind, examine
 from judge_workbench.readers.files import holds_results
 from judge_workbench.readers.formats.exported import CELL_LIMIT, unguarded
-from judge_workbench.readers.gather import Intake
-from judge_workbench.readers.opinions import settled
-from judge_workbench.readers.shown import TEXTS, Shown
-from judge_workbench.readers.suggestions import suggestion
+from judge_workbench.readers.labels import TEXTS, Shown, under_run_ids
+from judge_workbench.readers.mapping import spelling, suggestion
+from judge_workbench.readers.questions import settled
 from judge_workbench.records import Dataset, Draw, Label, RecordedVerdict, Run
 from judge_workbench.records.dataset import Reading
 from judge_workbench.records.run import folded
@@ -29,8 +26,7 @@ from judge_workbench.records.scale import as_number, with_definitions
 from judge_workbench.records.transcript import as_text
 from judge_workbench.rubrics import Rubric
 from judge_workbench.rubrics.rubric import find_rubric, own_file
-from judge_workbench.store.folder import GIVEN_LABELS, LABEL_LOG, RUNS
-from judge_workbench.store.paired import VERDICTS
+from judge_workbench.store.folder import GIVEN_LABELS, LABEL_LOG, RUNS, VERDICTS
 from judge_workbench.workspace.options import Options
 
 _OF_A_FOLDER = (GIVEN_LABELS, LABEL_LOG, VERDICTS)

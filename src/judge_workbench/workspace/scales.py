@@ -1,6 +1,7 @@
 """A question's scale, its direction, and the scale of an agent's steps.
 
 A scale comes from the rubric, the options, the data set, or as a last resort the values. A direction comes
+from judge_workbench.readers.columns import name_words
 from the user or from the tool that recorded the scores, and is never guessed.
 """
 
@@ -37,7 +38,7 @@ from judge_workbench.records.scale import (
     says_pass_or_fail,
 )
 from judge_workbench.records.transcript import agent_steps
-from judge_workbench.workspace.options import Directions, name_words
+from judge_workbench.workspace.options import Directions
 
 _SHARES = Scale("interval", (0.0, 1.0))
 

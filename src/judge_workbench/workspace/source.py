@@ -14,9 +14,10 @@ from judge_workbench import datasets
 from judge_workbench.errors import InputError, option, raise_problems, some
 from judge_workbench.files import expanded
 from judge_workbench.readers import Table
-from judge_workbench.readers.apart import POOLED, name_key
+from judge_workbench.readers.columns import name_key
 from judge_workbench.readers.data import paths_in
 from judge_workbench.readers.files import holds_results
+from judge_workbench.readers.importers.importer import POOLED
 from judge_workbench.records import Assessment, Dataset, Draw, Judgement, Label, Status, Verdicts, digest
 from judge_workbench.records.calibration import Calibration
 from judge_workbench.records.draw import Stated

@@ -10,7 +10,7 @@ from scipy.stats import binom
 
 from judge_workbench.decision.gates.decide import apply_policy
 from judge_workbench.decision.policy import read_policy
-from judge_workbench.metrics.readings import Column, Readings
+from judge_workbench.metrics.metric import Column, Readings
 from judge_workbench.records import Dataset, Run
 from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.scored import Scored

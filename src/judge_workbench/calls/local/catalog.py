@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from judge_workbench.errors import InputError, option, quoted
-from judge_workbench.records.digest import digest
+from judge_workbench.records.run import digest
 
 PROVIDER = "local"
 DEFAULT = "local/flan-t5-base"

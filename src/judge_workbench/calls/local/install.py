@@ -17,7 +17,7 @@ from tokenizers import Tokenizer
 from judge_workbench import files
 from judge_workbench.calls.local.catalog import MODEL_FILES, QUANTISATION, HubSource, LocalModel
 from judge_workbench.errors import InputError, RunStopped, option, quoted
-from judge_workbench.records.digest import digest
+from judge_workbench.records.run import digest
 
 Weights = dict[str, NDArray[np.float32]]
 

@@ -16,7 +16,7 @@ from litellm.utils import custom_llm_setup
 
 from judge_workbench.calls.local.catalog import PROVIDER, LocalModel
 from judge_workbench.calls.local.engine import PromptTooLong, Unanswerable, completion, load_model
-from judge_workbench.records.digest import digest
+from judge_workbench.records.run import digest
 
 
 class _Provider(CustomLLM):

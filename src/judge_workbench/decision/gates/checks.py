@@ -30,7 +30,7 @@ from judge_workbench.decision.gates.unscored import (
 )
 from judge_workbench.decision.policy import Gate
 from judge_workbench.errors import InputError, counted, quoted, some
-from judge_workbench.metrics.summaries import percentiles
+from judge_workbench.metrics.metric import percentiles
 from judge_workbench.records import Estimate
 from judge_workbench.records.estimate import Decision
 from judge_workbench.scoring.comparison import Pairing, Places, differences, pairing

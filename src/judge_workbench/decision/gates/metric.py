@@ -8,9 +8,7 @@ from typing import Literal
 from judge_workbench.decision.gates.result import RubricSupport
 from judge_workbench.errors import counted, quoted, some
 from judge_workbench.metrics import catalog, retrieval
-from judge_workbench.metrics.metric import Metric
-from judge_workbench.metrics.readings import Readings
-from judge_workbench.metrics.summaries import mean_score
+from judge_workbench.metrics.metric import Metric, Readings, mean_score
 from judge_workbench.records import Assessment, Estimate, MetricKey
 from judge_workbench.scoring.comparison.difference import Better, better
 from judge_workbench.scoring.estimators import Estimator

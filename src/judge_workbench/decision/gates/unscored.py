@@ -9,9 +9,7 @@ import numpy as np
 from judge_workbench.decision.gates.metric import SHARE, Ends, GatedMetric
 from judge_workbench.decision.gates.result import Bounds
 from judge_workbench.metrics.cost import JUDGE_COST
-from judge_workbench.metrics.metric import Metric
-from judge_workbench.metrics.readings import Column, Readings
-from judge_workbench.metrics.summaries import mean_score, percentiles, share
+from judge_workbench.metrics.metric import Column, Metric, Readings, mean_score, percentiles, share
 from judge_workbench.records import Assessment, Dataset, Estimate, Run, Status
 from judge_workbench.records.estimate import rescaled
 from judge_workbench.scoring.checks import Measured

@@ -17,9 +17,8 @@ from judge_workbench.labelling.job import FIRST_RATER, Assignment, LabellingJob,
 from judge_workbench.labelling.sheets.blank import STEP_LABELS, answer_with
 from judge_workbench.readers import Choices, cells
 from judge_workbench.readers.files import File, find_files, unreadable
-from judge_workbench.readers.formats.detect import detect
+from judge_workbench.readers.formats.detect import Claim, detect, imported_sheet
 from judge_workbench.readers.formats.exported import unguarded
-from judge_workbench.readers.formats.imported import Claim, imported_sheet
 from judge_workbench.readers.importers.importer import Note, Problem
 from judge_workbench.readers.labels import source_of
 from judge_workbench.readers.sheet import BadRow, Row, UnknownColumns

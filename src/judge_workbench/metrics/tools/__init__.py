@@ -8,9 +8,18 @@ from typing import Any
 from judge_workbench.errors import some
 from judge_workbench.metrics.calls import Call, calls_of
 from judge_workbench.metrics.limits import TooLarge
-from judge_workbench.metrics.metric import Family, Metric
-from judge_workbench.metrics.readings import NO_ANSWER, Reading, Readings, check, fraction, joined
-from judge_workbench.metrics.summaries import mean_score, share
+from judge_workbench.metrics.metric import (
+    NO_ANSWER,
+    Family,
+    Metric,
+    Reading,
+    Readings,
+    check,
+    fraction,
+    joined,
+    mean_score,
+    share,
+)
 from judge_workbench.metrics.tools.matching import Comparison, Matching
 from judge_workbench.metrics.tools.validity import (
     VALIDITY_METRICS,
@@ -19,7 +28,7 @@ from judge_workbench.metrics.tools.validity import (
     measure_validity,
 )
 from judge_workbench.records import Run
-from judge_workbench.records.rules import Rules
+from judge_workbench.records.metrics import Rules
 
 _FORMS = "Names are compared as sets, so repetition costs nothing. In `.multiset`, each call counts."
 _ONE_ROUTE = "Another route than the expected one may be as good."

@@ -5,12 +5,20 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from judge_workbench.metrics.calls import Call, calls_of
-from judge_workbench.metrics.metric import Metric
-from judge_workbench.metrics.readings import NO_ANSWER, Reading, Readings, check, event, fraction, joined
-from judge_workbench.metrics.summaries import share
+from judge_workbench.metrics.metric import (
+    NO_ANSWER,
+    Metric,
+    Reading,
+    Readings,
+    check,
+    event,
+    fraction,
+    joined,
+    share,
+)
 from judge_workbench.metrics.tools.schemas import Fault, toolbox
 from judge_workbench.records import Run
-from judge_workbench.records.rules import Rules
+from judge_workbench.records.metrics import Rules
 from judge_workbench.records.transcript import name_and_schema
 
 _NAMESPACE = re.compile(r"__|[./:]")

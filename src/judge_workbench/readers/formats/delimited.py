@@ -8,9 +8,9 @@ from itertools import islice
 
 from judge_workbench.errors import InputError
 from judge_workbench.readers.columns import IsKnown, column_key
+from judge_workbench.readers.files import TextFile
 from judge_workbench.readers.formats import exported
 from judge_workbench.readers.formats.grid import Header, find_header, first_rows, grid_rows
-from judge_workbench.readers.formats.text import TextFile
 from judge_workbench.readers.importers.importer import Cells, Document
 from judge_workbench.readers.sheet import MAX_LINE, TOO_LONG, BadRow, Entry, Sheet
 

@@ -7,12 +7,17 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 from judge_workbench.errors import InputError
-from judge_workbench.readers.choices import Choices
 from judge_workbench.readers.columns import column_key, repeated_column
-from judge_workbench.readers.formats.detect import TABLE_FORMATS, chosen_importer, maps_records
-from judge_workbench.readers.formats.imported import claim_objects, imported_sheet
+from judge_workbench.readers.formats.detect import (
+    TABLE_FORMATS,
+    chosen_importer,
+    claim_objects,
+    imported_sheet,
+    maps_records,
+)
 from judge_workbench.readers.formats.json_text import table_in
 from judge_workbench.readers.formats.json_values import as_rows
+from judge_workbench.readers.mapping import Choices
 from judge_workbench.readers.sheet import Entry, Sheet
 
 if TYPE_CHECKING:

@@ -16,6 +16,7 @@ from judge_workbench.readers.columns import (
     repeated_column,
     usual_field,
 )
+from judge_workbench.readers.files import TextFile
 from judge_workbench.readers.formats.json_values import (
     Parsed,
     RepeatedKeys,
@@ -26,7 +27,6 @@ from judge_workbench.readers.formats.json_values import (
     values_in,
     why_not_json,
 )
-from judge_workbench.readers.formats.text import TextFile
 from judge_workbench.readers.importers.importer import Problem
 from judge_workbench.readers.sheet import TOO_LONG, Entry, NotData, Sheet
 

@@ -5,8 +5,7 @@ from typing import Any
 
 from judge_workbench.errors import InputError
 from judge_workbench.readers.columns import repeated_column
-from judge_workbench.readers.files import File
-from judge_workbench.readers.formats.archive import refusing_damage
+from judge_workbench.readers.files import File, refusing_damage
 from judge_workbench.readers.formats.json_values import as_rows
 from judge_workbench.readers.sheet import MAX_PARQUET_ROWS, Entry, Sheet, check_unpacked_size
 

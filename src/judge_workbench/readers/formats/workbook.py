@@ -11,9 +11,8 @@ from typing import Any
 
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.readers.columns import IsKnown, column_key
-from judge_workbench.readers.files import File
+from judge_workbench.readers.files import File, ZipArchive, open_archive, refusing_damage
 from judge_workbench.readers.formats import exported
-from judge_workbench.readers.formats.archive import ZipArchive, open_archive, refusing_damage
 from judge_workbench.readers.formats.grid import (
     SEARCHED_ROWS,
     Header,

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from judge_workbench.readers.apart import BRAINTRUST_SUMMARY
-from judge_workbench.readers.importers.importer import Document, Importer, Item
+from judge_workbench.readers.importers.importer import BRAINTRUST_SUMMARY, Document, Importer, Item
 from judge_workbench.readers.importers.spans import (
     Names,
     Score,

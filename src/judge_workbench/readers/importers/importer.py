@@ -6,6 +6,12 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from judge_workbench.records.scale import Definition
 
+SPAN_IDS, RESPONSE_IDS = "span_ids", "response_ids"
+"""The lists in a run's metadata, which stay with it wherever it is stored."""
+LANGFUSE_COLUMN, LANGSMITH_SUMMARY, BRAINTRUST_SUMMARY = "langfuse-column", "langsmith", "braintrust-summary"
+POOLED = frozenset({LANGFUSE_COLUMN, LANGSMITH_SUMMARY, BRAINTRUST_SUMMARY})
+"""The judges of the tables and summaries in which a platform pools people's scores with judges'."""
+
 
 class Document(NamedTuple):
     """A top-level JSON value, a line of JSONL, or an item of a top-level list."""

@@ -5,9 +5,8 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from judge_workbench.readers.apart import LANGFUSE_COLUMN, name_key
-from judge_workbench.readers.columns import column_key, is_about_opinions
-from judge_workbench.readers.importers.importer import Cells, Document, Importer, Item
+from judge_workbench.readers.columns import column_key, is_about_opinions, name_key
+from judge_workbench.readers.importers.importer import LANGFUSE_COLUMN, Cells, Document, Importer, Item
 from judge_workbench.readers.importers.spans import Names, Score, Traces, nanoseconds, read_traces, value_at
 from judge_workbench.readers.importers.spans.scores import (
     UNNAMED_RATER,

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from judge_workbench.readers import cells
-from judge_workbench.readers.apart import LANGSMITH_SUMMARY, name_key
-from judge_workbench.readers.columns import column_key, is_about_opinions, is_known, usual_field
+from judge_workbench.readers.columns import column_key, is_about_opinions, is_known, name_key, usual_field
 from judge_workbench.readers.importers.graded import listed, naming_columns
-from judge_workbench.readers.importers.importer import Document, Importer, Item
+from judge_workbench.readers.importers.importer import LANGSMITH_SUMMARY, Document, Importer, Item
 from judge_workbench.readers.importers.spans import Names, Score, Traces, nanoseconds, read_traces, value_at
 from judge_workbench.readers.importers.spans.content import answer_in
 from judge_workbench.readers.importers.spans.scores import UNNAMED_RATER, classes_of, range_of

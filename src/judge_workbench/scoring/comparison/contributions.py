@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike
 
 from judge_workbench.metrics.combined import combined_share, expected_values
 from judge_workbench.metrics.cost import JUDGE_COST
-from judge_workbench.metrics.metric import Metric
+from judge_workbench.metrics.metric import Metric, mean_amount, mean_score, percentiles
 from judge_workbench.metrics.outcomes import OVER_TRIALS, at_least_one, every_one, series_of
-from judge_workbench.metrics.summaries import mean_amount, mean_score, percentiles
 from judge_workbench.records import Assessment, MetricKey, Status
 from judge_workbench.scoring.comparison.sides import Side
 from judge_workbench.scoring.rubric_metrics import ends_of, items_of

@@ -14,8 +14,7 @@ import numpy as np
 
 from judge_workbench.metrics.combined import combined_share
 from judge_workbench.metrics.cost import JUDGE_COST
-from judge_workbench.metrics.metric import Metric
-from judge_workbench.metrics.summaries import percentiles
+from judge_workbench.metrics.metric import Metric, percentiles
 from judge_workbench.metrics.tools import EXPECTED_CALL_METRICS
 from judge_workbench.records import Assessment, Estimate, MetricKey
 from judge_workbench.records.scale import Direction

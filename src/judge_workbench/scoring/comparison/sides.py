@@ -9,8 +9,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from judge_workbench.metrics.metric import Metric
-from judge_workbench.metrics.readings import Readings
+from judge_workbench.metrics.metric import Metric, Readings
 from judge_workbench.records import Assessment, Estimate, Judgement, MetricKey, Run, digest
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.scoring.comparison.record import PairedBy, PairingSummary

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from judge_workbench.errors import some
-from judge_workbench.readers.apart import name_key
+from judge_workbench.readers.columns import name_key
 from judge_workbench.readers.importers.importer import Found, Note
 from judge_workbench.readers.importers.spans.span import Score, iso_time
 from judge_workbench.records.scale import BINARY, as_number

@@ -6,9 +6,18 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 from judge_workbench.errors import InputError, quoted
-from judge_workbench.readers.apart import POOLED, RESPONSE_IDS, SPAN_IDS
 from judge_workbench.readers.columns import column_key, is_about_opinions
-from judge_workbench.readers.importers.importer import Apart, Document, Found, Item, Note, Problem
+from judge_workbench.readers.importers.importer import (
+    POOLED,
+    RESPONSE_IDS,
+    SPAN_IDS,
+    Apart,
+    Document,
+    Found,
+    Item,
+    Note,
+    Problem,
+)
 from judge_workbench.readers.importers.spans.content import answer_in, question_in
 from judge_workbench.readers.importers.spans.conventions import is_useful, scores_of, span_of
 from judge_workbench.readers.importers.spans.runs import Tree, run_of

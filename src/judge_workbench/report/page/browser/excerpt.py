@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from judge_workbench.errors import counted, cut, printable
 from judge_workbench.judging.material import sections
-from judge_workbench.readers.apart import RESPONSE_IDS, SPAN_IDS
+from judge_workbench.readers.importers.importer import RESPONSE_IDS, SPAN_IDS
 from judge_workbench.records import Run
 from judge_workbench.records.transcript import as_text, calls_in, function_of, steps_of
 

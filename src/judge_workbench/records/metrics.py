@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+
+from judge_workbench.records.scale import Direction
 
 _CORRECTED = ".corrected"
 _AT_K = re.compile(r"(.*[@^])(\d+)")
@@ -118,3 +120,17 @@ class MetricKey:
         """95 for `latency.p95`."""
         found = _PERCENTILE.fullmatch(self.part)
         return int(found[1]) if found else None
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    k: tuple[int, ...] = ()
+    """Numbers of trials, and cut-offs of a ranking. With none, each family chooses its own."""
+    forbid: tuple[str, ...] = ()
+    """Tools that no run may call."""
+    extra_arguments: bool = False
+    pass_if: tuple[str, ...] = ()
+    """The criteria of the pass rate. With none, all that apply."""
+    embedding_model: str | None = None
+    better: dict[str, Direction] = field(default_factory=dict)
+    """For metrics that have no direction of their own, and the user's."""
