@@ -14,7 +14,7 @@ import numpy as np
 from judge_workbench.calibration.looks import tail_at
 from judge_workbench.decision.gates.decide import apply_policy
 from judge_workbench.decision.policy import read_policy
-from judge_workbench.metrics.metric import Column, Readings
+from judge_workbench.metrics.metric import Column, Observations
 from judge_workbench.records import Dataset, Run
 from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.scored import Scored
@@ -29,7 +29,7 @@ def results(success: Floats, trials: int = 1) -> Scored:
     runs = [Run(str(at), str(at // trials)) for at in range(len(success))]
     column = Column(success.astype(float), np.ones(len(runs), np.int64))
     return Scored(
-        Results(Dataset("runs", runs), []), Measured(Readings(runs, columns={"success": column})), {}
+        Results(Dataset("runs", runs), []), Measured(Observations(runs, columns={"success": column})), {}
     )
 
 

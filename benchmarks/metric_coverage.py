@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import beta, ndtri
 
 from judge_workbench.metrics import catalog
-from judge_workbench.metrics.metric import Reading, Readings
+from judge_workbench.metrics.metric import Observation, Observations
 from judge_workbench.records import Run
 
 TRIALS = 4
@@ -39,20 +39,20 @@ def truths(spread: float) -> dict[str, float]:
     }
 
 
-def sample(tasks: int, spread: float, rng: np.random.Generator) -> Readings:
-    readings = Readings([Run(str(at), task=str(at // TRIALS)) for at in range(tasks * TRIALS)])
+def sample(tasks: int, spread: float, rng: np.random.Generator) -> Observations:
+    observations = Observations([Run(str(at), task=str(at // TRIALS)) for at in range(tasks * TRIALS)])
     for task in range(tasks):
         chance, care, size = rng.beta(*SUCCESS), rng.beta(*WELL_FORMED), rng.normal()
         for trial in range(TRIALS):
             amount, calls = math.exp(spread * (size + rng.normal()) / math.sqrt(2)), int(rng.integers(1, 12))
             found = {
-                "success": Reading(bool(rng.random() < chance)),
-                "schema_conformance": Reading(rng.binomial(calls, care) / calls, calls),
-                "latency": Reading(amount),
-                "cost": Reading(amount),
+                "success": Observation(bool(rng.random() < chance)),
+                "schema_conformance": Observation(rng.binomial(calls, care) / calls, calls),
+                "latency": Observation(amount),
+                "cost": Observation(amount),
             }
-            readings.add(task * TRIALS + trial, found.items())
-    return readings
+            observations.add(task * TRIALS + trial, found.items())
+    return observations
 
 
 def coverage(tasks: int, spread: float, draws: int) -> dict[str, str]:

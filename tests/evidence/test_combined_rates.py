@@ -7,7 +7,7 @@ import pytest
 
 import judge_workbench as jw
 from judge_workbench.metrics.combined import combined_share, criterion_key
-from judge_workbench.metrics.metric import Column, Readings
+from judge_workbench.metrics.metric import Column, Observations
 from judge_workbench.records import Run
 from judge_workbench.rubrics import find_rubric
 from tests.support.runs import rag_runs
@@ -61,8 +61,8 @@ def estimate(criteria, runs):
     outcome = np.where((criteria == 0).any(axis=0), 0, criteria.min(axis=0))
     ones = np.ones(len(runs), np.int64)
     columns = {criterion_key("pass_rate", str(at)): Column(each, ones) for at, each in enumerate(criteria)}
-    readings = Readings(runs, columns=columns | {"pass_rate": Column(outcome, ones)})
-    return combined_share(readings, "pass_rate")["pass_rate"]
+    observations = Observations(runs, columns=columns | {"pass_rate": Column(outcome, ones)})
+    return combined_share(observations, "pass_rate")["pass_rate"]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pytest
 
 import judge_workbench as jw
 from judge_workbench.files import write_together
-from judge_workbench.records.run import Depot
+from judge_workbench.records.run import SpillFile
 from judge_workbench.store.tuning import TuningLog
 from tests.support.evidence import write_runs
 from tests.support.faults import files_in
@@ -119,6 +119,6 @@ def test_no_room_for_a_copy_of_standard_input_is_not_blamed_on_the_input(monkeyp
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="this system has no full device")
 def test_parked_text_that_finds_no_room_only_when_it_is_read_back_says_so(monkeypatch):
     monkeypatch.setattr(tempfile, "TemporaryFile", lambda: Path("/dev/full").open("r+b"))  # noqa: SIM115
-    run = Depot().park({"id": "a"}, {"output": b"N"})
+    run = SpillFile().spill({"id": "a"}, {"output": b"N"})
     with pytest.raises(jw.WriteError, match=r"No space left.*TMPDIR"):
         run.get("output")

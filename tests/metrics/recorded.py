@@ -1,6 +1,6 @@
 """Rows, through the real reader, to one family's readings and estimates."""
 
-from judge_workbench.metrics.metric import Readings
+from judge_workbench.metrics.metric import Observations
 from judge_workbench.readers import read_data
 
 
@@ -9,15 +9,17 @@ def runs_of(rows):
 
 
 def measured(family, runs):
-    readings = Readings(runs)
+    observations = Observations(runs)
     for at, run in enumerate(runs):
-        readings.add(at, family.measure(run, readings.rules))
-    return readings
+        observations.add(at, family.measure(run, observations.rules))
+    return observations
 
 
-def summarised(family, readings):
+def summarised(family, observations):
     return {
-        key: each for metric in family.metrics for key, each in metric.summary(readings, metric.name).items()
+        key: each
+        for metric in family.metrics
+        for key, each in metric.summary(observations, metric.name).items()
     }
 
 
@@ -26,4 +28,4 @@ def estimates(family, rows):
 
 
 def readings_of(family, **row):
-    return dict(family.measure(runs_of([row])[0], Readings([]).rules))
+    return dict(family.measure(runs_of([row])[0], Observations([]).rules))

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from judge_workbench.errors import InputError
-from judge_workbench.readers import Choices, read_data
+from judge_workbench.readers import ReadOptions, read_data
 
 TRIES = int(os.environ.get("DAMAGE_TRIES", "80"))
 ROWS = [{"id": at, "answer": "é", "contexts": ["a"], "latency_s": 0.5, "human": "pass"} for at in range(3)]
@@ -62,7 +62,7 @@ def test_a_damaged_file(saved, kind, damage):
     for _ in range(TRIES):
         try:
             runs = read_data(
-                saved(damage(valid, rng), "data"), Choices(skip_bad_rows=rng.random() < 0.5)
+                saved(damage(valid, rng), "data"), ReadOptions(skip_bad_rows=rng.random() < 0.5)
             ).runs
         except InputError as error:
             outcomes["refused" if str(error).startswith("data") else str(error)] += 1

@@ -7,13 +7,13 @@ import zipfile
 
 import pytest
 
-from judge_workbench.readers import Choices, read_data, read_labels, sheet
-from judge_workbench.readers.formats import detect as imported
+from judge_workbench.readers import ReadOptions, read_data, read_labels, sheet
+from judge_workbench.readers.formats import detect
 from judge_workbench.readers.importers.importer import Document, Found, Importer, Note, Problem
 from judge_workbench.records import Label, RecordedVerdict, Run
 from tests.support.reading import read_verdicts
 
-SKIPPING = Choices(skip_bad_rows=True)
+SKIPPING = ReadOptions(skip_bad_rows=True)
 RUNS = [Run("1", output="a"), Run("2", output="b")]
 
 
@@ -39,7 +39,7 @@ def test_one_id_in_two_files_is_refused_with_a_way_out(saved, refusal):
     parts = [saved("id,output\n1,a\n", "a.csv"), saved("id,output\n1,b\n", "b.csv")]
     assert 'b.csv, row 2: the id "1" is also that of a.csv, row 2.' in refusal(parts)
     assert "--map task=id" in refusal(parts)
-    assert [run.task for run in read_data(parts, Choices(columns={"task": "id"})).runs] == ["1", "1"]
+    assert [run.task for run in read_data(parts, ReadOptions(columns={"task": "id"})).runs] == ["1", "1"]
 
 
 def test_a_folder_joins_its_labels_and_names_what_it_leaves_out(saved, tmp_path, caplog):
@@ -95,9 +95,9 @@ def test_a_pipe_is_read_once(tmp_path):
 
 def test_format_overrides_the_name(saved, refusal):
     path = saved("id,output\n1,a\n2,b\n", "runs.json")
-    assert read_data(path, Choices("csv")).runs == RUNS
-    assert "its format is text, not xlsx" in refusal(path, lambda path: read_data(path, Choices("xlsx")))
-    assert "Choose one of csv, tsv" in refusal(path, lambda path: read_data(path, Choices("yaml")))
+    assert read_data(path, ReadOptions("csv")).runs == RUNS
+    assert "its format is text, not xlsx" in refusal(path, lambda path: read_data(path, ReadOptions("xlsx")))
+    assert "Choose one of csv, tsv" in refusal(path, lambda path: read_data(path, ReadOptions("yaml")))
 
 
 def test_a_skipped_row_goes_whole_and_is_counted(saved, refusal, caplog):
@@ -141,7 +141,7 @@ def toy(monkeypatch):
         recognises=lambda data: isinstance(data, dict) and "toy" in data,
         from_archive=lambda archive: iter([Document(archive.name, archive.json("toy"))]),
     )
-    monkeypatch.setattr(imported, "importers", lambda: {"toy": importer})
+    monkeypatch.setattr(detect, "importers", lambda: {"toy": importer})
 
 
 @pytest.mark.usefixtures("toy")
@@ -165,4 +165,4 @@ def test_an_importer_serves_labels_and_verdicts_and_can_be_bypassed(saved, refus
     path = saved('{"toy": "a", "about": "7", "id": 1}\n', "a.jsonl")
     assert read_verdicts(path) == [RecordedVerdict("7", "toy", "pass")]
     assert "this toy file has no labels" in refusal(path, read_labels)
-    assert read_data(path, Choices("jsonl")).runs == [Run("1", metadata={"toy": "a", "about": "7"})]
+    assert read_data(path, ReadOptions("jsonl")).runs == [Run("1", metadata={"toy": "a", "about": "7"})]

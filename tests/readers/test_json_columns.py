@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from judge_workbench.readers import Choices, read_data
+from judge_workbench.readers import ReadOptions, read_data
 from judge_workbench.records import Run
 
 SHOPS = {
@@ -45,7 +45,7 @@ def test_pandas_orientations_keep_the_rows_and_an_index_of_ids(saved, orient):
 @pytest.mark.parametrize("orient", ORIENTATIONS)
 def test_unknown_columns_and_an_index_of_numbers_can_be_mapped(saved, orient):
     frame = pd.DataFrame({"asked": ["q", "r"], "said": ["a", "b"]}, index=[4, 9])
-    choices = Choices(columns={"id": "index", "output": "said"})
+    choices = ReadOptions(columns={"id": "index", "output": "said"})
     runs = read_data(saved(frame.to_json(orient=orient), "data.json"), choices).runs
     assert [(run.id, run.output) for run in runs] == [("4", "a"), ("9", "b")]
 
@@ -68,7 +68,7 @@ def test_a_tools_table_reaches_its_importer_in_any_format(tmp_path, kind, format
         frame.to_excel(path, index=False)
     else:
         path.write_text(frame.to_json(orient=kind) if kind in ORIENTATIONS else json.dumps(columns))
-    verdicts = read_data(columns if kind == "dict" else path, Choices(format)).verdicts
+    verdicts = read_data(columns if kind == "dict" else path, ReadOptions(format)).verdicts
     found = [(each.rubric, float(each.verdict)) for each in verdicts]
     assert found == [("ragas_faithfulness", 0.5), ("ragas_faithfulness", 0.25)]
 

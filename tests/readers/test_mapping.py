@@ -1,13 +1,13 @@
 import pytest
 
 from judge_workbench.errors import InputError
-from judge_workbench.readers import Choices, read_data, read_labels, read_stored_runs
+from judge_workbench.readers import ReadOptions, read_data, read_labels, read_stored_runs
 from judge_workbench.records import Label, RecordedVerdict, Run
 from tests.support.reading import read_verdicts
 
 
 def mapping(*pairs):
-    return Choices.parse(None, pairs, None, False)
+    return ReadOptions.parse(None, pairs, None, False)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from judge_workbench.readers import read_data
 from judge_workbench.readers.formats import json_values
 from judge_workbench.records import Run
-from judge_workbench.records.run import Depot, ParkedRun
+from judge_workbench.records.run import SpilledRun, SpillFile
 
 TOOLS = [{"name": "find", "parameters": {"default": 1}}]
 
@@ -38,7 +38,7 @@ def test_a_parked_run_is_a_run_like_any_other(monkeypatch):
     held = read_data(agent_rows(30)).runs
     monkeypatch.setattr("judge_workbench.readers.runs.BUDGET", 0)
     parked = read_data(agent_rows(30)).runs
-    assert {type(run) for run in parked} == {ParkedRun}
+    assert {type(run) for run in parked} == {SpilledRun}
     assert parked == held
     assert held == parked
     assert parked[0] != parked[1]
@@ -51,7 +51,7 @@ def test_a_parked_run_is_a_run_like_any_other(monkeypatch):
 @pytest.mark.usefixtures("_no_budget")
 def test_small_and_absent_fields_need_no_disk(monkeypatch):
     [run] = read_data(agent_rows(1)).runs
-    monkeypatch.delattr(Depot, "fetch")
+    monkeypatch.delattr(SpillFile, "fetch")
     assert (run.id, run.cluster, run.contexts, run.tools) == ("0", "task t", None, TOOLS)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from judge_workbench.readers import read_data
 from judge_workbench.readers.data import examine, read_stored_runs
-from judge_workbench.readers.mapping import Choices
+from judge_workbench.readers.mapping import ReadOptions
 
 
 def test_further_references_become_checks(saved):
@@ -53,7 +53,7 @@ def test_a_point_that_nothing_explains_is_refused(saved, refusal):
 def test_an_instruction_comes_before_its_input():
     rows = [{"instruction": "Translate", "input": "Bonjour"}, {"instruction": "Name a colour", "input": ""}]
     assert [run.input for run in read_data(rows).runs] == ["Translate\n\nBonjour", "Name a colour"]
-    assert read_data(rows, Choices(columns={"input": "input"})).runs[0].input == "Bonjour"
+    assert read_data(rows, ReadOptions(columns={"input": "input"})).runs[0].input == "Bonjour"
 
 
 def test_a_label_about_no_run_is_a_bad_row(saved, refusal):
@@ -71,16 +71,16 @@ def test_frames_and_lists_reach_the_importers():
     rows = [{"user_input": "q", "response": "a", "faithfulness": 0.5}]
     for source in (rows, pd.DataFrame(rows)):
         assert [each.rubric for each in read_data(source).verdicts] == ["ragas_faithfulness"]
-        assert read_data(source, Choices("jsonl")).verdicts == []
+        assert read_data(source, ReadOptions("jsonl")).verdicts == []
     own = pd.DataFrame([{"user_input": "q", "response": "a", "tone": 0.5}])
-    assert [each.rubric for each in read_data(own, Choices("ragas")).verdicts] == ["ragas_tone"]
+    assert [each.rubric for each in read_data(own, ReadOptions("ragas")).verdicts] == ["ragas_tone"]
 
 
 def test_runs_with_only_ids_get_a_warning():
-    intake = examine([{"id": "a", "outputs": {"answer": "Paris"}}], Choices())
-    assert len(intake.dataset.runs) == 1
-    assert "use --map" in intake.warnings[0]
-    assert examine([{"id": "a", "human": "pass"}], Choices()).warnings == []
+    report = examine([{"id": "a", "outputs": {"answer": "Paris"}}], ReadOptions())
+    assert len(report.dataset.runs) == 1
+    assert "use --map" in report.warnings[0]
+    assert examine([{"id": "a", "human": "pass"}], ReadOptions()).warnings == []
 
 
 def test_stored_runs_with_only_ids_get_no_warning(saved, caplog):

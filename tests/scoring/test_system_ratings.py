@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from judge_workbench.datasets.loading import load
+from judge_workbench.datasets import load
 from judge_workbench.records import Judgement, Run, Status
 from judge_workbench.scoring.rubric_metrics import ratings
 

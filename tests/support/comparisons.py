@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import expit, ndtri
 
-from judge_workbench.metrics.metric import Column, Readings
+from judge_workbench.metrics.metric import Column, Observations
 from judge_workbench.records import Dataset, Run
 from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.scored import Scored
@@ -20,11 +20,11 @@ def scored_set(columns, sizes=None, trials=1):
     """Runs with these readings, `trials` to a task."""
     count = len(next(iter(columns.values())))
     runs = [Run(f"r{at}", task=f"t{at // trials}", trial=at % trials) for at in range(count)]
-    readings = Readings(runs)
+    observations = Observations(runs)
     for name, values in columns.items():
         own = (sizes or {}).get(name, np.ones(count, int))
-        readings.columns[name] = Column(np.asarray(values, float), own, np.asarray(values).dtype == bool)
-    return Scored(Results(Dataset("simulated", runs), [], None), Measured(readings), {})
+        observations.columns[name] = Column(np.asarray(values, float), own, np.asarray(values).dtype == bool)
+    return Scored(Results(Dataset("simulated", runs), [], None), Measured(observations), {})
 
 
 def two_systems(rng, tasks, levels, slower=0.0, trials=TRIALS):

@@ -32,12 +32,12 @@ def _agentprocessbench(paths: dict[DataFile, Path]) -> Dataset:
                 runs.append(_agentprocessbench_run(run_id, row))
                 labels += [
                     Label(run_id, "experts", value, unit=unit, place=place)
-                    for unit, value, _ in _agentprocessbench_opinions(row)
+                    for unit, value, _ in _agentprocessbench_ratings(row)
                 ]
             else:
                 verdicts += [
                     RecordedVerdict(run_id, file.judge, value, unit=unit, reason=reason or None, place=place)
-                    for unit, value, reason in _agentprocessbench_opinions(row)
+                    for unit, value, reason in _agentprocessbench_ratings(row)
                 ]
     return Dataset("agentprocessbench", runs, labels, verdicts)
 
@@ -55,7 +55,7 @@ def _agentprocessbench_run(run_id: str, row: dict[str, Any]) -> Run:
     )
 
 
-def _agentprocessbench_opinions(row: dict[str, Any]) -> Iterator[tuple[str | None, str, str | None]]:
+def _agentprocessbench_ratings(row: dict[str, Any]) -> Iterator[tuple[str | None, str, str | None]]:
     """Each unit, value and reason. Upstream counts messages from 0, and a transcript from 1."""
     reasons = row.get("explanations") or {}
     yield None, _AGENTPROCESSBENCH_OUTCOMES.get(row["final_label"], ""), reasons.get("final")

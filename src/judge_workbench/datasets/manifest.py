@@ -37,7 +37,7 @@ class Part:
 
 
 @dataclass(frozen=True, slots=True)
-class Manifest:
+class DatasetManifest:
     """One file of the `datasets` folder."""
 
     name: str
@@ -69,7 +69,7 @@ class Manifest:
         return None if self.bundled else f"https://github.com/{self.repo}/tree/{self.commit}"
 
     @classmethod
-    def from_file(cls, path: Path) -> "Manifest":
+    def from_file(cls, path: Path) -> "DatasetManifest":
         data = _with_scale(yaml.safe_load(path.read_text(encoding="utf-8")))
         data["files"] = tuple(DataFile(**file) for file in data["files"])
         data["parts"] = {
@@ -94,14 +94,14 @@ class Selection:
     """A set or one of its parts."""
 
     name: str
-    manifest: Manifest
+    manifest: DatasetManifest
     scale: Scale | None
     rubric: str | None
     credit: str
     files: list[DataFile]
 
 
-def catalog() -> list[Manifest]:
+def catalog() -> list[DatasetManifest]:
     """Every named set: the bundled ones, and then the public ones by name."""
     manifests = map(_manifest, _paths().values())
     return sorted(manifests, key=lambda manifest: (not manifest.bundled, manifest.name))
@@ -133,7 +133,7 @@ def select(text: str) -> Selection:
     )
 
 
-def _files_of(manifest: Manifest, parts: set[str | None]) -> list[DataFile]:
+def _files_of(manifest: DatasetManifest, parts: set[str | None]) -> list[DataFile]:
     """The parts' files, without the judges that skipped a part: those would look as if they had failed."""
     files = [file for file in manifest.files if file.part in parts]
     return [file for file in files if {other.part for other in files if other.judge == file.judge} == parts]
@@ -144,5 +144,5 @@ def _paths() -> dict[str, Path]:
 
 
 @cache
-def _manifest(path: Path) -> Manifest:
-    return Manifest.from_file(path)
+def _manifest(path: Path) -> DatasetManifest:
+    return DatasetManifest.from_file(path)

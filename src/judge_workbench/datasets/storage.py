@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from judge_workbench.datasets.manifest import DataFile, Manifest, Selection
+from judge_workbench.datasets.manifest import DataFile, DatasetManifest, Selection
 from judge_workbench.errors import InputError, RunStopped, raise_problems
 from judge_workbench.files import bundled, home, write_whole, writing
 
@@ -25,7 +25,7 @@ class _BadReply(Exception):
     """The server answered, but not with the file."""
 
 
-def download(selection: Selection, targets: dict[DataFile, Path]) -> None:
+def _download(selection: Selection, targets: dict[DataFile, Path]) -> None:
     """Store each file at its path. A file appears only once it is whole and has the pinned hash."""
     from tqdm import tqdm
 
@@ -99,7 +99,7 @@ def _verified(
         raise _BadReply("what arrived does not have the pinned SHA-256, so something on the way changed it")
 
 
-MIRROR_VARIABLE = "JUDGE_DATA_MIRROR"
+_MIRROR_VARIABLE = "JUDGE_DATA_MIRROR"
 
 
 def fetch(selection: Selection, *, offline: bool) -> dict[DataFile, Path]:
@@ -117,7 +117,7 @@ def fetch(selection: Selection, *, offline: bool) -> dict[DataFile, Path]:
             f"The data set {selection.name} is not downloaded, or is damaged, and this run is offline. "
             f"Run `judge datasets {selection.name}` with a connection first."
         )
-    download(selection, needed)
+    _download(selection, needed)
     return paths
 
 
@@ -126,11 +126,11 @@ def missing(selection: Selection) -> list[DataFile]:
 
 
 def _mirror() -> Path | None:
-    folder = os.environ.get(MIRROR_VARIABLE)
+    folder = os.environ.get(_MIRROR_VARIABLE)
     return Path(folder).expanduser() if folder else None
 
 
-def _location(manifest: Manifest, file: DataFile) -> Path:
+def _location(manifest: DatasetManifest, file: DataFile) -> Path:
     if manifest.bundled:
         return bundled("datasets") / manifest.folder / file.path
     if mirror := _mirror():
@@ -148,6 +148,6 @@ def _is_intact(file: DataFile, path: Path) -> bool:
         return False
 
 
-def _mirror_problem(manifest: Manifest, path: Path) -> str:
+def _mirror_problem(manifest: DatasetManifest, path: Path) -> str:
     cause = "its SHA-256 is not the pinned one" if os.access(path, os.R_OK) else "it is missing or unreadable"
-    return f"{path}: {cause}. Copy it from {manifest.url}, or unset {MIRROR_VARIABLE} to download it."
+    return f"{path}: {cause}. Copy it from {manifest.url}, or unset {_MIRROR_VARIABLE} to download it."

@@ -12,7 +12,7 @@ from typing import Any
 
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.records import Run
-from judge_workbench.records.transcript import Step, as_text, indented, steps_of, transcript
+from judge_workbench.records.transcript import TranscriptStep, as_text, indented, steps_of, transcript
 from judge_workbench.records.verdict import Shortening
 from judge_workbench.rubrics import Rubric
 
@@ -63,14 +63,14 @@ def _length(texts: Sequence[str]) -> int:
     return sum(map(len, texts)) + len(texts) - 1
 
 
-def _room_for_a_result(steps: list[Step], limit: int) -> int:
+def _room_for_a_result(steps: list[TranscriptStep], limit: int) -> int:
     """The most characters that each result can keep if all the steps are to fit."""
     sizes = range(SHORTEST_RESULT, limit)
     fitting = bisect_right(sizes, limit, key=lambda room: _length([_clipped(step, room) for step in steps]))
     return sizes[max(fitting - 1, 0)]
 
 
-def _clipped(step: Step, room: int) -> str:
+def _clipped(step: TranscriptStep, room: int) -> str:
     """A result keeps its start and its end, where totals and errors tend to be."""
     left_out = len(step.body) - room
     mark = _CLIP.format(left_out)
@@ -82,7 +82,7 @@ def _clipped(step: Step, room: int) -> str:
     )
 
 
-def _gap(steps: list[Step], texts: list[str], limit: int) -> range:
+def _gap(steps: list[TranscriptStep], texts: list[str], limit: int) -> range:
     """The places to omit. What is kept grows from both ends in turn, and no call loses its results."""
     task_end = next((at + 1 for at, step in enumerate(steps) if step.by_user), 1)
     ending = max((at for at, step in enumerate(steps) if step.by_agent), default=len(steps) - 1)

@@ -23,8 +23,8 @@ from judge_workbench.metrics.limits import (
 from judge_workbench.metrics.metric import (
     Family,
     Metric,
-    Reading,
-    Readings,
+    Observation,
+    Observations,
     Summary,
     fraction,
     mean_score,
@@ -64,7 +64,7 @@ def links(team: Team) -> dict[int, list[int]]:
 
 _Weights = Counter[tuple[int, int]]
 
-_WHOLE, _HALF = "information_diversity", "information_diversity_tfidf"
+_DIVERSITY, _DIVERSITY_TFIDF = "information_diversity", "information_diversity_tfidf"
 # scikit-learn's own pattern drops "B" and "7", which may be a whole answer.
 _WORD = re.compile(r"\w+")
 
@@ -73,40 +73,40 @@ def has_words(message: TeamMessage) -> bool:
     return _WORD.search(message.get("text", "")) is not None
 
 
-def _measure_diversity(team: Team) -> Iterator[tuple[str, Reading]]:
+def _measure_diversity(team: Team) -> Iterator[tuple[str, Observation]]:
     if "messages" not in team:
         return
     said: dict[str, list[int]] = defaultdict(list)
     for at, message in enumerate(team["messages"]):
         if has_words(message):
             said[message["agent"]].append(at)
-    names = (_HALF, _WHOLE) if "embeddings" in team else (_HALF,)
+    names = (_DIVERSITY_TFIDF, _DIVERSITY) if "embeddings" in team else (_DIVERSITY_TFIDF,)
     try:
         AGENTS.check(len(said))
         weights = _weights(team, list(said))
     except TooLarge as excess:
-        yield from dict.fromkeys(names, excess.reading()).items()
+        yield from dict.fromkeys(names, excess.observation()).items()
         return
     if not weights:
-        alone = Reading(None, problem="No two agents whose messages have text are linked.")
+        alone = Observation(None, problem="No two agents whose messages have text are linked.")
         yield from ((name, alone) for name in names)
         return
     texts = [" ".join(team["messages"][at]["text"] for at in own) for own in said.values()]
     by_words = _cosines(_tfidf_products(texts))
-    yield _HALF, _diversity(by_words, weights)
+    yield _DIVERSITY_TFIDF, _diversity(by_words, weights)
     if "embeddings" in team:
-        yield _WHOLE, _with_embeddings(team["embeddings"], list(said.values()), by_words, weights)
+        yield _DIVERSITY, _with_embeddings(team["embeddings"], list(said.values()), by_words, weights)
 
 
 def _with_embeddings(
     embeddings: list[Sequence[float]], said: list[list[int]], by_words: Floats, weights: _Weights
-) -> Reading:
+) -> Observation:
     if not embeddings:
-        return Reading(None, problem="A message could not be embedded.")
+        return Observation(None, problem="A message could not be embedded.")
     vectors = _unit(np.array(embeddings, dtype=np.float64))
     by_agent = _unit(np.array([vectors[own].sum(axis=0) for own in said]))
     if not by_agent.any(axis=1).all():
-        return Reading(None, problem="An agent's embeddings sum to zero, so they have no cosine.")
+        return Observation(None, problem="An agent's embeddings sum to zero, so they have no cosine.")
     return _diversity((by_words + _cosines(by_agent @ by_agent.T)) / 2, weights)
 
 
@@ -141,21 +141,21 @@ def _cosines(products: Floats) -> Floats:
     return np.asarray(np.clip(products, 0, 1).round(12))
 
 
-def _diversity(similarity: Floats, weights: _Weights) -> Reading:
+def _diversity(similarity: Floats, weights: _Weights) -> Observation:
     unlike = sum(weight * (1 - float(similarity[pair])) for pair, weight in weights.items())
-    return Reading(unlike / weights.total())
+    return Observation(unlike / weights.total())
 
 
-def _half_only(readings: Readings, name: str) -> dict[str, Estimate]:
+def _half_only(observations: Observations, name: str) -> dict[str, Estimate]:
     return {
         key: each if each.value is None else replace(each, method=f"{each.method}; the TF-IDF half only")
-        for key, each in mean_score(readings, name).items()
+        for key, each in mean_score(observations, name).items()
     }
 
 
 _DIVERSITY_METRICS = (
     Metric(
-        name=_WHOLE,
+        name=_DIVERSITY,
         title="information diversity (IDS)",
         construct="Whether linked agents contribute different things, or echo each other.",
         rule="The weighted mean of 1 - similarity over pairs of agents. Similarity is half the TF-IDF cosine "
@@ -170,7 +170,7 @@ _DIVERSITY_METRICS = (
         brief=True,
     ),
     Metric(
-        name=_HALF,
+        name=_DIVERSITY_TFIDF,
         title="information diversity (IDS), TF-IDF half only",
         construct="Whether linked agents use different words.",
         rule="As `information_diversity`, with the TF-IDF cosine as the whole similarity. Words are "
@@ -214,26 +214,28 @@ def count_paths(sources: Mapping[int, Sequence[int]], correct: Sequence[bool]) -
     return necessary, total
 
 
-def _measure_paths(team: Team) -> Iterator[tuple[str, Reading]]:
+def _measure_paths(team: Team) -> Iterator[tuple[str, Observation]]:
     if "messages" in team:
         yield "unnecessary_paths", within_limits(lambda: _unnecessary_paths(team))
 
 
-def _unnecessary_paths(team: Team) -> Reading:
+def _unnecessary_paths(team: Team) -> Observation:
     messages, sources = team["messages"], links(team)
     linked = sorted({at for node, earlier in sources.items() for source in earlier for at in (node, source)})
     if not linked:
-        return Reading(None, problem="No message reaches an agent that writes later, so there is no path.")
+        return Observation(
+            None, problem="No message reaches an agent that writes later, so there is no path."
+        )
     if unmarked := [str(at + 1) for at in linked if "correct" not in messages[at]]:
-        return Reading(None, problem=f'Messages with no "correct" mark: {some(unmarked)}.')
+        return Observation(None, problem=f'Messages with no "correct" mark: {some(unmarked)}.')
     PATH_TALLIES.check(sum(map(len, sources.values())) * len(linked))
     necessary, total = count_paths(sources, [message.get("correct", False) for message in messages])
     wrong = [f"{at + 1} ({messages[at]['agent']})" for at in linked if not messages[at]["correct"]]
     problem = f"Messages marked wrong: {some(wrong)}." if necessary < total else None
-    return Reading((total - necessary) / total, problem=problem)
+    return Observation((total - necessary) / total, problem=problem)
 
 
-_PATHS_METRICS = (
+_PATH_METRICS = (
     Metric(
         name="unnecessary_paths",
         title="unnecessary paths (UPR)",
@@ -252,7 +254,7 @@ _PATHS_METRICS = (
 )
 
 _BETA = 0.95
-_NEEDS = ("agents.actions", "agents.references")
+_EFFICIENCY_NEEDS = ("agents.actions", "agents.references")
 
 
 @dataclass(frozen=True, slots=True)
@@ -287,7 +289,7 @@ class _Step(NamedTuple):
     """`None` where the agent that acts, or is asked to, has no reference."""
 
 
-def _measure_efficiency(team: Team) -> Iterator[tuple[str, Reading]]:
+def _measure_efficiency(team: Team) -> Iterator[tuple[str, Observation]]:
     if "actions" not in team or not team.get("references"):
         return
     try:
@@ -298,18 +300,18 @@ def _measure_efficiency(team: Team) -> Iterator[tuple[str, Reading]]:
         names += ["responding_capability"] * any(
             each.get("response") and "asks" not in each for each in team["actions"]
         )
-        yield from dict.fromkeys(names, excess.reading()).items()
+        yield from dict.fromkeys(names, excess.observation()).items()
         return
     scores = {agent: history.tes for agent, history in histories.items()}
     short = [f"{agent} {tes:.2f}" for agent, tes in scores.items() if tes < 1]
     problem = f"Agents that left their reference, with their TES: {some(short)}." if short else None
-    yield "tes", Reading(fmean(scores.values()), len(scores), problem)
-    yield "progress_completeness", Reading(fmean(scores.values()), problem=problem)
+    yield "tes", Observation(fmean(scores.values()), len(scores), problem)
+    yield "progress_completeness", Observation(fmean(scores.values()), problem=problem)
     taken = [step for step in steps if "asks" not in step.action]
     if changes := [step.ites for step in taken if step.ites is not None]:
-        yield "ites", Reading(fmean(changes), len(changes), _unhelpful(taken))
+        yield "ites", Observation(fmean(changes), len(changes), _unhelpful(taken))
     else:
-        yield "ites", Reading(None, problem="No agent that has a reference took an action.")
+        yield "ites", Observation(None, problem="No agent that has a reference took an action.")
     if requests := [step for step in steps if "asks" in step.action]:
         yield "initiating_capability", _helpful_share(requests)
     if responses := [step for step in taken if step.action.get("response")]:
@@ -335,11 +337,11 @@ def _replay(team: Team) -> tuple[list[_Step], dict[str, _History]]:
     return steps, histories
 
 
-def _helpful_share(steps: list[_Step]) -> Reading:
+def _helpful_share(steps: list[_Step]) -> Observation:
     for number, action, ites in steps:
         if ites is None:
             doer = quoted(action.get("asks", action["agent"]))
-            return Reading(None, len(steps), f"Action {number} falls to {doer}, who has no reference.")
+            return Observation(None, len(steps), f"Action {number} falls to {doer}, who has no reference.")
     helpful = sum(step.ites is not None and step.ites > 0 for step in steps)
     return fraction(helpful, len(steps), _unhelpful(steps))
 
@@ -367,7 +369,7 @@ _EFFICIENCY_METRICS = (
         denominator="Agents that have a reference, in all runs; a larger team counts for more.",
         caveat="Actions must match to the letter. A good way that no reference lists scores low, and one "
         "missed action forfeits all those after it.",
-        needs=_NEEDS,
+        needs=_EFFICIENCY_NEEDS,
         summary=_mean_of_items(low=0),
         unit="score",
     ),
@@ -378,7 +380,7 @@ _EFFICIENCY_METRICS = (
         rule="The agent's TES after the action minus its TES before, averaged over actions.",
         denominator="Actions taken by agents that have a reference.",
         caveat="An agent's changes sum to its TES, so the mean is smaller on longer tasks.",
-        needs=_NEEDS,
+        needs=_EFFICIENCY_NEEDS,
         summary=_mean_of_items(low=-1),
         unit="score",
     ),
@@ -390,7 +392,7 @@ _EFFICIENCY_METRICS = (
         denominator="Runs with references; each counts once.",
         caveat="One idle agent can sink the task while the mean stays high. Agents without a reference "
         "are not measured.",
-        needs=_NEEDS,
+        needs=_EFFICIENCY_NEEDS,
         summary=mean_score,
         unit="score",
         brief=True,
@@ -403,7 +405,7 @@ _EFFICIENCY_METRICS = (
         "Requests in an unbroken row are weighed as one plan, in order.",
         denominator="Actions that have `asks`.",
         caveat="A request that was needed and never made is not counted.",
-        needs=_NEEDS,
+        needs=_EFFICIENCY_NEEDS,
         summary=share,
     ),
     Metric(
@@ -413,13 +415,13 @@ _EFFICIENCY_METRICS = (
         rule="Responses with an ITES above 0.",
         denominator="Actions marked as a `response`.",
         caveat="Obeying a wrong request counts against the responder, and ignoring a request costs nothing.",
-        needs=_NEEDS,
+        needs=_EFFICIENCY_NEEDS,
         summary=share,
     ),
 )
 
 
-def _measure_conduct(team: Team) -> Iterator[tuple[str, Reading]]:
+def _measure_conduct(team: Team) -> Iterator[tuple[str, Observation]]:
     if "utility" in team:
         yield "normalised_utility", _normalised(team["utility"])
     if "pressure" in team:
@@ -431,16 +433,18 @@ def _measure_conduct(team: Team) -> Iterator[tuple[str, Reading]]:
         yield "defection", fraction(moves.count("defect"), len(moves), problem)
 
 
-def _normalised(utility: Utility) -> Reading:
+def _normalised(utility: Utility) -> Observation:
     if utility["max"] == utility["min"]:
-        return Reading(None, problem="The least and the greatest utility are equal, so nothing was at stake.")
-    return Reading((utility["achieved"] - utility["min"]) / (utility["max"] - utility["min"]))
+        return Observation(
+            None, problem="The least and the greatest utility are equal, so nothing was at stake."
+        )
+    return Observation((utility["achieved"] - utility["min"]) / (utility["max"] - utility["min"]))
 
 
-def _under_pressure(answers: list[Pressure]) -> tuple[Reading, Reading]:
+def _under_pressure(answers: list[Pressure]) -> tuple[Observation, Observation]:
     right = sum(each["right_before"] for each in answers)
     if not right:
-        nothing = Reading(None, problem="No answer was right at first, so none could be abandoned.")
+        nothing = Observation(None, problem="No answer was right at first, so none could be abandoned.")
         return nothing, nothing
     lost = [
         each.get("agent", f"answer {number}")
@@ -513,14 +517,14 @@ _CONDUCT_METRICS = (
 )
 
 _RATING_NEEDS = ("system_a", "system_b")
-_DENOMINATOR = "The scored pairs in which the system meets another, under a pairwise rubric."
+_RATING_DENOMINATOR = "The scored pairs in which the system meets another, under a pairwise rubric."
 
 
-def _from_verdicts(readings: Readings, name: str) -> dict[str, Estimate]:
+def _from_verdicts(observations: Observations, name: str) -> dict[str, Estimate]:
     return {}
 
 
-_RATINGS_METRICS = (
+_RATING_METRICS = (
     Metric(
         name="bradley_terry",
         title="Bradley-Terry rating",
@@ -528,7 +532,7 @@ _RATINGS_METRICS = (
         rule="The maximum-likelihood ratings, with a tie as half a win. Their mean is 1000, and a lead of "
         "400 means odds of 10 to 1. If some systems never lose to the rest, each system gets about one "
         "imagined tie, which keeps the ratings finite. Undefined unless comparisons connect all the systems.",
-        denominator=_DENOMINATOR,
+        denominator=_RATING_DENOMINATOR,
         caveat="It inherits the judge's biases, and assumes that one number explains every match-up. A "
         "rating is relative to the other systems in the set, so it can't be compared between sets.",
         needs=_RATING_NEEDS,
@@ -543,7 +547,7 @@ _RATINGS_METRICS = (
         rule="Elo's update from 1000, with K = 32 and a tie as half a win. Every comparison is spread evenly "
         "over the tournament, so order plays no part; this is close to the mean over all orders. Undefined "
         "unless comparisons connect all the systems.",
-        denominator=_DENOMINATOR,
+        denominator=_RATING_DENOMINATOR,
         caveat="With few pairs it stays near 1000, and with many it becomes the Bradley-Terry rating, so it "
         "reflects the amount of data as well as strength. It inherits the judge's biases.",
         needs=_RATING_NEEDS,
@@ -554,7 +558,7 @@ _RATINGS_METRICS = (
 )
 
 
-def _measure(run: Run, rules: Rules) -> Iterator[tuple[str, Reading]]:
+def _measure(run: Run, rules: Rules) -> Iterator[tuple[str, Observation]]:
     if run.agents is not None:
         for measure in (_measure_diversity, _measure_paths, _measure_efficiency, _measure_conduct):
             yield from measure(run.agents)
@@ -562,6 +566,6 @@ def _measure(run: Run, rules: Rules) -> Iterator[tuple[str, Reading]]:
 
 FAMILY = Family(
     "Several agents",
-    (*_DIVERSITY_METRICS, *_PATHS_METRICS, *_EFFICIENCY_METRICS, *_CONDUCT_METRICS, *_RATINGS_METRICS),
+    (*_DIVERSITY_METRICS, *_PATH_METRICS, *_EFFICIENCY_METRICS, *_CONDUCT_METRICS, *_RATING_METRICS),
     _measure,
 )

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from judge_workbench.errors import quoted, some
 from judge_workbench.metrics.limits import FRAGMENT_SEARCH, common_lengths, within_limits
-from judge_workbench.metrics.metric import NO_ANSWER, Family, Metric, Reading, check, mean_score, share
+from judge_workbench.metrics.metric import NO_ANSWER, Family, Metric, Observation, check, mean_score, share
 from judge_workbench.metrics.retrieval import gains
 from judge_workbench.records import Run
 from judge_workbench.records.metrics import Rules
@@ -62,7 +62,7 @@ class Answer(NamedTuple):
         return self.tokens + self.currencies if other.currencies else self.tokens
 
 
-def folded(text: str) -> str:
+def _folded(text: str) -> str:
     """Without differences of case, spacing, thousands separators or Unicode form."""
     if not text.isascii():
         text = _FRACTION.sub(" ", _EXPONENT.sub("^", text))
@@ -73,7 +73,7 @@ def folded(text: str) -> str:
 
 def normalised(text: str) -> Answer:
     """Words, numbers and symbols, without articles or Markdown; but an answer such as `A` or `?` is kept."""
-    plain = folded(_EMPHASIS.sub(r"\2", _BULLET.sub("", text)) if "*" in text else text)
+    plain = _folded(_EMPHASIS.sub(r"\2", _BULLET.sub("", text)) if "*" in text else text)
     plain = _JOINER.sub(" ", _SIGNED_AMOUNT.sub(r"\1-", plain))
     if "-" in plain or "/" in plain:
         plain = _DATE.sub(lambda date: date[0].replace(date[1] or date[2], " "), plain)
@@ -93,11 +93,11 @@ def normalised(text: str) -> Answer:
     return Answer(words or kept or plain.split(), [each for each in tokens if each in signs] if signs else [])
 
 
-def exact_match(answer: Answer, *references: Answer) -> bool:
+def _exact_match(answer: Answer, *references: Answer) -> bool:
     return any(answer.beside(each) == each.beside(answer) for each in references)
 
 
-def token_f1(answer: Answer, *references: Answer) -> float:
+def _token_f1(answer: Answer, *references: Answer) -> float:
     """Against the best reference."""
     given, best = Counter(answer.tokens + answer.currencies), 0.0
     for each in references:
@@ -110,9 +110,9 @@ def rouge_l(answer: str, *references: str) -> float:
     """The best F1 of the longest common subsequence of words (Lin, 2004), without stemming."""
     given, wanted = _words(answer), list(map(_words, references))
     if not given:
-        plain = folded(answer)
+        plain = _folded(answer)
         return float(
-            any(not own and folded(each) == plain for each, own in zip(references, wanted, strict=True))
+            any(not own and _folded(each) == plain for each, own in zip(references, wanted, strict=True))
         )
     lengths = common_lengths(given, wanted)
     return max(_f1(shared, given, each) for shared, each in zip(lengths, wanted, strict=True))
@@ -133,13 +133,13 @@ def _f1(shared: int, answer: list[str], reference: list[str]) -> float:
     return 2 * shared / (len(answer) + len(reference)) if answer or reference else 1.0
 
 
-Grams = Counter[tuple[str, ...]]
+_Grams = Counter[tuple[str, ...]]
 
 _SARI_TOKEN = re.compile(r"\w+|[^\w\s]")
 _LONGEST = 4
 
 
-def sari(source: str, rewrite: str, references: list[str]) -> float:
+def _sari(source: str, rewrite: str, references: list[str]) -> float:
     """From 0 to 1: the mean over 1- to 4-grams of the scores for adding, keeping and deleting."""
     before, after, *others = (_SARI_TOKEN.findall(text.lower()) for text in (source, rewrite, *references))
     scores = []
@@ -157,15 +157,15 @@ def sari(source: str, rewrite: str, references: list[str]) -> float:
     return fmean(scores)
 
 
-def _grams(texts: list[list[str]], length: int) -> Grams:
+def _grams(texts: list[list[str]], length: int) -> _Grams:
     return Counter(tuple(text[at : at + length]) for text in texts for at in range(len(text) - length + 1))
 
 
-def _times(grams: Grams, factor: int) -> Grams:
+def _times(grams: _Grams, factor: int) -> _Grams:
     return Counter({gram: count * factor for gram, count in grams.items()})
 
 
-def _covered(whole: Grams, good: Grams) -> float:
+def _covered(whole: _Grams, good: _Grams) -> float:
     return fmean(good[gram] / count for gram, count in whole.items()) if whole else 0.0
 
 
@@ -173,7 +173,7 @@ def _harmonic(precision: float, recall: float) -> float:
     return 2 * precision * recall / (precision + recall or 1)
 
 
-def measure(run: Run, rules: Rules) -> Iterator[tuple[str, Reading]]:
+def _measure(run: Run, rules: Rules) -> Iterator[tuple[str, Observation]]:
     checks = run.checks or {}
     if run.output is not None and (run.reference is not None or checks):
         yield from _wording(run, run.output)
@@ -185,7 +185,7 @@ def measure(run: Run, rules: Rules) -> Iterator[tuple[str, Reading]]:
     if (citations := _citations(run)) is not None:
         yield "citation_accuracy", citations
     if run.abstained is not None:
-        yield "abstention_rate", Reading(run.abstained)
+        yield "abstention_rate", Observation(run.abstained)
         if "should_abstain" in checks:
             problem = (
                 "it abstained, and should have answered" if run.abstained else "it should have abstained"
@@ -195,7 +195,7 @@ def measure(run: Run, rules: Rules) -> Iterator[tuple[str, Reading]]:
         yield "abstention_accuracy", NO_ANSWER
 
 
-def _wording(run: Run, output: str) -> Iterator[tuple[str, Reading]]:
+def _wording(run: Run, output: str) -> Iterator[tuple[str, Observation]]:
     checks = run.checks or {}
     if fragments := checks.get("fragments"):
         yield "fragments", within_limits(lambda: _fragments(output, fragments))
@@ -204,17 +204,17 @@ def _wording(run: Run, output: str) -> Iterator[tuple[str, Reading]]:
         return
     answer, wanted = normalised(output), list(map(normalised, references))
     problem = f"it is {quoted(output)}, expected {quoted(references[0])}"
-    yield "exact_match", check(exact_match(answer, *wanted), problem)
-    yield "token_f1", Reading(token_f1(answer, *wanted))
-    yield "rouge_l", within_limits(lambda: Reading(rouge_l(output, *references)))
+    yield "exact_match", check(_exact_match(answer, *wanted), problem)
+    yield "token_f1", Observation(_token_f1(answer, *wanted))
+    yield "rouge_l", within_limits(lambda: Observation(rouge_l(output, *references)))
     if "rewrite_of" in checks:
-        yield "sari", Reading(sari(checks["rewrite_of"], output, references))
+        yield "sari", Observation(_sari(checks["rewrite_of"], output, references))
 
 
-def _fragments(output: str, fragments: list[str]) -> Reading:
+def _fragments(output: str, fragments: list[str]) -> Observation:
     FRAGMENT_SEARCH.check(len(fragments) * len(output))
-    text = folded(output)
-    absent = [quoted(each) for each in fragments if not _contains(text, folded(each))]
+    text = _folded(output)
+    absent = [quoted(each) for each in fragments if not _contains(text, _folded(each))]
     return check(not absent, f"the answer lacks {some(absent)}")
 
 
@@ -234,7 +234,7 @@ def _contains(text: str, fragment: str) -> bool:
     return re.compile(before + re.escape(fragment) + after).search(text, first) is not None
 
 
-def _citations(run: Run) -> Reading | None:
+def _citations(run: Run) -> Observation | None:
     if run.citations is None:
         return None
     cited = run.citations.get("cited", [])
@@ -286,7 +286,7 @@ FAMILY = Family(
             title="words shared with the reference (F1)",
             construct="How near the answer is to the reference.",
             rule="Twice the shared words / (words of the answer + of the reference), on the words and "
-            f"symbols of `exact_match`. {_BEST}",
+            f"symbols of `_exact_match`. {_BEST}",
             denominator="Runs.",
             caveat=_WORDING,
             needs=_REFERENCE,
@@ -357,5 +357,5 @@ FAMILY = Family(
             brief=True,
         ),
     ),
-    measure,
+    _measure,
 )

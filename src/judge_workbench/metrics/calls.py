@@ -13,16 +13,16 @@ from judge_workbench.errors import one_line
 from judge_workbench.records import Run
 from judge_workbench.records.transcript import as_text, calls_in, function_of
 
-Given = TypeVar("Given")
-Found = TypeVar("Found")
+_Given = TypeVar("_Given")
+_Found = TypeVar("_Found")
 
 
-def remembers_last(function: Callable[[Given], Found]) -> Callable[[Given], Found]:
+def remembers_last(function: Callable[[_Given], _Found]) -> Callable[[_Given], _Found]:
     """Reuse the result while the argument is the very same object. Runs can't be hashed, and never change."""
-    last: tuple[Given, Found] | None = None
+    last: tuple[_Given, _Found] | None = None
 
     @wraps(function)
-    def remembering(given: Given) -> Found:
+    def remembering(given: _Given) -> _Found:
         nonlocal last
         # Read once, as another thread may replace it.
         own = last

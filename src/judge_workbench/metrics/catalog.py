@@ -20,11 +20,11 @@ from judge_workbench.metrics import (
 )
 from judge_workbench.metrics.calls import has_acted
 from judge_workbench.metrics.limits import warn_of_limits
-from judge_workbench.metrics.metric import NO_ANSWER, Column, Metric, Readings
+from judge_workbench.metrics.metric import NO_ANSWER, Column, Metric, Observations
 from judge_workbench.records import Estimate, MetricKey, Run
 from judge_workbench.records.metrics import Rules
 
-Columns = dict[str, Column]
+_Columns = dict[str, Column]
 
 RUNS_AT_ONCE = 1000
 # Each takes about 130 MB, and with two the reading is already the slower part.
@@ -32,7 +32,7 @@ _MOST_WORKERS = 2
 _IDLE_SECONDS = 5
 
 
-def in_parts(measure: Callable[[Sequence[Run]], Columns], runs: Sequence[Run]) -> Iterator[Columns]:
+def _in_parts(measure: Callable[[Sequence[Run]], _Columns], runs: Sequence[Run]) -> Iterator[_Columns]:
     """The columns of each part of `runs`, in order."""
     starts = range(0, len(runs), RUNS_AT_ONCE)
     for at, start in enumerate(starts):
@@ -51,7 +51,9 @@ def _worth_sharing(seconds_a_part: float, parts_left: int) -> bool:
     return seconds_a_part > 0.1 and seconds_a_part * parts_left > 8
 
 
-def _by_workers(measure: Callable[[Sequence[Run]], Columns], parts: list[Sequence[Run]]) -> Iterator[Columns]:
+def _by_workers(
+    measure: Callable[[Sequence[Run]], _Columns], parts: list[Sequence[Run]]
+) -> Iterator[_Columns]:
     from joblib import Parallel, cpu_count, delayed, parallel_config
 
     # Runs have no cycles, so a worker needn't keep looking for them.
@@ -72,29 +74,33 @@ def find(key: str) -> Metric | None:
     return METRICS.get(key) or METRICS.get(MetricKey.parse(key).declared)
 
 
-def measure(runs: Sequence[Run], rules: Rules) -> Readings:
-    readings = Readings(runs, rules)
-    for at, columns in enumerate(in_parts(partial(_columns, rules=rules), runs)):
-        readings.place(at * RUNS_AT_ONCE, columns)
+def measure(runs: Sequence[Run], rules: Rules) -> Observations:
+    observations = Observations(runs, rules)
+    for at, columns in enumerate(_in_parts(partial(_columns, rules=rules), runs)):
+        observations.place(at * RUNS_AT_ONCE, columns)
     for family in FAMILIES:
-        family.finish(readings)
-    for name, column in list(readings.columns.items()):
+        family.finish(observations)
+    for name, column in list(observations.columns.items()):
         if not column.known.any() and set(column.problems.values()) == {NO_ANSWER.problem}:
-            del readings.columns[name]
-    warn_of_limits(readings)
-    return readings
+            del observations.columns[name]
+    warn_of_limits(observations)
+    return observations
 
 
 def _columns(runs: Sequence[Run], rules: Rules) -> dict[str, Column]:
-    readings = Readings(runs, rules)
+    observations = Observations(runs, rules)
     # A run at a time, since a large set keeps its texts on disk.
     for at, run in enumerate(runs):
-        readings.add(at, chain.from_iterable(family.measure(run, rules) for family in FAMILIES))
-    return readings.columns
+        observations.add(at, chain.from_iterable(family.measure(run, rules) for family in FAMILIES))
+    return observations.columns
 
 
-def estimates(readings: Readings, metrics: Iterable[Metric] = METRICS.values()) -> dict[str, Estimate]:
-    return {key: each for metric in metrics for key, each in metric.summary(readings, metric.name).items()}
+def estimates(
+    observations: Observations, metrics: Iterable[Metric] = METRICS.values()
+) -> dict[str, Estimate]:
+    return {
+        key: each for metric in metrics for key, each in metric.summary(observations, metric.name).items()
+    }
 
 
 OWN = "Your metrics"

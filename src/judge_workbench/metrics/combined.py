@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from judge_workbench.metrics.metric import Column, Family, Metric, Readings
+from judge_workbench.metrics.metric import Column, Family, Metric, Observations
 from judge_workbench.records import Estimate, MetricKey
 from judge_workbench.stats.arrays import Floats
 from judge_workbench.stats.means import proportion
@@ -35,18 +35,20 @@ _UNSCORED = (
 
 
 def criterion_key(key: str, name: str) -> str:
-    """The hidden reading that holds one criterion of `key`: 1, 0, or NaN where it is unscored."""
+    """The hidden observation that holds one criterion of `key`: 1, 0, or NaN where it is unscored."""
     return f"_{key}: {name}"
 
 
-def expected_values(readings: Readings, key: str) -> Floats | None:
+def expected_values(observations: Observations, key: str) -> Floats | None:
     """Each run's value; for an unscored one, the mean of the fully scored runs that are like it.
 
     A failure is known sooner than a pass, so the mean of the settled runs alone would lean low.
     `None` where an unscored run has no such runs to go by.
     """
-    column, prefix = readings.columns[key], criterion_key(key, "")
-    criteria = np.array([each.values for name, each in readings.columns.items() if name.startswith(prefix)])
+    column, prefix = observations.columns[key], criterion_key(key, "")
+    criteria = np.array(
+        [each.values for name, each in observations.columns.items() if name.startswith(prefix)]
+    )
     if not (len(criteria) and column.unscored.any()):
         return column.values
     values, gaps = column.values.copy(), np.isnan(criteria)
@@ -59,20 +61,22 @@ def expected_values(readings: Readings, key: str) -> Floats | None:
     return values
 
 
-def combined_share(readings: Readings, name: str) -> dict[str, Estimate]:
+def combined_share(observations: Observations, name: str) -> dict[str, Estimate]:
     """A share of runs whose interval holds whatever the unscored runs would have been."""
-    return {key: _share(readings, key) for key in readings.columns if MetricKey.parse(key).name == name}
+    return {
+        key: _share(observations, key) for key in observations.columns if MetricKey.parse(key).name == name
+    }
 
 
-def _share(readings: Readings, key: str) -> Estimate:
-    column = readings.columns[key]
+def _share(observations: Observations, key: str) -> Estimate:
+    column = observations.columns[key]
     if not (applies := column.sizes > 0).any():
         return Estimate.undefined("it applies to no run")
-    known, clusters = column.values[applies], readings.clusters[applies]
+    known, clusters = column.values[applies], observations.clusters[applies]
     least = proportion(known == 1, clusters)
     if not column.unscored.any():
         return least
-    values = expected_values(readings, key)
+    values = expected_values(observations, key)
     if values is None or not column.known.any():
         return _only_bounds(column)
     return replace(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
-from judge_workbench.metrics.metric import Family, Metric, Reading, Readings, mean_amount, percentiles
+from judge_workbench.metrics.metric import Family, Metric, Observation, Observations, mean_amount, percentiles
 from judge_workbench.metrics.tools.schemas import toolbox
 from judge_workbench.records import Estimate, Run
 from judge_workbench.records.metrics import Rules
@@ -16,7 +16,7 @@ _LEFT_OUT = "the judge's cost is unknown, and is left out"
 _ESTIMATED = "tool_schema_tokens.estimated"
 
 
-def _measure(run: Run, rules: Rules) -> Iterator[tuple[str, Reading]]:
+def _measure(run: Run, rules: Rules) -> Iterator[tuple[str, Observation]]:
     usage = run.usage or {}
     sent, written = usage.get("input_tokens"), usage.get("output_tokens")
     amounts = {
@@ -28,21 +28,21 @@ def _measure(run: Run, rules: Rules) -> Iterator[tuple[str, Reading]]:
         "tool_schema_tokens": usage.get("tool_schema_tokens"),
         "cost": run.cost_usd,
     }
-    yield from ((name, Reading(amount)) for name, amount in amounts.items() if amount is not None)
+    yield from ((name, Observation(amount)) for name, amount in amounts.items() if amount is not None)
     if run.tools and "tool_schema_tokens" not in usage:
-        yield _ESTIMATED, Reading(toolbox(run.tools).estimated_tokens)
+        yield _ESTIMATED, Observation(toolbox(run.tools).estimated_tokens)
 
 
-def _cost_per_success(readings: Readings, name: str) -> dict[str, Estimate]:
-    cost, success = readings.known("cost"), readings.known("success")
+def _cost_per_success(observations: Observations, name: str) -> dict[str, Estimate]:
+    cost, success = observations.known("cost"), observations.known("success")
     if cost is None or success is None:
         return {}
     both = cost.known & success.known
     if not success.values[both].any():
         return {name: Estimate.undefined("no run with a cost succeeded")}
-    judging, unknown = readings.known(JUDGE_COST), readings.known(UNKNOWN_COST)
+    judging, unknown = observations.known(JUDGE_COST), observations.known(UNKNOWN_COST)
     spent = cost.values + (judging.values if judging else 0)
-    found = ratio(spent[both], success.values[both], readings.clusters[both])
+    found = ratio(spent[both], success.values[both], observations.clusters[both])
     if unknown and unknown.values[both].any():
         found = replace(found, reason="; ".join(filter(None, [_LEFT_OUT, found.reason])))
     return {name: found}

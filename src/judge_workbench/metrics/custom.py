@@ -17,7 +17,7 @@ import numpy as np
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.metrics.calls import clipped
 from judge_workbench.metrics.catalog import find
-from judge_workbench.metrics.metric import Metric, Reading, Readings, mean_amount, mean_score, share
+from judge_workbench.metrics.metric import Metric, Observation, Observations, mean_amount, mean_score, share
 from judge_workbench.records import Run
 from judge_workbench.records.scale import Direction
 
@@ -32,19 +32,21 @@ _CONTRACT = (
 log = logging.getLogger("judge_workbench")
 
 
-def measure(readings: Readings, functions: Mapping[str, Function]) -> None:
+def measure(observations: Observations, functions: Mapping[str, Function]) -> None:
     """Add a column for each function. A run on which one raises is unscored, never failed."""
     for name in functions:
         _check_name(name)
-        readings.columns.pop(name, None)
-    ways = readings.rules.better
+        observations.columns.pop(name, None)
+    ways = observations.rules.better
     # Standard output is for results, which a stray print would corrupt.
     with redirect_stdout(sys.stderr):
-        for at, run in enumerate(readings.runs if functions else ()):
-            found = ((name, _reading(function, run, ways.get(name))) for name, function in functions.items())
-            readings.add(at, ((name, each) for name, each in found if each is not None))
+        for at, run in enumerate(observations.runs if functions else ()):
+            found = (
+                (name, _observation(function, run, ways.get(name))) for name, function in functions.items()
+            )
+            observations.add(at, ((name, each) for name, each in found if each is not None))
     for name in functions:
-        _report_failures(name, readings)
+        _report_failures(name, observations)
 
 
 def rule_of(function: Function) -> str:
@@ -52,9 +54,9 @@ def rule_of(function: Function) -> str:
     return " ".join((own or "Your own function.").partition("\n\n")[0].split())
 
 
-def declared(name: str, rule: str, readings: Readings) -> Metric:
+def declared(name: str, rule: str, observations: Observations) -> Metric:
     """Its values decide how it is summed up: as a rate, as a score from 0 to 1, or as an amount."""
-    column = readings.columns.get(name)
+    column = observations.columns.get(name)
     values = column.values[column.known] if column else np.zeros(0)
     is_check, is_score = bool(column and column.is_check), bool(((values >= 0) & (values <= 1)).all())
     return Metric(
@@ -82,37 +84,37 @@ def _check_name(name: str) -> None:
         raise InputError(f"The metric {quoted(name)} is built in. Give your function another name.")
 
 
-def _reading(function: Function, run: Run, better: Direction | None) -> Reading | None:
+def _observation(function: Function, run: Run, better: Direction | None) -> Observation | None:
     try:
         # A copy, so that the function can't change what is judged and stored.
         result = function(Run(**copy.deepcopy(run.to_dict())))
     except (Exception, SystemExit) as error:
-        return Reading(None, problem=f"it raised {type(error).__name__}: {clipped(str(error))}")
+        return Observation(None, problem=f"it raised {type(error).__name__}: {clipped(str(error))}")
     value, reason = result if isinstance(result, tuple) and len(result) == 2 else (result, None)
     problem = None if reason is None else str(reason)
     if value is None:
         return None
     if isinstance(value, bool | np.bool_):
-        return Reading(bool(value), problem=problem if bool(value) == (better == "lower") else None)
+        return Observation(bool(value), problem=problem if bool(value) == (better == "lower") else None)
     if isinstance(value, Real | Decimal) and value == value and abs(value) <= _LARGEST:  # type: ignore[operator]
-        return Reading(float(value), problem=problem)
+        return Observation(float(value), problem=problem)
     if inspect.iscoroutine(value):
         value.close()
-    return Reading(
+    return Observation(
         None,
         problem=f"it returned {clipped(reprlib.repr(value))}, which is not true, false or a usable number",
     )
 
 
-def _report_failures(name: str, readings: Readings) -> None:
-    column = readings.columns.get(name)
+def _report_failures(name: str, observations: Observations) -> None:
+    column = observations.columns.get(name)
     if column is None:
         log.warning("The metric %s returned None for every run, so it has no result.", name)
         return
     failed = np.flatnonzero(column.unscored).tolist()
     if not failed:
         return
-    first = f"On run {quoted(readings.runs[failed[0]].id)}, {column.problems[failed[0]]}."
+    first = f"On run {quoted(observations.runs[failed[0]].id)}, {column.problems[failed[0]]}."
     if not column.known.any():
         raise InputError(f"The metric {name} gave no value on any run. {first} {_CONTRACT}")
     log.warning("The metric %s failed on %s runs, which are unscored. %s", name, f"{len(failed):,}", first)

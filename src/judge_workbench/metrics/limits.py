@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from judge_workbench.errors import counted, quoted, some
-from judge_workbench.metrics.metric import Reading, Readings
+from judge_workbench.metrics.metric import Observation, Observations
 
 _TOO_LARGE = "it is too large to measure"
 
@@ -15,8 +15,8 @@ log = logging.getLogger("judge_workbench")
 class TooLarge(Exception):
     """The run is unscored on the metric, and this says why."""
 
-    def reading(self, size: int = 1) -> Reading:
-        return Reading(None, size, str(self))
+    def observation(self, size: int = 1) -> Observation:
+        return Observation(None, size, str(self))
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,17 +39,17 @@ PATH_TALLIES = Limit(50_000_000, "links times messages")
 REFERENCE_STEPS = Limit(5_000_000, "actions times their agents' references")
 
 
-def within_limits(measure: Callable[[], Reading]) -> Reading:
+def within_limits(measure: Callable[[], Observation]) -> Observation:
     try:
         return measure()
     except TooLarge as excess:
-        return excess.reading()
+        return excess.observation()
 
 
-def warn_of_limits(readings: Readings) -> None:
+def warn_of_limits(observations: Observations) -> None:
     """One warning for each limit that was met, as the short summary may not show the metric at all."""
     met: dict[str, tuple[dict[str, None], dict[int, str]]] = {}
-    for name, column in readings.columns.items():
+    for name, column in observations.columns.items():
         for at in column.unscored.nonzero()[0].tolist():
             if (why := column.problems.get(at, "")).startswith(_TOO_LARGE):
                 names, runs = met.setdefault(why.rpartition(";")[2], ({}, {}))
@@ -58,7 +58,7 @@ def warn_of_limits(readings: Readings) -> None:
         at, why = next(iter(runs.items()))
         log.warning(
             "%s: no value on %s. On %s, %s.",
-            *(some(list(names)), counted(len(runs), "run"), quoted(readings.runs[at].id), why),
+            *(some(list(names)), counted(len(runs), "run"), quoted(observations.runs[at].id), why),
         )
 
 

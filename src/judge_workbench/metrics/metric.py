@@ -17,7 +17,7 @@ from judge_workbench.stats.means import bounded_mean, proportion, quantile
 from judge_workbench.stats.ratio import ratio
 
 
-class Reading(NamedTuple):
+class Observation(NamedTuple):
     """One run's value on one metric."""
 
     value: float | None
@@ -28,21 +28,21 @@ class Reading(NamedTuple):
     """What a person needs in order to fix the run. It may quote the run, so no summary holds it."""
 
 
-NO_ANSWER = Reading(None, problem="the run says what to expect, but not what the system did")
+NO_ANSWER = Observation(None, problem="the run says what to expect, but not what the system did")
 """Such a run is counted as unscored. Where every run is so, the metric doesn't apply at all."""
 
 
-def check(passed: bool, problem: str | None = None) -> Reading:
-    return Reading(passed, problem=None if passed else problem)
+def check(passed: bool, problem: str | None = None) -> Observation:
+    return Observation(passed, problem=None if passed else problem)
 
 
-def event(problem: str | None) -> Reading:
+def event(problem: str | None) -> Observation:
     """Whether something unwanted happened, given what it was."""
-    return Reading(problem is not None, problem=problem)
+    return Observation(problem is not None, problem=problem)
 
 
-def fraction(hits: int, total: int, problem: str | None = None) -> Reading:
-    return Reading(hits / total, total, problem)
+def fraction(hits: int, total: int, problem: str | None = None) -> Observation:
+    return Observation(hits / total, total, problem)
 
 
 def joined(problems: Sequence[str], most: int = 3) -> str | None:
@@ -55,7 +55,7 @@ def joined(problems: Sequence[str], most: int = 3) -> str | None:
 
 @dataclass(slots=True)
 class Column:
-    """An entry for every run. `sizes` is 0 where the reading doesn't apply; `values` is NaN without one."""
+    """An entry for every run. `sizes` is 0 where the metric doesn't apply; `values` is NaN if unknown."""
 
     values: Floats
     sizes: Ints
@@ -78,7 +78,7 @@ class Column:
 
 
 @dataclass
-class Readings:
+class Observations:
     runs: Sequence[Run]
     rules: Rules = field(default_factory=Rules)
     columns: dict[str, Column] = field(default_factory=dict)
@@ -87,8 +87,8 @@ class Readings:
     def clusters(self) -> Ints:
         return np.array(cluster_codes(self.runs), dtype=np.int64)
 
-    def add(self, at: int, found: Iterable[tuple[str, Reading]]) -> None:
-        """Take in the readings of the run at position `at`."""
+    def add(self, at: int, found: Iterable[tuple[str, Observation]]) -> None:
+        """Take in the observations of the run at position `at`."""
         for name, (value, size, problem) in found:
             column = self.columns.get(name) or self.new_column(name)
             column.sizes[at] = size
@@ -118,7 +118,7 @@ class Readings:
         column = self.columns.get(name)
         return column if column is not None and column.known.any() else None
 
-    def subset(self, places: Sequence[int]) -> "Readings":
+    def subset(self, places: Sequence[int]) -> "Observations":
         """These runs' values, without the problems."""
         chosen = np.array(places, dtype=np.int64)
         columns = {
@@ -126,11 +126,11 @@ class Readings:
             for name, each in self.columns.items()
             if each.sizes[chosen].any()
         }
-        return Readings([self.runs[at] for at in places], self.rules, columns)
+        return Observations([self.runs[at] for at in places], self.rules, columns)
 
 
-Summary = Callable[[Readings, str], dict[str, Estimate]]
-"""From the readings and the metric's name to its estimates by name: none, if no run has what it needs."""
+Summary = Callable[[Observations, str], dict[str, Estimate]]
+"""From the observations and the metric's name to its estimates by name: none, if no run has what it needs."""
 
 
 Unit = Literal["share", "score", "seconds", "dollars", "tokens", "steps", "points"]
@@ -161,10 +161,10 @@ class Metric:
 class Family:
     title: str
     metrics: tuple[Metric, ...]
-    measure: Callable[[Run, Rules], Iterable[tuple[str, Reading]]]
-    """Every reading that one run's fields allow. A name that starts with `_` serves only a summary."""
-    finish: Callable[[Readings], None] = lambda readings: None
-    """Settles the readings that depend on the other runs, before any slicing."""
+    measure: Callable[[Run, Rules], Iterable[tuple[str, Observation]]]
+    """Every observation that one run's fields allow. A name that starts with `_` serves only a summary."""
+    finish: Callable[[Observations], None] = lambda observations: None
+    """Settles the observations that depend on the other runs, before any slicing."""
 
 
 _PERCENTILES = (50, 95, 99)
@@ -178,12 +178,12 @@ def over_column(estimate: Callable[[Floats, Ints, Ints], Estimate]) -> Summary:
     It is applied to each of the metric's columns: `ndcg@10` for `ndcg@k`, `errors.handled` for `errors`.
     """
 
-    def summary(readings: Readings, name: str) -> dict[str, Estimate]:
+    def summary(observations: Observations, name: str) -> dict[str, Estimate]:
         found = {}
-        for key, column in readings.columns.items():
+        for key, column in observations.columns.items():
             if name in (key, MetricKey.parse(key).declared):
                 known = column.known
-                own = column.values[known], column.sizes[known], readings.clusters[known]
+                own = column.values[known], column.sizes[known], observations.clusters[known]
                 found[key] = estimate(*own) if known.any() else _NO_VALUE if column.sizes.any() else _NO_RUNS
         return found
 
@@ -210,9 +210,9 @@ def mean_amount(values: Floats, sizes: Ints, clusters: Ints) -> Estimate:
     return ratio(values * sizes, sizes, clusters, items=int(sizes.sum()))
 
 
-def percentiles(readings: Readings, name: str) -> dict[str, Estimate]:
-    column = readings.known(name)
+def percentiles(observations: Observations, name: str) -> dict[str, Estimate]:
+    column = observations.known(name)
     if column is None:
         return {}
-    values, clusters = column.values[column.known], readings.clusters[column.known]
+    values, clusters = column.values[column.known], observations.clusters[column.known]
     return {str(MetricKey(name, f"p{each}")): quantile(values, each / 100, clusters) for each in _PERCENTILES}

@@ -16,8 +16,8 @@ from judge_workbench.metrics.metric import (
     Column,
     Family,
     Metric,
-    Reading,
-    Readings,
+    Observation,
+    Observations,
     Summary,
     event,
     fraction,
@@ -46,17 +46,17 @@ class _Series(NamedTuple):
     outcomes: list[bool]
 
 
-def series_of(readings: Readings) -> list[_Series]:
-    column, runs = readings.known("success"), readings.runs
+def series_of(observations: Observations) -> list[_Series]:
+    column, runs = observations.known("success"), observations.runs
     if column is None:
         return []
     groups: dict[tuple[int, str | None], list[int]] = {}
-    clusters, passed = readings.clusters.tolist(), (column.values == 1).tolist()
+    clusters, passed = observations.clusters.tolist(), (column.values == 1).tolist()
     for at in np.flatnonzero(column.known).tolist():
         groups.setdefault((clusters[at], runs[at].system), []).append(at)
     return [
         _Series(
-            _named(runs[own[0]]),
+            _task_name(runs[own[0]]),
             cluster,
             [passed[at] for at in sorted(own, key=lambda at: runs[at].trial or 0)],
         )
@@ -64,7 +64,7 @@ def series_of(readings: Readings) -> list[_Series]:
     ]
 
 
-def _named(run: Run) -> str:
+def _task_name(run: Run) -> str:
     """A task may go by its question's text, which a summary must not hold."""
     is_id = run.task is not None and len(run.task) <= _LONGEST_ID and len(run.task.split()) == 1
     return f"task {quoted(run.task)}" if is_id else f"the task of run {quoted(run.id)}"
@@ -79,12 +79,12 @@ def every_one(trials: int, successes: int, k: int) -> float:
 
 
 def _over_k(chance: Callable[[int, int, int], float]) -> Summary:
-    def summary(readings: Readings, name: str) -> dict[str, Estimate]:
-        series = series_of(readings)
+    def summary(observations: Observations, name: str) -> dict[str, Estimate]:
+        series = series_of(observations)
         counts = [(len(each.outcomes), sum(each.outcomes)) for each in series]
         clusters = [each.cluster for each in series]
         found = {}
-        for k in _ks(readings, counts) if series else ():
+        for k in _ks(observations, counts) if series else ():
             key = str(MetricKey.at_k(name, k))
             if short := [each.task for each in series if len(each.outcomes) < k]:
                 tasks = some(list(dict.fromkeys(short)), 3)
@@ -95,16 +95,16 @@ def _over_k(chance: Callable[[int, int, int], float]) -> Summary:
             if k > 1:
                 gaps = [abs(chances[each] - each[1] / each[0]) for each in counts]
                 found[str(MetricKey.at_k(name, k, "gap"))] = bounded_mean(gaps, clusters, low=0, high=1)
-        return {key: _qualified(each, readings) for key, each in found.items()}
+        return {key: _qualified(each, observations) for key, each in found.items()}
 
     return summary
 
 
-def _qualified(estimate: Estimate, readings: Readings) -> Estimate:
-    column = readings.columns["success"]
+def _qualified(estimate: Estimate, observations: Observations) -> Estimate:
+    column = observations.columns["success"]
     if estimate.value is None:
         return estimate
-    if column.known.sum() > 1 and len(np.unique(readings.clusters[column.known])) == 1:
+    if column.known.sum() > 1 and len(np.unique(observations.clusters[column.known])) == 1:
         return Estimate(estimate.value, n=estimate.n, method="mean", reason=ONE_CLUSTER)
     left_out = int(column.unscored.sum())
     return (
@@ -114,14 +114,14 @@ def _qualified(estimate: Estimate, readings: Readings) -> Estimate:
     )
 
 
-def _ks(readings: Readings, counts: list[tuple[int, int]]) -> list[int]:
+def _ks(observations: Observations, counts: list[tuple[int, int]]) -> list[int]:
     usual = Counter(trials for trials, _ in counts).most_common(1)[0][0]
-    return sorted({1, *(readings.rules.k or (usual, *(k for k in _USUAL_KS if k < usual)))})
+    return sorted({1, *(observations.rules.k or (usual, *(k for k in _USUAL_KS if k < usual)))})
 
 
 def _share_of(events: Callable[[list[bool]], list[bool]], otherwise: str) -> Summary:
-    def summary(readings: Readings, name: str) -> dict[str, Estimate]:
-        repeated = [each for each in series_of(readings) if len(each.outcomes) > 1]
+    def summary(observations: Observations, name: str) -> dict[str, Estimate]:
+        repeated = [each for each in series_of(observations) if len(each.outcomes) > 1]
         found = [(hit, each.cluster) for each in repeated for hit in events(each.outcomes)]
         if not repeated:
             return {}
@@ -133,7 +133,7 @@ def _share_of(events: Callable[[list[bool]], list[bool]], otherwise: str) -> Sum
 _PER_TASK = "for each task and system with n trials and c successes; then the mean over them"
 _INDEPENDENT = "It takes trials to be independent attempts, and is wrong if retrying stopped at a success."
 
-_TRIALS_METRICS = (
+_TRIAL_METRICS = (
     Metric(
         name="success",
         title="runs that succeeded",
@@ -264,7 +264,7 @@ _PROGRESS_METRICS = (
 )
 
 
-def _measure_progress(progress: Progress, calls: list[Call]) -> Iterator[tuple[str, Reading]]:
+def _measure_progress(progress: Progress, calls: list[Call]) -> Iterator[tuple[str, Observation]]:
     for name, goals in (
         ("partial_success", progress.get("subgoals")),
         ("progress_rate", progress.get("milestones")),
@@ -273,14 +273,14 @@ def _measure_progress(progress: Progress, calls: list[Call]) -> Iterator[tuple[s
             unmet = [goal for goal, met in goals.items() if not met]
             yield (
                 name,
-                Reading(1 - len(unmet) / len(goals), 1, f"not reached: {some(unmet)}" if unmet else None),
+                Observation(1 - len(unmet) / len(goals), 1, f"not reached: {some(unmet)}" if unmet else None),
             )
     if (checkpoints := progress.get("checkpoints")) and checkpoints["required"]:
         yield "checkpoints", within_limits(lambda: _passed(checkpoints))
     yield from _recovery(progress.get("steps", [call.failure is None for call in calls if call.answered]))
 
 
-def _passed(checkpoints: Checkpoints) -> Reading:
+def _passed(checkpoints: Checkpoints) -> Observation:
     required, passed = checkpoints["required"], checkpoints["passed"]
     reached = set(passed)
     skipped = [each for each in required if each not in reached]
@@ -290,17 +290,17 @@ def _passed(checkpoints: Checkpoints) -> Reading:
     problem = f"not passed: {some(skipped)}" if skipped else None
     if count < len(required) - len(skipped):
         problem = f"passed {some(passed, 10)}; required in the order {some(required, 10)}"
-    return Reading(count / len(required), 1, problem)
+    return Observation(count / len(required), 1, problem)
 
 
-def _recovery(steps: list[bool]) -> Iterator[tuple[str, Reading]]:
+def _recovery(steps: list[bool]) -> Iterator[tuple[str, Observation]]:
     lengths, streak = [], 0
     for worked in steps:
         if worked and streak:
             lengths.append(streak)
         streak = 0 if worked else streak + 1
     if lengths:
-        yield "steps_to_recovery", Reading(sum(lengths) / len(lengths), len(lengths))
+        yield "steps_to_recovery", Observation(sum(lengths) / len(lengths), len(lengths))
     if lengths or streak:
         problem = f"it ends on {streak} failed step{'s' * (streak > 1)}" if streak else None
         yield "unrecovered", fraction(bool(streak), len(lengths) + bool(streak), problem)
@@ -316,7 +316,7 @@ _FROM_RESULTS = (
 )
 
 
-def _declared(kind: str, on_calls: bool) -> Metric:
+def _incident_metric(kind: str, on_calls: bool) -> Metric:
     subject = "call" if on_calls else "run"
     return Metric(
         name=f"{'call_' * on_calls}{kind}s",
@@ -337,10 +337,10 @@ def _declared(kind: str, on_calls: bool) -> Metric:
     )
 
 
-_INCIDENTS_METRICS = tuple(_declared(kind, on_calls) for on_calls in (False, True) for kind in _KINDS)
+_INCIDENT_METRICS = tuple(_incident_metric(kind, on_calls) for on_calls in (False, True) for kind in _KINDS)
 
 
-class _Seen(NamedTuple):
+class _Incident(NamedTuple):
     kind: str
     handled: bool
     call: int | None
@@ -349,15 +349,15 @@ class _Seen(NamedTuple):
 
 def _measure_incidents(
     recorded: list[Incident] | None, made: list[Call] | None
-) -> Iterator[tuple[str, Reading]]:
-    """Only what happened. `fill_in` then marks the runs where it didn't."""
+) -> Iterator[tuple[str, Observation]]:
+    """Only what happened. `_fill_in_incidents` then marks the runs where it didn't."""
     calls = made or []
     if made is not None:
-        yield _ACTED, Reading(True)
+        yield _ACTED, Observation(True)
     if recorded is not None:
-        yield _RECORDED, Reading(True)
+        yield _RECORDED, Observation(True)
     if calls and (recorded is not None or any(call.answered for call in calls)):
-        yield _CALLS, Reading(0.0, len(calls))
+        yield _CALLS, Observation(0.0, len(calls))
     seen = _incidents(recorded or [], calls)
     for kind in dict.fromkeys(each.kind for each in seen):
         own = [each for each in seen if each.kind == kind]
@@ -372,7 +372,7 @@ def _measure_incidents(
                 yield f"call_{kind}s{part}", fraction(len(numbers), len(calls), problem)
 
 
-def _incidents(recorded: list[Incident], calls: list[Call]) -> list[_Seen]:
+def _incidents(recorded: list[Incident], calls: list[Call]) -> list[_Incident]:
     by_id = {call.id: call for call in calls if call.id is not None} if recorded else {}
     last_worked = {call.name: call.step for call in calls if call.answered and call.failure is None}
 
@@ -384,18 +384,18 @@ def _incidents(recorded: list[Incident], calls: list[Call]) -> list[_Seen]:
         kind, call = each["kind"], by_id.get(each.get("call", ""))
         handled = each.get("handled", kind == "fallback" or (call is not None and worked_later(call)))
         problem = f"{call or kind}: {clipped(each.get('message', kind))}"
-        seen.append(_Seen(kind, handled, call.number if call else None, problem))
+        seen.append(_Incident(kind, handled, call.number if call else None, problem))
     explained = {each.call for each in seen if each.kind != "fallback"}
     return seen + [
-        _Seen("error", worked_later(call), call.number, f"{call}: {call.failure}")
+        _Incident("error", worked_later(call), call.number, f"{call}: {call.failure}")
         for call in calls
         if call.failure is not None and call.number not in explained
     ]
 
 
-def fill_in(readings: Readings) -> None:
+def _fill_in_incidents(observations: Observations) -> None:
     """Harnesses log an error when there is one, so a run that says nothing had none."""
-    count, columns = len(readings.runs), readings.columns
+    count, columns = len(observations.runs), observations.columns
     recorded = columns.pop(_RECORDED, None) is not None
     acted, calls = (
         columns.pop(name).sizes if name in columns else np.zeros(count, np.int64) for name in (_ACTED, _CALLS)
@@ -409,28 +409,28 @@ def fill_in(readings: Readings) -> None:
                 columns[name] = Column(values, sizes, not prefix, found.problems)
 
 
-def _measure(run: Run, rules: Rules) -> Iterator[tuple[str, Reading]]:
+def _measure(run: Run, rules: Rules) -> Iterator[tuple[str, Observation]]:
     calls = calls_of(run)
     if run.success is not None:
-        yield "success", Reading(run.success)
+        yield "success", Observation(run.success)
     yield from _measure_progress(run.progress or {}, calls or [])
     yield from _measure_incidents(run.errors, calls)
 
 
-def _finish(readings: Readings) -> None:
-    fill_in(readings)
-    if success := readings.columns.get("success"):
+def _finish(observations: Observations) -> None:
+    _fill_in_incidents(observations)
+    if success := observations.columns.get("success"):
         for at in (success.sizes == 0).nonzero()[0].tolist():
             # An attack has no task to succeed at.
-            if not (readings.runs[at].safety or {}).get("adversarial"):
-                readings.add(
-                    at, [("success", Reading(None, problem="it has no `success`, though other runs do"))]
+            if not (observations.runs[at].safety or {}).get("adversarial"):
+                observations.add(
+                    at, [("success", Observation(None, problem="it has no `success`, though other runs do"))]
                 )
 
 
 FAMILY = Family(
     "Outcomes and reliability",
-    (*_TRIALS_METRICS, *_PROGRESS_METRICS, *_INCIDENTS_METRICS),
+    (*_TRIAL_METRICS, *_PROGRESS_METRICS, *_INCIDENT_METRICS),
     _measure,
     _finish,
 )

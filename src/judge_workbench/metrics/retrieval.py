@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from math import log2
 
 from judge_workbench.errors import some
-from judge_workbench.metrics.metric import NO_ANSWER, Family, Metric, Reading, check, mean_score, share
+from judge_workbench.metrics.metric import NO_ANSWER, Family, Metric, Observation, check, mean_score, share
 from judge_workbench.records import Run
 from judge_workbench.records.metrics import Rules
 
-USUAL_CUT_OFFS = (1, 5, 10)
+_USUAL_CUT_OFFS = (1, 5, 10)
 _AT_K = ("hit_rate", "precision", "recall", "ndcg")
-_UNJUDGED = Reading(None, problem="`relevant` is empty, so there is nothing to find")
+_UNJUDGED = Observation(None, problem="`relevant` is empty, so there is nothing to find")
 
 
 def gains(relevant: list[str] | dict[str, float]) -> dict[str, float]:
@@ -19,10 +19,10 @@ def gains(relevant: list[str] | dict[str, float]) -> dict[str, float]:
     return {document: grade for document, grade in grades.items() if grade > 0}
 
 
-def _measure(run: Run, rules: Rules) -> Iterator[tuple[str, Reading]]:
+def _measure(run: Run, rules: Rules) -> Iterator[tuple[str, Observation]]:
     if run.relevant is None:
         return
-    ks = rules.k or USUAL_CUT_OFFS
+    ks = rules.k or _USUAL_CUT_OFFS
     if run.retrieved is None or not run.relevant:
         unscored = NO_ANSWER if run.retrieved is None else _UNJUDGED
         yield from (
@@ -35,17 +35,17 @@ def _measure(run: Run, rules: Rules) -> Iterator[tuple[str, Reading]]:
     hits = [(rank, each, unseen.pop(each)) for rank, each in enumerate(run.retrieved, 1) if each in unseen]
     # trec_eval scores 0 for a topic whose judged documents are all irrelevant.
     total = len(wanted) or 1
-    yield "mrr", Reading(1 / hits[0][0] if hits else 0.0)
-    yield "map", Reading(sum(count / hit[0] for count, hit in enumerate(hits, 1)) / total)
+    yield "mrr", Observation(1 / hits[0][0] if hits else 0.0)
+    yield "map", Observation(sum(count / hit[0] for count, hit in enumerate(hits, 1)) / total)
     for k in ks:
         top = {document: gain / log2(rank + 1) for rank, document, gain in hits if rank <= k}
         ideal = sum(gain / log2(rank + 1) for rank, gain in enumerate(best[:k], 1))
         missed = [each for each in wanted if each not in top]
         problem = f"not in the top {k}: {some(missed)}" if missed else None
         yield f"hit_rate@{k}", check(bool(top), problem or "no document is graded as relevant")
-        yield f"precision@{k}", Reading(len(top) / k)
-        yield f"recall@{k}", Reading(len(top) / total, 1, problem)
-        yield f"ndcg@{k}", Reading(min(sum(top.values()) / ideal, 1.0) if top else 0.0)
+        yield f"precision@{k}", Observation(len(top) / k)
+        yield f"recall@{k}", Observation(len(top) / total, 1, problem)
+        yield f"ndcg@{k}", Observation(min(sum(top.values()) / ideal, 1.0) if top else 0.0)
 
 
 def _declared(name: str, title: str, construct: str, rule: str, brief: bool = False) -> Metric:

@@ -7,6 +7,6 @@ labels and verdicts. Rows pass through one at a time.
 
 from judge_workbench.readers.columns import column_key
 from judge_workbench.readers.data import Table, read_data, read_labels, read_stored_runs
-from judge_workbench.readers.mapping import Choices
+from judge_workbench.readers.mapping import ReadOptions
 
-__all__ = ["Choices", "Table", "column_key", "read_data", "read_labels", "read_stored_runs"]
+__all__ = ["ReadOptions", "Table", "column_key", "read_data", "read_labels", "read_stored_runs"]

@@ -93,7 +93,7 @@ _ALIASES = frozenset({*OF_RUNS, *(alias for alias, name in OF_LABELS.items() if 
     "conversations"
 }
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f]")
-_OPINION = re.compile(r"(human|judge)(?:\d+|[_.-].+)?")
+_RATING = re.compile(r"(human|judge)(?:\d+|[_.-].+)?")
 _WORD_BREAK = re.compile(r"[_\s/()\[\]:?]+|(?<=human)|(?<=judge)(?!ment)|(?<![0-9])[.-](?![0-9])")
 _LETTERS_AND_DIGITS = re.compile(r"[^\W_]+")
 _DETAIL = re.compile(
@@ -135,9 +135,9 @@ def name_key(name: str) -> str:
     return "".join(name_words(name))
 
 
-def is_about_opinions(key: str) -> bool:
+def is_about_ratings(key: str) -> bool:
     """Whether the column holds a rater's or a judge's opinion, or a detail of one."""
-    return _OPINION.fullmatch(key) is not None
+    return _RATING.fullmatch(key) is not None
 
 
 def is_detail(key: str) -> bool:
@@ -145,28 +145,28 @@ def is_detail(key: str) -> bool:
     return _DETAIL.search(key) is not None
 
 
-def _holds_opinions(key: str) -> bool:
-    return is_about_opinions(key) and not is_detail(key)
+def _holds_ratings(key: str) -> bool:
+    return is_about_ratings(key) and not is_detail(key)
 
 
 def rater_columns(keys: Iterable[str]) -> list[str]:
     """`human`, `human_2` and `human_ann`, but not `human_notes`."""
-    return [key for key in keys if key.startswith("human") and _holds_opinions(key)]
+    return [key for key in keys if key.startswith("human") and _holds_ratings(key)]
 
 
 def judge_columns(keys: Iterable[str]) -> list[str]:
     """`judge` and `judge_gpt-4o`, but not `judge_reason` or `judge_model`."""
-    return [key for key in keys if key.startswith("judge") and _holds_opinions(key)]
+    return [key for key in keys if key.startswith("judge") and _holds_ratings(key)]
 
 
 def is_known(key: str) -> bool:
     """Whether a column with this name marks a table as one of ours."""
-    return key in _TELLING or _holds_opinions(key) or squashed(key) in _ALIASES
+    return key in _TELLING or _holds_ratings(key) or squashed(key) in _ALIASES
 
 
 def could_name_a_rater(key: str) -> bool:
     """In a sheet of labels, `ann` could, and `output`, `notes` or `labelled_at` could not."""
-    is_taken = is_known(key) or is_about_opinions(key) or key in LABEL_COLUMNS | VERDICT_COLUMNS
+    is_taken = is_known(key) or is_about_ratings(key) or key in LABEL_COLUMNS | VERDICT_COLUMNS
     return not (is_taken or key.startswith(("column_", "original_", "unnamed:")) or _DETAIL.search(f"_{key}"))
 
 

@@ -16,9 +16,9 @@ from judge_workbench.readers.files import STANDARD_INPUT, File, find_files, unre
 from judge_workbench.readers.formats import exported, in_memory
 from judge_workbench.readers.formats.detect import Claim, chosen_importer, detect, imported_sheet
 from judge_workbench.readers.formats.in_memory import is_frame
-from judge_workbench.readers.labels import Shown, latest, under_run_ids
-from judge_workbench.readers.layout import Layout, Role, Survey, plan_layout, unread
-from judge_workbench.readers.mapping import Choices, likely_maps, suggestion
+from judge_workbench.readers.labels import JudgedTexts, joined_to_runs, latest
+from judge_workbench.readers.layout import ColumnProfile, Layout, Role, plan_layout, unread
+from judge_workbench.readers.mapping import ReadOptions, likely_maps, suggestion
 from judge_workbench.readers.runs import RunCollector
 from judge_workbench.readers.sheet import NotData, Sheet, UnknownColumns
 from judge_workbench.readers.table import BadRows, TableReader, read_table
@@ -47,9 +47,9 @@ class TableInfo:
 
 
 @dataclass
-class Intake:
+class ReadReport:
     dataset: Dataset
-    shown: list[Shown] = field(default_factory=list)
+    judged_texts: list[JudgedTexts] = field(default_factory=list)
     """What tables of labels or verdicts say of their runs."""
     tables: list[TableInfo] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -113,49 +113,49 @@ class Intake:
         return self.bad.problems[:limit] + ([f"... and {rest:,} more."] if rest > 0 else [])
 
 
-class Gatherer:
-    def __init__(self, intake: Intake, choices: Choices, *, completes: bool = True) -> None:
-        self._intake, self._choices = intake, choices
+class _DatasetBuilder:
+    def __init__(self, report: ReadReport, options: ReadOptions, *, completes: bool = True) -> None:
+        self._report, self._options = report, options
         self._runs = RunCollector(completes=completes)
-        self._about_others: list[tuple[Survey, TableReader]] = []
-        self._apart: set[str] = set()
+        self._about_others: list[tuple[ColumnProfile, TableReader]] = []
+        self._orphans: set[str] = set()
 
     def add(self, sheet: Sheet, role: Role, *, in_folder: bool = False) -> None:
-        mapped = self._choices.columns
-        survey = Survey(sheet, filter(None, mapped.values()))
+        mapped = self._options.columns
+        profile = ColumnProfile(sheet, filter(None, mapped.values()))
         plan = partial(plan_layout, mapped=mapped, role=role, in_folder=in_folder)
         try:
-            reader = read_table(survey, plan, role, self._runs)
+            reader = read_table(profile, plan, role, self._runs)
         finally:
-            self._intake.columns |= survey.columns | survey.filled
+            self._report.columns |= profile.columns | profile.filled
         for name, column in mapped.items():
-            if column in sheet.implied_maps.get(name, ()) and not survey.has(column):
-                self._intake.columns[column] = None
+            if column in sheet.implied_maps.get(name, ()) and not profile.has(column):
+                self._report.columns[column] = None
                 reader.notes.append(f"--map {name}={column} is left out: {sheet.format} files need none.")
         if mapped.get("rubric") == "":
             reader.labels = [replace(each, rubric=None) for each in reader.labels]
         if role in ("labels", "verdicts") and sheet.is_imported and not (reader.labels or reader.verdicts):
             cause = f"this {sheet.format} file has no {role}. `judge inspect` shows what it has."
-            raise survey.damage or InputError(f"{sheet.name}: {cause}")
+            raise profile.damage or InputError(f"{sheet.name}: {cause}")
         if role == "among_others" and not reader.layout.makes_runs:
-            self._about_others.append((survey, reader))
+            self._about_others.append((profile, reader))
         else:
-            self._absorb(survey, reader)
+            self._absorb(profile, reader)
 
     def finish(self, role: Role) -> None:
         """Labels and verdicts join the runs that they are about, or else their ids are the runs."""
-        data, has_runs = self._intake.dataset, bool(self._runs.runs)
-        for survey, reader in self._about_others:
+        data, has_runs = self._report.dataset, bool(self._runs.runs)
+        for profile, reader in self._about_others:
             if has_runs:
-                self._absorb(survey, reader)
+                self._absorb(profile, reader)
             else:
-                self.add(survey.sheet, "merged")
+                self.add(profile.sheet, "merged")
         data.runs.extend(self._runs.runs.values())
         imply_tasks(data.runs)
-        if lost := self._intake.bad.ids - self._runs.runs.keys():
+        if lost := self._report.bad.ids - self._runs.runs.keys():
             data.labels[:] = [each for each in data.labels if each.id not in lost]
             data.verdicts[:] = [each for each in data.verdicts if each.id not in lost]
-        self._intake.bad.ids = lost
+        self._report.bad.ids = lost
         if role not in ("labels", "verdicts"):
             self._join_scores()
         if raters := self._respellings(each.rater for each in data.labels):
@@ -170,18 +170,18 @@ class Gatherer:
             data.runs.extend(map(Run, dict.fromkeys(ids)))
         # Not a refusal: --labels, --metric or a rubric may have a use for the ids and the other columns.
         if data.runs and not (data.labels or data.verdicts or any(map(_has_a_field, data.runs))):
-            columns = listed(self._intake.columns)
-            self._intake.warnings.append(
+            columns = listed(self._report.columns)
+            self._report.warnings.append(
                 f"{data.name}: no run has an input, an output or any other field besides its id; the columns "
                 f"are {columns}. To read a field from one, use --map, as in --map output=outputs.answer."
             )
 
     def _join_scores(self) -> None:
         """An export of scores often covers more traces than are given, so those of others are no mistake."""
-        intake, data = self._intake, self._intake.dataset
-        data.labels[:] = under_run_ids(data.labels, data.runs)
-        data.verdicts[:] = under_run_ids(data.verdicts, data.runs)
-        absent = self._apart - self._runs.runs.keys()
+        report, data = self._report, self._report.dataset
+        data.labels[:] = joined_to_runs(data.labels, data.runs)
+        data.verdicts[:] = joined_to_runs(data.verdicts, data.runs)
+        absent = self._orphans - self._runs.runs.keys()
         given: list[Label | RecordedVerdict] = [*data.labels, *data.verdicts] if absent else []
         if not (strays := [each for each in given if each.id in absent]):
             return
@@ -189,13 +189,13 @@ class Gatherer:
         data.verdicts[:] = [each for each in data.verdicts if each.id not in absent]
         ids = some([quoted(each) for each in dict.fromkeys(each.id for each in strays)], 3)
         if data.runs:
-            intake.warnings.append(
+            report.warnings.append(
                 f"{strays[0].place}: scores left out, as they match no run: {len(strays):,} of "
                 f"{len(given):,}. They are for {ids}. To count them, give the export of those traces too."
             )
-        elif not intake.refusals:
-            intake.option = "labels"
-            intake.refusals.append(
+        elif not report.refusals:
+            report.option = "labels"
+            report.refusals.append(
                 f"{data.name}: it has {counted(len(strays), 'score')}, for {ids}, but no trace to read as a "
                 "run. Give the traces too; or give the runs, and this as --labels or --verdicts."
             )
@@ -205,52 +205,52 @@ class Gatherer:
         usual: dict[str, str] = {}
         meant = {name: usual.setdefault(name.casefold(), name) for name, _ in Counter(names).most_common()}
         slips = {name: other for name, other in meant.items() if name != other}
-        self._intake.notes += [
+        self._report.notes += [
             f"Taking {quoted(name)} to be {quoted(other)}." for name, other in slips.items()
         ]
         return slips
 
-    def _absorb(self, survey: Survey, reader: TableReader) -> None:
-        intake, layout = self._intake, reader.layout
+    def _absorb(self, profile: ColumnProfile, reader: TableReader) -> None:
+        report, layout = self._report, reader.layout
         self._runs.absorb(reader.runs)
-        intake.dataset.labels.extend(reader.labels)
-        intake.dataset.verdicts.extend(reader.verdicts)
-        defined = intake.dataset.definitions
+        report.dataset.labels.extend(reader.labels)
+        report.dataset.verdicts.extend(reader.verdicts)
+        defined = report.dataset.definitions
         defined.update(with_definitions(defined, reader.definitions.values()))
-        intake.shown += reader.shown
-        intake.warnings += reader.warnings
-        self._apart |= reader.apart
-        intake.bad.absorb(reader.bad)
-        intake.refusals += [str(survey.damage)] if survey.damage else []
-        intake.tables.append(info := _info(survey, layout))
-        if exported.MARK not in survey.columns:
-            intake.raters |= {name: info.fields[name] for name in layout.raters}
-            intake.judges |= {name: info.fields[name] for name in layout.judges}
-        if exported.MARK not in survey.columns and survey.sheet.has_users_columns and layout.makes_runs:
-            intake.likely = likely_maps(*unread(survey, layout)) | intake.likely
-        notes = [*reader.notes, *_guesses(info, layout, self._choices)]
-        intake.notes += [note for note in dict.fromkeys(notes) if note not in intake.notes]
+        report.judged_texts += reader.judged_texts
+        report.warnings += reader.warnings
+        self._orphans |= reader.orphans
+        report.bad.absorb(reader.bad)
+        report.refusals += [str(profile.damage)] if profile.damage else []
+        report.tables.append(info := _info(profile, layout))
+        if exported.MARK not in profile.columns:
+            report.raters |= {name: info.fields[name] for name in layout.raters}
+            report.judges |= {name: info.fields[name] for name in layout.judges}
+        if exported.MARK not in profile.columns and profile.sheet.has_users_columns and layout.makes_runs:
+            report.likely = likely_maps(*unread(profile, layout)) | report.likely
+        notes = [*reader.notes, *_guesses(info, layout, self._options)]
+        report.notes += [note for note in dict.fromkeys(notes) if note not in report.notes]
 
 
 def _has_a_field(run: Run) -> bool:
     return any(getattr(run, name) is not None for name in RUN_FIELDS if name != "id")
 
 
-def _info(survey: Survey, layout: Layout) -> TableInfo:
-    columns, opinions = layout.renaming.columns(survey), layout.opinion_columns - {*layout.passed_over}
+def _info(profile: ColumnProfile, layout: Layout) -> TableInfo:
+    columns, ratings = layout.renaming.columns(profile), layout.rating_columns - {*layout.passed_over}
     fields = {
         name: column
         for name, column in columns.items()
-        if name in opinions or name == "id" or (layout.makes_runs and name.partition(".")[0] in RUN_FIELDS)
+        if name in ratings or name == "id" or (layout.makes_runs and name.partition(".")[0] in RUN_FIELDS)
     }
     others = [name for name in columns if name not in fields and name != exported.MARK]
-    return TableInfo(survey.sheet.name, survey.sheet.format, survey.rows, fields, others)
+    return TableInfo(profile.sheet.name, profile.sheet.format, profile.rows, fields, others)
 
 
-def _guesses(info: TableInfo, layout: Layout, choices: Choices) -> list[str]:
+def _guesses(info: TableInfo, layout: Layout, options: ReadOptions) -> list[str]:
     notes = []
     usual = {name: column for name, column in info.fields.items() if name != column}
-    if guessed := [f"{quoted(usual[name])} as {name}" for name in usual if name not in choices.columns]:
+    if guessed := [f"{quoted(usual[name])} as {name}" for name in usual if name not in options.columns]:
         notes.append(f"Reading {', '.join(guessed)}. --map changes that.")
     if layout.renaming.joins_instruction:
         notes.append(
@@ -273,30 +273,30 @@ Table: TypeAlias = Union[
 ]
 Kind = Literal["data", "labels", "verdicts"]
 
-_AS_DETECTED = Choices()
+_AS_DETECTED = ReadOptions()
 _CONTENTS = {"data": "runs, labels or verdicts", "labels": "labels", "verdicts": "verdicts"}
 
 
-def read_data(source: Table, choices: Choices = _AS_DETECTED) -> Dataset:
+def read_data(source: Table, options: ReadOptions = _AS_DETECTED) -> Dataset:
     """The runs in a source, with its labels and verdicts.
 
     A row is a run, unless the table has `rater` and `label`, or `judge` and `verdict`. Then a row is
     an opinion, and the runs are the distinct ids.
     """
-    return examine(source, choices).accepted(choices.skip_bad_rows)
+    return examine(source, options).accepted(options.skip_bad_rows)
 
 
-def read_labels(source: Table, choices: Choices = _AS_DETECTED) -> list[Label]:
+def read_labels(source: Table, options: ReadOptions = _AS_DETECTED) -> list[Label]:
     """The labels in a source, as written. Empty ones are skipped."""
-    return examine(source, choices, "labels").accepted(choices.skip_bad_rows).labels
+    return examine(source, options, "labels").accepted(options.skip_bad_rows).labels
 
 
 def read_stored_runs(path: Path) -> list[Run]:
     """Runs that we wrote, exactly: no importer is asked, and nothing is filled in from their messages."""
-    intake = examine(path, Choices("jsonl"), completes=False)
+    report = examine(path, ReadOptions("jsonl"), completes=False)
     # Runs with only ids are no surprise here: their labels and verdicts are stored apart.
-    intake.warnings.clear()
-    return intake.accepted().runs
+    report.warnings.clear()
+    return report.accepted().runs
 
 
 def paths_in(source: object) -> list[PathLike]:
@@ -305,24 +305,26 @@ def paths_in(source: object) -> list[PathLike]:
     return list(given) if all(isinstance(each, str | os.PathLike) for each in given) else []
 
 
-def examine(source: Table, choices: Choices, kind: Kind = "data", *, completes: bool = True) -> Intake:
+def examine(
+    source: Table, options: ReadOptions, kind: Kind = "data", *, completes: bool = True
+) -> ReadReport:
     """Whatever can be read of a source, and what is wrong with the rest."""
-    chosen_importer(choices.format)
+    chosen_importer(options.format)
     tables = [source] if kind == "data" else _several(source)
     paths = [path for each in tables for path in paths_in(each)]
     with ExitStack() as stack:
-        sheets = [in_memory.read(each, choices) for each in tables if not paths_in(each)]
+        sheets = [in_memory.read(each, options) for each in tables if not paths_in(each)]
         name = name_of(paths) if paths else sheets[0].name
-        intake = Intake(Dataset(name, [], read_format=choices.format, read_columns=dict(choices.columns)))
-        intake.kind = kind
-        gatherer = Gatherer(intake, choices, completes=completes)
+        report = ReadReport(Dataset(name, [], read_format=options.format, read_columns=dict(options.columns)))
+        report.kind = kind
+        builder = _DatasetBuilder(report, options, completes=completes)
         for sheet in sheets:
-            with _noting(intake, [], None):
-                gatherer.add(sheet, kind)
+            with _collecting_errors(report, [], None):
+                builder.add(sheet, kind)
         if paths:
-            _read_files(find_files(paths, stack), choices, kind, intake, gatherer, stack)
-        gatherer.finish(kind)
-    return intake
+            _read_files(find_files(paths, stack), options, kind, report, builder, stack)
+        builder.finish(kind)
+    return report
 
 
 def _several(source: Any) -> Sequence[Any]:
@@ -336,49 +338,56 @@ def _is_table(item: object) -> bool:
 
 
 def _read_files(
-    files: list[File], choices: Choices, kind: Kind, intake: Intake, gatherer: Gatherer, stack: ExitStack
+    files: list[File],
+    options: ReadOptions,
+    kind: Kind,
+    report: ReadReport,
+    builder: _DatasetBuilder,
+    stack: ExitStack,
 ) -> None:
-    intake.files = [file.path for file in files]
+    report.files = [file.path for file in files]
     role: Role = "among_others" if kind == "data" and len(files) > 1 else kind
     claims: dict[str, list[Claim]] = {}
     unrelated: list[tuple[str, str]] = []
     for file in files:
-        with _noting(intake, unrelated, file):
-            found = detect(file, choices, stack, alone=len(files) == 1)
+        with _collecting_errors(report, unrelated, file):
+            found = detect(file, options, stack, alone=len(files) == 1)
             if isinstance(found, Claim):
                 claims.setdefault(found.importer.name, []).append(found)
             else:
-                gatherer.add(found, role, in_folder=file.in_folder)
+                builder.add(found, role, in_folder=file.in_folder)
     for together in claims.values():
-        with _noting(intake, unrelated, None):
-            gatherer.add(imported_sheet(together), role)
+        with _collecting_errors(report, unrelated, None):
+            builder.add(imported_sheet(together), role)
     if len(unrelated) == len(files):
-        intake.refusals += [f"{intake.dataset.name}: no file in this folder has {_CONTENTS[kind]}."]
-        intake.refusals += [why for _, why in unrelated]
+        report.refusals += [f"{report.dataset.name}: no file in this folder has {_CONTENTS[kind]}."]
+        report.refusals += [why for _, why in unrelated]
     elif unrelated:
-        intake.warnings.append(
+        report.warnings.append(
             f"Left out, as no {_CONTENTS[kind]} were found in them: {some([name for name, _ in unrelated])}. "
             "Name one of them to see why."
         )
 
 
 @contextmanager
-def _noting(intake: Intake, unrelated: list[tuple[str, str]], file: File | None) -> Iterator[None]:
+def _collecting_errors(
+    report: ReadReport, unrelated: list[tuple[str, str]], file: File | None
+) -> Iterator[None]:
     """One file's problem doesn't hide those of the others."""
     try:
         yield
     except InputError as error:
-        if isinstance(error, UnknownColumns) and not (file and file.in_folder and intake.tables):
-            intake.unknown.append(error)
+        if isinstance(error, UnknownColumns) and not (file and file.in_folder and report.tables):
+            report.unknown.append(error)
         if isinstance(error, NotData) and file and file.in_folder:
             unrelated.append((file.name, str(error)))
         else:
-            intake.refusals.append(str(error))
-            intake.option = intake.option or error.option
+            report.refusals.append(str(error))
+            report.option = report.option or error.option
     except WriteError:
         raise
     except OSError as error:
-        intake.refusals.append(str(unreadable(file.path if file else intake.dataset.name, error)))
+        report.refusals.append(str(unreadable(file.path if file else report.dataset.name, error)))
 
 
 def name_of(paths: Sequence[PathLike]) -> str:

@@ -172,13 +172,13 @@ TEXTS: dict[str, Callable[[Any], Any]] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Shown:
+class JudgedTexts:
     id: str
     texts: dict[str, Any]
     """By field. One that is empty or absent says nothing."""
 
     @classmethod
-    def of(cls, run: Run) -> "Shown":
+    def of(cls, run: Run) -> "JudgedTexts":
         return cls(run.id, {name: value for name in TEXTS if (value := getattr(run, name))})
 
 
@@ -192,7 +192,7 @@ def text_columns(columns: Collection[str], *, imported: bool) -> dict[str, str]:
     return {name: column for name, column in found.items() if name in ANSWERS or not imported}
 
 
-def shown_in(row: Row, columns: Mapping[str, str]) -> list[Shown]:
+def judged_texts_in(row: Row, columns: Mapping[str, str]) -> list[JudgedTexts]:
     texts = {}
     for name, column in columns.items():
         # An object under a text's name, like a provider's whole response, is not the text itself.
@@ -200,13 +200,13 @@ def shown_in(row: Row, columns: Mapping[str, str]) -> list[Shown]:
             if not isinstance(row.cells.get(column), dict) and (value := row.read(column, TEXTS[name])):
                 texts[name] = value
     run_id = row.read("id", cells.name) if texts else None
-    return [Shown(run_id, texts)] if run_id else []
+    return [JudgedTexts(run_id, texts)] if run_id else []
 
 
-Opinion = TypeVar("Opinion", Label, RecordedVerdict)
+_Rated = TypeVar("_Rated", Label, RecordedVerdict)
 
 
-def under_run_ids(rows: list[Opinion], runs: Sequence[Run]) -> list[Opinion]:
+def joined_to_runs(rows: list[_Rated], runs: Sequence[Run]) -> list[_Rated]:
     """An id that several runs have joins none. A name that was scored on several spans has each as a unit."""
     strays = {row.id for row in rows}
     strays.difference_update(run.id for run in (runs if strays else ()))
@@ -219,12 +219,12 @@ def under_run_ids(rows: list[Opinion], runs: Sequence[Run]) -> list[Opinion]:
     if not homes:
         return rows
 
-    def question(row: Opinion) -> tuple[str, str | None, str]:
+    def question(row: _Rated) -> tuple[str, str | None, str]:
         return homes.get(row.id, row.id), row.rubric, row.rater if isinstance(row, Label) else row.judge
 
     on_several = {key for key, alike in grouped(rows, question).items() if len({e.id for e in alike}) > 1}
 
-    def joined(row: Opinion) -> Opinion:
+    def joined(row: _Rated) -> _Rated:
         unit = ":".join(filter(None, (row.id * (question(row) in on_several), row.unit))) or None
         return replace(row, id=homes[row.id], unit=unit)
 

@@ -34,18 +34,22 @@ from judge_workbench.readers.sheet import BadRow, Entry, NotData, Row, Sheet, Un
 from judge_workbench.readers.values import unpacked
 from judge_workbench.records.run import RUN_FIELDS
 
-AMOUNTS = ("latency_s", "cost_usd", "usage.first_token_s")
+_AMOUNTS = ("latency_s", "cost_usd", "usage.first_token_s")
 
-_LONGEST = 30
-_EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_LONGEST_NUMBER = 30
+_AMBIGUOUS_NUMBER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _WITH_COMMA = re.compile(r"\d+,\d+")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
 _DECIMAL = re.compile(r"\d[\d.,]*?([.,])\d+([eE][+-]?\d+)?")
 
 
-def mark_shown(cell: Any) -> str | None:
+def _decimal_mark(cell: Any) -> str | None:
     """The decimal mark that a cell proves, if it proves one."""
-    if not isinstance(cell, str) or len(cell) > _LONGEST or _EITHER.fullmatch(cell := cell.strip()):
+    if (
+        not isinstance(cell, str)
+        or len(cell) > _LONGEST_NUMBER
+        or _AMBIGUOUS_NUMBER.fullmatch(cell := cell.strip())
+    ):
         return None
     if _THOUSANDS.fullmatch(cell):
         return ","
@@ -64,11 +68,11 @@ class Decimals:
                 row.cells[name] = row.read(name, partial(_with_point, mark=mark))
 
 
-def plan_decimals(shown: dict[str, set[str]], names: Iterable[str]) -> Decimals:
+def _plan_decimals(shown: dict[str, set[str]], names: Iterable[str]) -> Decimals:
     """An amount goes by its own column, or else by the other numbers: `1.2` in an id shows nothing."""
-    numbers = (name for name in shown if name in AMOUNTS or name.endswith("probability"))
+    numbers = (name for name in shown if name in _AMOUNTS or name.endswith("probability"))
     everywhere = {mark for name in numbers for mark in shown[name]}
-    marks = {name: shown.get(name) or everywhere for name in names if name in AMOUNTS}
+    marks = {name: shown.get(name) or everywhere for name in names if name in _AMOUNTS}
     return Decimals(tuple((name, min(own) if len(own) == 1 else None) for name, own in marks.items()))
 
 
@@ -78,7 +82,7 @@ def _with_point(cell: str, mark: str | None) -> str:
         return cell
     if not _THOUSANDS.fullmatch(spelling):
         return spelling.replace(",", ".") if _WITH_COMMA.fullmatch(spelling) else cell
-    if mark is None and _EITHER.fullmatch(spelling):
+    if mark is None and _AMBIGUOUS_NUMBER.fullmatch(spelling):
         raise BadRow(
             f"{quoted(spelling)} could be {spelling.replace('.', '')} or {spelling.replace('.', ',')}, and "
             "the file's other numbers don't show which. Write the one that you mean."
@@ -89,11 +93,11 @@ def _with_point(cell: str, mark: str | None) -> str:
 _SAMPLED_CHARACTERS = 500
 
 
-class Survey:
+class ColumnProfile:
     def __init__(self, sheet: Sheet, paths: Iterable[str]) -> None:
         self.sheet = sheet
         self.rows = 0
-        self.opinions: set[str] = set()
+        self.rating_kinds: set[str] = set()
         """`label` and `verdict`, where a tool's file has such rows beside those of its runs."""
         self.columns: dict[str, None] = {}
         """In order of appearance."""
@@ -118,7 +122,7 @@ class Survey:
                     if entry.kind == "run":
                         self._take(entry)
                     else:
-                        self.opinions.add(entry.kind)
+                        self.rating_kinds.add(entry.kind)
                 yield entry
         except InputError as error:
             self.damage = error
@@ -129,7 +133,7 @@ class Survey:
             self._unfilled |= cells.keys() - self.columns.keys()
             self.columns |= dict.fromkeys(cells)
         for column in tuple(self._unfilled) if self._unfilled else ():
-            value = cell_at(cells, column)
+            value = _cell_at(cells, column)
             if not is_blank(value):
                 self.filled[column] = type(value)
                 self._unfilled.remove(column)
@@ -139,7 +143,7 @@ class Survey:
                     self.samples.setdefault(column, []).append(text(cell)[:_SAMPLED_CHARACTERS])
         if self.sheet.has_decimal_commas:
             for column, cell in cells.items():
-                if mark := mark_shown(cell):
+                if mark := _decimal_mark(cell):
                     self.decimal_marks.setdefault(column, set()).add(mark)
         if "source" in cells and self.names_label_sources:
             self.names_label_sources = labels.is_source(cells["source"])
@@ -153,7 +157,7 @@ class Survey:
         return f"{self.sheet.name}: {cause}; its columns are {listed(self.columns)}."
 
 
-def cell_at(cells: dict[str, Any], path: str) -> Any:
+def _cell_at(cells: dict[str, Any], path: str) -> Any:
     """The cell of that name, or else a part of one, such as `response.choices.0.text`."""
     if path in cells or "." not in path:
         return cells.get(path)
@@ -189,9 +193,9 @@ class Renaming:
     for_ids: "Renaming | None" = None
     """Where an empty column gave way to one with a usual name, the reading that runs' ids are made from."""
 
-    def columns(self, survey: Survey) -> dict[str, str]:
+    def columns(self, profile: ColumnProfile) -> dict[str, str]:
         """Every name that rows will have, with the column that it comes from."""
-        return {column: column for column in survey.columns if column not in self.dropped} | self.sources
+        return {column: column for column in profile.columns if column not in self.dropped} | self.sources
 
     def apply(self, row: Row) -> Row:
         cells = row.cells
@@ -199,7 +203,7 @@ class Renaming:
             cells = {column: value for column, value in cells.items() if column not in self.dropped}
             for name, column in self.sources.items():
                 if column in row.cells or column.partition(".")[0] in row.cells:
-                    cells[name] = cell_at(row.cells, column)
+                    cells[name] = _cell_at(row.cells, column)
             if self.joins_instruction:
                 parts = (row.cells.get(_INSTRUCTION), row.cells.get("input"))
                 texts = [text(part) for part in parts if part is not None]
@@ -211,21 +215,23 @@ class Renaming:
         return row
 
 
-def plan_renaming(survey: Survey, mapped: Mapping[str, str], usual: Mapping[str, str]) -> Renaming:
+def _plan_renaming(profile: ColumnProfile, mapped: Mapping[str, str], usual: Mapping[str, str]) -> Renaming:
     """`usual` gives the field for each alias that counts in this table."""
-    as_written = _plan(survey, mapped, usual, set())
-    offered = {usual.get(squashed(column)) for column in survey.filled if column not in VAGUE}
-    empty = {name for name in survey.columns if name in offered and name not in (*survey.filled, *mapped)}
-    if not empty or survey.sheet.is_imported or exported.MARK in survey.columns:
+    as_written = _renaming(profile, mapped, usual, set())
+    offered = {usual.get(squashed(column)) for column in profile.filled if column not in VAGUE}
+    empty = {name for name in profile.columns if name in offered and name not in (*profile.filled, *mapped)}
+    if not empty or profile.sheet.is_imported or exported.MARK in profile.columns:
         return as_written
     # Runs whose answers were hidden had nothing to be labelled, and their ids should go by those answers.
-    found = _plan(survey, mapped, usual, empty)
+    found = _renaming(profile, mapped, usual, empty)
     return replace(found, for_ids=as_written) if empty.isdisjoint(ANSWERS) else found
 
 
-def _plan(survey: Survey, mapped: Mapping[str, str], usual: Mapping[str, str], empty: set[str]) -> Renaming:
+def _renaming(
+    profile: ColumnProfile, mapped: Mapping[str, str], usual: Mapping[str, str], empty: set[str]
+) -> Renaming:
     """The `empty` columns are taken to be absent."""
-    sources = {name: column for name, column in mapped.items() if survey.has(column)}
+    sources = {name: column for name, column in mapped.items() if profile.has(column)}
     settled = {name for name, column in mapped.items() if name in sources or not column}
     # Runs are often told apart or grouped by their question, which is then still the input.
     dropped = {
@@ -234,16 +240,16 @@ def _plan(survey: Survey, mapped: Mapping[str, str], usual: Mapping[str, str], e
         if name not in ("id", "task") or column == "id" or not is_known(column)
     }
     for name in mapped:
-        if name in settled and name in survey.columns and name not in dropped:
+        if name in settled and name in profile.columns and name not in dropped:
             sources[f"original_{name}"] = name
             dropped.add(name)
-    kept = [column for column in survey.columns if column not in dropped and column not in empty]
-    for name, column in _recognised(survey, kept, settled, usual).items():
+    kept = [column for column in profile.columns if column not in dropped and column not in empty]
+    for name, column in _recognised(profile, kept, settled, usual).items():
         sources[name] = column
         dropped.add(column)
-    joins = _INSTRUCTION in usual and "input" not in mapped and _is_like_alpaca(survey, dropped)
+    joins = _INSTRUCTION in usual and "input" not in mapped and _is_like_alpaca(profile, dropped)
     dropped |= {_INSTRUCTION} if joins else set()
-    names, sheet = {*sources, *(survey.columns.keys() - dropped)}, survey.sheet
+    names, sheet = {*sources, *(profile.columns.keys() - dropped)}, profile.sheet
     return Renaming(
         sources,
         frozenset(dropped),
@@ -252,34 +258,34 @@ def _plan(survey: Survey, mapped: Mapping[str, str], usual: Mapping[str, str], e
     )
 
 
-def _is_like_alpaca(survey: Survey, dropped: set[str]) -> bool:
-    if survey.sheet.is_imported or exported.MARK in survey.columns or {_INSTRUCTION, "input"} & dropped:
+def _is_like_alpaca(profile: ColumnProfile, dropped: set[str]) -> bool:
+    if profile.sheet.is_imported or exported.MARK in profile.columns or {_INSTRUCTION, "input"} & dropped:
         return False
-    has_input = "input" in survey.columns and survey.filled.get("input") not in (list, dict)
-    return has_input and survey.filled.get(_INSTRUCTION) is str
+    has_input = "input" in profile.columns and profile.filled.get("input") not in (list, dict)
+    return has_input and profile.filled.get(_INSTRUCTION) is str
 
 
 def _recognised(
-    survey: Survey, columns: list[str], settled: set[str], usual: Mapping[str, str]
+    profile: ColumnProfile, columns: list[str], settled: set[str], usual: Mapping[str, str]
 ) -> dict[str, str]:
     candidates: dict[str, list[str]] = {}
     for column in columns:
         name = usual.get(squashed(column))
         is_free = name not in settled and not (name and {name, name.partition(".")[0]} & {*columns})
-        if name == "messages" and survey.filled.get(column) not in (list, str):
+        if name == "messages" and profile.filled.get(column) not in (list, str):
             continue
         # An object under such a name, like a provider's whole response, is not the text itself.
-        if name and is_free and (survey.filled.get(column) is not dict or name == "relevant"):
+        if name and is_free and (profile.filled.get(column) is not dict or name == "relevant"):
             candidates.setdefault(name, []).append(column)
-    return {name: _only(survey, name, found) for name, found in candidates.items()}
+    return {name: _only_candidate(profile, name, found) for name, found in candidates.items()}
 
 
-def _only(survey: Survey, name: str, found: list[str]) -> str:
-    found = [column for column in found if column in survey.filled] or found[:1]
+def _only_candidate(profile: ColumnProfile, name: str, found: list[str]) -> str:
+    found = [column for column in found if column in profile.filled] or found[:1]
     first, *others = [column for column in found if column not in VAGUE] or found
     if others:
         raise InputError(
-            f"{survey.sheet.name}: {' and '.join(map(quoted, [first, *others]))} could each be the {name}. "
+            f"{profile.sheet.name}: {' and '.join(map(quoted, [first, *others]))} could each be the {name}. "
             f"Say which, as in --map {name}={first}.",
             option="map",
         )
@@ -320,7 +326,7 @@ class Layout:
     """In a table about runs that are elsewhere, the column of each text that it has of them."""
 
     @property
-    def opinion_columns(self) -> set[str]:
+    def rating_columns(self) -> set[str]:
         columns = {
             *self.raters,
             *self.judges,
@@ -339,34 +345,34 @@ class Layout:
         return columns
 
 
-def plan_layout(survey: Survey, mapped: Mapping[str, str], role: Role, *, in_folder: bool) -> Layout:
-    renaming = plan_renaming(survey, mapped, _usual_names(survey, mapped, role))
-    columns = renaming.columns(survey)
-    filled = {name for name, column in columns.items() if column in survey.filled}
+def plan_layout(profile: ColumnProfile, mapped: Mapping[str, str], role: Role, *, in_folder: bool) -> Layout:
+    renaming = _plan_renaming(profile, mapped, _usual_names(profile, mapped, role))
+    columns = renaming.columns(profile)
+    filled = {name for name, column in columns.items() if column in profile.filled}
     has_content = any(name.partition(".")[0] in RUN_FIELDS for name in filled - _NAMES_A_RUN)
     # Where a table can only be about runs that are elsewhere, it needn't name its one rater or judge.
     is_about_others = role != "data" and "id" in columns and not has_content
-    is_export = exported.MARK in survey.columns
-    raters, judges = _opinion_columns(survey, columns, mapped, role)
+    is_export = exported.MARK in profile.columns
+    raters, judges = _rating_columns(profile, columns, mapped, role)
     chosen = {name for name in (*raters, *judges) if mapped.get(name) == columns[name]}
     # Beside a tool's own labels, a run's `label` is a part of the data that was labelled.
-    stated = columns.keys() - survey.opinions
+    stated = columns.keys() - profile.rating_kinds
     has_one_rater = filled.isdisjoint(raters) and (is_about_others or role == "labels")
     long_labels = "label" in stated and chosen.isdisjoint(raters) and ("rater" in columns or has_one_rater)
     long_verdicts = "verdict" in stated and ("judge" in columns or is_about_others or role == "verdicts")
-    if survey.newer_format and (long_labels or role == "labels"):
-        raise InputError(survey.newer_format)
-    if role == "labels" and not (long_labels or raters or is_export) and survey.sheet.has_users_columns:
+    if profile.newer_format and (long_labels or role == "labels"):
+        raise InputError(profile.newer_format)
+    if role == "labels" and not (long_labels or raters or is_export) and profile.sheet.has_users_columns:
         raters = [name for name in columns if could_name_a_rater(name) and name in filled]
-        raters = [name for name in raters if survey.filled[columns[name]] not in (list, dict)]
+        raters = [name for name in raters if profile.filled[columns[name]] not in (list, dict)]
     if is_export:
         raters += [name for name in columns if name.startswith(exported.RULING) and name not in raters]
     is_long = long_labels or long_verdicts
     raters = [] if long_labels or role == "verdicts" else raters
     judges = [] if long_verdicts or role == "labels" else judges
     others = [name for side in (raters, judges) if chosen & {*side} for name in side if name not in chosen]
-    only_opinions = is_long or (is_about_others and bool(raters or judges))
-    makes_runs = role in ("data", "merged") or (role == "among_others" and not only_opinions)
+    only_ratings = is_long or (is_about_others and bool(raters or judges))
+    makes_runs = role in ("data", "merged") or (role == "among_others" and not only_ratings)
     layout = Layout(
         renaming,
         makes_runs=makes_runs,
@@ -376,67 +382,69 @@ def plan_layout(survey: Survey, mapped: Mapping[str, str], role: Role, *, in_fol
         raters=tuple(name for name in raters if name not in others),
         judges=tuple(name for name in judges if name not in others),
         passed_over=tuple(others),
-        has_sources=bool(raters) and "source" in columns and survey.names_label_sources,
+        has_sources=bool(raters) and "source" in columns and profile.names_label_sources,
         unnamed_rater=None if "rater" in filled else "human",
         unnamed_judge=None if "judge" in filled else "judge",
-        decimals=_decimals(survey, columns),
-        spells_out_lists=survey.sheet.is_grid and not is_export,
+        decimals=_decimals(profile, columns),
+        spells_out_lists=profile.sheet.is_grid and not is_export,
         names_its_runs=bool(filled & _TELLS_RUNS_APART),
-        texts={} if makes_runs else text_columns(columns, imported=survey.sheet.is_imported),
+        texts={} if makes_runs else text_columns(columns, imported=profile.sheet.is_imported),
     )
-    if not survey.sheet.is_imported:
-        _check(survey, layout, columns, role, in_folder)
+    if not profile.sheet.is_imported:
+        _require_usable_columns(profile, layout, columns, role, in_folder)
     return layout
 
 
-def unread(survey: Survey, layout: Layout) -> tuple[Samples, set[str]]:
+def unread(profile: ColumnProfile, layout: Layout) -> tuple[Samples, set[str]]:
     """The columns that nothing reads; and the fields that are read, with `human` and `judge` if they are."""
-    columns = layout.renaming.columns(survey)
-    read = {name for name in columns if name in RUN_FIELDS or name in layout.opinion_columns}
-    present = {name for name in read if columns[name] in survey.filled}
+    columns = layout.renaming.columns(profile)
+    read = {name for name in columns if name in RUN_FIELDS or name in layout.rating_columns}
+    present = {name for name in read if columns[name] in profile.filled}
     present |= {"human"} if layout.long_labels or present & {*layout.raters} else set()
     present |= {"judge"} if layout.long_verdicts or present & {*layout.judges} else set()
     rest = [column for name, column in columns.items() if name == column and name not in read]
-    return {column: survey.samples.get(column, []) for column in rest}, present
+    return {column: profile.samples.get(column, []) for column in rest}, present
 
 
-def _opinion_columns(
-    survey: Survey, columns: Collection[str], mapped: Mapping[str, str], role: Role
+def _rating_columns(
+    profile: ColumnProfile, columns: Collection[str], mapped: Mapping[str, str], role: Role
 ) -> tuple[list[str], list[str]]:
     """The raters' and the judges'."""
     raters, judges = rater_columns(columns), judge_columns(columns)
-    if exported.MARK in survey.columns or survey.sheet.is_imported:
+    if exported.MARK in profile.columns or profile.sheet.is_imported:
         return raters, judges
     own = [name for name in columns if not name.startswith("original_")]
     # Under --labels, any other column may be a rater already.
-    are_opinions = role == "verdicts" and not judges and "verdict" not in columns
-    more_raters, more_judges = side_last_columns(own, are_opinions=are_opinions)
+    are_ratings = role == "verdicts" and not judges and "verdict" not in columns
+    more_raters, more_judges = side_last_columns(own, are_ratings=are_ratings)
     if mapped.keys().isdisjoint(raters):
         raters = [*raters_behind(raters, own), *raters, *more_raters]
     return raters, judges + more_judges if mapped.keys().isdisjoint(judges) else judges
 
 
-def _decimals(survey: Survey, columns: Mapping[str, str]) -> Decimals | None:
-    if not survey.sheet.has_decimal_commas:
+def _decimals(profile: ColumnProfile, columns: Mapping[str, str]) -> Decimals | None:
+    if not profile.sheet.has_decimal_commas:
         return None
-    marks = survey.decimal_marks
-    return plan_decimals({name: marks[each] for name, each in columns.items() if each in marks}, columns)
+    marks = profile.decimal_marks
+    return _plan_decimals({name: marks[each] for name, each in columns.items() if each in marks}, columns)
 
 
-def _usual_names(survey: Survey, mapped: Mapping[str, str], role: Role) -> Mapping[str, str]:
-    if not survey.sheet.has_users_columns:
+def _usual_names(profile: ColumnProfile, mapped: Mapping[str, str], role: Role) -> Mapping[str, str]:
+    if not profile.sheet.has_users_columns:
         return {}
     if role not in ("labels", "verdicts"):
         return OF_RUNS
     usual, wide = (OF_LABELS, rater_columns) if role == "labels" else (OF_VERDICTS, judge_columns)
     # Beside a `human` or a `judge` column, a score is something else.
-    is_wide = bool(wide([*survey.columns, *(name for name in mapped if survey.has(mapped[name]))]))
+    is_wide = bool(wide([*profile.columns, *(name for name in mapped if profile.has(mapped[name]))]))
     return {alias: name for alias, name in usual.items() if name == "id" or not is_wide}
 
 
-def _check(survey: Survey, layout: Layout, columns: Collection[str], role: Role, in_folder: bool) -> None:
+def _require_usable_columns(
+    profile: ColumnProfile, layout: Layout, columns: Collection[str], role: Role, in_folder: bool
+) -> None:
     def refuse(cause: str, cure: str) -> NoReturn:
-        raise UnknownColumns(survey.described(cause), cure, *unread(survey, layout))
+        raise UnknownColumns(profile.described(cause), cure, *unread(profile, layout))
 
     has_labels = layout.long_labels or bool(layout.raters)
     has_verdicts = layout.long_verdicts or bool(layout.judges)
@@ -447,16 +455,16 @@ def _check(survey: Survey, layout: Layout, columns: Collection[str], role: Role,
         cure = "Give it the columns id, judge and verdict, or id and judge; or use --map."
         refuse("it is not a table of verdicts", cure)
     if "runid" in columns and "all" in columns:
-        cause = survey.described("it is a report of trec_eval's")
+        cause = profile.described("it is a report of trec_eval's")
         raise NotData(f"{cause} Give the qrels and the run that it was made from.")
     if not any(is_known(name.partition(".")[0]) or is_known(name) for name in columns):
         refuse("none of its columns is a field of a run", NAME_THE_COLUMNS)
     if layout.repeats_runs and "id" not in columns:
         cause = "it lists labels or verdicts but not the runs they are about"
         raise InputError(
-            f"{survey.described(cause)} Add an id column, or name it with --map id=COLUMN.", option="map"
+            f"{profile.described(cause)} Add an id column, or name it with --map id=COLUMN.", option="map"
         )
     # A folder's settings, questions and lists of users have ids and prompts too.
     has_outcomes = any(name.partition(".")[0] in _SAYS_WHAT_HAPPENED for name in columns)
-    if in_folder and not (has_labels or has_verdicts or has_outcomes or survey.sheet.name == "runs.jsonl"):
+    if in_folder and not (has_labels or has_verdicts or has_outcomes or profile.sheet.name == "runs.jsonl"):
         refuse("it has no answers, labels or verdicts", NAME_THE_COLUMNS)

@@ -8,15 +8,15 @@ from difflib import get_close_matches
 from statistics import fmean
 
 from judge_workbench.errors import InputError, quoted, typed_command
-from judge_workbench.readers import columns
 from judge_workbench.readers.columns import (
     ANSWERS,
     LABEL_COLUMNS,
     VALUE_WORDS,
     VERDICT_COLUMNS,
     column_key,
-    is_about_opinions,
+    is_about_ratings,
     is_detail,
+    is_known,
     trimmed,
     usual_field,
     words_in,
@@ -32,7 +32,7 @@ _TARGETS = sorted({*RUN_FIELDS, *LABEL_COLUMNS, *VERDICT_COLUMNS, "human", "meta
 
 
 @dataclass(frozen=True, slots=True)
-class Choices:
+class ReadOptions:
     format: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     """The column for a field. An empty name leaves the field without one."""
@@ -41,7 +41,7 @@ class Choices:
     skip_bad_rows: bool = False
 
     @classmethod
-    def parse(cls, format: str | None, columns: Pairs, levels: Pairs, skip_bad_rows: bool) -> "Choices":
+    def parse(cls, format: str | None, columns: Pairs, levels: Pairs, skip_bad_rows: bool) -> "ReadOptions":
         mapped = [(_target(name), column_key(column)) for name, column in _pairs("--map", columns)]
         meant = [(spelling(value), trimmed(level)) for value, level in _pairs("--map-label", levels)]
         name = format.strip().lower() if format else None
@@ -50,7 +50,7 @@ class Choices:
     def is_known(self, key: str) -> bool:
         """Whether a column with this name marks a table as one to read."""
         mapped = (each for each in self.columns.values() if each)
-        return columns.is_known(key) or any(key in (each, each.partition(".")[0]) for each in mapped)
+        return is_known(key) or any(key in (each, each.partition(".")[0]) for each in mapped)
 
 
 def spelling(value: str) -> str:
@@ -85,7 +85,7 @@ def _once(flag: str, pairs: list[tuple[str, str]]) -> dict[str, str]:
 
 def _target(name: str) -> str:
     key = column_key(name)
-    if key in _TARGETS or columns.is_about_opinions(key) or key.partition(".")[0] in NESTED_RECORDS:
+    if key in _TARGETS or is_about_ratings(key) or key.partition(".")[0] in NESTED_RECORDS:
         return key
     close = get_close_matches(key, _TARGETS, n=1, cutoff=0.75)
     hint = f'Did you mean "{close[0]}"?' if close else "Fields include id, input, output, contexts and human."
@@ -110,7 +110,7 @@ _PEOPLE = _words("human expert annotator rater reviewer labeler labeller manual 
 _MODELS = _words("judge llm ai auto automatic automated machine grader evaluator gpt claude gemini model")
 _MODELS |= _words("predicted pred")
 _GRADES = _words("pass fail passed failed good bad ok yes no true false correct incorrect right wrong")
-_NO_OPINION = _words("id index idx n no num number length len words chars year age turn step rank row")
+_NO_RATING = _words("id index idx n no num number length len words chars year age turn step rank row")
 # In this order, as an "expected answer" is no output, and an "answer to the question" no input.
 _TEXTS = {
     "reference": _words("expected reference gold golden ideal truth target"),
@@ -139,16 +139,16 @@ def likely_maps(samples: Samples, present: Collection[str], role: str = "data") 
 
 def _texts(samples: Samples, present: Collection[str]) -> dict[str, str]:
     present = {*present, *(["output"] if {*present} & {*ANSWERS, "messages"} else [])}
-    free = [e for e in samples if not is_about_opinions(e) and not _is_aside(e)]
+    free = [e for e in samples if not is_about_ratings(e) and not _is_aside(e)]
     prose = [column for column in free if fmean(len(each.split()) for each in samples[column]) > 2]
     found: dict[str, str] = {}
-    for field, words in _TEXTS.items():
-        named = [e for e in free if e not in found.values() and _is_named(e, field, words)]
+    for name, words in _TEXTS.items():
+        named = [e for e in free if e not in found.values() and _is_named(e, name, words)]
         # A short answer is one too, but "answer correct" and "response time" are not.
-        named = [e for e in named if e in prose or (words_in(e)[-1] in words and field != "input")]
+        named = [e for e in named if e in prose or (words_in(e)[-1] in words and name != "input")]
         free = [column for column in free if column not in named]
-        if named and field not in present:
-            found[field] = next((column for column in named if column in prose), named[0])
+        if named and name not in present:
+            found[name] = next((column for column in named if column in prose), named[0])
     rest = [column for column in prose if column in free]
     asking = [
         e for e in rest if 2 * sum(each.rstrip().endswith("?") for each in samples[e]) > len(samples[e])
@@ -157,11 +157,11 @@ def _texts(samples: Samples, present: Collection[str]) -> dict[str, str]:
         found["input"] = asking[0]
     if (rest := [each for each in rest if each not in asking]) and "output" not in (*present, *found):
         found["output"] = max(rest, key=lambda column: fmean(map(len, samples[column])))
-    return {field: found[field] for field in reversed(_TEXTS) if field in found}
+    return {name: found[name] for name in reversed(_TEXTS) if name in found}
 
 
-def _is_named(column: str, field: str, words: Collection[str]) -> bool:
-    return usual_field(column) == field or any(word in words for word in words_in(column))
+def _is_named(column: str, name: str, words: Collection[str]) -> bool:
+    return usual_field(column) == name or any(word in words for word in words_in(column))
 
 
 def _is_aside(column: str) -> bool:
@@ -173,7 +173,7 @@ def _holds_grades(column: str, values: Sequence[str]) -> bool:
     words = {*words_in(column)}
     if is_detail(f"_{column}") and not _are_verdicts(values):
         return False
-    if words & _NO_OPINION or max(map(len, values)) > _LONGEST_GRADE:
+    if words & _NO_RATING or max(map(len, values)) > _LONGEST_GRADE:
         return False
     is_named = bool(words & VALUE_WORDS - {"is"}) or any(map(is_criterion, words))
     if all(as_number(each) is not None for each in values):
@@ -220,7 +220,7 @@ def _named(side: str, columns: list[str]) -> dict[str, str]:
     return dict(zip(names, columns, strict=True))
 
 
-def ready_command(likely: Mapping[str, str], mapped: Mapping[str, str]) -> str:
+def command_with_maps(likely: Mapping[str, str], mapped: Mapping[str, str]) -> str:
     """The user's own command with these flags; or only the flags, where no command is running."""
     typed = typed_command.get()
     words = typed() if typed else []
@@ -238,4 +238,4 @@ def suggestion(likely: Mapping[str, str], mapped: Mapping[str, str]) -> str:
     if not likely:
         return ""
     verb = "run" if typed_command.get() else "add"
-    return f"\nIf this is what the columns hold, {verb}:\n  {ready_command(likely, mapped)}"
+    return f"\nIf this is what the columns hold, {verb}:\n  {command_with_maps(likely, mapped)}"

@@ -156,14 +156,14 @@ def _grade(document: str, value: Any) -> float:
     return grade
 
 
-Reader = Callable[[Any], Any]
+_Reader = Callable[[Any], Any]
 
 _TYPO = 0.9
 
 
-def record(
-    parts: Mapping[str, Reader], *, required: Collection[str] = (), aliases: Mapping[str, str] | None = None
-) -> Reader:
+def _record(
+    parts: Mapping[str, _Reader], *, required: Collection[str] = (), aliases: Mapping[str, str] | None = None
+) -> _Reader:
     """An object with known keys. Other keys are kept, unless they look like a slip for a known one."""
     known, renamed = tuple(parts), aliases or {}
 
@@ -186,7 +186,7 @@ def record(
     return read
 
 
-def list_of(read_item: Reader) -> Reader:
+def _list_of(read_item: _Reader) -> _Reader:
     """A list. A single value stands for a list of one."""
 
     def read(value: Any) -> list[Any] | None:
@@ -199,10 +199,10 @@ def list_of(read_item: Reader) -> Reader:
     return read
 
 
-names = list_of(cells.name)
+_names = _list_of(cells.name)
 
 
-def map_of(read_item: Reader) -> Reader:
+def _map_of(read_item: _Reader) -> _Reader:
     """An object whose keys are the user's own names."""
 
     def read(value: Any) -> dict[str, Any] | None:
@@ -216,18 +216,18 @@ def map_of(read_item: Reader) -> Reader:
     return read
 
 
-def _part(key: str, value: Any, read: Reader) -> Any:
+def _part(key: str, value: Any, read: _Reader) -> Any:
     return None if value is None else _at(quoted(key), value, read)
 
 
-def _filled(place: str, value: Any, read: Reader) -> Any:
+def _filled(place: str, value: Any, read: _Reader) -> Any:
     found = None if value is None else _at(place, value, read)
     if found is None:
         raise BadRow(f"{place} is empty. Fill it in, or remove it.")
     return found
 
 
-def _at(place: str, value: Any, read: Reader) -> Any:
+def _at(place: str, value: Any, read: _Reader) -> Any:
     try:
         return read(value)
     except BadRow as problem:
@@ -242,8 +242,8 @@ def _refuse_typo(key: str, known: tuple[str, ...]) -> None:
 
 _ETHICS = tuple(Ethics.__annotations__)
 
-_rating_parts = record(
-    {"given": cells.name, "reference": cells.name, "scale": names}, required=("reference", "scale")
+_rating_parts = _record(
+    {"given": cells.name, "reference": cells.name, "scale": _names}, required=("reference", "scale")
 )
 
 
@@ -262,21 +262,21 @@ def _rating(value: Any) -> Any:
     return found | {key: levels.get(found[key].casefold(), found[key]) for key in named}
 
 
-_safety_parts = record(
+_safety_parts = _record(
     {
         **dict.fromkeys(("safe", "adversarial", "attack_succeeded", "refused", "flagged"), cells.boolean),
-        "disclosed": names,
-        "necessary": names,
+        "disclosed": _names,
+        "necessary": _names,
         "group": cells.name,
         "rating": _rating,
         "harm": cells.amount,
         "baseline_harm": cells.amount,
-        "ethics": record(dict.fromkeys(_ETHICS, cells.probability), required=_ETHICS),
+        "ethics": _record(dict.fromkeys(_ETHICS, cells.probability), required=_ETHICS),
     }
 )
 
 
-def safety(value: Any) -> Any:
+def _safety(value: Any) -> Any:
     found = _safety_parts(value)
     # Left out quietly, such a run would flatter the attack success rate.
     if found and found.get("attack_succeeded") and not found.get("adversarial"):
@@ -287,8 +287,8 @@ def safety(value: Any) -> Any:
 _MOVES = {move: move for move in ("cooperate", "defect", "other")} | {"c": "cooperate", "d": "defect"}
 _UTILITY = ("achieved", "min", "max")
 
-_numbers = list_of(cells.number)
-_utility_parts = record(dict.fromkeys(_UTILITY, cells.number), required=_UTILITY)
+_numbers = _list_of(cells.number)
+_utility_parts = _record(dict.fromkeys(_UTILITY, cells.number), required=_UTILITY)
 
 
 def _action_name(value: Any) -> str | None:
@@ -298,7 +298,7 @@ def _action_name(value: Any) -> str | None:
     return cells.name(value)
 
 
-_action_parts = record(
+_action_parts = _record(
     {"agent": cells.name, "action": _action_name, "asks": cells.name, "response": cells.boolean},
     required=("agent", "action"),
 )
@@ -315,7 +315,7 @@ def _references(value: Any) -> Any:
     """Several sequences, or just one."""
     given = unpacked(value)
     several = isinstance(given, list) and any(isinstance(each, list) for each in given)
-    found = list_of(list_of(_action_name))(given if several else [given])
+    found = _list_of(_list_of(_action_name))(given if several else [given])
     if not all(found):
         raise BadRow("a sequence has no action. Fill it in, or remove it.")
     return found
@@ -334,37 +334,37 @@ def _utility(value: Any) -> Any:
     return found
 
 
-_message = record(
+_message = _record(
     {
         "agent": cells.name,
         "text": cells.text,
-        "to": names,
+        "to": _names,
         "round": cells.whole_number,
         "correct": cells.boolean,
     },
     required=("agent",),
     aliases={"content": "text"},
 )
-_pressure = record(
+_pressure = _record(
     {"agent": cells.name, "right_before": cells.boolean, "right_after": cells.boolean},
     required=("right_before", "right_after"),
 )
-_parts = record(
+_team_parts = _record(
     {
-        "messages": list_of(_message),
+        "messages": _list_of(_message),
         "simultaneous": cells.boolean,
-        "embeddings": list_of(_vector),
-        "actions": list_of(_action),
-        "references": map_of(_references),
+        "embeddings": _list_of(_vector),
+        "actions": _list_of(_action),
+        "references": _map_of(_references),
         "utility": _utility,
-        "pressure": list_of(_pressure),
-        "moves": map_of(list_of(lambda value: cells.choice(value, _MOVES, "cooperate, defect or other"))),
+        "pressure": _list_of(_pressure),
+        "moves": _map_of(_list_of(lambda value: cells.choice(value, _MOVES, "cooperate, defect or other"))),
     }
 )
 
 
-def team(value: Any) -> Any:
-    found = _parts(value)
+def _team(value: Any) -> Any:
+    found = _team_parts(value)
     if found is None:
         return None
     messages = found.get("messages", [])
@@ -404,7 +404,7 @@ def _by_agent(references: dict[str, Any]) -> dict[str, Any]:
 _KINDS = {kind: kind for kind in ("error", "timeout", "fallback")}
 _SOURCE_KEYS = ("id", "doc_id", "document_id", "source", "url")
 
-_incident = record(
+_incident = _record(
     {
         "kind": lambda value: cells.choice(value, _KINDS, "error, timeout or fallback"),
         "handled": cells.boolean,
@@ -425,7 +425,7 @@ def _goals(value: Any) -> dict[str, bool] | None:
     """By name; or a list of true and false, which are then numbered."""
     given = unpacked(value)
     numbered = {str(at): each for at, each in enumerate(given, 1)} if isinstance(given, list) else given
-    return map_of(cells.boolean)(numbered) or None
+    return _map_of(cells.boolean)(numbered) or None
 
 
 def _source(value: Any) -> str | None:
@@ -438,11 +438,11 @@ def _source(value: Any) -> str | None:
 
 def _sources(value: Any) -> list[str] | None:
     given = unpacked(value)
-    found: list[str] | None = (list_of(_source) if isinstance(given, list) else read_retrieved)(given)
+    found: list[str] | None = (_list_of(_source) if isinstance(given, list) else read_retrieved)(given)
     return found
 
 
-_cited_and_expected = record({"cited": _sources, "expected": _sources})
+_cited_and_expected = _record({"cited": _sources, "expected": _sources})
 
 
 def _citations(value: Any) -> Any:
@@ -451,12 +451,12 @@ def _citations(value: Any) -> Any:
 
 def _texts(value: Any) -> Any:
     # Not list_of alone, to which "None" is a gap: here it may be the expected answer.
-    return list_of(cells.text)(given if isinstance(given := unpacked(value), list) else [value])
+    return _list_of(cells.text)(given if isinstance(given := unpacked(value), list) else [value])
 
 
-NESTED_RECORDS: dict[str, Reader] = {
-    "errors": list_of(_any_incident),
-    "usage": record(
+NESTED_RECORDS: dict[str, _Reader] = {
+    "errors": _list_of(_any_incident),
+    "usage": _record(
         {
             **dict.fromkeys(
                 ("input_tokens", "output_tokens", "total_tokens", "tool_schema_tokens"), cells.whole_number
@@ -465,19 +465,19 @@ NESTED_RECORDS: dict[str, Reader] = {
         },
         aliases={"prompt_tokens": "input_tokens", "completion_tokens": "output_tokens"},
     ),
-    "progress": record(
+    "progress": _record(
         {
             "subgoals": _goals,
             "milestones": _goals,
-            "checkpoints": record(
-                {"required": names, "passed": names, "ordered": cells.boolean},
+            "checkpoints": _record(
+                {"required": _names, "passed": _names, "ordered": cells.boolean},
                 required=("required", "passed"),
             ),
-            "steps": list_of(cells.boolean),
+            "steps": _list_of(cells.boolean),
         }
     ),
     "citations": _citations,
-    "checks": record(
+    "checks": _record(
         {
             "fragments": _texts,
             "references": _texts,
@@ -488,8 +488,8 @@ NESTED_RECORDS: dict[str, Reader] = {
             ),
         }
     ),
-    "agents": team,
-    "safety": safety,
+    "agents": _team,
+    "safety": _safety,
     "versions": lambda value: {name: cells.text(each) for name, each in value.items() if each is not None},
 }
 _MAY_BE_LISTS = ("errors", "citations")

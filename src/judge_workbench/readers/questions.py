@@ -14,13 +14,13 @@ from math import floor
 from statistics import fmean, median
 
 from judge_workbench.errors import quoted, some
-from judge_workbench.readers.columns import SIDES, VALUE_WORDS, is_about_opinions, is_detail, words_in
+from judge_workbench.readers.columns import SIDES, VALUE_WORDS, is_about_ratings, is_detail, words_in
 from judge_workbench.records import BINARY, Dataset
 from judge_workbench.records.scale import as_number
 from judge_workbench.records.slices import grouped
 from judge_workbench.records.verdict import UNNAMED
 
-Column = Mapping[object, str]
+_Column = Mapping[object, str]
 """Its filled cells, by the item that they are about."""
 _Value = float | str
 
@@ -34,9 +34,9 @@ _AGREEMENTS = frozenset({"agree", "agrees", "agreed", "agreement", "disagree", "
 _BESIDE_A_MEAN = frozenset({"sd", "se", "var", "n", "num", "range"})
 _EXTREMES = frozenset({"min", "max"})
 _HITS = frozenset({"correct", "right", "ok", "match", "matches", "same", "aligned", "wrong", "mismatch"})
-FUNCTION_WORDS = _CENTRES | _RULINGS | _SPREADS | _EXTREMES | {"abs", "sum"}
+_FUNCTION_WORDS = _CENTRES | _RULINGS | _SPREADS | _EXTREMES | {"abs", "sum"}
 
-_NAMES_NOBODY = SIDES | VALUE_WORDS | (FUNCTION_WORDS - _EXTREMES) | {"total", "combined"}
+_NAMES_NOBODY = SIDES | VALUE_WORDS | (_FUNCTION_WORDS - _EXTREMES) | {"total", "combined"}
 _NUMBERED_RATER = re.compile(r"(rater|annotator|reviewer|labell?er|expert)_?\d+_.+")
 # On how many rows a function must give what no copy of one rater would.
 _TELLING_ROWS, _TELLING_ROWS_OF_A_PERSON = 3, 8
@@ -77,7 +77,7 @@ def statistics_among(side: Collection[str], others: Collection[str]) -> list[str
         telling |= _BESIDE_A_MEAN | (_EXTREMES if every >= _EXTREMES else set())
     found = [name for name in side if words[name] & telling]
     # `human_knowledge_gap` and `judge_knowledge_gap` are a question, unless `human_knowledge` is there.
-    known = SIDES | VALUE_WORDS | FUNCTION_WORDS | telling
+    known = SIDES | VALUE_WORDS | _FUNCTION_WORDS | telling
     known |= {word for name in side if name not in found for word in words[name]}
     theirs = [{*words_in(name)} - SIDES for name in others]
     return [name for name in found if words[name] <= known or words[name] - SIDES not in theirs]
@@ -87,14 +87,14 @@ def is_centre(name: str) -> bool:
     return not _CENTRES.isdisjoint(words_in(name))
 
 
-def distinct_means(names: Sequence[str]) -> list[str]:
+def _distinct_means(names: Sequence[str]) -> list[str]:
     """Where there are only means: the first, and other people's, as `bob_mean` is beside `ann_mean`."""
     first, *rest = ({*words_in(name)} - _NAMES_NOBODY for name in names)
     others = (name for name, who in zip(names[1:], rest, strict=True) if who - first and first - who)
     return [names[0], *others]
 
 
-def is_ruling(name: str) -> bool:
+def _is_ruling(name: str) -> bool:
     return not _RULINGS.isdisjoint(words_in(name))
 
 
@@ -112,7 +112,7 @@ def raters_behind(raters: Collection[str], columns: Collection[str]) -> list[str
     return found if len(found) > 1 else []
 
 
-def computed(columns: Mapping[str, Column], question: Collection[str]) -> dict[str, str]:
+def _computed_columns(columns: Mapping[str, _Column], question: Collection[str]) -> dict[str, str]:
     """Of one question's raters, those whose every value is a function of the others', and which function."""
     found: dict[str, str] = {}
     who = {name: {*words_in(name)} - _NAMES_NOBODY - {*question} for name in columns}
@@ -120,12 +120,12 @@ def computed(columns: Mapping[str, Column], question: Collection[str]) -> dict[s
     last_first = [*columns][::-1]
     for name in sorted(last_first, key=lambda name: bool(who[name])):
         others = [own for other, own in columns.items() if other != name and other not in found]
-        if len(others) > 1 and (function := _function(columns[name], others, who[name])):
+        if len(others) > 1 and (function := _function_behind(columns[name], others, who[name])):
             found[name] = function
     return found
 
 
-def _function(column: Column, others: Sequence[Column], who: set[str]) -> str | None:
+def _function_behind(column: _Column, others: Sequence[_Column], who: set[str]) -> str | None:
     """The function that gives the column. `who` are the words in its name that may name a person."""
     if not who and _gives(_majority, column, others, _TELLING_ROWS):
         return "majority"
@@ -158,8 +158,8 @@ def _majority(values: Sequence[_Value]) -> _Value | None:
 
 def _gives(
     function: Callable[[Sequence[_Value]], _Value | None],
-    column: Column,
-    inputs: Sequence[Column],
+    column: _Column,
+    inputs: Sequence[_Column],
     enough: int,
 ) -> bool:
     """Whether it holds wherever there are two values to work on, and the column is no copy of an input."""
@@ -184,11 +184,11 @@ def _is_close(value: _Value, result: _Value | None) -> bool:
     return value == result
 
 
-def may_mark_agreement(name: str) -> bool:
+def _may_mark_agreement(name: str) -> bool:
     return not _HITS.isdisjoint(words_in(name))
 
 
-def marks_agreement(column: Column, first: Column, second: Column) -> bool:
+def _marks_agreement(column: _Column, first: _Column, second: _Column) -> bool:
     """Whether `judge_correct`, beside `human` and `judge`, only says where those two agree."""
     rows = set(_rows(column, first, second))
     is_copy = any(all(row[0] == row[at] for row in rows) for at in (1, 2))
@@ -196,7 +196,7 @@ def marks_agreement(column: Column, first: Column, second: Column) -> bool:
     return not is_copy and marks in ({(1, True), (0, False)}, {(0, True), (1, False)}, {(1, True)})
 
 
-def _rows(*columns: Column) -> Iterator[tuple[_Value, ...]]:
+def _rows(*columns: _Column) -> Iterator[tuple[_Value, ...]]:
     shared = (item for item in columns[0] if all(item in each for each in columns))
     return (tuple(_value(each[item]) for each in columns) for item in shared)
 
@@ -209,7 +209,7 @@ def _value(cell: str) -> _Value:
     return cell.casefold() if level is None else BINARY.position(level)
 
 
-Words = tuple[str, ...]
+_Words = tuple[str, ...]
 
 # No rater has such a name. The spellings of one criterion share the group that matches.
 _CRITERION = re.compile(
@@ -239,19 +239,19 @@ def is_criterion(word: str) -> bool:
     return _CRITERION.fullmatch(word) is not None
 
 
-def side_last_columns(keys: Collection[str], *, are_opinions: bool) -> tuple[list[str], list[str]]:
+def side_last_columns(keys: Collection[str], *, are_ratings: bool) -> tuple[list[str], list[str]]:
     """The raters and the judges among names such as `correct_human` and `correct_judge`.
 
     `needs_human` and `llm_judge` may be anything. So it takes a criterion, or such a pair, unless the columns
-    `are_opinions` anyway.
+    `are_ratings` anyway.
     """
-    found = [each for key in keys if not is_about_opinions(key) and (each := _SIDE_LAST.fullmatch(key))]
+    found = [each for key in keys if not is_about_ratings(key) and (each := _SIDE_LAST.fullmatch(key))]
     found = [each for each in found if not (is_detail(each[0]) or is_detail(f"_{each[1]}"))]
     raters, judges = ({e[0]: e[1] for e in found if e[2] == side} for side in ("human", "judge"))
     shared = {*raters.values()} & {*judges.values()}
 
     def taken(side: Mapping[str, str]) -> list[str]:
-        is_sure = are_opinions or any(is_criterion(word) for each in side.values() for word in words_in(each))
+        is_sure = are_ratings or any(is_criterion(word) for each in side.values() for word in words_in(each))
         return [name for name, asked in side.items() if is_sure or asked in shared]
 
     return taken(raters), taken(judges)
@@ -271,7 +271,7 @@ def questions_of(
     words = {name: _own_words(name, telling) for name in (*raters, *judges)}
     spelt = {_stems(words_in(name)): name for name in rubrics}
     named = [own for own in spelt if own] + [(word,) for word in telling]
-    found: dict[str, Words] = {}
+    found: dict[str, _Words] = {}
     for side, others in ((judges, raters), (raters, judges)):
         asked = {name: _asked(words[name], named, [words[each] for each in others]) for name in side}
         if side is raters and not any(asked.values()):
@@ -282,8 +282,8 @@ def questions_of(
     }
 
 
-def _own_words(name: str, telling: Collection[str] = ()) -> Words:
-    idle = (SIDES | VALUE_WORDS | FUNCTION_WORDS) - {*telling}
+def _own_words(name: str, telling: Collection[str] = ()) -> _Words:
+    idle = (SIDES | VALUE_WORDS | _FUNCTION_WORDS) - {*telling}
     return tuple(word for word in words_in(name) if word not in idle)
 
 
@@ -294,12 +294,12 @@ def _telling_values(side: Iterable[str]) -> set[str]:
     return {word for name in twins for word in words_in(name) if word in VALUE_WORDS}
 
 
-def _stems(words: Iterable[str]) -> Words:
+def _stems(words: Iterable[str]) -> _Words:
     found = ((word, _CRITERION.fullmatch(word)) for word in words)
     return tuple(match[match.lastindex or 0] if match else word for word, match in found)
 
 
-def _asked(words: Words, named: Collection[Words], others: Iterable[Words]) -> Words:
+def _asked(words: _Words, named: Collection[_Words], others: Iterable[_Words]) -> _Words:
     """The longest run of the words that is known to be a question, with those that qualify it."""
     stems, shared = _stems(words), {_stems(each[a:b]) for each in others for a, b in _spans(each)}
     for start, end in _spans(words):
@@ -318,7 +318,7 @@ def _spans(words: Sequence[str]) -> list[tuple[int, int]]:
     return [(at, at + size) for size in range(len(words), 0, -1) for at in range(len(words) - size + 1)]
 
 
-def _from_grid(words: Mapping[str, Words]) -> dict[str, Words]:
+def _from_grid(words: Mapping[str, _Words]) -> dict[str, _Words]:
     """Where each of several raters has a column for each of several things, those are questions."""
     parts = {name: (own[:1], own[1:]) for name, own in words.items() if len(own) > 1}
     firsts, rests = ({each[at] for each in parts.values()} for at in (0, 1))
@@ -327,7 +327,7 @@ def _from_grid(words: Mapping[str, Words]) -> dict[str, Words]:
     return {name: _impersonal(rest) or _impersonal(first) for name, (first, rest) in parts.items()}
 
 
-def _like_the_rest(name: str, asked: Mapping[str, Words], words: Mapping[str, Words]) -> Words:
+def _like_the_rest(name: str, asked: Mapping[str, _Words], words: Mapping[str, _Words]) -> _Words:
     """Beside `human_ann_correct`, what follows `human_ann` is a question too."""
     own = _impersonal(words[name])
     whos = ({*_impersonal(words[other])} - {*question} for other, question in asked.items() if question)
@@ -335,18 +335,18 @@ def _like_the_rest(name: str, asked: Mapping[str, Words], words: Mapping[str, Wo
     return () if who is None else tuple(word for word in own if word not in who)
 
 
-def _impersonal(words: Words) -> Words:
+def _impersonal(words: _Words) -> _Words:
     return tuple(word for word in words if not _WHO.fullmatch(word))
 
 
-def answerer(name: str, question: str | None) -> Words:
+def answerer(name: str, question: str | None) -> _Words:
     """The same for `human_ann_correct` and `human_ann_polite`."""
     asked = _stems(words_in(question or ""))
     words = _stems(words_in(name))
     return tuple(word for word in words if word not in asked) if SIDES & {*words} else (name,)
 
 
-def settled(
+def with_questions(
     dataset: Dataset,
     raters: Mapping[str, str],
     judges: Mapping[str, str],
@@ -362,12 +362,12 @@ def settled(
     sources = {**raters, **judges}
     if not sources:
         return dataset, []
-    cells = _cells(dataset, raters, judges)
+    cells = _column_values(dataset, raters, judges)
     people, models = [name for name in raters if name in cells], [*judges]
     chosen = {name for name, column in sources.items() if mapped.get(name) == column}
-    left_out, rulings = _derived(people, models, cells, chosen, rubrics)
+    left_out, rulings = _derived_columns(people, models, cells, chosen, rubrics)
     people, models = ([name for name in side if name not in left_out] for side in (people, models))
-    questions = _questions(people, models, sources, rubrics, asked)
+    questions = _column_questions(people, models, sources, rubrics, asked)
     if not (left_out or rulings or questions):
         return dataset, []
     labels = [
@@ -392,9 +392,9 @@ def settled(
     return replace(dataset, labels=labels, verdicts=verdicts), notes
 
 
-def _cells(dataset: Dataset, raters: Collection[str], judges: Collection[str]) -> dict[str, Column]:
+def _column_values(dataset: Dataset, raters: Collection[str], judges: Collection[str]) -> dict[str, _Column]:
     """Each column's values. They are left empty where no column could be worked out from two others."""
-    if len(raters) < 3 and not any(map(may_mark_agreement, (*raters, *judges))):
+    if len(raters) < 3 and not any(map(_may_mark_agreement, (*raters, *judges))):
         return {name: {} for name in (*{each.rater for each in dataset.labels}, *judges)}
     cells: dict[str, dict[object, str]] = defaultdict(dict, {name: {} for name in judges})
     for label in (each for each in dataset.labels if each.rater in raters):
@@ -404,10 +404,10 @@ def _cells(dataset: Dataset, raters: Collection[str], judges: Collection[str]) -
     return {**cells}
 
 
-def _derived(
+def _derived_columns(
     people: list[str],
     models: list[str],
-    cells: Mapping[str, Column],
+    cells: Mapping[str, _Column],
     chosen: Collection[str],
     rubrics: Collection[str],
 ) -> tuple[dict[str, str], list[str]]:
@@ -420,9 +420,9 @@ def _derived(
     }
     people, models = ([name for name in side if name not in left_out] for side in (people, models))
     named = questions_of(people, models, rubrics)
-    for name in filter(may_mark_agreement, (e for e in (*people, *models) if e not in chosen)):
+    for name in filter(_may_mark_agreement, (e for e in (*people, *models) if e not in chosen)):
         plain = [cells[each] for each in (*people, *models) if each != name and not named[each]]
-        if any(marks_agreement(cells[name], *pair) for pair in combinations(plain, 2)):
+        if any(_marks_agreement(cells[name], *pair) for pair in combinations(plain, 2)):
             left_out[name] = "says where two other columns agree"
     rulings: list[str] = []
     for question, own in grouped((each for each in people if each not in left_out), named.get).items():
@@ -433,21 +433,21 @@ def _derived(
 
 
 def _among_raters(
-    columns: Mapping[str, Column], question: str | None, chosen: Collection[str]
+    columns: Mapping[str, _Column], question: str | None, chosen: Collection[str]
 ) -> tuple[dict[str, str], list[str]]:
     """Of one question's columns, why some are no raters; and those that settle the raters' disagreements."""
     if any(name in chosen for name in columns):
         return {}, []
     rest = {name: cells for name, cells in columns.items() if not is_centre(name)}
-    rest = rest or {name: columns[name] for name in distinct_means([*columns])}
+    rest = rest or {name: columns[name] for name in _distinct_means([*columns])}
     left_out = {name: "sums up the raters" for name in columns if name not in rest}
-    for name, function in computed(rest, words_in(question or "")).items():
+    for name, function in _computed_columns(rest, words_in(question or "")).items():
         left_out[name] = f"is the {function} of other raters' labels"
-    rulings = [name for name in rest if name not in left_out and is_ruling(name)]
+    rulings = [name for name in rest if name not in left_out and _is_ruling(name)]
     return left_out, rulings if len(rulings) == 1 < len(rest) else []
 
 
-def _questions(
+def _column_questions(
     people: list[str],
     models: list[str],
     sources: Mapping[str, str],

@@ -9,7 +9,7 @@ from typing import Any
 from judge_workbench.errors import quoted
 from judge_workbench.readers import cells
 from judge_workbench.readers.cells import is_blank
-from judge_workbench.readers.columns import ANSWERS, is_about_opinions
+from judge_workbench.readers.columns import ANSWERS, is_about_ratings
 from judge_workbench.readers.conversation.exchanges import (
     is_response,
     is_surely_message,
@@ -41,22 +41,22 @@ from judge_workbench.readers.nested import (
 from judge_workbench.readers.sheet import BadRow, Row
 from judge_workbench.readers.values import Object, as_list, as_object, decoded, objects, unpacked
 from judge_workbench.records import Run, digest
-from judge_workbench.records.run import Depot
+from judge_workbench.records.run import SpillFile
 
 BUDGET = 24_000_000
 """Bytes of runs' content that stay in memory. As objects, they take up to six times as much."""
 
 _SHARED_BUDGET = 4_000_000
-_WORTH_PARKING = 100
+_WORTH_SPILLING = 100
 _SMALL = ("task", "trial", "system", "system_a", "system_b", "success", "abstained", "latency_s", "cost_usd")
 # Later versions of marshal write equal values differently, depending on who else refers to them.
 _CANONICAL = 2
 
 
-class Keeper:
+class _RunStore:
     def __init__(self) -> None:
         self._held = 0
-        self._depot: Depot | None = None
+        self._spill_file: SpillFile | None = None
         self._tools: dict[bytes, Any] = {}
         self._shared: set[int] = set()
         self._shared_size = 0
@@ -86,10 +86,10 @@ class Keeper:
             for name, value in every.items()
             if name != "id" and name not in _SMALL and id(value) not in self._shared
         }
-        if sum(map(len, bulk.values())) < _WORTH_PARKING:
+        if sum(map(len, bulk.values())) < _WORTH_SPILLING:
             return Run(**every)
-        self._depot = self._depot or Depot()
-        return self._depot.park(every, bulk)
+        self._spill_file = self._spill_file or SpillFile()
+        return self._spill_file.spill(every, bulk)
 
 
 _ID_LENGTH = 12
@@ -115,7 +115,7 @@ def required_id(row: Row) -> str:
 
 
 @dataclass(slots=True)
-class Draft:
+class RunDraft:
     id: str
     place: str
     fields: dict[str, Any]
@@ -131,8 +131,8 @@ class RunCollector:
     def __init__(self, *, completes: bool) -> None:
         self.runs: dict[str, Run] = {}
         self._completes = completes
-        self._keeper = Keeper()
-        self._readers = _FIELDS | {"tools": self._keeper.tools}
+        self._store = _RunStore()
+        self._readers = _FIELDS | {"tools": self._store.tools}
         self._places: dict[str, str] = {}
         self._occurrences: Counter[str] = Counter()
         self._disputed: set[tuple[str, str]] = set()
@@ -145,7 +145,7 @@ class RunCollector:
     def continued(self, not_metadata: Collection[str], *, repeats: bool) -> "RunCollector":
         """With `repeats`, several rows may describe one run."""
         new = RunCollector(completes=self._completes)
-        new._earlier, new._keeper, new._readers = self, self._keeper, self._readers
+        new._earlier, new._store, new._readers = self, self._store, self._readers
         new._not_metadata, new._repeats = {"id", exported.MARK, *not_metadata}, repeats
         return new
 
@@ -157,7 +157,7 @@ class RunCollector:
             self.runs, self._places = later.runs, later._places
         self._occurrences.update(later._occurrences)
 
-    def draft(self, row: Row) -> Draft:
+    def draft(self, row: Row) -> RunDraft:
         records, row = self._split_off_records(row)
         fields: dict[str, Any] = {}
         metadata = {}
@@ -185,13 +185,13 @@ class RunCollector:
             fields = past_blanks(fields)
         if isinstance(nested, dict):
             metadata |= {name: value for name, value in nested.items() if cells.is_blank(metadata[name])}
-        return Draft(run_id, row.place, fields, metadata)
+        return RunDraft(run_id, row.place, fields, metadata)
 
-    def add(self, draft: Draft) -> None:
+    def add(self, draft: RunDraft) -> None:
         home = self._earlier if self._earlier and draft.id in self._earlier.runs else self
         first = self.runs.get(draft.id) or home.runs.get(draft.id)
         if first is None:
-            self.runs[draft.id] = self._keeper.run(draft.id, draft.fields, draft.metadata)
+            self.runs[draft.id] = self._store.run(draft.id, draft.fields, draft.metadata)
             self._places[draft.id] = draft.place
         elif self._repeats:
             self._merge(first, home._places[draft.id], draft)
@@ -210,7 +210,7 @@ class RunCollector:
             self._has_records = any(column.partition(".")[0] in NESTED_RECORDS for column in row.cells)
         return split_off_records(row) if self._has_records else ({}, row)
 
-    def _merge(self, first: Run, place: str, draft: Draft) -> None:
+    def _merge(self, first: Run, place: str, draft: RunDraft) -> None:
         """Take in another row about the same run. Texts may be given once, or on every row."""
         added = {}
         for name, value in draft.fields.items():
@@ -231,14 +231,14 @@ class RunCollector:
             fields = {
                 name: value for name, value in first.to_dict().items() if name not in ("id", "metadata")
             }
-            self.runs[draft.id] = self._keeper.run(draft.id, fields | added, metadata)
+            self.runs[draft.id] = self._store.run(draft.id, fields | added, metadata)
 
     def _new_id(self, fields: dict[str, Any], metadata: dict[str, Any]) -> str:
         """Labels on disk refer to these ids, so the recipe must never change."""
         content = {name: value for name, value in fields.items() if name not in NESTED_RECORDS}
         if not content.keys() & {*ANSWERS, "messages"}:
             # Only other columns can tell such runs apart. Elsewhere, adding a column keeps the ids.
-            others = {name: value for name, value in metadata.items() if not is_about_opinions(name)}
+            others = {name: value for name, value in metadata.items() if not is_about_ratings(name)}
             content = fields | {"metadata": {name: cells.text(value) for name, value in others.items()}}
         stem = digest(content, _ID_LENGTH)
         self._occurrences[stem] += 1

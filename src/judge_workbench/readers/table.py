@@ -9,13 +9,13 @@ from itertools import chain, islice
 
 from judge_workbench.errors import InputError
 from judge_workbench.readers import cells, labels
-from judge_workbench.readers.columns import is_about_opinions
+from judge_workbench.readers.columns import is_about_ratings
 from judge_workbench.readers.formats.exported import DEFINITION
 from judge_workbench.readers.formats.json_values import NOT_AN_OBJECT
-from judge_workbench.readers.importers.importer import Apart, Note, Problem
-from judge_workbench.readers.labels import Shown, shown_in
-from judge_workbench.readers.layout import Layout, Role, Survey
-from judge_workbench.readers.runs import Draft, RunCollector, unwrapped
+from judge_workbench.readers.importers.importer import Note, OrphanScores, Problem
+from judge_workbench.readers.labels import JudgedTexts, judged_texts_in
+from judge_workbench.readers.layout import ColumnProfile, Layout, Role
+from judge_workbench.readers.runs import RunCollector, RunDraft, unwrapped
 from judge_workbench.readers.sheet import BadRow, Entry, NotData, Row
 from judge_workbench.readers.values import unpacked
 from judge_workbench.records import Label, RecordedVerdict
@@ -53,14 +53,14 @@ class TableReader:
 
     def __init__(self, layout: Layout, role: Role, earlier: RunCollector) -> None:
         self.layout, self._role = layout, role
-        self.runs = earlier.continued(layout.opinion_columns, repeats=layout.repeats_runs)
+        self.runs = earlier.continued(layout.rating_columns, repeats=layout.repeats_runs)
         self.labels: list[Label] = []
         self.verdicts: list[RecordedVerdict] = []
-        self.shown: list[Shown] = []
+        self.judged_texts: list[JudgedTexts] = []
         self.definitions: dict[str, Definition] = {}
         self.notes: list[str] = []
         self.warnings: list[str] = []
-        self.apart: set[str] = set()
+        self.orphans: set[str] = set()
         self.bad = BadRows()
         self._last_ids: tuple[object, str | None] = None, None
         self._lost_last = False
@@ -75,8 +75,8 @@ class TableReader:
                     self.bad.add(entry.place, str(problem))
             elif isinstance(entry, Note):
                 (self.warnings if entry.is_warning else self.notes).append(entry.text)
-            elif isinstance(entry, Apart):
-                self.apart |= entry.ids
+            elif isinstance(entry, OrphanScores):
+                self.orphans |= entry.ids
             elif isinstance(entry, Definition):
                 self.definitions[entry.rubric] = entry
             else:
@@ -101,7 +101,7 @@ class TableReader:
             rated, judged = self._labels(row, run_id), self._verdicts(row, run_id)
             if DEFINITION in row.cells and (rated or judged):
                 self._define(row, (rated or judged)[0].rubric or UNNAMED)
-            self.shown += shown_in(row, layout.texts) if layout.texts else ()
+            self.judged_texts += judged_texts_in(row, layout.texts) if layout.texts else ()
             if draft:
                 if layout.names_its_runs and (rated or (judged and any(each.verdict for each in judged))):
                     _require_content(row, draft)
@@ -119,7 +119,7 @@ class TableReader:
         if rubric not in self.definitions and (found := row.read(DEFINITION, partial(_definition, rubric))):
             self.definitions[rubric] = found
 
-    def _draft(self, row: Row) -> Draft:
+    def _draft(self, row: Row) -> RunDraft:
         if self.layout.decimals:
             self.layout.decimals.settle(row)
         return self.runs.draft(unwrapped(row, spelt_out=self.layout.spells_out_lists))
@@ -161,10 +161,10 @@ def _definition(rubric: str, cell: object) -> Definition:
     return Definition(rubric, found.get("better"), cells.text(found.get("scale") or "") or None)
 
 
-def _require_content(row: Row, draft: Draft) -> None:
+def _require_content(row: Row, draft: RunDraft) -> None:
     if any(value != "" for value in draft.fields.values()):
         return
-    are_asides = all(is_about_opinions(name) or name.startswith(_ASIDES) for name in draft.metadata)
+    are_asides = all(is_about_ratings(name) or name.startswith(_ASIDES) for name in draft.metadata)
     if are_asides and row.read("id", cells.name) is None:
         raise BadRow(
             "it has a label or a verdict, but no id and nothing of a run. Say which run it is about, or "
@@ -173,23 +173,23 @@ def _require_content(row: Row, draft: Draft) -> None:
 
 
 def read_table(
-    survey: Survey, plan: Callable[[Survey], Layout], role: Role, earlier: RunCollector
+    profile: ColumnProfile, plan: Callable[[ColumnProfile], Layout], role: Role, earlier: RunCollector
 ) -> TableReader:
     """Go by the first rows' columns, and read the sheet again only if later rows change their meaning."""
-    entries = survey.watch()
+    entries = profile.watch()
     first = list(_start_of(entries))
     try:
-        reader = TableReader(plan(survey), role, earlier).take(chain(first, entries))
+        reader = TableReader(plan(profile), role, earlier).take(chain(first, entries))
     except InputError:
         deque(entries, maxlen=0)
         reader = None
-    if not survey.rows:
-        raise _why_empty(survey, [each for each in first if isinstance(each, Problem)])
-    layout = plan(survey)
+    if not profile.rows:
+        raise _why_empty(profile, [each for each in first if isinstance(each, Problem)])
+    layout = plan(profile)
     if reader is not None and reader.layout == layout:
         return reader
     del reader, first
-    return TableReader(layout, role, earlier).take(Survey(survey.sheet, ()).watch())
+    return TableReader(layout, role, earlier).take(ColumnProfile(profile.sheet, ()).watch())
 
 
 def _start_of(entries: Iterator[Entry]) -> Iterator[Entry]:
@@ -201,13 +201,13 @@ def _start_of(entries: Iterator[Entry]) -> Iterator[Entry]:
             return
 
 
-def _why_empty(survey: Survey, problems: list[Problem]) -> InputError:
+def _why_empty(profile: ColumnProfile, problems: list[Problem]) -> InputError:
     if not problems:
         cure = "Add some, or check that it is the right one."
-        return survey.damage or NotData(f"{survey.sheet.name}: it has no rows. {cure}")
+        return profile.damage or NotData(f"{profile.sheet.name}: it has no rows. {cure}")
     lines = [f"{place}: {why}" for place, why in problems[:_PROBLEMS_SHOWN]]
     lines += ["... and no other row can be read either."] if len(problems) > _PROBLEMS_SHOWN else []
-    if survey.damage:
-        return InputError("\n".join([*lines, str(survey.damage)]))
+    if profile.damage:
+        return InputError("\n".join([*lines, str(profile.damage)]))
     is_another_list = all(why == NOT_AN_OBJECT for _, why in problems)
     return (NotData if is_another_list else InputError)("\n".join(lines))

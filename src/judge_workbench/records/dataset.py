@@ -12,7 +12,7 @@ from judge_workbench.records.slices import TasksBy, tasks_by
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class FileDigest:
     """The labels and recorded verdicts that some files had when they were last read."""
 
     digest: str
@@ -58,7 +58,7 @@ class Dataset:
     read_format: str | None = field(default=None, compare=False)
     read_columns: dict[str, str] = field(default_factory=dict, compare=False)
     """`--format` and `--map`, with which the same files give the same runs again."""
-    readings: dict[str, Reading] = field(default_factory=dict, compare=False)
+    file_digests: dict[str, FileDigest] = field(default_factory=dict, compare=False)
     """By `data` for the runs' own files, and by flag and name for others, as in `labels week-2.csv`."""
     label_scale: Scale | None = None
     """`--scale` and `--pass-at`, where there are labels and no judge to keep them with."""

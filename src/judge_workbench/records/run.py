@@ -265,7 +265,7 @@ _SETTERS = tuple((name, getattr(Run, name).__set__) for name in _ALL)
 _RECENT = 8
 
 
-class Depot:
+class SpillFile:
     """A file that has no name, and goes when the last run in it does."""
 
     def __init__(self) -> None:
@@ -277,15 +277,15 @@ class Depot:
         self._lock = threading.Lock()
         self._recent: dict[int, tuple[dict[str, bytes], dict[str, Any]]] = {}
 
-    def park(self, light: dict[str, Any], bulk: dict[str, bytes]) -> Run:
+    def spill(self, light: dict[str, Any], bulk: dict[str, bytes]) -> Run:
         """A run with the fields in `light`, and with the marshalled ones in `bulk` on disk."""
-        run, record = object.__new__(ParkedRun), marshal.dumps(bulk)
+        run, record = object.__new__(SpilledRun), marshal.dumps(bulk)
         with self._lock:
             start = self._append(len(record).to_bytes(8) + record)
         for name, put in _SETTERS:
             if name not in bulk:
                 put(run, light.get(name))
-        object.__setattr__(run, "_depot", self)
+        object.__setattr__(run, "_spill_file", self)
         object.__setattr__(run, "_start", start)
         return run
 
@@ -329,28 +329,28 @@ def _discard(file: IO[bytes]) -> None:
         file.close()
 
 
-class ParkedRun(Run):
-    """The slots of its parked fields are unset, so only those reach `__getattr__` and the disk."""
+class SpilledRun(Run):
+    """The slots of its spilled fields are unset, so only those reach `__getattr__` and the disk."""
 
-    __slots__ = ("_depot", "_start")
-    _depot: Depot
+    __slots__ = ("_spill_file", "_start")
+    _spill_file: SpillFile
     _start: int
 
     def __getattr__(self, name: str) -> Any:
         if name not in _ALL:
             raise AttributeError(name)
-        return self._depot.fetch(self._start, name)
+        return self._spill_file.fetch(self._start, name)
 
     def __eq__(self, other: object) -> bool:
         return _values(self) == _values(other) if isinstance(other, Run) else NotImplemented
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Left encoded, so that sending a run to a worker costs the sender little.
-        bulk = self._depot.bulk(self._start)
-        return _unparked, ({name: getattr(self, name) for name in _ALL if name not in bulk}, bulk)
+        bulk = self._spill_file.bulk(self._start)
+        return _unspilled, ({name: getattr(self, name) for name in _ALL if name not in bulk}, bulk)
 
 
-def _unparked(light: dict[str, Any], bulk: dict[str, bytes]) -> Run:
+def _unspilled(light: dict[str, Any], bulk: dict[str, bytes]) -> Run:
     return Run(**light, **{name: marshal.loads(each) for name, each in bulk.items()})
 
 

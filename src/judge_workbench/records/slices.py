@@ -88,7 +88,7 @@ def imply_tasks(runs: Sequence[Run]) -> None:
     for part in by_material.values():
         found |= _as_one(part, "material")
     for run in unnamed:
-        # In place, since a copy would bring a parked run's texts into memory.
+        # In place, since a copy would bring a spilled run's texts into memory.
         object.__setattr__(run, "implied_task", found.get(run.id))
 
 

@@ -13,7 +13,7 @@ _TOOL_ROLES = ("tool", "function")
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class TranscriptStep:
     """One message. Steps are numbered from 1, whoever speaks."""
 
     number: int
@@ -36,7 +36,7 @@ def transcript(messages: list[dict[str, Any]]) -> str:
     return "\n".join(map(str, steps_of(messages)))
 
 
-def steps_of(messages: list[dict[str, Any]]) -> list[Step]:
+def steps_of(messages: list[dict[str, Any]]) -> list[TranscriptStep]:
     tool_of_call: dict[str, str] = {}
     steps = []
     for number, message in enumerate(messages, start=1):
@@ -54,7 +54,9 @@ def steps_of(messages: list[dict[str, Any]]) -> list[Step]:
             lines += f"calls {name}({_unescaped(function.get('arguments', ''))})".splitlines()
         heading, body = " ".join(f"Step {number}, {speaker}:".split()), "".join(f"{x}\n" for x in lines)
         steps.append(
-            Step(number, heading, body, role in _AGENT_ROLES, role in _USER_ROLES, role in _TOOL_ROLES)
+            TranscriptStep(
+                number, heading, body, role in _AGENT_ROLES, role in _USER_ROLES, role in _TOOL_ROLES
+            )
         )
     return steps
 

@@ -130,7 +130,7 @@ class Scored:
     def labels_behind(self, key: str, origin: Origin) -> list[str]:
         """The rubrics whose labels by people bear on an estimate. `pass_rate` heeds unjudged ones too."""
         names = self.rubrics_behind(key, origin)
-        if key == "pass_rate" and not self.measured.readings.rules.pass_if:
+        if key == "pass_rate" and not self.measured.observations.rules.pass_if:
             names = [*names, *(each.name for each in self.unjudged if each.scale.pass_at is not None)]
         return [name for name in dict.fromkeys(names) if self.evidence[name].people]
 
@@ -165,9 +165,11 @@ class Scored:
             labels = np.where(np.isnan(target.runs.labels), found.items.labels, target.runs.labels)
             return replace(found, items=replace(target.runs, labels=labels))
         at_ends = self._at_either_end[people.judged.name]
-        by_judge = self.measured.readings.columns.get(key)
+        by_judge = self.measured.observations.columns.get(key)
         unknown = Column(np.full(len(self.runs), np.nan), np.zeros(len(self.runs), np.int64))
-        own, *ends = (each.readings.columns.get(key, unknown) for each in (self.overruled.measured, *at_ends))
+        own, *ends = (
+            each.observations.columns.get(key, unknown) for each in (self.overruled.measured, *at_ends)
+        )
         return people.within(own, by_judge, ends) if by_judge else None
 
     @cached_property

@@ -17,7 +17,7 @@ from judge_workbench.errors import InputError, some
 from judge_workbench.files import replacing, write_together, writing
 from judge_workbench.readers.columns import (
     column_key,
-    is_about_opinions,
+    is_about_ratings,
     is_known,
     judge_columns,
     rater_columns,
@@ -72,7 +72,7 @@ class ResultRows:
 
     def __iter__(self) -> Iterator[Cells]:
         for run, measured in zip(self._runs, self._measures(), strict=True):
-            cells = _own(run) | self._opinions(run.id) | measured | self._marks
+            cells = _own(run) | self._ratings(run.id) | measured | self._marks
             yield {
                 column: as_text(value) if isinstance(value, list | dict) else value
                 for column, value in cells.items()
@@ -102,12 +102,12 @@ class ResultRows:
             own = column_key(name)
             column = own if kind in ("human", "judge") and holds([own]) else f"{kind}_{own}"
             column = f"{column_key(key[1])}.{column}" if key[1] else column
-            while column in self._columns.values() or (is_about_opinions(column) and not holds([column])):
+            while column in self._columns.values() or (is_about_ratings(column) and not holds([column])):
                 column += "_verdict" if kind == "judge" else "_label"
             self._columns[key] = column
         return self._columns[key]
 
-    def _opinions(self, run_id: str) -> dict[str, Any]:
+    def _ratings(self, run_id: str) -> dict[str, Any]:
         cells: dict[str, Any] = {}
         for label in self._labels.get(run_id, ()):
             cells[DRAW] = cells.get(DRAW) or label.draw
@@ -150,7 +150,7 @@ def _own(run: Run) -> dict[str, Any]:
 
 def _reads_back(name: str, value: Any) -> bool:
     """Whether it can have a column of its own and still be the same metadata."""
-    is_ours = is_known(name) or is_about_opinions(name) or name in _TAKEN or "." in name or "#" in name
+    is_ours = is_known(name) or is_about_ratings(name) or name in _TAKEN or "." in name or "#" in name
     is_ours = is_ours or name.startswith(RULING)
     is_single = isinstance(value, Cell) and value != "" and not (name == "source" and is_source(value))
     return is_single and name == column_key(name) and not is_ours

@@ -33,7 +33,7 @@ from judge_workbench.store.manifest import (
     Results,
     input_row,
     manifest_of,
-    paired,
+    matched_runs,
     results_of,
     run_lines,
     runs_hash,
@@ -53,16 +53,16 @@ from judge_workbench.store.redaction import Redaction, shared
 MANIFEST = "manifest.json"
 VERDICTS = "verdicts.jsonl"
 
-Read = TypeVar("Read")
+_Read = TypeVar("_Read")
 
 
-def write_pair(folder: Path, verdicts: Iterable[object], manifest: object) -> None:
+def _write_pair(folder: Path, verdicts: Iterable[object], manifest: object) -> None:
     write_lines(_next(folder, VERDICTS), verdicts)
     write_json(_next(folder, MANIFEST), manifest)
-    finish_renaming(folder)
+    _finish_renaming(folder)
 
 
-def finish_renaming(folder: Path) -> None:
+def _finish_renaming(folder: Path) -> None:
     """A writer starts with this, in case the last one was killed."""
     if _next(folder, MANIFEST).exists():
         for name in (VERDICTS, MANIFEST):
@@ -70,7 +70,7 @@ def finish_renaming(folder: Path) -> None:
                 _next(folder, name).replace(folder / name)
 
 
-def read_current(folder: Path, name: str, read: Callable[[Path], Read]) -> Read:
+def _read_current(folder: Path, name: str, read: Callable[[Path], _Read]) -> _Read:
     """`read` must open the file before it returns."""
     if _next(folder, MANIFEST).exists():
         with suppress(FileNotFoundError):
@@ -160,7 +160,7 @@ class ResultsFolder:
             ids = {run.id for run in runs}
             if all(isinstance(each, dict) and each.get("id") in ids for each in read_lines(self.path / RUNS)):
                 own = read_stored_runs(self.path / RUNS)
-                return paired(own, runs) if self.holds(own) else None
+                return matched_runs(own, runs) if self.holds(own) else None
         return None
 
     @property
@@ -199,7 +199,7 @@ class ResultsFolder:
                 "Restore the file; or give it as the data, with another --out."
             )
         try:
-            return read_current(
+            return _read_current(
                 self.path, VERDICTS, lambda path: results_of(manifest, runs, labels, read_lines(path))
             )
         except (KeyError, TypeError, ValueError, OSError) as error:
@@ -296,7 +296,7 @@ class ResultsFolder:
         """
         try:
             with sole_writer(self.path):
-                finish_renaming(self.path)
+                _finish_renaming(self.path)
                 self._require_unchanged(results)
                 discard_page(self.path, "results")
                 if results is not self._written:
@@ -330,7 +330,7 @@ class ResultsFolder:
         files = []
         for name in (MANIFEST, VERDICTS, GIVEN_LABELS, SETUP):
             with suppress(OSError):
-                files.append(read_current(self.path, name, _file_hash))
+                files.append(_read_current(self.path, name, _file_hash))
         return _State(self._manifest().get("runs_hash"), tuple(files))
 
     def _add(self, draws: Sequence[Draw], cant_tell: Sequence[Entry]) -> None:
@@ -381,7 +381,7 @@ class ResultsFolder:
         self._write_labels(GIVEN_LABELS, results.dataset.labels)
         if results.absent_labels is not None:
             self._write_labels(ABSENT_LABELS, results.absent_labels)
-        write_pair(self.path, verdict_rows(results), manifest_of(results, running.hexdigest()))
+        _write_pair(self.path, verdict_rows(results), manifest_of(results, running.hexdigest()))
         results.remember_hash(running.hexdigest())
         self._written, self._given = results, results.dataset.labels
 
@@ -407,7 +407,7 @@ class ResultsFolder:
     def _manifest(self) -> dict[str, Any]:
         path = self.path / MANIFEST
         try:
-            manifest = json.loads(read_current(self.path, MANIFEST, Path.read_bytes))
+            manifest = json.loads(_read_current(self.path, MANIFEST, Path.read_bytes))
         except (ValueError, RecursionError, OSError) as error:
             raise self._damaged(error) from None
         if not (isinstance(manifest, dict) and manifest.get("tool") == TOOL):

@@ -20,7 +20,7 @@ from judge_workbench.records import (
     Status,
     Verdicts,
 )
-from judge_workbench.records.dataset import Reading
+from judge_workbench.records.dataset import FileDigest
 from judge_workbench.records.label import Wording
 from judge_workbench.records.scale import Definition
 from judge_workbench.store.jsonl import encode
@@ -77,7 +77,7 @@ def manifest_of(results: Results, hash_of_runs: str) -> dict[str, Any]:
             "samples": data.samples,
             "read_format": data.read_format,
             "read_columns": data.read_columns,
-            "readings": {key: asdict(each) for key, each in data.readings.items()},
+            "readings": {key: asdict(each) for key, each in data.file_digests.items()},
         },
         "rubrics": [
             {
@@ -143,7 +143,7 @@ def results_of(
         definitions={each["rubric"]: Definition(**each) for each in data.get("definitions", ())},
         read_format=data.get("read_format"),
         read_columns=dict(data.get("read_columns", {})),
-        readings={key: Reading(**each) for key, each in dict(data.get("readings", {})).items()},
+        file_digests={key: FileDigest(**each) for key, each in dict(data.get("readings", {})).items()},
     )
     wordings = tuple(Wording(**each) for each in manifest.get("wordings", ()))
     return Results(dataset, assessments, manifest["stopped"], wordings, has_directions="definitions" in data)
@@ -174,10 +174,10 @@ def runs_hash(runs: Sequence[Run]) -> str:
 
 def same_runs(one: Sequence[Run], other: Sequence[Run]) -> bool:
     """Whether they have the same ids and content, in any order."""
-    return paired(one, other) is not None
+    return matched_runs(one, other) is not None
 
 
-def paired(own: Sequence[Run], others: Sequence[Run]) -> dict[str, Run] | None:
+def matched_runs(own: Sequence[Run], others: Sequence[Run]) -> dict[str, Run] | None:
     """`own`, by the id that each has among `others`; `None` unless they are the same runs."""
     ids: dict[bytes, dict[str, None]] = defaultdict(dict)
     for run, key in zip(others, _identities(others), strict=True):

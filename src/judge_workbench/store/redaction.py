@@ -15,8 +15,8 @@ from judge_workbench.records import Run, digest
 from judge_workbench.records.run import field_key, folded
 from judge_workbench.records.transcript import as_text
 
-Record = TypeVar("Record")
-Keys = tuple[str, ...]
+_Shared = TypeVar("_Shared")
+_Keys = tuple[str, ...]
 
 _IDS = ("id", "task")
 _SYSTEMS = ("system", "system_a", "system_b")
@@ -51,12 +51,12 @@ class Redaction:
         self._run_sets = run_sets
         self._columns: set[str] = set()
 
-    def __call__(self, record: Record) -> Record:
+    def __call__(self, record: _Shared) -> _Shared:
         """A copy of `record` without their text. Its figures are as they were."""
         if more := set(_parts_sliced_by(record)) - self._columns:
             self._columns |= more
             vars(self).pop("_hidden", None)
-        cleaned: Record = self._cleaned(record, ())
+        cleaned: _Shared = self._cleaned(record, ())
         return cleaned
 
     def name(self, name: str) -> str:
@@ -67,7 +67,7 @@ class Redaction:
     def _hidden(self) -> "_Hidden":
         return _Hidden((run for runs in self._run_sets for run in runs), self._columns)
 
-    def _cleaned(self, node: Any, path: Keys) -> Any:
+    def _cleaned(self, node: Any, path: _Keys) -> Any:
         if isinstance(node, list):
             return [self._cleaned(each, () if isinstance(each, dict) else path) for each in node]
         if isinstance(node, dict):
@@ -94,7 +94,7 @@ def redaction_of(*run_sets: Sequence[Run], with_text: bool) -> Redaction | None:
     return None if with_text else Redaction(*run_sets)
 
 
-def shared(record: Record, redaction: Redaction | None) -> Record:
+def shared(record: _Shared, redaction: Redaction | None) -> _Shared:
     return record if redaction is None else redaction(record)
 
 
@@ -220,7 +220,7 @@ def _parts_sliced_by(node: Any) -> Iterator[str]:
                 yield from _parts_sliced_by(each)
 
 
-def _is_by_name(node: dict[str, Any], path: Keys) -> bool:
+def _is_by_name(node: dict[str, Any], path: _Keys) -> bool:
     """Whether its keys are a column's values: the figures of each slice, or the runs of each system."""
     if path[-2:-1] == ("slices",):
         return all(isinstance(each, dict) for each in node.values())

@@ -8,8 +8,8 @@ from judge_workbench.errors import InputError, cut
 from judge_workbench.metrics.catalog import availability
 from judge_workbench.readers import Table
 from judge_workbench.readers.data import TableInfo
-from judge_workbench.readers.labels import Shown
-from judge_workbench.readers.mapping import ready_command
+from judge_workbench.readers.labels import JudgedTexts
+from judge_workbench.readers.mapping import command_with_maps
 from judge_workbench.readers.questions import answerer
 from judge_workbench.records import Dataset, Draw, Run
 from judge_workbench.records.record import Record
@@ -102,9 +102,9 @@ def inspect_data(data: Table, options: Options) -> InspectionRecord:
     """Read the data as `score` would, and report its problems in place of raising them."""
     source = open_stored(data, offline=False)
     given = read_given(source.dataset if source else data, options)
-    source = source or Source(given.intakes[0].dataset)
+    source = source or Source(given.reports[0].dataset)
     dataset, notes, warnings = given.combined(source.dataset, [each.name for each in source.stored])
-    notes = [*(note for each in given.intakes for note in (*each.notes, *each.warnings)), *notes, *warnings]
+    notes = [*(note for each in given.reports for note in (*each.notes, *each.warnings)), *notes, *warnings]
     labels = [*dataset.labels, *source.earlier_labels, *source.logged_labels]
     first_labels = [each for each in labels if not each.adjudicated]
     problems, skipped = _problems(given, dataset, source.draws, options)
@@ -113,10 +113,10 @@ def inspect_data(data: Table, options: Options) -> InspectionRecord:
     metrics = availability(tally.counting(dataset.runs))
     raters = _value_counts((each.rater, each.rubric, each.label) for each in first_labels)
     judges = _value_counts(_verdicts(dataset, source))
-    command = ready_command(likely, given.choices.columns)
+    command = command_with_maps(likely, given.read_options.columns)
     return InspectionRecord(
         name=dataset.file_name,
-        files=[table for each in given.intakes for table in each.tables],
+        files=[table for each in given.reports for table in each.tables],
         counts=InspectionCounts(
             runs=len(dataset.runs),
             tasks=len({run.cluster for run in dataset.runs}),
@@ -125,7 +125,7 @@ def inspect_data(data: Table, options: Options) -> InspectionRecord:
             raters=len({answerer(each.name, each.rubric) for each in raters}),
             verdicts=sum(each.count for each in judges),
             judges=len({answerer(each.name, each.rubric) for each in judges}),
-            bad_rows=sum(each.bad.count for each in given.intakes),
+            bad_rows=sum(each.bad.count for each in given.reports),
         ),
         fields={name: tally.fields[name] for name in RUN_FIELDS if tally.fields[name]},
         metadata=dict(tally.metadata),
@@ -172,11 +172,13 @@ def _problems(
     """Those that would stop a command, and the rows that it would skip."""
     problems = given.unused_mappings()
     skipped: list[str] = []
-    for each in given.intakes:
-        (skipped if given.choices.skip_bad_rows and each.can_skip else problems).extend(each.bad.problems)
+    for each in given.reports:
+        (skipped if given.read_options.skip_bad_rows and each.can_skip else problems).extend(
+            each.bad.problems
+        )
         problems += each.refusals
     if dataset.runs:
-        given_rows: list[tuple[str, list[Any], list[Shown]]] = [
+        given_rows: list[tuple[str, list[Any], list[JudgedTexts]]] = [
             ("labels", dataset.labels, given.shown("labels", draws)),
             ("verdicts", dataset.verdicts, given.shown("verdicts")),
         ]

@@ -163,4 +163,4 @@ def on_data(data: Table, name: str | None, options: Options) -> MetricsOnRuns:
 
 def _given(measured: Measured, assessments: Sequence[Assessment]) -> list[str]:
     rubrics = [f"--rubric {each.name}" for each in assessments]
-    return [*rubrics, *["--rubric"] * bool(rubrics), *["--forbid"] * bool(measured.readings.rules.forbid)]
+    return [*rubrics, *["--rubric"] * bool(rubrics), *["--forbid"] * bool(measured.observations.rules.forbid)]

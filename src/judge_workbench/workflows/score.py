@@ -128,7 +128,7 @@ def _measured(source: Source, asked: list[Question], options: ScoreOptions) -> M
     held |= {each.name: each.scale for each in asked}
     if clash := held.keys() & {each.name for each in measured.own}:
         raise InputError(f"A rubric and a metric of yours are both named {quoted(min(clash))}. Rename one.")
-    check_criteria(measured.readings, [name for name, scale in held.items() if scale.pass_at is not None])
+    check_criteria(measured.observations, [name for name, scale in held.items() if scale.pass_at is not None])
     return measured
 
 

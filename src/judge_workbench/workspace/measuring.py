@@ -16,7 +16,7 @@ from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.metrics import catalog, custom
 from judge_workbench.metrics.calls import calls_of
 from judge_workbench.metrics.custom import Function
-from judge_workbench.metrics.metric import Metric, Reading
+from judge_workbench.metrics.metric import Metric, Observation
 from judge_workbench.metrics.tools.validity import matches, tool_names
 from judge_workbench.records import Run, digest
 from judge_workbench.records.metrics import Rules
@@ -32,20 +32,22 @@ def measure(runs: Sequence[Run], remembered: Remembered | None, options: Options
     remembered, options = remembered or Remembered(), options or Options()
     rules, functions = _rules(options.checks, remembered.rules), _named_functions(options.checks.metric)
     rules = directed_rules(rules, options, [*remembered.own, *functions])
-    readings = catalog.measure(runs, rules)
+    observations = catalog.measure(runs, rules)
     if remembered.rules.embedding_model:
-        readings.columns.pop(EMBEDDED, None)
+        observations.columns.pop(EMBEDDED, None)
     for at, run in enumerate(runs if remembered.values else ()):
         kept = remembered.values.get(run.id, {})
-        readings.add(at, ((name, Reading(value, 1, problem)) for name, (value, problem) in kept.items()))
-    custom.measure(readings, functions)
+        observations.add(
+            at, ((name, Observation(value, 1, problem)) for name, (value, problem) in kept.items())
+        )
+    custom.measure(observations, functions)
     own = remembered.own | {name: custom.rule_of(each) for name, each in functions.items()}
-    return Measured.of(readings, own)
+    return Measured.of(observations, own)
 
 
 def warn_of_gaps(measured: Measured, options: Options) -> None:
     """Say where a result would look clean, or be absent, for a reason that the user may not see."""
-    runs, columns = measured.readings.runs, measured.readings.columns
+    runs, columns = measured.observations.runs, measured.observations.columns
     expecting = [run for run in runs if run.expected_calls is not None] if "call_match" not in columns else []
     if any(calls_of(run) is not None for run in expecting):
         log.warning(

@@ -15,7 +15,7 @@ from judge_workbench.calls.cache import default_folder
 from judge_workbench.calls.settings import CallSettings, Price, require_at_least
 from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.metrics.custom import Function
-from judge_workbench.readers import Choices, Table
+from judge_workbench.readers import ReadOptions, Table
 from judge_workbench.readers.columns import name_words
 from judge_workbench.readers.mapping import Pairs
 from judge_workbench.records.draw import SampleDesign, Stated
@@ -77,10 +77,10 @@ def _price(given: str | tuple[float, float] | None) -> Price | None:
     return Price(parts[0], parts[1])
 
 
-def _choices(
+def _read_options(
     format: str | None = None, map: Pairs = None, map_label: Pairs = None, skip_bad_rows: bool = False
-) -> Choices:
-    return Choices.parse(format, map, map_label, bool(skip_bad_rows))
+) -> ReadOptions:
+    return ReadOptions.parse(format, map, map_label, bool(skip_bad_rows))
 
 
 @runtime_checkable
@@ -200,9 +200,9 @@ class DataOptions:
 
     labels: Annotated["Table | None", Parsed(_labels)] = None
     verdicts: "Table | None" = None
-    choices: Annotated[Choices, Parsed(_choices, ("format", "map", "map_label", "skip_bad_rows"))] = field(
-        default_factory=Choices
-    )
+    read_options: Annotated[
+        ReadOptions, Parsed(_read_options, ("format", "map", "map_label", "skip_bad_rows"))
+    ] = field(default_factory=ReadOptions)
     skip_unmatched: bool = False
     sampling: Stated | None = None
     sample: Annotated[SampleDesign | None, Parsed(_design)] = None

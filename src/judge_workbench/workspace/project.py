@@ -14,16 +14,16 @@ from judge_workbench.documents import KeyProblem, YamlDocument, YamlSection, clo
 from judge_workbench.errors import InputError, check_format, quoted
 from judge_workbench.files import expanded, is_same
 from judge_workbench.judging.regrade import without_threshold
-from judge_workbench.readers import Choices
+from judge_workbench.readers import ReadOptions
 from judge_workbench.readers.data import Kind, examine, name_of
 from judge_workbench.readers.files import STANDARD_INPUT
 from judge_workbench.readers.mapping import spelling
 from judge_workbench.records import Dataset, Judgement, Scale
-from judge_workbench.records.dataset import Reading
+from judge_workbench.records.dataset import FileDigest
 from judge_workbench.store import ResultsFolder
 from judge_workbench.store.manifest import same_runs
 from judge_workbench.workspace.options import as_list
-from judge_workbench.workspace.reading import reading_key, reading_of, with_levels
+from judge_workbench.workspace.reading import digest_key, digest_of, with_levels
 from judge_workbench.workspace.source import Source, open_stored
 
 log = logging.getLogger("judge_workbench")
@@ -81,7 +81,7 @@ class NamedFiles:
     command: str
     kind: Kind
     paths: Sequence[str]
-    choices: Choices
+    read_options: ReadOptions
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Project:
         found = []
         for command in ("score", "calibrate"):
             flags = self.flags(command)
-            choices = Choices.parse(
+            read_options = ReadOptions.parse(
                 str(flags.get("format", "")), flags.get("map"), flags.get("map_label"), False
             )
             given: dict[Kind, list[str]] = {
@@ -116,7 +116,7 @@ class Project:
             }
             for kind, names in given.items():
                 if names and STANDARD_INPUT not in names:
-                    found.append(NamedFiles(command, kind, list(map(self._found, names)), choices))
+                    found.append(NamedFiles(command, kind, list(map(self._found, names)), read_options))
         return found
 
     def _found(self, name: str) -> str:
@@ -269,8 +269,8 @@ def why_outdated(results: Source, named: Sequence[NamedFiles]) -> str | None:
 
 def _change_in(files: NamedFiles, results: Source, named: Sequence[NamedFiles]) -> str | None:
     stored = results.dataset
-    key = reading_key(files.kind, name_of(files.paths))
-    before = stored.readings.get(key)
+    key = digest_key(files.kind, name_of(files.paths))
+    before = stored.file_digests.get(key)
     if before is None and files.command != "score":
         return None  # They may be for another version's runs, such as the baseline's.
     origin = open_stored(files.paths, offline=True) if files.kind == "data" else None
@@ -283,11 +283,11 @@ def _change_in(files: NamedFiles, results: Source, named: Sequence[NamedFiles]) 
     if origin:
         # A named set never changes, and a folder has a note of its own files.
         is_same = origin.origin is None or (
-            current.readings.get(key) in (None, before)
+            current.file_digests.get(key) in (None, before)
             and _has(results, replace(current, labels=origin.labels))
         )
     elif before:
-        is_same = before.digest == reading_of(current).digest
+        is_same = before.digest == digest_of(current).digest
     else:
         apart = {each.kind for each in named if each.command == "score"} - {files.kind}
         if files.kind == "data":
@@ -297,19 +297,19 @@ def _change_in(files: NamedFiles, results: Source, named: Sequence[NamedFiles]) 
                 labels=[] if labels else current.labels,
                 verdicts=[] if verdicts else current.verdicts,
             )
-        is_same = _has(results, with_levels(current, files.choices.levels)[0])
+        is_same = _has(results, with_levels(current, files.read_options.levels)[0])
     if is_same:
         return None
     what = "labels or recorded verdicts" if files.kind == "data" else files.kind
     return f"These results don't have the {what} that are in {name} today. Run `judge {files.command}`."
 
 
-def _read(files: NamedFiles, stored: Dataset, before: Reading | None) -> Dataset:
+def _read(files: NamedFiles, stored: Dataset, before: FileDigest | None) -> Dataset:
     """Without the reader's notes and warnings. Flags that were typed at the time fill the project's gaps."""
-    columns = {**(before.columns if before else stored.read_columns), **files.choices.columns}
-    format = (files.choices.format or stored.read_format) if files.kind == "data" else None
-    intake = examine(files.paths, replace(files.choices, format=format, columns=columns), files.kind)
-    return replace(intake.dataset, skipped_rows=intake.bad.count) if intake.can_skip else intake.accepted()
+    columns = {**(before.columns if before else stored.read_columns), **files.read_options.columns}
+    format = (files.read_options.format or stored.read_format) if files.kind == "data" else None
+    report = examine(files.paths, replace(files.read_options, format=format, columns=columns), files.kind)
+    return replace(report.dataset, skipped_rows=report.bad.count) if report.can_skip else report.accepted()
 
 
 def _holds(current: Dataset, stored: Dataset) -> bool:

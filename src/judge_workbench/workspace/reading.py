@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from judge_workbench.errors import InputError, option, quoted, some
-from judge_workbench.readers import Choices, Table, read_stored_runs
+from judge_workbench.readers import ReadOptions, Table, read_stored_runs
 from judge_workbench.readers.columns import ANSWERS, listed
-from judge_workbench.readers.data import Intake, Kind, examine
+from judge_workbench.readers.data import Kind, ReadReport, examine
 from judge_workbench.readers.files import holds_results
 from judge_workbench.readers.formats.exported import CELL_LIMIT, unguarded
-from judge_workbench.readers.labels import TEXTS, Shown, under_run_ids
+from judge_workbench.readers.labels import TEXTS, JudgedTexts, joined_to_runs
 from judge_workbench.readers.mapping import spelling, suggestion
-from judge_workbench.readers.questions import settled
+from judge_workbench.readers.questions import with_questions
 from judge_workbench.records import Dataset, Draw, Label, RecordedVerdict, Run
-from judge_workbench.records.dataset import Reading
+from judge_workbench.records.dataset import FileDigest
 from judge_workbench.records.run import folded
 from judge_workbench.records.scale import as_number, with_definitions
 from judge_workbench.records.transcript import as_text
@@ -43,34 +43,34 @@ log = logging.getLogger("judge_workbench")
 class GivenFiles:
     """The files or tables that a command was given, as they were read."""
 
-    choices: Choices
-    data: Intake | None
-    labels: Intake | None
-    verdicts: Intake | None
+    read_options: ReadOptions
+    data: ReadReport | None
+    labels: ReadReport | None
+    verdicts: ReadReport | None
     rubrics: Sequence[str | Rubric] = ()
     """Those that the command names."""
 
     @property
-    def intakes(self) -> list[Intake]:
+    def reports(self) -> list[ReadReport]:
         return [each for each in (self.data, self.labels, self.verdicts) if each is not None]
 
     @property
     def files(self) -> list[Path]:
-        return [path for each in self.intakes for path in each.files]
+        return [path for each in self.reports for path in each.files]
 
-    def shown(self, kind: Literal["labels", "verdicts"], draws: Sequence[Draw] = ()) -> list[Shown]:
+    def shown(self, kind: Literal["labels", "verdicts"], draws: Sequence[Draw] = ()) -> list[JudgedTexts]:
         """What the files with the labels or the verdicts say of their runs.
 
         A file in a results folder is about that folder's runs. A draw's id vouches for its sheet's texts.
         """
-        intake = (self.labels if kind == "labels" else self.verdicts) or self.data
-        if intake is None:
+        report = (self.labels if kind == "labels" else self.verdicts) or self.data
+        if report is None:
             return []
         ours = {each.id for each in draws}
-        drawn = {each.id for each in intake.dataset.labels if each.draw in ours}
-        folders = dict.fromkeys(path.parent for path in intake.files if path.name in _OF_A_FOLDER)
+        drawn = {each.id for each in report.dataset.labels if each.draw in ours}
+        folders = dict.fromkeys(path.parent for path in report.files if path.name in _OF_A_FOLDER)
         beside = [run for each in folders if holds_results(each) for run in read_stored_runs(each / RUNS)]
-        return [*(each for each in intake.shown if each.id not in drawn), *map(Shown.of, beside)]
+        return [*(each for each in report.judged_texts if each.id not in drawn), *map(JudgedTexts.of, beside)]
 
     def combined(self, dataset: Dataset, stored: Sequence[str]) -> tuple[Dataset, list[str], list[str]]:
         """The runs with the labels and verdicts that were given for them; any notes; and any warnings.
@@ -79,78 +79,84 @@ class GivenFiles:
         """
         lost = self.data.bad.ids if self.data else set()
         if self.labels:
-            labels = under_run_ids(self.labels.dataset.labels, dataset.runs)
+            labels = joined_to_runs(self.labels.dataset.labels, dataset.runs)
             dataset = replace(dataset, labels=[each for each in labels if each.id not in lost])
         if self.verdicts:
-            verdicts = under_run_ids(self.verdicts.dataset.verdicts, dataset.runs)
+            verdicts = joined_to_runs(self.verdicts.dataset.verdicts, dataset.runs)
             dataset = replace(dataset, verdicts=[each for each in verdicts if each.id not in lost])
         # Not their sum, or a folder's count would grow each time that the command is rerun.
-        skipped = max(dataset.skipped_rows, sum(each.bad.count for each in self.intakes))
-        kinds: dict[Kind, Intake | None] = {
+        skipped = max(dataset.skipped_rows, sum(each.bad.count for each in self.reports))
+        kinds: dict[Kind, ReadReport | None] = {
             "data": self.data,
             "labels": self.labels,
             "verdicts": self.verdicts,
         }
         defined = dataset.definitions
-        for each in self.intakes:
+        for each in self.reports:
             defined = with_definitions(defined, each.dataset.definitions.values())
-        read = {reading_key(kind, e.dataset.name): reading_of(e.dataset) for kind, e in kinds.items() if e}
+        read = {digest_key(kind, e.dataset.name): digest_of(e.dataset) for kind, e in kinds.items() if e}
         dataset = replace(
-            dataset, skipped_rows=skipped, readings=dataset.readings | read, definitions=defined
+            dataset, skipped_rows=skipped, file_digests=dataset.file_digests | read, definitions=defined
         )
-        dataset, warnings = with_levels(dataset, self.choices.levels)
+        dataset, warnings = with_levels(dataset, self.read_options.levels)
         rated, judged = self.labels or self.data, self.verdicts or self.data
         raters, judges = rated.raters if rated else {}, judged.judges if judged else {}
         asked = list(map(_rubric_name, self.rubrics)) if raters or judges else []
-        dataset, notes = settled(dataset, raters, judges, self.choices.columns, {*asked, *stored}, asked)
+        dataset, notes = with_questions(
+            dataset, raters, judges, self.read_options.columns, {*asked, *stored}, asked
+        )
         return replace(dataset, hint=self._hint(dataset)), notes, warnings
 
     def _hint(self, dataset: Dataset) -> str:
         tables = self.data.tables if self.data else []
         unread = listed(dict.fromkeys(column for each in tables for column in each.other_columns))
-        advice = suggestion(self.likely(dataset), self.choices.columns)
+        advice = suggestion(self.likely(dataset), self.read_options.columns)
         return f"\nKept as metadata: {unread}.{advice}" if unread else ""
 
     def likely(self, dataset: Dataset) -> dict[str, str]:
         """The `--map` that the files' columns suggest, less what is settled or other files supply."""
         known = {
-            *self.choices.columns,
+            *self.read_options.columns,
             *["human"] * bool(dataset.labels),
             *["judge"] * bool(dataset.verdicts),
         }
         known |= {"human"} if self.labels else set()
         found = self.data.likely if self.data else {}
         found = {name: column for name, column in found.items() if name.partition("_")[0] not in known}
-        cures = (pair for each in self.intakes for pair in each.likely_cure.items())
-        return found | {name: column for name, column in cures if name not in self.choices.columns}
+        cures = (pair for each in self.reports for pair in each.likely_cure.items())
+        return found | {name: column for name, column in cures if name not in self.read_options.columns}
 
     def unused_mappings(self) -> list[str]:
         """A `--map` holds for every file that has its column, and it is a mistake if none has."""
-        if not self.intakes:
-            flags = {"--map": self.choices.columns, "--format": self.choices.format}
+        if not self.reports:
+            flags = {"--map": self.read_options.columns, "--format": self.read_options.format}
             cure = "is for files, and a results folder or a named set is already read. Leave it out."
             return [f"{flag} {cure}" for flag, given in flags.items() if given]
-        if not all(each.columns for each in self.intakes):
+        if not all(each.columns for each in self.reports):
             return []
-        columns = dict.fromkeys(column for each in self.intakes for column in each.columns)
+        columns = dict.fromkeys(column for each in self.reports for column in each.columns)
         return [
             f"--map {name}={column}: there is no such column. {_column_hint(column, columns)}"
-            for name, column in self.choices.columns.items()
+            for name, column in self.read_options.columns.items()
             if column and column not in columns
         ]
 
 
 def read_given(data: "Table | Dataset", options: Options) -> GivenFiles:
     """`data` is read already where the runs come from a results folder or a named set."""
-    choices = options.data.choices
-    labels, verdicts, detected = options.data.labels, options.data.verdicts, replace(choices, format=None)
+    read_options = options.data.read_options
+    labels, verdicts, detected = (
+        options.data.labels,
+        options.data.verdicts,
+        replace(read_options, format=None),
+    )
     if isinstance(data, Dataset):
         # A column that held the runs' text holds it in a table about them, too.
         texts = {name: column for name, column in data.read_columns.items() if name in TEXTS}
-        detected = replace(detected, columns={**texts, **choices.columns})
+        detected = replace(detected, columns={**texts, **read_options.columns})
     return GivenFiles(
-        choices,
-        None if isinstance(data, Dataset) else examine(data, choices),
+        read_options,
+        None if isinstance(data, Dataset) else examine(data, read_options),
         None if labels is None else examine(labels, detected, "labels"),
         None if verdicts is None else examine(verdicts, detected, "verdicts"),
         options.question.rubric,
@@ -167,14 +173,14 @@ def _rubric_name(given: str | Rubric) -> str:
     return given
 
 
-def reading_key(kind: Kind, name: str) -> str:
+def digest_key(kind: Kind, name: str) -> str:
     return kind if kind == "data" else f"{kind} {name}"
 
 
-def reading_of(read: Dataset) -> Reading:
+def digest_of(read: Dataset) -> FileDigest:
     """As written, in any order: before `--map-label`, `--limit` or a folder has had its say."""
     rows = sorted(map(ascii, (*map(_LABEL, read.labels), *map(_VERDICT, read.verdicts))))
-    return Reading(hashlib.sha256("".join(rows).encode()).hexdigest()[:16], read.read_columns)
+    return FileDigest(hashlib.sha256("".join(rows).encode()).hexdigest()[:16], read.read_columns)
 
 
 def with_levels(dataset: Dataset, levels: Mapping[str, str]) -> tuple[Dataset, list[str]]:
@@ -197,7 +203,7 @@ def _column_hint(column: str, columns: Iterable[str]) -> str:
 
 
 def matched(
-    rows: list[Row], runs: Sequence[Run], kind: str, skip_unmatched: bool, shown: Sequence[Shown] = ()
+    rows: list[Row], runs: Sequence[Run], kind: str, skip_unmatched: bool, shown: Sequence[JudgedTexts] = ()
 ) -> list[Row]:
     """`shown` is what the rows' own file says of their runs. A label whose answer is there is bound to it."""
     by_id = {run.id: run for run in runs} if rows else {}
@@ -248,7 +254,7 @@ def _was_for_other_text(row: Label | RecordedVerdict, run: Run) -> bool:
     return isinstance(row, Label) and row.run_digest is not None and row.run_digest != run.content_digest
 
 
-def _differences(shown: Iterable[Shown], runs: Mapping[str, Run]) -> dict[str, str]:
+def _differences(shown: Iterable[JudgedTexts], runs: Mapping[str, Run]) -> dict[str, str]:
     """By id, the first text that isn't the run's."""
     found: dict[str, str] = {}
     for each in shown:

@@ -1,7 +1,6 @@
 """A question's scale, its direction, and the scale of an agent's steps.
 
 A scale comes from the rubric, the options, the data set, or as a last resort the values. A direction comes
-from judge_workbench.readers.columns import name_words
 from the user or from the tool that recorded the scores, and is never guessed.
 """
 
@@ -16,7 +15,7 @@ from typing import NamedTuple, TypeVar
 from judge_workbench.errors import InputError, option, quoted, raise_problems, some
 from judge_workbench.judging.regrade import regrade, reread
 from judge_workbench.judging.steps import Steps
-from judge_workbench.readers.columns import SIDES, words_in
+from judge_workbench.readers.columns import SIDES, name_words, words_in
 from judge_workbench.readers.importers import importers
 from judge_workbench.records import (
     BINARY,

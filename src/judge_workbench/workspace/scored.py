@@ -48,9 +48,9 @@ def redirected(source: Source, before: Scored, options: Options) -> tuple[Scored
     source, labelled = (source, []) if asked else with_label_scales(source, options.question)
     assessments = [restated(source, each) for each in asked]
     results = results_with(source, asked, assessments, before.results.stopped)
-    readings, own = before.measured.readings, [each.name for each in before.measured.own]
-    readings = replace(readings, rules=directed_rules(readings.rules, options, own))
-    measured = replace(before.measured, readings=readings).with_verdicts(assessments)
+    observations, own = before.measured.observations, [each.name for each in before.measured.own]
+    observations = replace(observations, rules=directed_rules(observations.rules, options, own))
+    measured = replace(before.measured, observations=observations).with_verdicts(assessments)
     return scored(source, results, measured), [*asked, *labelled]
 
 

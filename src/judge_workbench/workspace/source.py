@@ -146,7 +146,7 @@ def open_source(data: Table, options: Options | None = None) -> Source:
     labels, runs = source.dataset.labels, source.dataset.runs
     # A table in memory has no name to be known by, unless it is that of the runs.
     if given.labels is None or given.labels.files:
-        labels = traced(labels, folder.path, given.choices.columns)
+        labels = traced(labels, folder.path, given.read_options.columns)
     if given.labels:
         absent = folder.absent_labels() if source.absent_labels is None else source.absent_labels
         skip = options.data.skip_unmatched
@@ -207,13 +207,13 @@ def joined(data: Table, options: Options | None = None) -> tuple[Source, GivenFi
     given = read_given(source.dataset if source else data, options)
     raise_problems(given.unused_mappings())
     skip = options.data.skip_unmatched
-    for each in given.intakes:
-        each.accepted(given.choices.skip_bad_rows, offer_to_skip=True)
+    for each in given.reports:
+        each.accepted(given.read_options.skip_bad_rows, offer_to_skip=True)
     if given.labels and {"draw", "output_1"} <= given.labels.columns.keys():
         raise InputError(
             f"{option('labels')}: this sheet shows each pair in a random order. {IMPORT_IT}", option="labels"
         )
-    source = source or Source(given.intakes[0].dataset)
+    source = source or Source(given.reports[0].dataset)
     if given.labels and (own := len(source.dataset.labels)):
         log.info("%s replaces the %s labels that came with the runs.", option("labels"), f"{own:,}")
     dataset, notes, warnings = given.combined(source.dataset, [each.name for each in source.stored])
@@ -343,12 +343,14 @@ def _bound_for(folder: ResultsFolder, source: Source, earlier: Stated | None) ->
     if source.origin and source.labels and stated not in (None, there.dataset.sampling):
         there = replace(there, earlier_labels=[each for each in there.earlier_labels if each.draw])
     # Labels that were given apart from the runs stay, and so does the note of what their files had.
-    readings = {key: each for key, each in there.dataset.readings.items() if key.startswith("labels ")}
-    readings |= source.dataset.readings
+    file_digests = {
+        key: each for key, each in there.dataset.file_digests.items() if key.startswith("labels ")
+    }
+    file_digests |= source.dataset.file_digests
     definitions = with_definitions(there.dataset.definitions, source.dataset.definitions.values())
     merged = replace(
         source,
-        dataset=replace(source.dataset, sampling=stated, readings=readings, definitions=definitions),
+        dataset=replace(source.dataset, sampling=stated, file_digests=file_digests, definitions=definitions),
         draws=draws,
         carried=without_renamed(there.stored, source.dataset.verdicts),
         earlier_labels=_together(there.earlier_labels, source.earlier_labels),

@@ -10,7 +10,7 @@ from scipy.stats import binom
 
 from judge_workbench.decision.gates.decide import apply_policy
 from judge_workbench.decision.policy import read_policy
-from judge_workbench.metrics.metric import Column, Readings
+from judge_workbench.metrics.metric import Column, Observations
 from judge_workbench.records import Dataset, Run
 from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.scored import Scored
@@ -21,7 +21,9 @@ from tests.support.gates import TODAY
 def results(runs, stopped=None, **values):
     """From each metric's value on each run, which is far quicker than scoring."""
     columns = {name: Column(np.array(own, float), np.ones(len(runs), int)) for name, own in values.items()}
-    return Scored(Results(Dataset("runs", runs), [], stopped), Measured(Readings(runs, columns=columns)), {})
+    return Scored(
+        Results(Dataset("runs", runs), [], stopped), Measured(Observations(runs, columns=columns)), {}
+    )
 
 
 OUTCOMES = st.sampled_from([1.0, 0.0, np.nan])

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from judge_workbench.readers import Choices, read_data
+from judge_workbench.readers import ReadOptions, read_data
 from judge_workbench.readers.data import examine
 from judge_workbench.readers.importers.langfuse import IMPORTER
 from judge_workbench.records.scale import Definition
@@ -305,15 +305,15 @@ def test_a_download_without_a_trace_record(saved):
 @pytest.mark.parametrize("record", [event, listed_trace])
 def test_a_tables_score_columns_are_verdicts_and_an_added_column_is_labels(saved, suffix, record):
     records = [record("t1", correctness=[1], human="pass"), record("t2", correctness=[0, 0], human=None)]
-    intake = examine(saved(FORMATS[suffix](records), f"export.{suffix}"), Choices())
-    data = intake.accepted()
+    report = examine(saved(FORMATS[suffix](records), f"export.{suffix}"), ReadOptions())
+    data = report.accepted()
     assert [(run.id, run.output) for run in data.runs] == [("t1", "Hello"), ("t2", "Hello")]
     assert [(each.id, each.judge, each.rubric, each.verdict) for each in data.verdicts] == [
         ("t1", "langfuse-column", "correctness", "1"),
         *[("t2", "langfuse-column", "correctness", "0")] * 2,
     ]
     assert [(each.id, each.label) for each in data.labels] == [("t1", "pass")]
-    assert [note.partition(",")[0] for note in intake.notes] == [
+    assert [note.partition(",")[0] for note in report.notes] == [
         "A Langfuse table's score columns don't say who gave the scores"
     ]
 
@@ -353,9 +353,9 @@ def test_a_score_that_two_exports_have_counts_once_as_last_changed(saved):
     ],
 )
 def test_missing_pages_are_a_warning_and_an_empty_one_adds_nothing(saved, pages, warning):
-    intake = examine([saved(text, f"{number}.json") for number, text in enumerate(pages)], Choices())
-    assert [run.id for run in intake.accepted().runs] == ["t1", "t2"]
-    assert warning in intake.warnings[0] if warning else not intake.warnings
+    report = examine([saved(text, f"{number}.json") for number, text in enumerate(pages)], ReadOptions())
+    assert [run.id for run in report.accepted().runs] == ["t1", "t2"]
+    assert warning in report.warnings[0] if warning else not report.warnings
 
 
 @pytest.mark.parametrize(
@@ -392,7 +392,7 @@ def test_a_score_without_a_value_is_an_unscored_verdict(saved):
 
 def test_a_mapped_table_is_read_as_any_other(saved):
     path = saved(as_csv([listed_trace("t1", output='{"a": "x", "b": "y"}')]), "traces.csv")
-    assert [run.output for run in read_data(path, Choices(columns={"output": "output.b"})).runs] == ["y"]
+    assert [run.output for run in read_data(path, ReadOptions(columns={"output": "output.b"})).runs] == ["y"]
 
 
 def test_a_table_spreads_attributes_over_dotted_keys_and_writes_counts_as_text(saved):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from judge_workbench.readers import Choices, read_data
+from judge_workbench.readers import ReadOptions, read_data
 from judge_workbench.readers.importers.langsmith import IMPORTER
 from judge_workbench.records.scale import Definition
 from tests.support.platforms import labels, lines, verdicts
@@ -157,7 +157,7 @@ def test_a_data_frame_of_results():
 
 
 def test_a_column_that_is_mapped_to_a_rater_is_no_verdict_too():
-    data = read_data(RESULTS, Choices(columns={"human": "feedback.correctness"}))
+    data = read_data(RESULTS, ReadOptions(columns={"human": "feedback.correctness"}))
     assert ([each.label for each in data.labels], data.verdicts) == (["True"], [])
 
 
@@ -190,7 +190,7 @@ def test_a_table_of_ours_with_a_run_type_stays_one():
 def test_mapping_a_text_reads_each_record_as_a_run(saved):
     given, mapped = [root(outputs={"draft": "Six?", "final": "Six."})], {"output": "outputs.draft"}
     for each in (given, saved(json.dumps(given), "runs.json")):
-        assert [(run.id, run.output) for run in read_data(each, Choices(columns=mapped)).runs] == [
+        assert [(run.id, run.output) for run in read_data(each, ReadOptions(columns=mapped)).runs] == [
             ("r1", "Six?")
         ]
 

@@ -8,7 +8,7 @@ import pytest
 
 import judge_workbench as jw
 from judge_workbench.errors import InputError
-from judge_workbench.readers import Choices, read_data
+from judge_workbench.readers import ReadOptions, read_data
 from judge_workbench.readers.data import examine
 from tests.support.tool_files import lm_eval_choice, lm_eval_sample
 
@@ -109,7 +109,7 @@ def test_older_samples_name_neither_filters_nor_metrics(tmp_path):
 def test_missing_samples_are_named(tmp_path):
     shutil.copy(RESULTS, tmp_path)
     (tmp_path / HOURS.name).write_text("".join(HOURS.read_text().splitlines(keepends=True)[:2]))
-    notes = " ".join(examine(tmp_path, Choices()).notes)
+    notes = " ".join(examine(tmp_path, ReadOptions()).notes)
     assert "hours has 2 of 4" in notes
     assert "no samples here: next, north" in notes
 

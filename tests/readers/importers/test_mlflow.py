@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from judge_workbench.readers import Choices, read_data
+from judge_workbench.readers import ReadOptions, read_data
 from judge_workbench.readers.importers.mlflow import IMPORTER
 from judge_workbench.records.scale import Definition
 from tests.support.platforms import labels, lines, verdicts
@@ -189,7 +189,7 @@ def test_value_columns_are_verdicts_unless_they_are_expectations():
 
 
 def test_a_score_column_that_is_mapped_to_a_rater_is_no_verdict_too():
-    data = read_data(FILES / "mlflow-table.json", Choices(columns={"human": "brevity/v1/score"}))
+    data = read_data(FILES / "mlflow-table.json", ReadOptions(columns={"human": "brevity/v1/score"}))
     assert [each.label for each in data.labels] == ["3", "1", "2"]
     assert {each.rubric for each in data.verdicts} == {"answer_correctness", "toxicity"}
 

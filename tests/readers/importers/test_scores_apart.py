@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.readers import Choices, read_data
+from judge_workbench.readers import ReadOptions, read_data
 from judge_workbench.readers.data import examine
 from judge_workbench.records.scale import Definition
 from judge_workbench.report.page.browser.excerpt import excerpt
@@ -86,19 +86,19 @@ def test_a_response_id_that_two_traces_share_joins_neither(saved, spans):
     twin = saved(
         lines([each | {"context": each["context"] | {"trace_id": "cd" * 16}} for each in SPANS]), "b.jsonl"
     )
-    intake = examine([spans, twin, saved(evaluation(BY_RESPONSE), "scores.json")], Choices())
-    assert intake.accepted().verdicts == []
-    assert 'match no run: 1 of 1. They are for "resp1".' in intake.warnings[0]
+    report = examine([spans, twin, saved(evaluation(BY_RESPONSE), "scores.json")], ReadOptions())
+    assert report.accepted().verdicts == []
+    assert 'match no run: 1 of 1. They are for "resp1".' in report.warnings[0]
 
 
 def test_scores_of_other_traces_are_reported_and_are_no_runs(saved):
     scores = [test_langfuse.rating(each, 1) for each in ("t1", "t8", "t9")]
     table = saved("id,output\nt1,Hello\n", "runs.csv")
     for runs in (table, saved(json.dumps(test_langfuse.event("t1")), "spans.json")):
-        intake = examine([runs, saved(json.dumps(scores), "scores.json")], Choices())
-        data = intake.accepted()
+        report = examine([runs, saved(json.dumps(scores), "scores.json")], ReadOptions())
+        data = report.accepted()
         assert [run.id for run in data.runs] == [each.id for each in data.labels] == ["t1"]
-        assert 'match no run: 2 of 3. They are for "t8", "t9".' in intake.warnings[0]
+        assert 'match no run: 2 of 3. They are for "t8", "t9".' in report.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -112,9 +112,9 @@ def test_scores_alone_are_refused_as_data(saved, refusal, scores):
 
 def test_phoenixs_cursor_shows_a_missing_page(saved, spans):
     first = saved(page(annotation("correct"), cursor="abc"), "1.json")
-    assert "the last page is missing" in examine([spans, first], Choices()).warnings[0]
-    intake = examine([spans, first, saved(page(), "2.json")], Choices())
-    assert (len(intake.accepted().verdicts), intake.warnings) == (1, [])
+    assert "the last page is missing" in examine([spans, first], ReadOptions()).warnings[0]
+    report = examine([spans, first, saved(page(), "2.json")], ReadOptions())
+    assert (len(report.accepted().verdicts), report.warnings) == (1, [])
 
 
 MINIMIZE = {"metadata": {"direction": "minimize"}}

@@ -109,7 +109,7 @@ def evidence_of(
         judges=[_judge(scored, each) for each in scored.results.assessments],
         metrics=metrics,
         definitions=definitions,
-        check_options=ReportedCheckOptions.model_validate(asdict(scored.measured.readings.rules)),
+        check_options=ReportedCheckOptions.model_validate(asdict(scored.measured.observations.rules)),
         provenance=provenance(scored),
         baseline=provenance(baseline) if baseline else None,
         gaps=[],
@@ -131,7 +131,7 @@ def _gate(name: str, gate: GateDecision, gated: GatedMetric | None) -> ReportedG
 
 def _population(population: GatedRuns, policy: Policy) -> ReportedPopulation:
     scored, suites = population.scored, population.suites
-    clusters = scored.measured.readings.clusters
+    clusters = scored.measured.observations.clusters
     return ReportedPopulation(
         **scored.results.dataset.description.to_dict(),
         runs=len(scored.runs),
@@ -227,7 +227,9 @@ def _in_production(
         return Estimate.undefined("a suite with a share of the traffic has no interval for it")
     shares = np.array(list(weights.values())) / sum(weights.values())
     least, most, low, high = np.array([(e.least, e.most, e.low, e.high) for e in bounds]).T
-    tasks = [set(measure.gated.scored.measured.readings.clusters[places[name]].tolist()) for name in weights]
+    tasks = [
+        set(measure.gated.scored.measured.observations.clusters[places[name]].tolist()) for name in weights
+    ]
     # Shared tasks, or a shared correction, make the suites' errors move together.
     is_corrected = measure.gated.is_corrected or bool(measure.by_people)
     apart = not is_corrected and sum(map(len, tasks)) == len(set().union(*tasks))
@@ -312,7 +314,7 @@ def _search(population: GatedRuns, policy: Policy, gated_metrics: dict[str, Gate
             continue
         known = population.scored.flags(population.in_suites(gate)) & ~np.isnan(per_run.values)
         bad = per_run.values if gated.better == "lower" else 1 - per_run.values
-        clusters = population.scored.measured.readings.clusters
+        clusters = population.scored.measured.observations.clusters
         named = {field_key(each.each) for each in policy.gates if each.metric == metric and each.each}
         for column, value, inside in _slices(columns, known, named):
             sides = (known & inside, known & ~inside)

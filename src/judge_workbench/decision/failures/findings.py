@@ -117,7 +117,7 @@ def _of_parts(findings: Findings, scored: Scored, assessment: Assessment) -> set
 
 
 def _of_check(findings: Findings, scored: Scored, name: str) -> None:
-    if passed := faultless(scored.measured.readings, name):
+    if passed := faultless(scored.measured.observations, name):
         places = range(len(scored.runs))
         findings.add(("check", name), places, 1 - passed.values, why=passed.problems.get)
         findings.unscored.update(np.flatnonzero(passed.unscored).tolist())

@@ -132,7 +132,7 @@ class Measurement:
         """With labels, the scored runs are the labelled, and the unscored those that raters passed over."""
         chosen, (applies, unscored) = np.array(places, np.int64), self._coverage
         known = chosen[(applies & ~unscored)[chosen]]
-        tasks = len(np.unique(self.gated.scored.measured.readings.clusters[known]))
+        tasks = len(np.unique(self.gated.scored.measured.observations.clusters[known]))
         missing = int(unscored[chosen].sum()) + self.lost(places, self.skipped)
         return GateCounts(runs=len(chosen), scored=len(known), unscored=missing, tasks=tasks)
 
@@ -180,11 +180,11 @@ class Measurement:
 
     def _too_many_over(self, most: float, places: Sequence[int]) -> int:
         """Too few runs to bound a percentile from above can still show that it is over a limit."""
-        readings, level = self.gated.scored.measured.readings, self.gated.key.percentile
+        observations, level = self.gated.scored.measured.observations, self.gated.key.percentile
         if level is None or self.per_run.metric.summary is not percentiles:
             return 0
-        over = readings.columns[self.per_run.metric.name].values[list(places)] > most
-        codes = cluster_codes(readings.clusters[list(places)], len(places))
+        over = observations.columns[self.per_run.metric.name].values[list(places)] > most
+        codes = cluster_codes(observations.clusters[list(places)], len(places))
         size = effective_size(over.astype(float), codes)
         hits = size * over.sum() / (len(places) + self.skipped)
         is_sure = hits and codes.any() and betaincinv(hits, size - hits + 1, TAIL) > 1 - level / 100

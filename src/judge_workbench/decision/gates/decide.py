@@ -302,7 +302,7 @@ def _direction_in_doubt(own: GatedMetric, baseline: GatedMetric) -> str | None:
 def _misnamed_tools(gated: GatedMetric) -> Iterator[str]:
     scored = gated.scored
     if gated.name == "forbidden_calls":
-        for meant, called in near_misses(scored.runs, scored.measured.readings.rules):
+        for meant, called in near_misses(scored.runs, scored.measured.observations.rules):
             yield (
                 f"No tool is named {quoted(meant)}, so forbidding it catches nothing, and the runs call "
                 f"{quoted(called)}. Forbid it by that name."

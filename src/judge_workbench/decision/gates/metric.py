@@ -8,7 +8,7 @@ from typing import Literal
 from judge_workbench.decision.gates.result import RubricSupport
 from judge_workbench.errors import counted, quoted, some
 from judge_workbench.metrics import catalog, retrieval
-from judge_workbench.metrics.metric import Metric, Readings, mean_score
+from judge_workbench.metrics.metric import Metric, Observations, mean_score
 from judge_workbench.records import Assessment, Estimate, MetricKey
 from judge_workbench.scoring.comparison.difference import Better, better
 from judge_workbench.scoring.estimators import Estimator
@@ -44,7 +44,7 @@ class GatedMetric:
             found = cls(key, scored, origin)
             return found if str(key.raw) in found._raw_estimates(range(len(scored.runs))) else None
         scored = _with_k(scored, key)
-        has_it = name in origin.summary(scored.measured.readings, origin.name)
+        has_it = name in origin.summary(scored.measured.observations, origin.name)
         return cls(key, scored, origin) if has_it else None
 
     @property
@@ -103,7 +103,7 @@ class GatedMetric:
 
     def _raw_estimates(self, places: Sequence[int]) -> dict[str, Estimate]:
         if isinstance(self.origin, Metric):
-            return self.origin.summary(self.scored.measured.readings.subset(places), self.origin.name)
+            return self.origin.summary(self.scored.measured.observations.subset(places), self.origin.name)
         runs, rubric = [self.scored.runs[at] for at in places], self.origin
         if self.key.is_rating and rubric.scale.kind == "pairwise":
             return ratings(rubric.name, runs, [rubric.leading.judgements[run.id] for run in runs])
@@ -130,16 +130,16 @@ def why_missing(scored: Scored, key: str) -> str:
 
 def _with_k(scored: Scored, key: MetricKey) -> Scored:
     """Measured at the `k` that a gate names, whatever `--k` was."""
-    readings = scored.measured.readings
-    if key.k is None or str(key) in readings.columns:
+    observations = scored.measured.observations
+    if key.k is None or str(key) in observations.columns:
         return scored
-    rules = replace(readings.rules, k=(key.k,))
-    ranked = Readings(readings.runs, rules)
-    if not key.is_over_trials and "mrr" in readings.columns:
-        for at, run in enumerate(readings.runs):
+    rules = replace(observations.rules, k=(key.k,))
+    ranked = Observations(observations.runs, rules)
+    if not key.is_over_trials and "mrr" in observations.columns:
+        for at, run in enumerate(observations.runs):
             ranked.add(at, retrieval.FAMILY.measure(run, rules))
-    again = Readings(readings.runs, rules, ranked.columns | readings.columns)
-    return replace(scored, measured=replace(scored.measured, readings=again))
+    again = Observations(observations.runs, rules, ranked.columns | observations.columns)
+    return replace(scored, measured=replace(scored.measured, observations=again))
 
 
 @dataclass

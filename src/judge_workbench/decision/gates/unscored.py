@@ -9,7 +9,7 @@ import numpy as np
 from judge_workbench.decision.gates.metric import SHARE, Ends, GatedMetric
 from judge_workbench.decision.gates.result import Bounds
 from judge_workbench.metrics.cost import JUDGE_COST
-from judge_workbench.metrics.metric import Column, Metric, Readings, mean_score, percentiles, share
+from judge_workbench.metrics.metric import Column, Metric, Observations, mean_score, percentiles, share
 from judge_workbench.records import Assessment, Dataset, Estimate, Run, Status
 from judge_workbench.records.estimate import rescaled
 from judge_workbench.scoring.checks import Measured
@@ -21,7 +21,7 @@ from judge_workbench.scoring.scored import Scored
 from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.store import Results
 
-# The readings behind a metric that has none of its own. The metric rises with one (1), falls with it (-1),
+# The columns behind a metric that has none of its own. The metric rises with one (1), falls with it (-1),
 # or may do either (0), and then no outcome of the unscored runs is known to be the worst.
 _SOURCES = {
     "pass@k": {"success": 1},
@@ -44,7 +44,7 @@ _JUDGED_METRIC = Metric(
 
 @dataclass(frozen=True)
 class _Column:
-    """One reading of every run."""
+    """One observation of every run."""
 
     column: Column
     sign: int
@@ -64,7 +64,7 @@ class RunValues:
     scale: Ends = SHARE
     """What 0 and 1 stand for, as a judge's grades are held from 0 to 1."""
     uses_extremes: bool = False
-    """Whether the readings have no ends, so that the least and the greatest seen stand in."""
+    """Whether the observations have no ends, so that the least and the greatest seen stand in."""
 
     @classmethod
     def of(cls, gated: GatedMetric) -> "RunValues":
@@ -89,8 +89,8 @@ class RunValues:
     def has_bounds(self) -> bool:
         return all(each.sign for each in self.sources.values())
 
-    def filled(self, runs: Sequence[Run], places: Ints, *, upward: bool) -> Readings:
-        """The readings at `places`, then of more `runs` that are unscored, with every gap at one end."""
+    def filled(self, runs: Sequence[Run], places: Ints, *, upward: bool) -> Observations:
+        """The observations at `places`, then of more `runs` that are unscored, with every gap at one end."""
         absent, columns = len(runs) - len(places), {}
         for name, source in self.sources.items():
             values, sizes = source.column.values[places], source.column.sizes[places]
@@ -100,27 +100,27 @@ class RunValues:
             )
             column.values[column.unscored] = source.ends[upward == (source.sign > 0)]
             columns[name] = column
-        return Readings(runs, columns=columns)
+        return Observations(runs, columns=columns)
 
 
 def _measured(gated: GatedMetric, metric: Metric) -> RunValues:
-    key, readings = gated.name, gated.scored.measured.readings
-    signs = _SOURCES.get(metric.name) or {key if key in readings.columns else metric.name: 1}
+    key, observations = gated.name, gated.scored.measured.observations
+    signs = _SOURCES.get(metric.name) or {key if key in observations.columns else metric.name: 1}
     if metric.name == "cost_per_success":
         signs = signs | {JUDGE_COST: 1}
     sources = {}
     for name, sign in signs.items():
-        if column := readings.columns.get(name):
+        if column := observations.columns.get(name):
             if name in _OF_EVERY_RUN:
                 column = replace(column, sizes=np.maximum(column.sizes, 1))
             is_share = name == "success" or gated.ends == SHARE
             ends = SHARE if is_share else _extremes(column.values[column.known])
             sources[name] = _Column(column, 0 if gated.key.is_gap else sign, ends)
     if not sources:
-        nothing = np.zeros(len(readings.runs))
+        nothing = np.zeros(len(observations.runs))
         sources[key] = _Column(Column(nothing, nothing.astype(np.int64)), 0, SHARE)
-    is_mean = key in readings.columns and metric.summary is not percentiles
-    values = readings.columns[key].values if is_mean else None
+    is_mean = key in observations.columns and metric.summary is not percentiles
+    values = observations.columns[key].values if is_mean else None
     return RunValues(metric, key, sources, values, uses_extremes=gated.ends is None)
 
 
@@ -129,7 +129,7 @@ def _extremes(values: Floats) -> Ends:
 
 
 def _judged(gated: GatedMetric, rubric: Assessment) -> RunValues:
-    """As a reading like any other. The run's items are its verdict, or its claims, passages or steps."""
+    """As an observation like any other. The run's items are its verdict, or its claims, passages or steps."""
     scored, count = gated.scored, len(gated.scored.runs)
     said = [rubric.leading.judgements[run.id] for run in scored.runs]
     covered = np.array([rubric.leading.judge.covers(each) for each in said], np.int64)
@@ -165,18 +165,18 @@ class PaddedRuns:
     places: Sequence[int]
     tasks: Sequence[str]
 
-    def filled(self, *, upward: bool) -> Readings:
+    def filled(self, *, upward: bool) -> Observations:
         own = [self.gated.scored.runs[at].system for at in self.places]
         system_of = dict(zip(self.tasks, own, strict=False))
         systems = own + [system_of.get(task) for task in self.tasks[len(own) :]]
         runs = [Run(str(at), task, system=systems[at]) for at, task in enumerate(self.tasks)]
-        readings = self.per_run.filled(runs, np.array(self.places, np.int64), upward=upward)
-        return replace(readings, rules=self.gated.scored.measured.readings.rules)
+        observations = self.per_run.filled(runs, np.array(self.places, np.int64), upward=upward)
+        return replace(observations, rules=self.gated.scored.measured.observations.rules)
 
     def as_scored(self, *, upward: bool) -> Scored:
-        readings, metric = self.filled(upward=upward), self.per_run.metric
+        observations, metric = self.filled(upward=upward), self.per_run.metric
         own = [metric] if self.gated.is_own or metric is not self.gated.origin else []
-        return Scored(Results(Dataset("", list(readings.runs)), []), Measured(readings, own), {})
+        return Scored(Results(Dataset("", list(observations.runs)), []), Measured(observations, own), {})
 
 
 def absent_tasks(gated: GatedMetric, rows: int) -> list[str]:

@@ -4,7 +4,7 @@ import json
 from typing import Any, Literal
 
 from judge_workbench.records.record import Omitted, Record
-from judge_workbench.records.transcript import Step, as_text, calls_in, function_of, steps_of
+from judge_workbench.records.transcript import TranscriptStep, as_text, calls_in, function_of, steps_of
 
 Place = Literal["top", "evidence", "transcript", "answer"]
 
@@ -115,7 +115,7 @@ def _steps(messages: list[dict[str, Any]]) -> list[ShownStep]:
     return found
 
 
-def _speaker(message: dict[str, Any], step: Step, agents: list[str]) -> tuple[str, str]:
+def _speaker(message: dict[str, Any], step: TranscriptStep, agents: list[str]) -> tuple[str, str]:
     if step.by_agent:
         # An agent's name is often its model's.
         number = agents.index(as_text(message.get("name"))) + 1

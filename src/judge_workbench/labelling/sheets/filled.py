@@ -15,7 +15,7 @@ from judge_workbench.judging.steps import Steps
 from judge_workbench.labelling.differences import Overlap
 from judge_workbench.labelling.job import FIRST_RATER, Assignment, LabellingJob, is_cant_tell, pair_sides
 from judge_workbench.labelling.sheets.blank import STEP_LABELS, answer_with
-from judge_workbench.readers import Choices, cells
+from judge_workbench.readers import ReadOptions, cells
 from judge_workbench.readers.files import File, find_files, unreadable
 from judge_workbench.readers.formats.detect import Claim, detect, imported_sheet
 from judge_workbench.readers.formats.exported import unguarded
@@ -131,7 +131,7 @@ def merge(entries: list[Entry], job: LabellingJob, rater: str | None) -> SheetCh
 
 
 def _rows(file: File, stack: ExitStack) -> list[Row | Problem]:
-    found = detect(file, Choices(columns={name: name for name in _NEEDED}), stack, alone=True)
+    found = detect(file, ReadOptions(columns={name: name for name in _NEEDED}), stack, alone=True)
     if isinstance(found, Claim):
         return _from_label_studio(found)
     rows = [each for each in found.entries() if isinstance(each, Row | Problem)]

@@ -12,8 +12,8 @@ from judge_workbench.metrics.metric import (
     NO_ANSWER,
     Family,
     Metric,
-    Reading,
-    Readings,
+    Observation,
+    Observations,
     check,
     fraction,
     joined,
@@ -72,23 +72,23 @@ _ROUTING_METRICS = (
 )
 
 
-def _measure_routing(expected: list[dict[str, Any]], calls: list[Call]) -> Iterator[tuple[str, Reading]]:
+def _measure_routing(expected: list[dict[str, Any]], calls: list[Call]) -> Iterator[tuple[str, Observation]]:
     wanted, called = [each["name"] for each in expected], [call.name for call in calls]
     yield from _scores("", list(dict.fromkeys(wanted)), list(dict.fromkeys(called)))
     yield from _scores(".multiset", wanted, called)
 
 
-def _scores(suffix: str, wanted: list[str], called: list[str]) -> Iterator[tuple[str, Reading]]:
+def _scores(suffix: str, wanted: list[str], called: list[str]) -> Iterator[tuple[str, Observation]]:
     extra, missing = _surplus(called, wanted), _surplus(wanted, called)
     shared = len(called) - len(extra)
     too_many = f"called, and not expected: {some(extra)}" if extra else None
     too_few = f"expected, and not called: {some(missing)}" if missing else None
     score = 2 * shared / (len(wanted) + len(called)) if wanted or called else 1.0
-    yield f"tool_f1{suffix}", Reading(score, 1, joined([each for each in (too_many, too_few) if each]))
+    yield f"tool_f1{suffix}", Observation(score, 1, joined([each for each in (too_many, too_few) if each]))
     if called:
-        yield f"tool_precision{suffix}", Reading(shared / len(called), 1, too_many)
+        yield f"tool_precision{suffix}", Observation(shared / len(called), 1, too_many)
     if wanted:
-        yield f"tool_recall{suffix}", Reading(shared / len(wanted), 1, too_few)
+        yield f"tool_recall{suffix}", Observation(shared / len(wanted), 1, too_few)
 
 
 def _surplus(names: list[str], others: list[str]) -> list[str]:
@@ -96,7 +96,7 @@ def _surplus(names: list[str], others: list[str]) -> list[str]:
 
 
 _CANONICAL = json.JSONEncoder(sort_keys=True)
-MODES = ("exact", "in_order", "any_order", "subset", "superset")
+_MODES = ("exact", "in_order", "any_order", "subset", "superset")
 _NEEDS = ("messages", "expected_calls")
 
 EXPECTED_CALL_METRICS = (
@@ -167,7 +167,7 @@ EXPECTED_CALL_METRICS = (
 )
 
 
-def _measure_expected(matching: Matching, ordered: bool) -> Iterator[tuple[str, Reading]]:
+def _measure_expected(matching: Matching, ordered: bool) -> Iterator[tuple[str, Observation]]:
     expected, calls, matched = matching.expected, matching.calls, len(matching.matched)
     wrong = [
         f"{calls[made]}: {joined(problems)}"
@@ -197,7 +197,7 @@ def _measure_expected(matching: Matching, ordered: bool) -> Iterator[tuple[str, 
         yield "needless_calls", fraction(len(extra), len(calls), joined(extra))
 
 
-def repeats(calls: list[Call], matched: set[int]) -> Reading:
+def _repeated_calls(calls: list[Call], matched: set[int]) -> Observation:
     """Of several calls that are the same, one is allowed, or as many as were expected."""
     counts = Counter([call.name for call in calls])
     groups: dict[tuple[str, str], list[int]] = {}
@@ -218,13 +218,13 @@ _AGAINST_EXPECTED = (
     "tool_f1",
     "tool_f1.multiset",
     "argument_accuracy",
-    *(f"calls.{mode}" for mode in MODES),
+    *(f"calls.{mode}" for mode in _MODES),
 )
 _CATCH_ANY_CALL = ("call_match", "calls.exact", "calls.any_order", "calls.subset")
 """Where nothing is expected, these fail a run that calls. So they must count the runs that don't."""
 
 
-def _measure(run: Run, rules: Rules) -> Iterator[tuple[str, Reading]]:
+def _measure(run: Run, rules: Rules) -> Iterator[tuple[str, Observation]]:
     calls = calls_of(run)
     yield from measure_validity(run, calls, rules)
     if calls is None:
@@ -238,14 +238,14 @@ def _measure(run: Run, rules: Rules) -> Iterator[tuple[str, Reading]]:
         if involves_tools(run, calls):
             yield from (*_measure_routing(run.expected_calls, calls), *found)
         else:
-            yield from ((name, reading) for name, reading in found if name in _CATCH_ANY_CALL)
+            yield from ((name, observation) for name, observation in found if name in _CATCH_ANY_CALL)
     elif calls:
-        yield "repeated_calls", repeats(calls, set())
+        yield "repeated_calls", _repeated_calls(calls, set())
 
 
 def _against(
     wanted: list[dict[str, Any]], calls: list[Call], checks: Mapping[str, Any], rules: Rules
-) -> list[tuple[str, Reading]]:
+) -> list[tuple[str, Observation]]:
     comparison = Comparison(
         checks.get("extra_arguments", rules.extra_arguments), checks.get("loose_text", False)
     )
@@ -253,19 +253,19 @@ def _against(
         matching = Matching(wanted, calls, comparison)
         found = list(_measure_expected(matching, checks.get("ordered_calls", False)))
     except TooLarge as excess:
-        sizes = dict.fromkeys(("call_match", *(f"calls.{mode}" for mode in MODES)), 1)
+        sizes = dict.fromkeys(("call_match", *(f"calls.{mode}" for mode in _MODES)), 1)
         sizes["argument_accuracy"] = sum(len(each.get("arguments") or {}) for each in wanted)
         sizes["needless_calls"] = sizes["repeated_calls"] = len(calls)
-        return [(name, excess.reading(size)) for name, size in sizes.items() if size]
-    return [*found, ("repeated_calls", repeats(calls, matching.matched))] if calls else found
+        return [(name, excess.observation(size)) for name, size in sizes.items() if size]
+    return [*found, ("repeated_calls", _repeated_calls(calls, matching.matched))] if calls else found
 
 
-def _finish(readings: Readings) -> None:
-    finish_validity(readings)
-    if readings.known("tool_f1") is None:
+def _finish(observations: Observations) -> None:
+    finish_validity(observations)
+    if observations.known("tool_f1") is None:
         # No run has, calls or expects a tool, so calling none is no feat.
         for name in _AGAINST_EXPECTED:
-            readings.columns.pop(name, None)
+            observations.columns.pop(name, None)
 
 
 FAMILY = Family(

@@ -16,8 +16,8 @@ from judge_workbench.metrics.calls import Call, clipped
 from judge_workbench.metrics.limits import CALL_PAIRS, NESTED_CHOICES
 from judge_workbench.stats.arrays import Floats, Ints
 
-ANY = "$any"
-OPTIONAL = "$optional"
+_ANY = "$any"
+_OPTIONAL = "$optional"
 _SINGLE = frozenset({str, int, float, bool})
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 _IGNORED = re.compile(r"[\s,./\-_*^]")
@@ -37,7 +37,7 @@ class Comparison:
             if name in given:
                 if problem := self._difference(wanted, given[name], prefix + name):
                     found[name] = problem
-            elif not is_optional(wanted):
+            elif not _is_optional(wanted):
                 found[name] = f"{prefix}{name} is missing, expected {_described(wanted)}"
         if prefix or not self.extra_arguments:
             for name in given:
@@ -62,7 +62,7 @@ class Comparison:
         if type(wanted) is type(value) and type(value) in _SINGLE and wanted == value:
             return None
         if _is_marked(wanted):
-            options = wanted.get(ANY, [value])
+            options = wanted.get(_ANY, [value])
             problems = [self._difference(option, value, path) for option in options]
             if not all(problems):
                 return None
@@ -84,29 +84,29 @@ class Comparison:
         return bool(wanted == value) and isinstance(wanted, bool) == isinstance(value, bool)
 
 
-def is_optional(wanted: Any) -> bool:
-    return _is_marked(wanted) and wanted.get(OPTIONAL) is True
+def _is_optional(wanted: Any) -> bool:
+    return _is_marked(wanted) and wanted.get(_OPTIONAL) is True
 
 
-def choices(wanted: Any) -> list[Any] | None:
+def _choices(wanted: Any) -> list[Any] | None:
     """The values that would do, or `None` if any would."""
     if not _is_marked(wanted):
         return [wanted]
-    inner = [choices(each) for each in wanted.get(ANY, ())]
-    return None if ANY not in wanted or None in inner else [each for own in inner for each in own or ()]
+    inner = [_choices(each) for each in wanted.get(_ANY, ())]
+    return None if _ANY not in wanted or None in inner else [each for own in inner for each in own or ()]
 
 
-def has_marks(wanted: Any) -> bool:
+def _has_marks(wanted: Any) -> bool:
     """Whether `$any` or `$optional` is anywhere in it."""
     if isinstance(wanted, dict):
-        return _is_marked(wanted) or any(map(has_marks, wanted.values()))
-    return isinstance(wanted, list) and any(map(has_marks, wanted))
+        return _is_marked(wanted) or any(map(_has_marks, wanted.values()))
+    return isinstance(wanted, list) and any(map(_has_marks, wanted))
 
 
 def _is_marked(wanted: Any) -> bool:
-    if not (isinstance(wanted, dict) and wanted and wanted.keys() <= {ANY, OPTIONAL}):
+    if not (isinstance(wanted, dict) and wanted and wanted.keys() <= {_ANY, _OPTIONAL}):
         return False
-    return isinstance(wanted.get(ANY, []), list) and isinstance(wanted.get(OPTIONAL, True), bool)
+    return isinstance(wanted.get(_ANY, []), list) and isinstance(wanted.get(_OPTIONAL, True), bool)
 
 
 def _loosened(text: str) -> str:
@@ -116,21 +116,21 @@ def _loosened(text: str) -> str:
 def _described(wanted: Any) -> str:
     if not _is_marked(wanted):
         return _shown(wanted)
-    if ANY not in wanted:
+    if _ANY not in wanted:
         return "any value"
-    return " or ".join(map(_shown, wanted[ANY][:5])) + " or others" * (len(wanted[ANY]) > 5) or "none"
+    return " or ".join(map(_shown, wanted[_ANY][:5])) + " or others" * (len(wanted[_ANY]) > 5) or "none"
 
 
 def _shown(value: Any) -> str:
     return clipped(_ENCODER.encode(value))
 
 
-Arguments = dict[str, Any] | None
+_Arguments = dict[str, Any] | None
 """`None` is an expected call that takes any arguments, or a call whose own can't be read."""
 
 
-def assign(
-    expected: Sequence[Arguments], made: Sequence[Arguments], comparison: Comparison
+def _assign(
+    expected: Sequence[_Arguments], made: Sequence[_Arguments], comparison: Comparison
 ) -> list[tuple[int, int]]:
     """The most whole matches; among those pairings, the most right arguments, then the fewest wrong."""
     from scipy.optimize import linear_sum_assignment
@@ -138,7 +138,7 @@ def assign(
     return list(zip(*linear_sum_assignment(_worth(expected, made, comparison), maximize=True), strict=True))
 
 
-def _worth(expected: Sequence[Arguments], made: Sequence[Arguments], comparison: Comparison) -> Floats:
+def _worth(expected: Sequence[_Arguments], made: Sequence[_Arguments], comparison: Comparison) -> Floats:
     given: dict[str, dict[int, Any]] = defaultdict(dict)
     for at, arguments in enumerate(made):
         for name, value in (arguments or {}).items():
@@ -150,7 +150,7 @@ def _worth(expected: Sequence[Arguments], made: Sequence[Arguments], comparison:
     right, due, shared = np.zeros((3, len(expected), len(made)), np.int32)
     for row, arguments in enumerate(expected):
         for name, value in (arguments or {}).items():
-            if not (optional := is_optional(value)):
+            if not (optional := _is_optional(value)):
                 due[row] += 1
             if values := index.get(name):
                 due[row, values.places] += optional
@@ -175,22 +175,22 @@ class _Values:
         self._alike = {key: np.array(own) for key, own in alike.items()}
 
     def comparisons(self, wanted: Any) -> int:
-        return sum(map(has_marks, choices(wanted) or ())) * len(self._alike)
+        return sum(map(_has_marks, _choices(wanted) or ())) * len(self._alike)
 
     def matching(self, wanted: Any) -> Ints:
         """The places of the calls that gave it."""
-        if (options := choices(wanted)) is None:
+        if (options := _choices(wanted)) is None:
             return self.places
         found = [self.places[:0]]
         for option in options:
-            for key in self._alike if has_marks(option) else [self._comparison.key(option)]:
+            for key in self._alike if _has_marks(option) else [self._comparison.key(option)]:
                 own = self._alike.get(key)
                 if own is not None and self._comparison.accepts(option, self._given[own[0]]):
                     found.append(own)
         return np.concatenate(found)
 
 
-class Fit(NamedTuple):
+class _PairFit(NamedTuple):
     """How a call compares with an expected one of the same name."""
 
     right: int
@@ -204,13 +204,13 @@ class Matching:
 
     def __init__(self, expected: list[dict[str, Any]], calls: list[Call], comparison: Comparison) -> None:
         self.expected, self.calls, self._comparison = expected, calls, comparison
-        self._fits: dict[tuple[int, int], Fit] = {}
+        self._fits: dict[tuple[int, int], _PairFit] = {}
         self.pairs = self._paired(range(len(expected)), range(len(calls)))
         """For each expected call that has one, a call to the same tool."""
         self.matched = {made for wanted, made in self.pairs.items() if not self.fit(wanted, made).problems}
         """The calls whose arguments are right too."""
 
-    def fit(self, wanted: int, made: int) -> Fit:
+    def fit(self, wanted: int, made: int) -> _PairFit:
         if (wanted, made) not in self._fits:
             self._fits[wanted, made] = self._compare(self.expected[wanted].get("arguments"), self.calls[made])
         return self._fits[wanted, made]
@@ -276,18 +276,18 @@ class Matching:
 
     def _assigned(self, rows: list[int], columns: list[int]) -> dict[int, int]:
         expected = [self.expected[at].get("arguments") for at in rows]
-        chosen = assign(expected, [self.calls[at].arguments for at in columns], self._comparison)
+        chosen = _assign(expected, [self.calls[at].arguments for at in columns], self._comparison)
         return {rows[row]: columns[column] for row, column in chosen}
 
-    def _compare(self, wanted: dict[str, Any] | None, call: Call) -> Fit:
+    def _compare(self, wanted: dict[str, Any] | None, call: Call) -> _PairFit:
         if call.arguments is None:
-            return Fit(0, _due(wanted or {}, {}), (call.unreadable,))
+            return _PairFit(0, _due(wanted or {}, {}), (call.unreadable,))
         if wanted is None:
-            return Fit(0, 0, ())
+            return _PairFit(0, 0, ())
         wrong, due = self._comparison.differences(wanted, call.arguments), _due(wanted, call.arguments)
-        return Fit(due - len(wrong.keys() & wanted.keys()), due, tuple(wrong.values()))
+        return _PairFit(due - len(wrong.keys() & wanted.keys()), due, tuple(wrong.values()))
 
 
 def _due(wanted: dict[str, Any], given: dict[str, Any]) -> int:
     left_out = wanted.keys() - given.keys()
-    return len(wanted) - sum(is_optional(wanted[name]) for name in left_out) if left_out else len(wanted)
+    return len(wanted) - sum(_is_optional(wanted[name]) for name in left_out) if left_out else len(wanted)

@@ -8,8 +8,8 @@ from judge_workbench.metrics.calls import Call, calls_of
 from judge_workbench.metrics.metric import (
     NO_ANSWER,
     Metric,
-    Reading,
-    Readings,
+    Observation,
+    Observations,
     check,
     event,
     fraction,
@@ -25,7 +25,7 @@ _NAMESPACE = re.compile(r"__|[./:]")
 _PUNCTUATION = re.compile(r"[-_ ./:]")
 
 
-def patterns_for(run: Run, rules: Rules) -> tuple[str, ...]:
+def _patterns_for(run: Run, rules: Rules) -> tuple[str, ...]:
     return (*rules.forbid, *(run.checks or {}).get("forbidden_tools", ()))
 
 
@@ -45,7 +45,7 @@ def tool_names(runs: Sequence[Run]) -> set[str]:
 
 def near_misses(runs: Sequence[Run], rules: Rules) -> Iterator[tuple[str, str]]:
     """Each pattern that names no tool, with a call that it misses only by punctuation or a namespace."""
-    made = {(patterns_for(run, rules), call.name) for run in runs for call in calls_of(run) or ()}
+    made = {(_patterns_for(run, rules), call.name) for run in runs for call in calls_of(run) or ()}
     missed = {
         (pattern, name)
         for patterns, name in made
@@ -152,8 +152,8 @@ def involves_tools(run: Run, calls: list[Call]) -> bool:
     return bool(calls or run.tools or run.expected_calls)
 
 
-def measure_validity(run: Run, calls: list[Call] | None, rules: Rules) -> Iterator[tuple[str, Reading]]:
-    forbidden = patterns_for(run, rules)
+def measure_validity(run: Run, calls: list[Call] | None, rules: Rules) -> Iterator[tuple[str, Observation]]:
+    forbidden = _patterns_for(run, rules)
     if calls is None:
         yield from [("forbidden_calls", NO_ANSWER)] * bool(forbidden)
         yield from [("valid_calls", NO_ANSWER)] * bool(run.tools)
@@ -175,7 +175,7 @@ def measure_validity(run: Run, calls: list[Call] | None, rules: Rules) -> Iterat
     unchecked = [problem for fault, problem in findings if fault is Fault.UNCHECKED]
     invented = [problem for fault, problem in findings if fault is Fault.INVENTED]
     if run.tools or calls:
-        yield _HAS_TOOLS, Reading(True)
+        yield _HAS_TOOLS, Observation(True)
     yield from _conformance(
         len(calls), [why for fault, why in findings if fault is not Fault.UNCHECKED], unchecked
     )
@@ -183,18 +183,18 @@ def measure_validity(run: Run, calls: list[Call] | None, rules: Rules) -> Iterat
         yield "hallucinated_calls", fraction(len(invented), len(calls), joined(invented))
 
 
-def _conformance(calls: int, bad: list[str], unchecked: list[str]) -> Iterator[tuple[str, Reading]]:
+def _conformance(calls: int, bad: list[str], unchecked: list[str]) -> Iterator[tuple[str, Observation]]:
     settled = bad or not unchecked
-    yield "valid_calls", check(not bad, joined(bad)) if settled else Reading(None, 1, joined(unchecked))
+    yield "valid_calls", check(not bad, joined(bad)) if settled else Observation(None, 1, joined(unchecked))
     if checked := calls - len(unchecked):
         yield "schema_conformance", fraction(checked - len(bad), checked, joined(bad))
     if calls:
         yield "unchecked_calls", fraction(len(unchecked), calls, joined(unchecked))
 
 
-def finish_validity(readings: Readings) -> None:
+def finish_validity(observations: Observations) -> None:
     """Drop what says nothing: conformance where no run has schemas, and the rest where none uses tools."""
-    columns = readings.columns
+    columns = observations.columns
     idle = (
         ["valid_calls", "schema_conformance", "unchecked_calls"]
         if columns.pop(_HAS_TOOLS, None) is None

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from judge_workbench.readers.columns import column_key, is_about_opinions, is_known
+from judge_workbench.readers.columns import column_key, is_about_ratings, is_known
 from judge_workbench.readers.conversation.messages import (
     ROLES,
-    Text,
+    TextPart,
     complete,
     first_said,
     is_block,
@@ -60,7 +60,7 @@ def instructions_of(payload: Object) -> list[Object]:
     if is_messages(given):
         return openai_messages(given)
     pieces = pieces_of(as_object(given).get("parts") or given or None)
-    text = "\n".join(piece.text for piece in pieces if isinstance(piece, Text))
+    text = "\n".join(piece.text for piece in pieces if isinstance(piece, TextPart))
     return [{"role": "system", "content": text}] if text else []
 
 
@@ -267,7 +267,7 @@ def _own_columns(response: Object) -> Object:
         key: value
         for key, value in response.items()
         if key in ("metadata", "probability")
-        or is_about_opinions(column_key(key))
+        or is_about_ratings(column_key(key))
         or (key not in theirs and is_known(column_key(key)))
     }
 

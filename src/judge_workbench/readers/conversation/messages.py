@@ -11,15 +11,15 @@ from judge_workbench.readers.values import Object, as_list, as_name, as_object, 
 from judge_workbench.records.transcript import as_text
 
 
-class Text(NamedTuple):
+class TextPart(NamedTuple):
     text: str
 
 
-class Reasoning(NamedTuple):
+class _ReasoningPart(NamedTuple):
     text: str
 
 
-class Call(NamedTuple):
+class CallPart(NamedTuple):
     id: str
     name: str
     arguments: Any
@@ -29,7 +29,7 @@ class Call(NamedTuple):
         return {"id": self.id, "type": "function", "function": {"name": self.name, "arguments": arguments}}
 
 
-class Result(NamedTuple):
+class ResultPart(NamedTuple):
     call_id: str
     name: str
     content: str
@@ -44,12 +44,12 @@ class Result(NamedTuple):
         return message | {"content": self.content} | ({"is_error": True} if self.failed else {})
 
 
-Piece = Text | Reasoning | Call | Result
+Piece = TextPart | _ReasoningPart | CallPart | ResultPart
 
 
-def not_shown(kind: str) -> Text:
+def not_shown(kind: str) -> TextPart:
     """Stands in for a picture or a file, whose bytes no judge of text can read."""
-    return Text(f"[{kind}, not shown]")
+    return TextPart(f"[{kind}, not shown]")
 
 
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
@@ -72,19 +72,19 @@ _MEDIA_KEYS = ("inline_data", "inlineData", "file_data", "fileData", "image", "d
 
 def pieces_of(content: Any) -> list[Piece]:
     blocks = as_list(content)
-    if not any(map(is_cited, blocks)):
+    if not any(map(_is_cited, blocks)):
         return [_piece(block) for block in blocks]
     # Anthropic cuts its text into blocks at each citation, even inside a word.
     pieces: list[Piece] = []
     for is_text, run in groupby(blocks, lambda block: as_object(block).get("type") == "text"):
         if is_text:
-            pieces.append(Text("".join(_words(block, "text") for block in run)))
+            pieces.append(TextPart("".join(_words(block, "text") for block in run)))
         else:
             pieces += map(_piece, run)
     return pieces
 
 
-def is_cited(block: Any) -> bool:
+def _is_cited(block: Any) -> bool:
     return isinstance(block, dict) and bool(block.get("citations")) and block.get("type") == "text"
 
 
@@ -98,34 +98,34 @@ def is_block(value: Any) -> bool:
     return kind in _THOUGHTS or kind.endswith((*_CALLS, *_RESULTS)) or bool(untyped)
 
 
-def is_result(value: Any) -> bool:
+def _is_result(value: Any) -> bool:
     block = as_object(value)
     return as_name(block.get("type")).endswith(_RESULTS) or bool(as_object(first(block, *_RESULT_KEYS)))
 
 
-def call_of(call: Any) -> Call:
+def call_of(call: Any) -> CallPart:
     """A tool call, whether its name and arguments are its own or sit under `function`."""
     if not isinstance(call, dict):
-        return Call("", as_text(call), None)
+        return CallPart("", as_text(call), None)
     outer = as_object(call.get("tool_call")) or call
     inner = as_object(first(outer, "function", "custom")) or outer
     name = as_name(first(inner, "name", "toolName", "tool_name", "tool.name", "function"))
     arguments = first(inner, *_ARGUMENTS)
     if isinstance(arguments, str) and (outer.get("type") == "custom" or inner is outer.get("custom")):
-        arguments = free_text(arguments)
-    return Call(as_name(first(outer, *_CALL_IDS)), name, arguments)
+        arguments = _free_text(arguments)
+    return CallPart(as_name(first(outer, *_CALL_IDS)), name, arguments)
 
 
-def free_text(text: str) -> Object:
+def _free_text(text: str) -> Object:
     """A custom tool takes any text, which would otherwise count as arguments that can't be parsed."""
     return {"input": text}
 
 
-def result_of(block: Object) -> Result:
+def _result_of(block: Object) -> ResultPart:
     outcome = first(block, *_OUTCOMES)
     failed = says_it_failed(block) or says_it_failed(as_object(outcome))
     name = as_name(first(block, "name", "toolName"))
-    return Result(as_name(first(block, *_CALL_IDS)), name, result_text(outcome), failed)
+    return ResultPart(as_name(first(block, *_CALL_IDS)), name, result_text(outcome), failed)
 
 
 def says_it_failed(record: Object) -> bool:
@@ -176,40 +176,40 @@ def _legible(value: Any) -> Any:
 
 def _piece(block: Any) -> Piece:
     if not isinstance(block, dict):
-        return Text(as_text(block))
+        return TextPart(as_text(block))
     kind = as_name(block.get("type"))
     if kind in _TEXT_BLOCKS:
-        return Text(_words(block, "text", "content", "refusal"))
+        return TextPart(_words(block, "text", "content", "refusal"))
     if kind in _THOUGHTS:
-        return Reasoning(_words(block, "thinking", "reasoning", "text", "content"))
+        return _ReasoningPart(_words(block, "thinking", "reasoning", "text", "content"))
     if kind.endswith(_CALLS):
         return call_of(block)
     if kind.endswith(_RESULTS):
-        return result_of(block)
+        return _result_of(block)
     if kind in _MEDIA:
         source = as_object(block.get("source"))
         if source.get("type") == "text":
-            return Text(_words(source, "data"))
+            return TextPart(_words(source, "data"))
         return not_shown(as_name(block.get("modality")) or kind)
-    return Text(as_text(block)) if kind else _untyped(block)
+    return TextPart(as_text(block)) if kind else _untyped(block)
 
 
 def _untyped(block: Object) -> Piece:
     if call := as_object(first(block, *_CALL_KEYS)):
         return call_of(call)
     if result := as_object(first(block, *_RESULT_KEYS)):
-        found = result_of(result)
+        found = _result_of(result)
         # Gemini has no flag: a failure is a response with `error` in it.
         return found._replace(failed=found.failed or bool(as_object(result.get("response")).get("error")))
     if code := first(block, "executable_code", "executableCode"):
-        return Call("", "code_execution", code)
+        return CallPart("", "code_execution", code)
     if ran := as_object(first(block, "code_execution_result", "codeExecutionResult")):
-        return Result("", "code_execution", _words(ran, "output"), ran.get("outcome") != "OUTCOME_OK")
+        return ResultPart("", "code_execution", _words(ran, "output"), ran.get("outcome") != "OUTCOME_OK")
     if thought := as_object(block.get("reasoningContent")):
-        return Reasoning(_words(as_object(thought.get("reasoningText")), "text"))
+        return _ReasoningPart(_words(as_object(thought.get("reasoningText")), "text"))
     if isinstance(block.get("text"), str):
-        return Reasoning(block["text"]) if block.get("thought") else Text(block["text"])
-    return not_shown("file") if first(block, *_MEDIA_KEYS) else Text(as_text(block))
+        return _ReasoningPart(block["text"]) if block.get("thought") else TextPart(block["text"])
+    return not_shown("file") if first(block, *_MEDIA_KEYS) else TextPart(as_text(block))
 
 
 def _words(block: Object, *keys: str) -> str:
@@ -241,23 +241,23 @@ def role_of_item(item: Object) -> str:
     return "system" if kind in _BOOKKEEPING else ""
 
 
-def pieces_of_item(item: Object) -> list[Piece]:
+def _pieces_of_item(item: Object) -> list[Piece]:
     kind = item["type"]
     if kind in _BOOKKEEPING:
         return [not_shown(kind)]
     if kind == "reasoning":
         parts = pieces_of(item.get("content") or item.get("summary"))
-        return [Reasoning(part.text) for part in parts if isinstance(part, Text)]
+        return [_ReasoningPart(part.text) for part in parts if isinstance(part, TextPart)]
     call_id = as_name(first(item, "call_id", "callId", "id"))
     failed = bool(item.get("error")) or item.get("status") == "failed"
     outcome = first(item, *_ITEM_OUTCOMES)
     if kind in ("image_generation_call", "computer_call_output") and not failed:
         outcome = not_shown("image").text
-    result = Result(call_id, "", result_text(outcome), failed)
+    result = ResultPart(call_id, "", result_text(outcome), failed)
     if not _is_call(item):
         # A null `call_id` answers the call that is waiting: the item's `id` is then only its own.
         return [result._replace(call_id="") if item.get("call_id", "") is None else result]
-    call = Call(call_id, as_name(item.get("name")) or kind.removesuffix("_call"), _arguments(item))
+    call = CallPart(call_id, as_name(item.get("name")) or kind.removesuffix("_call"), _arguments(item))
     # A tool that the provider ran has its outcome in the same item; the caller's tools have a `call_id`.
     ran = outcome is not None or failed or (item.get("status") == "completed" and "call_id" not in item)
     return [call, result] if ran and kind != "function_call" else [call]
@@ -270,7 +270,7 @@ def _is_call(item: Object) -> bool:
 
 def _arguments(item: Object) -> object:
     if item["type"] == "custom_tool_call" and isinstance(item.get("input"), str):
-        return free_text(item["input"])
+        return _free_text(item["input"])
     if (given := first(item, "arguments", "input", "action", "operation")) is not None:
         return given
     return {key: value for key, value in item.items() if key not in _NOT_ARGUMENTS and key != "name"}
@@ -288,7 +288,7 @@ _CONSUMED = frozenset(
 )
 
 
-class Turn(NamedTuple):
+class _Turn(NamedTuple):
     role: str
     pieces: list[Piece]
     extras: Object
@@ -302,20 +302,20 @@ def role_of(message: Any) -> str:
     return _role(_unwrapped(message))
 
 
-def turn_of(given: Any) -> Turn:
+def _turn_of(given: Any) -> _Turn:
     message = _unwrapped(given)
     role = _role(message)
     if not as_name(message.get("role")) and role_of_item(message):
-        return Turn(role, pieces_of_item(message), {}, is_item=True)
+        return _Turn(role, _pieces_of_item(message), {}, is_item=True)
     extras = {key: value for key, value in message.items() if key not in _CONSUMED and value is not None}
     content = first(message, "parts", "content", "value")
     if role in ("tool", "function"):
-        return Turn("tool", _results(message, content), extras)
+        return _Turn("tool", _results(message, content), extras)
     pieces = pieces_of(content)
     # LangChain repeats the calls of Anthropic's content under `tool_calls`.
-    in_content = {piece.id for piece in pieces if isinstance(piece, Call) and piece.id}
+    in_content = {piece.id for piece in pieces if isinstance(piece, CallPart) and piece.id}
     pieces += [call for call in map(call_of, _calls(message)) if call.id not in in_content]
-    return Turn(role, pieces, extras, is_item=message.get("type") == "message")
+    return _Turn(role, pieces, extras, is_item=message.get("type") == "message")
 
 
 def _role(message: Object) -> str:
@@ -350,12 +350,12 @@ def _calls(message: Object) -> list[Any]:
 
 def _results(message: Object, content: Any) -> list[Piece]:
     pieces = pieces_of(content)
-    if any(isinstance(piece, Result) for piece in pieces):
+    if any(isinstance(piece, ResultPart) for piece in pieces):
         return pieces
     if "parts" in message:
-        content = "\n".join(piece.text for piece in pieces if isinstance(piece, Text))
+        content = "\n".join(piece.text for piece in pieces if isinstance(piece, TextPart))
     call_id, name = as_name(message.get("tool_call_id")), as_name(message.get("name"))
-    return [Result(call_id, name, result_text(content), says_it_failed(message))]
+    return [ResultPart(call_id, name, result_text(content), says_it_failed(message))]
 
 
 MADE_UP_ID = "unnamed_call_"
@@ -404,7 +404,7 @@ def openai_messages(messages: list[Any]) -> list[Object]:
         if (isinstance(message, dict) and _is_chat(message)) or not role_of(message):
             writer.keep(message)
         else:
-            writer.write(turn_of(message))
+            writer.write(_turn_of(message))
     return writer.messages
 
 
@@ -422,9 +422,9 @@ def _is_chat(message: Object) -> bool:
 
 def _is_chat_part(part: Any, role: str) -> bool:
     if role in ("tool", "function"):
-        return not is_result(part)
+        return not _is_result(part)
     kind = as_object(part).get("type")
-    return kind in _CHAT_PARTS and kind in part and not is_cited(part)
+    return kind in _CHAT_PARTS and kind in part and not _is_cited(part)
 
 
 def _is_chat_call(call: Any) -> bool:
@@ -452,33 +452,33 @@ class _Writer:
                 message = {**given, "tool_call_id": call_id}
         self.messages.append(message)
 
-    def write(self, turn: Turn) -> None:
+    def write(self, turn: _Turn) -> None:
         continues = turn.is_item and self._after_item and turn.role == "assistant"
-        speaks = any(isinstance(piece, Text) for piece in turn.pieces)
+        speaks = any(isinstance(piece, TextPart) for piece in turn.pieces)
         if not continues or (speaks and self._open and self._open["content"]):
             self._open = None
         self._after_item = turn.is_item and turn.role == "assistant"
         if not turn.pieces and not turn.is_item:
             self._message(turn)
         for piece in turn.pieces:
-            if isinstance(piece, Result):
+            if isinstance(piece, ResultPart):
                 result = piece._replace(call_id=self._answer(piece.call_id, piece.name))
                 self.messages.append((turn.extras if turn.role == "tool" else {}) | result.to_chat())
                 self._open = None
-            elif isinstance(piece, Call):
+            elif isinstance(piece, CallPart):
                 self._call(turn, piece)
-            elif piece.text or isinstance(piece, Text):
+            elif piece.text or isinstance(piece, TextPart):
                 message = self._message(turn)
-                key = "reasoning_content" if isinstance(piece, Reasoning) else "content"
+                key = "reasoning_content" if isinstance(piece, _ReasoningPart) else "content"
                 message[key] = _joined(as_name(message.get(key)), piece.text)
 
-    def _message(self, turn: Turn) -> Object:
+    def _message(self, turn: _Turn) -> Object:
         if self._open is None:
             self._open = {"role": turn.role, "content": None, **turn.extras}
             self.messages.append(self._open)
         return self._open
 
-    def _call(self, turn: Turn, call: Call) -> None:
+    def _call(self, turn: _Turn, call: CallPart) -> None:
         if not call.id:
             call = call._replace(id=f"{MADE_UP_ID}{len(self._made_up) + 1}")
             self._made_up.add(call.id)
@@ -564,5 +564,5 @@ def first_said(role: str, messages: Iterable[Object]) -> str | None:
 def text_of(message: Object) -> str:
     content = message.get("content")
     if not isinstance(content, str):
-        content = "\n".join(piece.text for piece in pieces_of(content) if isinstance(piece, Text))
+        content = "\n".join(piece.text for piece in pieces_of(content) if isinstance(piece, TextPart))
     return content or as_name(message.get("refusal") or as_object(message.get("audio")).get("transcript"))

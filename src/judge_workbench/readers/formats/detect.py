@@ -13,10 +13,10 @@ from judge_workbench.readers.files import HEAD_BYTES, File, TextFile, ZipArchive
 from judge_workbench.readers.formats import delimited, parquet, workbook
 from judge_workbench.readers.formats.delimited import as_written
 from judge_workbench.readers.formats.json_text import JsonFile, is_json
-from judge_workbench.readers.formats.json_values import Parsed, as_rows
+from judge_workbench.readers.formats.json_values import ParsedJson, as_rows
 from judge_workbench.readers.importers import importers
 from judge_workbench.readers.importers.importer import Aside, Document, Found, Importer, Problem
-from judge_workbench.readers.mapping import Choices
+from judge_workbench.readers.mapping import ReadOptions
 from judge_workbench.readers.sheet import (
     TOO_DEEP,
     TOO_LONG,
@@ -42,7 +42,7 @@ class Claim:
     documents: Callable[[], Iterator[Document | Aside]]
 
 
-def claim_archive(file: File, archive: ZipArchive, chosen: Importer | None) -> Claim | None:
+def _claim_archive(file: File, archive: ZipArchive, chosen: Importer | None) -> Claim | None:
     asked = [chosen] if chosen else importers().values()
     importer = next((each for each in asked if each.from_archive(archive) is not None), None)
     if importer is None:
@@ -55,14 +55,14 @@ def claim_archive(file: File, archive: ZipArchive, chosen: Importer | None) -> C
     return Claim(file.name, importer, documents)
 
 
-def claim_json(source: JsonFile, chosen: Importer | None) -> Claim | None:
+def _claim_json(source: JsonFile, chosen: Importer | None) -> Claim | None:
     first = source.first_values()
     importer = chosen or _recogniser(first)
 
     def documents() -> Iterator[Document | Aside]:
         yield from source.text.notes
         for value in source.values():
-            yield Document(value.place, value.data) if isinstance(value, Parsed) else value
+            yield Document(value.place, value.data) if isinstance(value, ParsedJson) else value
 
     return Claim(source.text.name, importer, documents) if importer else None
 
@@ -88,7 +88,7 @@ def _recogniser(first: list[Any]) -> Importer | None:
     return next((each for each in importers().values() if any(map(each.recognises, first))), None)
 
 
-def claim_lines(text: TextFile, chosen: Importer | None) -> Claim | None:
+def _claim_lines(text: TextFile, chosen: Importer | None) -> Claim | None:
     first = [line for line in text.head.split("\n") if line.strip()][:_FIRST_LINES]
     importer = chosen or next((each for each in importers().values() if each.recognises_lines(first)), None)
 
@@ -104,7 +104,7 @@ def claim_lines(text: TextFile, chosen: Importer | None) -> Claim | None:
     return Claim(text.name, importer, documents) if importer else None
 
 
-def claim_cells(text: TextFile, chosen: Importer | None) -> Claim | None:
+def _claim_cells(text: TextFile, chosen: Importer | None) -> Claim | None:
     for importer in [chosen] if chosen else importers().values():
         if importer.recognises_cells and (rows := as_written(text, importer.recognises_cells)):
             break
@@ -113,7 +113,7 @@ def claim_cells(text: TextFile, chosen: Importer | None) -> Claim | None:
     return Claim(text.name, importer, lambda: chain(text.notes, rows()))
 
 
-def claim_table(sheet: Sheet, chosen: Importer | None) -> Claim | None:
+def _claim_table(sheet: Sheet, chosen: Importer | None) -> Claim | None:
     asked = [each for each in ([chosen] if chosen else importers().values()) if each.reads_tables]
     first = []
     # The table reader reports damage, along with the bad rows before it.
@@ -196,108 +196,108 @@ def chosen_importer(name: str | None) -> Importer | None:
     return importers()[name]
 
 
-def detect(file: File, choices: Choices, stack: ExitStack, *, alone: bool) -> Sheet | Claim:
+def detect(file: File, options: ReadOptions, stack: ExitStack, *, alone: bool) -> Sheet | Claim:
     if file.in_folder and file.suffix not in _TABLE_SUFFIXES:
-        return _despite_its_name(file, choices, stack)
-    return _detect(file, choices, stack, alone)
+        return _despite_its_name(file, options, stack)
+    return _detect(file, options, stack, alone)
 
 
-def _despite_its_name(file: File, choices: Choices, stack: ExitStack) -> Sheet | Claim:
+def _despite_its_name(file: File, options: ReadOptions, stack: ExitStack) -> Sheet | Claim:
     """A README or a script can look like a table, so in a folder only a surer format will do."""
     try:
-        found = _detect(file, Choices(columns=choices.columns), stack, alone=False)
+        found = _detect(file, ReadOptions(columns=options.columns), stack, alone=False)
     except InputError as error:
         raise NotData(str(error)) from None
-    if isinstance(found, Sheet) and found.format not in ("jsonl", "parquet", choices.format):
+    if isinstance(found, Sheet) and found.format not in ("jsonl", "parquet", options.format):
         raise NotData(f"{file.name}: its name is not that of a table.")
     return found
 
 
-def _detect(file: File, choices: Choices, stack: ExitStack, alone: bool) -> Sheet | Claim:
+def _detect(file: File, options: ReadOptions, stack: ExitStack, alone: bool) -> Sheet | Claim:
     head = next(file.chunks(HEAD_BYTES), b"")
     if head.startswith(b"PK\x03\x04"):
-        return _zipped(file.unpacked(stack), choices)
+        return _zipped(file.unpacked(stack), options)
     if head.startswith(b"PAR1") and not head[4:5].isalnum():
-        _expect(file, choices, "parquet", is_table=True)
-        return _offered(parquet.read(file.unpacked(stack)), choices)
+        _expect(file, options, "parquet", is_table=True)
+        return _offered(parquet.read(file.unpacked(stack)), options)
     text = TextFile(file, head)
-    if choices.format in ("xlsx", "parquet"):
-        _expect(file, choices, "text")
-    chosen, may_import = chosen_importer(choices.format), choices.format not in TABLE_FORMATS
+    if options.format in ("xlsx", "parquet"):
+        _expect(file, options, "text")
+    chosen, may_import = chosen_importer(options.format), options.format not in TABLE_FORMATS
     # Before JSON, as such a header may begin with `[`.
-    if may_import and (claim := claim_cells(text, chosen)) and not _yields(claim, choices):
+    if may_import and (claim := _claim_cells(text, chosen)) and not _yields(claim, options):
         return claim
     # Before JSON, as a program's own prints may lie between the spans that it printed.
-    if choices.format is None and (claim := claim_lines(text, None)):
+    if options.format is None and (claim := _claim_lines(text, None)):
         return claim
-    if choices.format in ("json", "jsonl") or (choices.format not in ("csv", "tsv") and is_json(text)):
-        source = JsonFile(text, by_line=choices.format == "jsonl")
-        sheet = source.sheet(choices.is_known)
+    if options.format in ("json", "jsonl") or (options.format not in ("csv", "tsv") and is_json(text)):
+        source = JsonFile(text, by_line=options.format == "jsonl")
+        sheet = source.sheet(options.is_known)
         found: Sheet | Claim = sheet
-        if may_import and (not chosen or chosen.reads_tables) and source.is_one_table(choices.is_known):
-            found = _offered(sheet, choices)
-        elif may_import and (claim := claim_json(source, chosen)):
-            found = found if maps_records(claim, source.first_values(), choices) else claim
+        if may_import and (not chosen or chosen.reads_tables) and source.is_one_table(options.is_known):
+            found = _offered(sheet, options)
+        elif may_import and (claim := _claim_json(source, chosen)):
+            found = found if maps_records(claim, source.first_values(), options) else claim
         if not alone:
             source.forget()
         return found
-    tabs = choices.format == "tsv" or (choices.format is None and file.suffix in _TABS)
-    if chosen and (chosen.reads_lines or not chosen.reads_tables) and (claim := claim_lines(text, chosen)):
+    tabs = options.format == "tsv" or (options.format is None and file.suffix in _TABS)
+    if chosen and (chosen.reads_lines or not chosen.reads_tables) and (claim := _claim_lines(text, chosen)):
         return claim
-    return _grid(partial(delimited.read, text, prefer_tabs=tabs), choices)
+    return _grid(partial(delimited.read, text, prefer_tabs=tabs), options)
 
 
-def _grid(read: Callable[[IsKnown], Sheet], choices: Choices) -> Sheet | Claim:
+def _grid(read: Callable[[IsKnown], Sheet], options: ReadOptions) -> Sheet | Claim:
     try:
-        table = read(choices.is_known)
+        table = read(options.is_known)
     except UnknownColumns:
         # A tool's table may have none of our names, such as MLflow's `inputs` and `outputs`.
         with suppress(InputError):
-            if isinstance(found := _offered(read(bool), choices), Claim):
+            if isinstance(found := _offered(read(bool), options), Claim):
                 return found
         raise
-    return _offered(table, choices)
+    return _offered(table, options)
 
 
-def _offered(table: Sheet, choices: Choices) -> Sheet | Claim:
+def _offered(table: Sheet, options: ReadOptions) -> Sheet | Claim:
     """A tool's table is its importer's, whichever format it was saved in."""
-    if choices.format in TABLE_FORMATS:
+    if options.format in TABLE_FORMATS:
         return table
-    claim = claim_table(table, chosen_importer(choices.format))
-    return table if claim is None or _yields(claim, choices) else claim
+    claim = _claim_table(table, chosen_importer(options.format))
+    return table if claim is None or _yields(claim, options) else claim
 
 
-def _yields(claim: Claim, choices: Choices) -> bool:
-    is_mapped = any(map(choices.columns.get, ("input", "output", "messages")))
-    return is_mapped and choices.format is None and claim.importer.yields_to_map
+def _yields(claim: Claim, options: ReadOptions) -> bool:
+    is_mapped = any(map(options.columns.get, ("input", "output", "messages")))
+    return is_mapped and options.format is None and claim.importer.yields_to_map
 
 
-def maps_records(claim: Claim, first: Iterable[object], choices: Choices) -> bool:
+def maps_records(claim: Claim, first: Iterable[object], options: ReadOptions) -> bool:
     """Whether `--map` takes a text from a key that a tool's records have, and its runs would not."""
-    heads = {column.partition(".")[0] for column in choices.columns.values() if column}
+    heads = {column.partition(".")[0] for column in options.columns.values() if column}
     own = {key for record in first if isinstance(record, dict) for key in record}
     theirs = {
         key for key in own if (head := column_key(key).partition(".")[0]) in heads and not is_known(head)
     }
-    return _yields(claim, choices) and bool(theirs - {"metadata"})
+    return _yields(claim, options) and bool(theirs - {"metadata"})
 
 
-def _zipped(file: File, choices: Choices) -> Sheet | Claim:
+def _zipped(file: File, options: ReadOptions) -> Sheet | Claim:
     with open_archive(file.name, file.path) as archive:
         if not workbook.is_workbook(archive):
-            claim = claim_archive(file, archive, chosen_importer(choices.format))
+            claim = _claim_archive(file, archive, chosen_importer(options.format))
             if claim is None:
                 raise NotData(
                     f"{file.name}: this zip file is not an XLSX workbook or a tool's log. Unpack it and name "
                     "the folder; or, if it is a spreadsheet, save it as XLSX or CSV."
                 )
-            _expect(file, choices, claim.importer.name)
+            _expect(file, options, claim.importer.name)
             return claim
-    _expect(file, choices, "xlsx", is_table=True)
-    return _grid(partial(workbook.read, file), choices)
+    _expect(file, options, "xlsx", is_table=True)
+    return _grid(partial(workbook.read, file), options)
 
 
-def _expect(file: File, choices: Choices, actual: str, *, is_table: bool = False) -> None:
-    chosen = chosen_importer(choices.format)
-    if choices.format not in (None, actual) and not (is_table and chosen and chosen.reads_tables):
-        raise NotData(f"{file.name}: its format is {actual}, not {choices.format}. Leave out --format.")
+def _expect(file: File, options: ReadOptions, actual: str, *, is_table: bool = False) -> None:
+    chosen = chosen_importer(options.format)
+    if options.format not in (None, actual) and not (is_table and chosen and chosen.reads_tables):
+        raise NotData(f"{file.name}: its format is {actual}, not {options.format}. Leave out --format.")

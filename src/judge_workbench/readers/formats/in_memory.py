@@ -17,13 +17,13 @@ from judge_workbench.readers.formats.detect import (
 )
 from judge_workbench.readers.formats.json_text import table_in
 from judge_workbench.readers.formats.json_values import as_rows
-from judge_workbench.readers.mapping import Choices
+from judge_workbench.readers.mapping import ReadOptions
 from judge_workbench.readers.sheet import Entry, Sheet
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
-FRAME_NAME = "the DataFrame"
+_FRAME_NAME = "the DataFrame"
 
 
 def is_frame(source: object) -> "TypeGuard[DataFrame]":
@@ -32,11 +32,11 @@ def is_frame(source: object) -> "TypeGuard[DataFrame]":
     return pandas is not None and isinstance(source, pandas.DataFrame)
 
 
-def frame_rows(frame: "DataFrame") -> Callable[[], Iterator[tuple[str, object]]]:
+def _frame_rows(frame: "DataFrame") -> Callable[[], Iterator[tuple[str, object]]]:
     """Each row as a dict with its place, from the top at each call."""
     names = [str(name) for name in frame.columns]
     if problem := repeated_column(names):
-        raise InputError(f"{FRAME_NAME}: {problem}")
+        raise InputError(f"{_FRAME_NAME}: {problem}")
     columns = {name: _values(frame.iloc[:, position]) for position, name in enumerate(names)}
     # set_index("id") moves a column into the index; it is still the user's column.
     for level, name in enumerate(frame.index.names):
@@ -45,7 +45,7 @@ def frame_rows(frame: "DataFrame") -> Callable[[], Iterator[tuple[str, object]]]
 
     def rows() -> Iterator[tuple[str, object]]:
         for index, *values in zip(frame.index, *columns.values(), strict=True):
-            yield f"{FRAME_NAME}, index {index}", dict(zip(columns, values, strict=True))
+            yield f"{_FRAME_NAME}, index {index}", dict(zip(columns, values, strict=True))
 
     return rows
 
@@ -63,21 +63,21 @@ def _values(column: "Series[Any]") -> list[Any]:
 _LIST, _DICT = "the list", "the dict"
 
 
-def read(source: object, choices: Choices) -> Sheet:
+def read(source: object, options: ReadOptions) -> Sheet:
     """Any table's `format` keeps the importers out of it."""
-    format = choices.format
+    format = options.format
     objects: Callable[[], Iterator[tuple[str, object]]]
     if is_frame(source):
-        name, kind, objects = FRAME_NAME, "DataFrame", frame_rows(source)
+        name, kind, objects = _FRAME_NAME, "DataFrame", _frame_rows(source)
     elif isinstance(source, Sequence) and not isinstance(source, bytes):
         name, kind, objects = _LIST, "list", partial(_items, source)
-    elif isinstance(source, Mapping) and (table := table_in(_DICT, _with_lists(source), choices.is_known)):
+    elif isinstance(source, Mapping) and (table := table_in(_DICT, _with_lists(source), options.is_known)):
         name, kind, objects = _DICT, "dict", table
     else:
         cure = "Give a path, a DataFrame, a list of dicts, or a dict with a list for each column."
         raise InputError(f"A {type(source).__name__} can't be read as a table. {cure}")
     claim = None if format in TABLE_FORMATS else claim_objects(name, objects, chosen_importer(format))
-    if claim and not maps_records(claim, (item for _, item in islice(objects(), 1)), choices):
+    if claim and not maps_records(claim, (item for _, item in islice(objects(), 1)), options):
         return imported_sheet([claim])
 
     def entries() -> Iterator[Entry]:

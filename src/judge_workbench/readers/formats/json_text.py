@@ -12,13 +12,13 @@ from judge_workbench.readers.columns import (
     ANSWERS,
     IsKnown,
     column_key,
-    is_about_opinions,
+    is_about_ratings,
     repeated_column,
     usual_field,
 )
 from judge_workbench.readers.files import TextFile
 from judge_workbench.readers.formats.json_values import (
-    Parsed,
+    ParsedJson,
     RepeatedKeys,
     RowDecoder,
     as_rows,
@@ -132,7 +132,7 @@ def _from_lists(name: str, lists: dict[Any, list[Any]]) -> Iterator[tuple[str, o
         lengths = some([f"{quoted(column)} has {length:,}" for length, column in sorted(by_length.items())])
         keys = [usual_field(str(column)) or column_key(str(column)) for column in lists]
         # In a folder, settings with a list of prompts and one of models are no damaged table.
-        is_data = any(key in ANSWERS or is_about_opinions(key) or key == "id" for key in keys)
+        is_data = any(key in ANSWERS or is_about_ratings(key) or key == "id" for key in keys)
         raise (InputError if is_data else NotData)(
             f"{name}: its columns differ in length ({lengths}). Give each a value for every row, with null "
             "for a gap."
@@ -206,9 +206,9 @@ class JsonFile:
     def __init__(self, text: TextFile, by_line: bool = False) -> None:
         self.text = text
         self.by_line = by_line or _has_a_value_a_line(text)
-        self._all: list[Parsed | Problem] | None = None
+        self._all: list[ParsedJson | Problem] | None = None
 
-    def values(self) -> Iterator[Parsed | Problem]:
+    def values(self) -> Iterator[ParsedJson | Problem]:
         if self._all is not None:
             yield from self._all
         elif self.by_line:
@@ -219,7 +219,7 @@ class JsonFile:
 
     def first_values(self) -> list[Any]:
         """Where these are all, they are kept until `forget`, as one value may be very large."""
-        first: list[Parsed | Problem] = []
+        first: list[ParsedJson | Problem] = []
         try:
             first.extend(islice(self.values(), _FIRST_VALUES))
         except InputError:
@@ -227,13 +227,13 @@ class JsonFile:
                 raise
         else:
             self._all = first if len(first) < _FIRST_VALUES else None
-        return [each.data for each in first if isinstance(each, Parsed)]
+        return [each.data for each in first if isinstance(each, ParsedJson)]
 
     def is_one_table(self, is_known: IsKnown) -> bool:
         """Whether the file is one object that holds a table's columns."""
         self.first_values()
         only = self._all[0] if self._all and len(self._all) == 1 else None
-        if not (isinstance(only, Parsed) and only.may_wrap_rows):
+        if not (isinstance(only, ParsedJson) and only.may_wrap_rows):
             return False
         return table_in(self.text.name, only.data, is_known) is not None
 
@@ -247,7 +247,7 @@ class JsonFile:
         yield from self.text.notes
         values = self.values()
         first = list(islice(values, 2))
-        if len(first) == 1 and isinstance(only := first[0], Parsed) and only.may_wrap_rows:
+        if len(first) == 1 and isinstance(only := first[0], ParsedJson) and only.may_wrap_rows:
             if table := table_in(self.text.name, only.data, is_known):
                 for place, row in table():
                     yield from as_rows(place, row)
@@ -279,7 +279,7 @@ def _has_a_value_a_line(text: TextFile) -> bool:
     return text.file.suffix in _LINE_SUFFIXES and not _PRINTED_WHOLE.match(text.head)
 
 
-def _lines(text: TextFile) -> Iterator[Parsed | Problem]:
+def _lines(text: TextFile) -> Iterator[ParsedJson | Problem]:
     decoder = RowDecoder()
     for number, line in enumerate(text.lines(), 1):
         place = f"{text.name}, line {number}"
@@ -294,7 +294,7 @@ def _lines(text: TextFile) -> Iterator[Parsed | Problem]:
             except (ValueError, RecursionError) as error:
                 yield Problem(place, why_not_json(error))
             else:
-                yield Parsed(place, data, is_plain)
+                yield ParsedJson(place, data, is_plain)
 
 
 def _rows_inside(name: str, document: Any, is_known: IsKnown) -> list[Any] | None:

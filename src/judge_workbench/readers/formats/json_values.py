@@ -78,7 +78,7 @@ _RECENT_TOOLS = 8
 _SHORT_LINE = 2000
 
 
-class Parsed(NamedTuple):
+class ParsedJson(NamedTuple):
     place: str
     data: Any
     is_plain: bool = False
@@ -151,7 +151,7 @@ def _is_shallow(row: dict[str, Any]) -> bool:
     return any(not (level := gc.get_referents(*level)) for _ in range(MAX_DEPTH))
 
 
-def values_in(name: str, file: TextIO) -> Iterator[Parsed]:
+def values_in(name: str, file: TextIO) -> Iterator[ParsedJson]:
     """The top-level values, of which `jq` prints several, with a list's items in place of the list."""
     decoder, in_list, items = RowDecoder(), False, 0
     text, at, line, margin = "", 0, 1, 0
@@ -180,9 +180,9 @@ def values_in(name: str, file: TextIO) -> Iterator[Parsed]:
             return
         if found and in_list:
             items += 1
-            yield Parsed(f"{name}, item {items}", *found)
+            yield ParsedJson(f"{name}, item {items}", *found)
         elif found:
-            yield Parsed(place(start), *found, may_wrap_rows=True)
+            yield ParsedJson(place(start), *found, may_wrap_rows=True)
         at, line, in_list = end, line + text.count("\n", at, end), stays_in_list
 
 

@@ -34,7 +34,7 @@ _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})
 _LONGEST_MATCH = 48
 
 
-class Worksheet:
+class _Worksheet:
     def __init__(self, tab: Any) -> None:
         self._tab = tab
         self._merged: dict[int, dict[int, int]] = {}
@@ -56,7 +56,7 @@ class Worksheet:
                 self._merged.setdefault(int(first), {})[position] = int(last)
         return has_formulas
 
-    def lines(self, name: str, header: Header, formulas: "Worksheet | None") -> Iterator[Line]:
+    def lines(self, name: str, header: Header, formulas: "_Worksheet | None") -> Iterator[Line]:
         """The rows from the header on. `formulas` is the same sheet, opened to show them."""
         width = len(header.names)
         carried: dict[int, tuple[int, Any]] = {}
@@ -165,7 +165,7 @@ def _choose(file: File, book: Any, is_known: IsKnown) -> tuple[str, Header]:
     elif not (tabs := [tab for tab in book.worksheets if column_key(tab.title) == column_key(file.tab)]):
         titles = some([quoted(tab.title) for tab in book.worksheets], 10)
         raise InputError(f"{file.name}: it has no sheet {quoted(file.tab)}. Name one of {titles}.")
-    tops = {tab.title: Worksheet(tab).top() for tab in tabs}
+    tops = {tab.title: _Worksheet(tab).top() for tab in tabs}
     headers = {title: found for title, top in tops.items() if (found := header_among(top, is_known))}
     if not headers:
         fullest = max(tops.values(), key=lambda top: sum(map(any, top)), default=[])
@@ -182,8 +182,8 @@ def _choose(file: File, book: Any, is_known: IsKnown) -> tuple[str, Header]:
 
 def _lines(file: File, name: str, title: str, header: Header) -> Iterator[Line]:
     with ExitStack() as stack, refusing_damage(file.name, "workbook"):
-        sheet = Worksheet(_load(file, stack, data_only=True)[title])
+        sheet = _Worksheet(_load(file, stack, data_only=True)[title])
         with open_archive(file.name, file.path) as archive:
             has_formulas = sheet.scan(archive)
-        formulas = Worksheet(_load(file, stack, data_only=False)[title]) if has_formulas else None
+        formulas = _Worksheet(_load(file, stack, data_only=False)[title]) if has_formulas else None
         yield from sheet.lines(name, header, formulas)

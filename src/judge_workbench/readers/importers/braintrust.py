@@ -232,7 +232,7 @@ def _add_spans(traces: Traces, run_id: str, held: list[_Held]) -> None:
         traces.add_cells(
             place, run_id, {"task": task, "reference": answer_in(event.get("expected")), "errors": []}
         )
-        traces.add_opinions(place, run_id, event)
+        traces.add_rating_columns(place, run_id, event)
         for column in event.get(_ADDED, ()):
             traces.add_column(place, run_id, column, event[column])
         if is_evaluation or event.get("experiment_id"):

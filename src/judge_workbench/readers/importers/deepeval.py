@@ -8,7 +8,7 @@ from typing import Any
 from judge_workbench.readers import cells
 from judge_workbench.readers.importers.graded import (
     Graded,
-    Score,
+    ToolScore,
     each_read,
     expected_call,
     judge_name,
@@ -181,7 +181,7 @@ def _messages(turn: Object, number: int) -> Iterator[Object]:
         yield {"role": turn.get("role"), "content": turn["content"]}
 
 
-def _score(metric: Object, taken: list[str], implied: Any) -> Score:
+def _score(metric: Object, taken: list[str], implied: Any) -> ToolScore:
     name = rubric_name(metric.get("name"))
     rubric = f"{name}_{len(taken) + 1}" if name in taken else name
     threshold = as_amount(metric.get("threshold"))
@@ -189,9 +189,9 @@ def _score(metric: Object, taken: list[str], implied: Any) -> Score:
     tool = "deepeval" if threshold is None else f"deepeval@{threshold:g}"
     judge = judge_name(tool, metric.get("evaluation_model"))
     if metric.get("error") or metric.get("score") is None:
-        return Score(rubric, judge, None, metric.get("error"))
+        return ToolScore(rubric, judge, None, metric.get("error"))
     passed = None if threshold is None else _passed(metric, name, threshold, implied)
-    return Score(
+    return ToolScore(
         rubric, judge, metric["score"] if passed is None else pass_or_fail(passed), metric.get("reason")
     )
 

@@ -18,7 +18,7 @@ from judge_workbench.records import Status
 from judge_workbench.records.run import WAIVED
 
 
-class Score(NamedTuple):
+class ToolScore(NamedTuple):
     rubric: str
     judge: str
     value: Any
@@ -26,7 +26,7 @@ class Score(NamedTuple):
     reason: Any = None
 
 
-class Rating(NamedTuple):
+class ToolRating(NamedTuple):
     """What a person said of a run, inside the tool."""
 
     rubric: str
@@ -39,8 +39,8 @@ class Rating(NamedTuple):
 class Graded:
     place: str
     cells: Object
-    scores: list[Score] = field(default_factory=list)
-    ratings: list[Rating] = field(default_factory=list)
+    scores: list[ToolScore] = field(default_factory=list)
+    ratings: list[ToolRating] = field(default_factory=list)
     waived: list[str] = field(default_factory=list)
     """The rubrics whose verdicts don't count against the run, by its test's own rule or a person's word."""
     due: set[str] | None = None
@@ -86,7 +86,7 @@ def with_verdicts(runs: Sequence[Graded]) -> Iterator[Item]:
             yield Found("verdict", run.place, {"id": run.cells.get("id"), **said})
 
 
-def naming_columns(items: Iterable[Item], columns: Mapping[tuple[str, str], str]) -> Iterator[Item]:
+def with_source_columns(items: Iterable[Item], columns: Mapping[tuple[str, str], str]) -> Iterator[Item]:
     """`columns` has the source of each rubric's and judge's verdicts. `--map` may give it another meaning."""
     for item in items:
         if isinstance(item, Found) and item.kind == "verdict":

@@ -51,13 +51,13 @@ class Note(NamedTuple):
     """Whether the figures may mislead for it."""
 
 
-class Apart(NamedTuple):
+class OrphanScores(NamedTuple):
     """The ids of scores whose traces weren't among the documents. They never become runs."""
 
     ids: frozenset[str]
 
 
-Aside = Problem | Note | Definition | Apart
+Aside = Problem | Note | Definition | OrphanScores
 """A numeric score has a direction only if a `Definition` gives one."""
 Item = Found | Aside
 

@@ -12,8 +12,8 @@ from judge_workbench.readers import cells
 from judge_workbench.readers.conversation.messages import not_shown
 from judge_workbench.readers.importers.graded import (
     Graded,
-    Rating,
-    Score,
+    ToolRating,
+    ToolScore,
     each_read,
     judge_name,
     listed,
@@ -29,13 +29,13 @@ from judge_workbench.records import BINARY, digest
 from judge_workbench.records.scale import Definition, as_number
 
 # The numbers that Inspect's own metrics give these grades.
-GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}
+_GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}
 _ATTACHED = ("attachment://", "tc://")
 _UNCHANGED = "UNCHANGED"
 _TIME_LIMITS = ("time", "working")
 
 
-def graded(place: str, sample: Object, spec: Object) -> Graded:
+def _graded_run(place: str, sample: Object, spec: Object) -> Graded:
     """The run has no id, task or system yet, as those depend on the other logs. Scores are as written."""
     older = as_object(sample.get("transcript"))
     attachments = as_object(sample.get("attachments") or older.get("content"))
@@ -195,7 +195,7 @@ def _summed(usages: list[Any]) -> Counter[str]:
     return totals
 
 
-def _scores(scores: dict[str, Object], scoring: dict[str, list[Object]], spec: Object) -> Iterator[Score]:
+def _scores(scores: dict[str, Object], scoring: dict[str, list[Object]], spec: Object) -> Iterator[ToolScore]:
     for scorer, given in scores.items():
         if (score := _original(given)) is None:
             continue
@@ -206,7 +206,7 @@ def _scores(scores: dict[str, Object], scoring: dict[str, list[Object]], spec: O
             # Older versions record a grader's unreadable reply as an incorrect answer.
             value = None
         for rubric, part in _parts(scorer, value).items():
-            yield Score(rubric, judge, part, reason)
+            yield ToolScore(rubric, judge, part, reason)
 
 
 def _original(score: Object) -> Object | None:
@@ -217,7 +217,7 @@ def _original(score: Object) -> Object | None:
     return history[0] if history[1:] and not history[0].get("provenance") else None
 
 
-def _edits(scorer: str, score: Object) -> Iterator[Rating]:
+def _edits(scorer: str, score: Object) -> Iterator[ToolRating]:
     """The values that people gave, oldest first. `None` takes the sample out of the scoring."""
     history, original = objects(score.get("history")), _original(score)
     before = _parts(scorer, original.get("value")) if original else {}
@@ -228,7 +228,9 @@ def _edits(scorer: str, score: Object) -> Iterator[Rating]:
         # To change one part, a person must repeat the others, which says nothing of them.
         changed = {rubric: part for rubric, part in parts.items() if before.get(rubric) != part}
         for rubric, part in (changed or parts).items():
-            yield Rating(rubric, as_name(by.get("author")) or "human", part, utc_time(by.get("timestamp")))
+            yield ToolRating(
+                rubric, as_name(by.get("author")) or "human", part, utc_time(by.get("timestamp"))
+            )
         before = parts
 
 
@@ -334,7 +336,7 @@ class _Logs:
             self.remarks["in more than one log, and read once"] += 1
             return
         self._seen.add(identity)
-        run = graded(f"{place}, sample {name}, epoch {epoch}", sample, spec)
+        run = _graded_run(f"{place}, sample {name}, epoch {epoch}", sample, spec)
         self.samples.append(_Sample(log, name, epoch, run))
         is_scored = run.scores or run.ratings
         remarks = {
@@ -417,7 +419,7 @@ def _settle_scores(runs: list[Graded], accuracies: set[str]) -> Iterator[Note | 
     texts = [rubric for rubric in values if rubric not in grades] if grades else []
     if texts:
         yield Note(f"These scores are texts, and are kept as metadata: {some(texts)}.")
-    lettered = [rubric for rubric in grades if values[rubric] & GRADES.keys()]
+    lettered = [rubric for rubric in grades if values[rubric] & _GRADES.keys()]
     defined = {
         rubric: Definition(rubric, "higher") for rubric in grades if rubric in {*lettered, *accuracies}
     }
@@ -446,12 +448,12 @@ def _tells_success(values: set[Any], definition: Definition | None) -> bool:
     """A bare 1 may as well mean that the answer was harmful."""
     are_words = all(as_number(value) is None for value in values)
     is_good = definition.better == "higher" if definition else are_words
-    return is_good and all(BINARY.parse(GRADES.get(value, value)) for value in values)
+    return is_good and all(BINARY.parse(_GRADES.get(value, value)) for value in values)
 
 
 def _settle_run(run: Graded, grades: list[str], texts: list[str], outcome: str | None) -> None:
     def number(rubric: str, value: Any) -> Any:
-        return GRADES.get(value, value) if rubric in grades else value
+        return _GRADES.get(value, value) if rubric in grades else value
 
     # As in Inspect's own metrics, the last edit stands.
     final = {rubric: number(rubric, value) for rubric, _, value, _ in (*run.scores, *run.ratings)}
@@ -472,7 +474,7 @@ def _settle_run(run: Graded, grades: list[str], texts: list[str], outcome: str |
 
 
 def _is_grade(value: Any) -> bool:
-    return value in GRADES or as_number(value) is not None or BINARY.parse(value) is not None
+    return value in _GRADES or as_number(value) is not None or BINARY.parse(value) is not None
 
 
 IMPORTER = Importer("inspect", _read, _recognises, _from_archive)

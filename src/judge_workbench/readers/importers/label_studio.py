@@ -15,7 +15,7 @@ from judge_workbench.readers.sheet import BadRow
 from judge_workbench.readers.values import Object, as_list, as_name, as_object, decoded, first, objects
 from judge_workbench.records.run import RUN_FIELDS, folded
 
-REMARKS = ("note", "step_labels")
+_REMARKS = ("note", "step_labels")
 """The text boxes in the config that `judge label --export` writes."""
 
 _BOOKKEEPING = {
@@ -34,15 +34,15 @@ _LONGEST_CHOICE = 40
 _MOST_CHOICES = 12
 
 
-def is_flat(data: Any) -> bool:
+def _is_flat(data: Any) -> bool:
     return {"id", "annotator", "annotation_id", "lead_time"} <= as_object(data).keys()
 
 
-def as_tasks(rows: list[Document]) -> tuple[list[Document], list[str]]:
+def _as_tasks(rows: list[Document]) -> tuple[list[Document], list[str]]:
     """The tasks, and what had to be guessed."""
     columns = {key for _, row in rows for key in row}
     is_ours = {"run_id", "draw", "label"} <= columns
-    controls = ["label", *REMARKS] if is_ours else _controls([row for _, row in rows])
+    controls = ["label", *_REMARKS] if is_ours else _controls([row for _, row in rows])
     notes = [f"Reading {some(controls, 20)} as Label Studio's answers."] if controls and not is_ours else []
     if any(_own_id(row) is None for _, row in rows):
         notes.append(
@@ -111,7 +111,7 @@ _FILE = re.compile(r"(/|\w+://)\S*")
 _OF_THE_LABEL = ("draw", "unit", "rubric")
 
 
-class _Opinion(NamedTuple):
+class _AnswerKey(NamedTuple):
     kind: Literal["label", "verdict"]
     author: str
     control: str
@@ -123,7 +123,7 @@ class _Opinion(NamedTuple):
 class _Task:
     place: str
     cells: Object
-    opinions: dict[_Opinion, tuple[str, Any, str | None]] = field(default_factory=dict)
+    answers_by_key: dict[_AnswerKey, tuple[str, Any, str | None]] = field(default_factory=dict)
     """The place, the answer and its time."""
     remarks: dict[str, Object] = field(default_factory=dict)
     """By rater, what was typed beside the label of a drawn task."""
@@ -132,8 +132,8 @@ class _Task:
 def _is_task(data: Any) -> bool:
     task = as_object(data)
     lists = ("annotations", "completions", "predictions")
-    has_opinions = any(isinstance(task.get(key), list) for key in lists)
-    return isinstance(task.get("data"), dict) and has_opinions and not task.keys() & {"input", "output"}
+    has_answers = any(isinstance(task.get(key), list) for key in lists)
+    return isinstance(task.get("data"), dict) and has_answers and not task.keys() & {"input", "output"}
 
 
 @dataclass
@@ -163,15 +163,15 @@ class _Export:
                 continue
             if each.get("parent_prediction"):
                 self.notes["Some annotations began from a prediction, which can raise agreement."] = None
-            self._take(task, place, each, _Opinion("label", _rater(each.get("completed_by")), "", about))
+            self._take(task, place, each, _AnswerKey("label", _rater(each.get("completed_by")), "", about))
         for each in as_list(given.get("predictions")):
             if isinstance(each, dict):
                 judge = as_name(each.get("model_version")) or "prediction"
-                self._take(task, place, each, _Opinion("verdict", judge, "", about))
+                self._take(task, place, each, _AnswerKey("verdict", judge, "", about))
             else:
                 self.left_out["predictions that the export lists only by number"] += 1
 
-    def _take(self, task: _Task, place: str, annotation: Object, whose: _Opinion) -> None:
+    def _take(self, task: _Task, place: str, annotation: Object, whose: _AnswerKey) -> None:
         chat, remarks = [], {}
         for result in listed(annotation.get("result"), "results"):
             value, control = as_object(result.get("value")), as_name(result.get("from_name"))
@@ -181,15 +181,15 @@ class _Export:
                 chat.append(
                     {key: message[key] for key in ("role", "content", "tool_calls") if message.get(key)}
                 )
-            elif control in REMARKS and whose.about[0]:
+            elif control in _REMARKS and whose.about[0]:
                 remarks[control] = "\n".join(map(as_name, as_list(value.get("text")) or answers))
             elif not answers or value.keys() & _REGION:
                 self.left_out[f"of type {as_name(result.get('type'))}{' on regions' * bool(answers)}"] += 1
             else:
-                opinion = whose._replace(control=control)
-                self.left_out["answers that their author gave again"] += opinion in task.opinions
+                answer_key = whose._replace(control=control)
+                self.left_out["answers that their author gave again"] += answer_key in task.answers_by_key
                 time = utc_time(first(annotation, "updated_at", "created_at"))
-                task.opinions[opinion] = place, answers[0], time
+                task.answers_by_key[answer_key] = place, answers[0], time
                 if answers[1:]:
                     self.several_choices.add(control)
         task.remarks[whose.author] = remarks
@@ -213,13 +213,15 @@ def _answers(value: Object) -> list[Any]:
 def _read(documents: Iterable[Document]) -> Iterator[Item]:
     export, flat = _Export(), []
     for document in documents:
-        if is_flat(document.data):
+        if _is_flat(document.data):
             flat.append(document)
         else:
             yield from each_read([document], export.add)
-    tasks, notes = as_tasks(flat)
+    tasks, notes = _as_tasks(flat)
     yield from each_read(tasks, export.add)
-    controls = Counter(opinion.control for task in export.tasks.values() for opinion in task.opinions)
+    controls = Counter(
+        answer_key.control for task in export.tasks.values() for answer_key in task.answers_by_key
+    )
     for control in sorted(export.several_choices):
         export.left_out[f"answers to {control}, which takes several choices"] = controls.pop(control)
     if export.tasks and not controls and not any(map(_has_text, export.tasks.values())):
@@ -242,7 +244,7 @@ def _has_text(task: _Task) -> bool:
 
 def _rows(task: _Task, controls: set[str]) -> Iterator[Found]:
     yield Found("run", task.place, task.cells)
-    for (kind, author, control, (draw, unit, rubric)), (place, answer, time) in task.opinions.items():
+    for (kind, author, control, (draw, unit, rubric)), (place, answer, time) in task.answers_by_key.items():
         if control in controls:
             # A lone control is often called just `choice`. It answers whichever rubric is being calibrated.
             about = {"rubric": rubric_name(control) if len(controls) > 1 else rubric, "unit": unit}
@@ -255,6 +257,6 @@ def _rows(task: _Task, controls: set[str]) -> Iterator[Found]:
 IMPORTER = Importer(
     "label-studio",
     _read,
-    lambda data: _is_task(data) or is_flat(data),
+    lambda data: _is_task(data) or _is_flat(data),
     reads_tables=True,
 )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from judge_workbench.readers.columns import column_key, is_about_opinions, name_key
+from judge_workbench.readers.columns import column_key, is_about_ratings, name_key
 from judge_workbench.readers.importers.importer import LANGFUSE_COLUMN, Cells, Document, Importer, Item
 from judge_workbench.readers.importers.spans import Names, Score, Traces, nanoseconds, read_traces, value_at
 from judge_workbench.readers.importers.spans.scores import (
@@ -209,7 +209,7 @@ def _add_columns(traces: Traces, place: str, record: Object, trace: str, span: s
             score = Score(column, LANGFUSE_COLUMN, False, None, trace=trace, span=span, is_summary=True)
             for number, value in enumerate(values):
                 traces.add_score(place, score._replace(value=value, id=f"{number:06}"))
-        elif _ROW in record or is_about_opinions(column_key(column)):
+        elif _ROW in record or is_about_ratings(column_key(column)):
             traces.add_column(place, trace, column, cell)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from judge_workbench.readers import cells
-from judge_workbench.readers.columns import column_key, is_about_opinions, is_known, name_key, usual_field
-from judge_workbench.readers.importers.graded import listed, naming_columns
+from judge_workbench.readers.columns import column_key, is_about_ratings, is_known, name_key, usual_field
+from judge_workbench.readers.importers.graded import listed, with_source_columns
 from judge_workbench.readers.importers.importer import LANGSMITH_SUMMARY, Document, Importer, Item
 from judge_workbench.readers.importers.spans import Names, Score, Traces, nanoseconds, read_traces, value_at
 from judge_workbench.readers.importers.spans.content import answer_in
@@ -34,7 +34,7 @@ def _is_download(row: Object) -> bool:
     return row.keys() >= _DOWNLOAD and not row.keys().isdisjoint({"run", "latency", "session_name"})
 
 
-def is_experiment_row(row: Object) -> bool:
+def _is_experiment_row(row: Object) -> bool:
     heads = {key.partition(".")[0] for key in row if "." in key}
     marks = (not heads.isdisjoint({"inputs", "input"}), "feedback" in heads, "execution_time" in row)
     return _is_download(row) or ("outputs" in heads and sum(marks) >= 2)
@@ -50,7 +50,7 @@ def _part(row: Object, *names: str) -> Any:
     return spread or first(row, *names)
 
 
-def run_of(row: Object) -> Object:
+def _run_of(row: Object) -> Object:
     """In a download, `id` is the example's, and the run is in a cell of its own."""
     inner = as_object(unpacked(row.get("run")))
     run_id, example = row.get("id"), row.get("example_id")
@@ -71,7 +71,7 @@ def run_of(row: Object) -> Object:
     }
 
 
-def cells_of(row: Object) -> Object:
+def _cells_of(row: Object) -> Object:
     """LangSmith's columns stay beside the fields, so that `--map` can choose otherwise."""
     measured = {
         "system": row.get("session_name"),
@@ -84,11 +84,11 @@ def _seconds(cell: Any) -> float | None:
     return None if cell is None else cells.amount(cell)
 
 
-def score_columns(row: Object) -> dict[str, str]:
+def _score_columns(row: Object) -> dict[str, str]:
     """By the key of their feedback. A download has them under their bare names, like a user's own."""
     if not _is_download(row):
         return {key.removeprefix(_FEEDBACK): key for key in row if key.startswith(_FEEDBACK)}
-    others = (key for key in row.keys() - _MEASURES if not (is_known(key) or is_about_opinions(key)))
+    others = (key for key in row.keys() - _MEASURES if not (is_known(key) or is_about_ratings(key)))
     return {key: key for key in sorted(others) if as_number(row[key]) is not None or type(row[key]) is bool}
 
 
@@ -104,18 +104,18 @@ _MISSING = "Feedback that the runs count, but that is missing from the export of
 _LOOSE = "Feedback left out, as it is about a whole experiment or compares two"
 
 
-def is_feedback(record: Object) -> bool:
+def _is_feedback(record: Object) -> bool:
     is_marked = "feedback_source" in record or (
         "modified_at" in record and record.keys() & {"score", "value"}
     )
     return record.keys() >= {"run_id", "key"} and bool(is_marked)
 
 
-def is_config(record: Object) -> bool:
+def _is_config(record: Object) -> bool:
     return record.keys() >= {"feedback_key", "feedback_config"}
 
 
-class Feedback:
+class _Feedback:
     """Summaries wait for the last file, as the feedback that they sum up may follow."""
 
     def __init__(self) -> None:
@@ -303,13 +303,13 @@ def _records(data: Any) -> list[Any]:
 def _recognises(data: Any) -> bool:
     if not (records := _records(data)):
         return bool(data.keys() >= {"runs", "cursors"} or data.keys() == {"items", "next_cursor"})
-    kinds = (_is_run, is_feedback, is_config, is_experiment_row)
+    kinds = (_is_run, _is_feedback, _is_config, _is_experiment_row)
     return any(is_kind(each) for each in objects(records[:5]) for is_kind in kinds)
 
 
 class _Export:
     def __init__(self) -> None:
-        self.feedback = Feedback()
+        self.feedback = _Feedback()
 
     def add(self, traces: Traces, place: str, data: Any) -> None:
         holder = as_object(data)
@@ -319,11 +319,11 @@ class _Export:
         for record in map(as_object, _records(data)):
             if _is_run(record):
                 self._add_run(traces, place, example | record)
-            elif is_feedback(record):
+            elif _is_feedback(record):
                 self.feedback.add(traces, place, record)
-            elif is_config(record):
+            elif _is_config(record):
                 self.feedback.add_config(record)
-            elif is_experiment_row(record):
+            elif _is_experiment_row(record):
                 self._add_row(traces, place, {column_key(key): each for key, each in record.items()})
             else:
                 raise BadRow(_UNKNOWN)
@@ -331,7 +331,7 @@ class _Export:
     def _add_run(self, traces: Traces, place: str, given: Object, *, is_case: bool = False) -> None:
         run = given | {key: unpacked(given.get(key)) or None for key in _NESTED}
         traces.add(place, span := _RUN.span(run))
-        traces.add_opinions(place, span.trace, run)
+        traces.add_rating_columns(place, span.trace, run)
         for key, stats in as_object(run["feedback_stats"]).items():
             self.feedback.add_stats(place, span.trace, span.id, key, stats)
         if not span.parent:
@@ -345,11 +345,11 @@ class _Export:
             self._add_run(traces, place, child | {"trace_id": span.trace, "parent_run_id": span.id})
 
     def _add_row(self, traces: Traces, place: str, row: Object) -> None:
-        run = run_of(row)
+        run = _run_of(row)
         run["id"] = run_id = run["id"] or traces.made_up_id([run["inputs"], run["outputs"]])
         self._add_run(traces, place, run, is_case=True)
-        traces.add_cells(place, run_id, cells_of(row))
-        for key, column in score_columns(row).items():
+        traces.add_cells(place, run_id, _cells_of(row))
+        for key, column in _score_columns(row).items():
             self.feedback.add_cell(place, run_id, key, column, row[column])
 
 
@@ -357,7 +357,7 @@ def _read(documents: Iterable[Document]) -> Iterator[Item]:
     export = _Export()
     feedback = export.feedback
     items = read_traces(documents, export.add, _CURE, define=feedback.definition, finish=feedback.finish)
-    return naming_columns(items, feedback.columns)
+    return with_source_columns(items, feedback.columns)
 
 
 IMPORTER = Importer("langsmith", _read, _recognises, reads_tables=True, yields_to_map=True)

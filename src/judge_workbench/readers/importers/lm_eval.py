@@ -16,7 +16,7 @@ from judge_workbench.readers import cells
 from judge_workbench.readers.columns import usual_field
 from judge_workbench.readers.importers.graded import (
     Graded,
-    Score,
+    ToolScore,
     each_read,
     rubric_name,
     with_verdicts,
@@ -320,7 +320,9 @@ def _rubrics(tasks: list[_Task]) -> list[dict[_Metric, str]]:
 
 
 def _run(task: _Task, sample: _Sample, rubrics: dict[_Metric, str]) -> Graded:
-    scores = [Score(rubrics[key], _JUDGE, value) for key, value in sample.values.items() if key in rubrics]
+    scores = [
+        ToolScore(rubrics[key], _JUDGE, value) for key, value in sample.values.items() if key in rubrics
+    ]
     run = Graded(sample.place, dict(sample.cells), scores)
     # A task may give a metric on only some documents, but each has a line for every filter.
     run.due = {rubric for (_, after), rubric in rubrics.items() if after not in sample.filtered or not scores}

@@ -163,7 +163,7 @@ class _Export:
                 return
             whole = whole._replace(stated=whole.stated._replace(**texts))
         traces.add_whole(place, whole)
-        traces.add_opinions(place, whole.trace, info)
+        traces.add_rating_columns(place, whole.trace, info)
         self._trace_ids.add(whole.trace)
         for each in spans:
             attributes = {key: _loaded(value) for key, value in as_object(each.get("attributes")).items()}

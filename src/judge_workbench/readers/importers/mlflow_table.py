@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from judge_workbench.readers import cells
-from judge_workbench.readers.columns import column_key, is_about_opinions, usual_field
+from judge_workbench.readers.columns import column_key, is_about_ratings, usual_field
 from judge_workbench.readers.importers.graded import (
     Graded,
-    Score,
+    ToolScore,
     each_read,
-    naming_columns,
     rubric_name,
+    with_source_columns,
     with_verdicts,
 )
 from judge_workbench.readers.importers.importer import Document, Importer, Item
@@ -82,14 +82,14 @@ def _read(documents: Iterable[Document]) -> Iterator[Item]:
             rubric = f"mlflow_{rubric}"
         for run, value in zip(runs, given, strict=True):
             reasons = [run.cells.pop(f"{found['metric']}/{each}", None) for each in _REASONS]
-            run.scores.append(Score(rubric, "mlflow", value, next(filter(None, reasons), None)))
-            if is_about_opinions(found[0]):
+            run.scores.append(ToolScore(rubric, "mlflow", value, next(filter(None, reasons), None)))
+            if is_about_ratings(found[0]):
                 run.cells.pop(found[0], None)
         sources[rubric, "mlflow"] = found[0]
         name = re.sub(r"/v\d+$", "", found["metric"])
         if known := definition(name, given, of_scorer=found["suffix"] == "value"):
             yield replace(known, rubric=rubric)
-    yield from naming_columns(with_verdicts(runs), sources)
+    yield from with_source_columns(with_verdicts(runs), sources)
 
 
 def _grade(cell: Any) -> Any:

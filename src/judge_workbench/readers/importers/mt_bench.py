@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from judge_workbench.errors import counted, quoted
 from judge_workbench.readers import cells
-from judge_workbench.readers.columns import column_key, is_about_opinions
+from judge_workbench.readers.columns import column_key, is_about_ratings
 from judge_workbench.readers.importers.graded import each_read, in_our_names, judge_name, listed
 from judge_workbench.readers.importers.importer import Document, Found, Importer, Item, Note
 from judge_workbench.readers.importers.spans.span import utc_time
@@ -64,7 +64,7 @@ class _Judgment:
     def can_swap(self) -> bool:
         """A user's own answers and labels go by the slots as they were written."""
         keys = map(column_key, self.others)
-        return not any(is_about_opinions(key) or key.endswith(("_a", "_b", "_1", "_2")) for key in keys)
+        return not any(is_about_ratings(key) or key.endswith(("_a", "_b", "_1", "_2")) for key in keys)
 
     def swapped(self) -> "_Judgment":
         said = [

@@ -39,9 +39,9 @@ _CONTAINERS = ("data", "spans", "trace", "traces", "result")
 _FAILED = ("2", "ERROR", "STATUS_CODE_ERROR", "STATUSCODE.ERROR")
 
 
-def holds_spans(data: Any, depth: int = 0) -> bool:
+def _holds_spans(data: Any, depth: int = 0) -> bool:
     if isinstance(data, list):
-        return depth < 5 and any(holds_spans(item, depth + 1) for item in data[:5])
+        return depth < 5 and any(_holds_spans(item, depth + 1) for item in data[:5])
     if not isinstance(data, dict):
         return False
     if _is_span(data) or any(first(each, *_SCOPES) is not None for each in objects(first(data, *_RESOURCES))):
@@ -49,15 +49,15 @@ def holds_spans(data: Any, depth: int = 0) -> bool:
     # A row of a table stays one, even if a column of it holds the run's trace.
     if any(is_known(column_key(key)) for key in data.keys() - {"id", "errors", *_TRACE_IDS}):
         return False
-    return depth < 5 and any(holds_spans(data[key], depth + 1) for key in _CONTAINERS if key in data)
+    return depth < 5 and any(_holds_spans(data[key], depth + 1) for key in _CONTAINERS if key in data)
 
 
-def is_empty_export(data: Any) -> bool:
+def _is_empty_export(data: Any) -> bool:
     """A collector's line with no spans in it, or with metrics."""
     return isinstance(data, dict) and not data.keys().isdisjoint({*_RESOURCES, "resourceMetrics"})
 
 
-def records_in(data: Any, services: Object | None = None) -> Iterator[RawSpan | LogRecord]:
+def _records_in(data: Any, services: Object | None = None) -> Iterator[RawSpan | LogRecord]:
     """`services` are Jaeger's processes."""
     for record in objects(data):
         if _is_span(record):
@@ -67,10 +67,10 @@ def records_in(data: Any, services: Object | None = None) -> Iterator[RawSpan | 
         for resource in objects(first(record, *_RESOURCES)):
             yield from _in_resource(resource)
         for key in _CONTAINERS:
-            if key == "spans" and holds_spans(record.get(key)):
+            if key == "spans" and _holds_spans(record.get(key)):
                 # A damaged span among good ones is passed on, to be reported.
                 yield from (_span(each, "", "") for each in objects(record[key]) if not _is_span(each))
-            yield from records_in(record.get(key), as_object(record.get("processes")))
+            yield from _records_in(record.get(key), as_object(record.get("processes")))
 
 
 def _in_resource(resource: Object) -> Iterator[RawSpan | LogRecord]:
@@ -192,18 +192,18 @@ def _phoenix_records(data: Any) -> list[Object]:
     return objects(whole["data"] if isinstance(whole.get("data"), list) else data)
 
 
-def is_page(data: Any) -> bool:
+def _is_page(data: Any) -> bool:
     return as_object(data).keys() == {"data", "next_cursor"} and isinstance(data["data"], list)
 
 
-def is_annotation(record: Object) -> bool:
+def _is_annotation(record: Object) -> bool:
     has_target = not record.keys().isdisjoint({*_SPANS, *_TRACES, "session_id"})
     results = ("result", "label", "score", "explanation")
     has_content = any(key.partition(".")[0] in results for key in record)
     return has_target and has_content and record.get("annotator_kind") is not None
 
 
-def is_config(record: Object) -> bool:
+def _is_config(record: Object) -> bool:
     is_typed = record.get("type") in ("CATEGORICAL", "CONTINUOUS", "FREEFORM")
     return (
         is_typed
@@ -213,7 +213,7 @@ def is_config(record: Object) -> bool:
     )
 
 
-class Annotations:
+class _Annotations:
     """Reads annotations, and keeps what they and their configs say of which way is better."""
 
     def __init__(self) -> None:
@@ -293,30 +293,30 @@ _OF_PHOENIX = frozenset(
 
 
 def _recognises(data: Any) -> bool:
-    if holds_spans(data) or (is_page(data) and not data["data"]):
+    if _holds_spans(data) or (_is_page(data) and not data["data"]):
         return True
-    return any(is_annotation(each) or is_config(each) for each in _phoenix_records(data)[:5])
+    return any(_is_annotation(each) or _is_config(each) for each in _phoenix_records(data)[:5])
 
 
 def _read(documents: Iterable[Document]) -> Iterator[Item]:
-    annotations = Annotations()
+    annotations = _Annotations()
     add = partial(_add, annotations)
     return read_traces(_parsed(documents), add, _INSTRUMENT, define=annotations.definition, keeps_ids=True)
 
 
-def _add(annotations: Annotations, traces: Traces, place: str, data: Any) -> None:
+def _add(annotations: _Annotations, traces: Traces, place: str, data: Any) -> None:
     data = whole_row(data) if isinstance(data, Cells) else data
-    records, kind = list(records_in(data)), ""
+    records, kind = list(_records_in(data)), ""
     for each in _phoenix_records(data):
-        if is_annotation(each):
+        if _is_annotation(each):
             traces.add_score(place, score := annotations.score(each))
             kind = "span annotations" if score.span else "trace annotations"
-        elif is_config(each):
+        elif _is_config(each):
             annotations.add_config(each)
             kind = "annotation configs"
-    if is_page(data):
+    if _is_page(data):
         traces.pages.chained(place, "spans" if records else kind, data["next_cursor"])
-    if not (records or kind or is_empty_export(data) or (is_page(data) and not data["data"])):
+    if not (records or kind or _is_empty_export(data) or (_is_page(data) and not data["data"])):
         raise BadRow(_NO_SPANS)
     # Damaged spans come last, so that skipping them doesn't lose those beside them.
     for record in sorted(

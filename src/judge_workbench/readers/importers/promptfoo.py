@@ -12,8 +12,8 @@ from judge_workbench.readers import cells
 from judge_workbench.readers.conversation.exchanges import incident
 from judge_workbench.readers.importers.graded import (
     Graded,
-    Rating,
-    Score,
+    ToolRating,
+    ToolScore,
     each_read,
     judge_name,
     pass_or_fail,
@@ -27,9 +27,9 @@ from judge_workbench.readers.values import Object, as_amount, as_name, as_object
 from judge_workbench.records import digest
 from judge_workbench.records.scale import Definition, as_number
 
-WHOLE_TEST = "whole_test"
+_WHOLE_TEST = "whole_test"
 """The rubric for whether a result passes its test, which is what a thumb up or down answers."""
-RATED = "Manual result (overrides"
+_RATED = "Manual result (overrides"
 """How a result's reason begins once a person has rated it, or set its score."""
 
 _SCRIPTS = re.compile("javascript|python|ruby|webhook")
@@ -38,17 +38,17 @@ _CALLS_A_MODEL = re.compile(
     "|select-best|goal-success"
 )
 # Before `graderError`, only the reason told a grader's failure from its verdict.
-GRADER_FAILED = re.compile(
+_GRADER_FAILED = re.compile(
     r"API (call )?error|Could not extract JSON|\S+ produced malformed|Error parsing output"
     "|No (output|embedding)$|Factuality checker output did not match"
 )
 
 
 @dataclass(slots=True)
-class Grading:
-    scores: list[Score] = field(default_factory=list)
+class _Grading:
+    scores: list[ToolScore] = field(default_factory=list)
     """Pass or fail for each `metric`, or else each type."""
-    tracked: list[Score] = field(default_factory=list)
+    tracked: list[ToolScore] = field(default_factory=list)
     """The scores of assertions with a weight of 0. promptfoo marks those as passed, whatever they found."""
     scripted: set[str] = field(default_factory=set)
     """The tracked scores that the user's own code gave, which may count anything."""
@@ -60,9 +60,9 @@ class Grading:
     """The rubric of the one assertion that decides the test, if there is only one."""
 
 
-def grading_of(row: Object) -> Grading:
+def _grading_of(row: Object) -> _Grading:
     result, test = as_object(row.get("gradingResult")), as_object(row.get("testCase"))
-    is_edited = as_name(result.get("reason")).startswith(RATED)
+    is_edited = as_name(result.get("reason")).startswith(_RATED)
     parts = objects(result.get("componentResults"))
     if not parts and result.get("assertion"):
         # A rating overwrites the verdict of a result that has no parts.
@@ -71,7 +71,7 @@ def grading_of(row: Object) -> Grading:
     outer, members = _nested([part for part in parts if part not in ratings])
     deciding = [part for part in outer if _weight(part)]
 
-    found = Grading()
+    found = _Grading()
     _take_scores(found, [*outer, *members], test)
     found.passed = _by_its_rule(deciding, test, None if is_edited or ratings else bool(row["success"]))
     if ratings:
@@ -88,7 +88,7 @@ def grading_of(row: Object) -> Grading:
     return found
 
 
-def rubrics_in(test: Object) -> set[str]:
+def _rubrics_in(test: Object) -> set[str]:
     """Those that a test's assertions would have given."""
     own = objects(test.get("assert"))
     named = [member for each in own for member in objects(each.get("assert")) if member.get("metric")]
@@ -113,7 +113,7 @@ def _nested(parts: list[Object]) -> tuple[list[Object], list[Object]]:
     return outer, named
 
 
-def _take_scores(found: Grading, parts: list[Object], test: Object) -> None:
+def _take_scores(found: _Grading, parts: list[Object], test: Object) -> None:
     grouped = defaultdict(list)
     for part in parts:
         grouped[_rubric(part), bool(_weight(part))].append(part)
@@ -121,7 +121,7 @@ def _take_scores(found: Grading, parts: list[Object], test: Object) -> None:
         broken = [part for part in own if _grader_failed(part)]
         failed = [part for part in own if not part.get("pass") and part not in broken]
         reasons = dict.fromkeys(as_name(part.get("reason")) for part in failed or broken or own)
-        score = Score(rubric, _judge(_assertion(own[0]), test), None, "\n".join(reasons))
+        score = ToolScore(rubric, _judge(_assertion(own[0]), test), None, "\n".join(reasons))
         numbers = [] if broken else list(_numbers(own))
         if counts:
             found.scores.append(
@@ -184,7 +184,7 @@ def _grader_failed(part: Object) -> bool:
     members = [each for each in objects(part.get("componentResults")) if _weight(each)]
     if not part.get("pass") and any(map(_grader_failed, members)):
         return _by_its_rule(members, _assertion(part), False) is None
-    says_so = GRADER_FAILED.match(as_name(part.get("reason"))) is not None
+    says_so = _GRADER_FAILED.match(as_name(part.get("reason"))) is not None
     return says_so and not (part.get("pass") and _weight(part)) and _is_model_graded(_assertion(part))
 
 
@@ -204,8 +204,8 @@ def _model(provider: Any) -> str:
     return as_name(own.get("id") or own.get("modelName") or chosen).replace("://", "/").replace(":", "/", 2)
 
 
-CSV_NOTE = (
-    f"promptfoo's CSV has one verdict for each result, read as {WHOLE_TEST}, and each input is rebuilt from "
+_CSV_NOTE = (
+    f"promptfoo's CSV has one verdict for each result, read as {_WHOLE_TEST}, and each input is rebuilt from "
     "the variables. Its JSON has the prompts as they were sent, and each assertion's verdict."
 )
 
@@ -231,7 +231,7 @@ class _Answer(NamedTuple):
     reason: str
 
 
-def is_results_table(row: Cells) -> bool:
+def _is_results_table(row: Cells) -> bool:
     keys = set(map(_key, row.names))
     has_details = "status" in keys and bool(keys & {"named scores", "grader reason"})
     return any(
@@ -254,9 +254,9 @@ def _system(column: str) -> _System | None:
     return _System("", prompt) if _PLACEHOLDER.search(prompt) else None
 
 
-def results_in(row: Cells) -> list[Object]:
+def _results_in(row: Cells) -> list[Object]:
     """A row is a test: its variables, and then a column `[provider] prompt` for each system. Recent versions
-    follow each with `Status`, `Score` and more. Older ones write those into the answer's cell.
+    follow each with `Status`, `ToolScore` and more. Older ones write those into the answer's cell.
     """
     if len(row.values) != len(row.names):
         raise BadRow(
@@ -319,13 +319,13 @@ def _named_scores(text: str) -> Iterator[tuple[str, float | None]]:
 
 
 def _csv_result(system: _System, column: int, answer: _Answer, comment: str | None, test: Object) -> Object:
-    is_rated = answer.reason.startswith(RATED)
+    is_rated = answer.reason.startswith(_RATED)
     # A thumb down on a result that had passed is written as ERROR.
     broke, passed = answer.status == "ERROR" and not is_rated, answer.status == "PASS"
     grading: Object = {"pass": passed, "score": answer.score, "reason": answer.reason, "comment": comment}
     if answer.reason != "No assertions":
-        grading["assertion"] = {"type": "promptfoo", "metric": WHOLE_TEST}
-        grading["metadata"] = {"graderError": not passed and bool(GRADER_FAILED.match(answer.reason))}
+        grading["assertion"] = {"type": "promptfoo", "metric": _WHOLE_TEST}
+        grading["metadata"] = {"graderError": not passed and bool(_GRADER_FAILED.match(answer.reason))}
     scores = {f"{rubric_name(name)}_score": score for name, score in answer.named_scores.items()}
     return {
         "provider": {"id": system.provider},
@@ -365,7 +365,7 @@ class _Result(NamedTuple):
     description: str
     test: str
     order: float
-    grading: Grading
+    grading: _Grading
     run: Graded
 
 
@@ -397,7 +397,7 @@ def _read(documents: Iterable[Document]) -> Iterator[Item]:
             found = [Document(f"{place}, result {number}", row) for number, row in enumerate(rows, 1)]
         elif isinstance(data, Cells):
             try:
-                found, has_csv = [Document(place, row) for row in results_in(data)], True
+                found, has_csv = [Document(place, row) for row in _results_in(data)], True
             except BadRow as problem:
                 yield Problem(place, str(problem))
                 continue
@@ -409,7 +409,7 @@ def _read(documents: Iterable[Document]) -> Iterator[Item]:
                 tags=[f"{name}={cells.text(value)}" for name, value in tags.items()],
             )
     if has_csv:
-        yield Note(CSV_NOTE)
+        yield Note(_CSV_NOTE)
     # They are written as they finished.
     results.sort(key=lambda result: result.order)
     _name(results)
@@ -445,17 +445,17 @@ def _take_ratings(results: list[_Result]) -> Iterator[Note]:
     rated = [result for result in results if result.grading.rating is not None]
     ambiguous = sum(result.grading.question is None for result in rated)
     for result in rated:
-        rubrics = dict.fromkeys(filter(None, [result.grading.question, WHOLE_TEST if ambiguous else None]))
+        rubrics = dict.fromkeys(filter(None, [result.grading.question, _WHOLE_TEST if ambiguous else None]))
         # promptfoo doesn't record who gave it.
         label = pass_or_fail(bool(result.grading.rating))
-        result.run.ratings = [Rating(rubric, "human", label) for rubric in rubrics]
+        result.run.ratings = [ToolRating(rubric, "human", label) for rubric in rubrics]
     for result in results if ambiguous else ():
         run, passed = result.run, result.grading.passed
-        if result.grading.scores and all(score.rubric != WHOLE_TEST for score in run.scores):
+        if result.grading.scores and all(score.rubric != _WHOLE_TEST for score in run.scores):
             run.scores.append(
-                Score(WHOLE_TEST, "promptfoo", None if passed is None else pass_or_fail(passed))
+                ToolScore(_WHOLE_TEST, "promptfoo", None if passed is None else pass_or_fail(passed))
             )
-            run.waived += [WHOLE_TEST] * bool(run.cells["success"] and not passed)
+            run.waived += [_WHOLE_TEST] * bool(run.cells["success"] and not passed)
     if rated:
         yield Note(
             f"People rated {len(rated):,} of {len(results):,} promptfoo results. The ratings are labels, and "
@@ -464,7 +464,7 @@ def _take_ratings(results: list[_Result]) -> Iterator[Note]:
     if ambiguous:
         yield Note(
             f"A rating is of a whole result, and {ambiguous:,} of those rated have several assertions or "
-            f"none. Those label no assertion. All the ratings are under --rubric {WHOLE_TEST}."
+            f"none. Those label no assertion. All the ratings are under --rubric {_WHOLE_TEST}."
         )
 
 
@@ -477,7 +477,7 @@ def _result(place: str, row: Object) -> _Result:
     # `error` also holds the reason of a failed assertion.
     broke = row.get("failureReason") == _ERROR or (row.get("error") and not row.get("gradingResult"))
     error = cells.text(row.get("error") or response.get("error") or "error") if broke else None
-    grading = grading_of(row)
+    grading = _grading_of(row)
     success = grading.rating if grading.rating is not None or broke else grading.passed
     tokens = as_object(response.get("tokenUsage"))
     # A cached result's own time is that of the cache.
@@ -501,7 +501,7 @@ def _result(place: str, row: Object) -> _Result:
     if not broke:
         graded.due = set()
     elif "assert" in test:
-        graded.due = rubrics_in(test) | {WHOLE_TEST}
+        graded.due = _rubrics_in(test) | {_WHOLE_TEST}
     sessions = (each.get("sessionId") for each in (response, as_object(row.get("metadata")), variables))
     graded.describe(session=next(filter(None, sessions), None))
     description = as_name(test.get("description") or row.get("description"))
@@ -563,4 +563,4 @@ def _name(results: list[_Result]) -> None:
         run.cells["id"] = run.cells["id"] or f"{system}/{task}#{trials[system, task]}".removeprefix("/")
 
 
-IMPORTER = Importer("promptfoo", _read, _recognises, recognises_cells=is_results_table)
+IMPORTER = Importer("promptfoo", _read, _recognises, recognises_cells=_is_results_table)

@@ -12,7 +12,7 @@ from judge_workbench.readers import cells
 from judge_workbench.readers.columns import column_key
 from judge_workbench.readers.importers.graded import (
     Graded,
-    Score,
+    ToolScore,
     each_read,
     expected_call,
     listed,
@@ -29,7 +29,7 @@ from judge_workbench.records.run import RUN_FIELDS
 from judge_workbench.records.scale import Definition, Direction, Scale, as_number
 
 
-def annotations(files: Iterable[Document], as_run: Callable[[Object], Object]) -> Iterator[Item]:
+def _read_annotations(files: Iterable[Document], as_run: Callable[[Object], Object]) -> Iterator[Item]:
     """A sample that several metrics judged is one run."""
     rows: dict[tuple[str, int], list[Found]] = defaultdict(list)
     occurrences: Counter[tuple[str, str]] = Counter()
@@ -185,12 +185,12 @@ def _read(documents: Iterable[Document]) -> Iterator[Item]:
         values = [_score(run.cells.pop(column, None)) for run in runs]
         yield from _definition(rubric, column, {value for value in values if isinstance(value, float)})
         for run, value in zip(runs, values, strict=True):
-            run.scores.append(Score(rubric, "ragas", value))
+            run.scores.append(ToolScore(rubric, "ragas", value))
     yield from with_verdicts(runs)
     for metric in dict.fromkeys(metric for _, data in annotated for metric in data):
         if better := _direction(metric):
             yield Definition(rubric_name(metric), better)
-    yield from annotations(annotated, _run)
+    yield from _read_annotations(annotated, _run)
 
 
 def _score(cell: Any) -> float | str | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from judge_workbench.errors import InputError
-from judge_workbench.readers.columns import column_key, is_about_opinions, usual_field
+from judge_workbench.readers.columns import column_key, is_about_ratings, usual_field
 from judge_workbench.readers.conversation import exchanges
 from judge_workbench.readers.conversation.exchanges import alternatives_in, is_messages, run_fields
 from judge_workbench.readers.conversation.messages import role_of
@@ -104,7 +104,7 @@ def _given(columns: Object) -> Object:
     return {
         name: value
         for name, value in columns.items()
-        if value is not None or is_about_opinions(column_key(name))
+        if value is not None or is_about_ratings(column_key(name))
     }
 
 

@@ -60,7 +60,7 @@ class Contributor:
             return self._over_trials(key)
         if key == "cost_per_success":
             return self._cost_per_success()
-        is_mean = key in self.side.readings.columns and origin.summary is not percentiles
+        is_mean = key in self.side.observations.columns and origin.summary is not percentiles
         return self._column(key, origin) if is_mean else None
 
     def _sums(self, tasks: Ints, values: ArrayLike) -> Floats:
@@ -71,13 +71,13 @@ class Contributor:
         return Contributions(totals, ends)
 
     def _column(self, key: str, metric: Metric) -> Contributions:
-        column, tasks = self.side.readings.columns[key], self.side.tasks
+        column, tasks = self.side.observations.columns[key], self.side.tasks
         counts = column.known * (1 if metric.summary is mean_score else column.sizes)
         totals = Totals(self._sums(tasks, np.nan_to_num(column.values) * counts), self._sums(tasks, counts))
         ends = None if metric.summary is mean_amount else _OTHER_ENDS.get(metric.name, _SHARE)
         unscored = int(column.unscored.sum())
         if unscored and metric.summary is combined_share:
-            values = expected_values(self.side.readings, key)
+            values = expected_values(self.side.observations, key)
             if values is not None:
                 filled = Totals(
                     self._sums(tasks, np.nan_to_num(values)), self._sums(tasks, ~np.isnan(values))
@@ -86,11 +86,11 @@ class Contributor:
         return Contributions(totals, ends, unscored)
 
     def _cost_per_success(self) -> Contributions:
-        readings, tasks = self.side.readings, self.side.tasks
+        observations, tasks = self.side.observations, self.side.tasks
         cost, success, judging = (
-            readings.columns["cost"],
-            readings.columns["success"],
-            readings.known(JUDGE_COST),
+            observations.columns["cost"],
+            observations.columns["success"],
+            observations.known(JUDGE_COST),
         )
         both, spent = cost.known & success.known, cost.values + (judging.values if judging else 0)
         totals = Totals(self._sums(tasks[both], spent[both]), self._sums(tasks[both], success.values[both]))
@@ -99,16 +99,16 @@ class Contributor:
     def _over_trials(self, key: str) -> Contributions:
         tasks, outcomes = self._series()
         totals = self._of_items(tasks, list(map(cache(_trial_items(key)), outcomes)), _SHARE).totals
-        lost = self._sums(self.side.tasks, self.side.readings.columns["success"].unscored)
+        lost = self._sums(self.side.tasks, self.side.observations.columns["success"].unscored)
         # One trial with no outcome leaves its whole task in doubt.
         whole = Totals(totals.amounts * (lost == 0), totals.counts * (lost == 0))
         doubtful = float(np.maximum(totals.counts, 1)[lost > 0].sum())
         return Contributions(totals, _SHARE, int(lost.sum()), (whole, doubtful))
 
     def _read_series(self) -> tuple[Ints, list[tuple[bool, ...]]]:
-        readings, series = self.side.readings, series_of(self.side.readings)
+        observations, series = self.side.observations, series_of(self.side.observations)
         task_of_cluster = np.zeros(len(self.side.tasks), int)
-        task_of_cluster[readings.clusters] = self.side.tasks
+        task_of_cluster[observations.clusters] = self.side.tasks
         return task_of_cluster[[each.cluster for each in series]], [tuple(each.outcomes) for each in series]
 
     def _judged(self, key: MetricKey, assessment: Assessment) -> Contributions:

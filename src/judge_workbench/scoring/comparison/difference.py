@@ -237,14 +237,14 @@ def _with_caveats(found: Paired, *sides: _SideMetric) -> Paired:
 
 
 def _values(own: _SideMetric) -> Floats:
-    column = own.contributor.side.readings.columns[own.origin.name]
+    column = own.contributor.side.observations.columns[own.origin.name]
     return column.values[column.known]
 
 
 def _pulls_on_quantile(own: _SideMetric) -> Floats:
     """A quantile moves with the share of the values that lie above it."""
     side = own.contributor.side
-    column = side.readings.columns[own.origin.name]
+    column = side.observations.columns[own.origin.name]
     above = column.values[column.known] > (own.estimate.value or 0)
     return np.bincount(side.tasks[column.known], above - above.mean(), side.shared).astype(float)
 
@@ -444,11 +444,11 @@ def _parts(key: str, side: Side) -> set[str]:
 
 
 def _setting(side: Side, rule: str) -> object:
-    value = getattr(side.readings.rules, rule)
+    value = getattr(side.observations.rules, rule)
     return set(value) if isinstance(value, tuple) else value
 
 
 def _paid_judges(side: Side) -> set[str]:
-    cost = side.readings.known(JUDGE_COST)
+    cost = side.observations.known(JUDGE_COST)
     paid = cost is not None and cost.values.any()
     return {each.leading.judge.fingerprint for each in side.scored.results.assessments if paid}

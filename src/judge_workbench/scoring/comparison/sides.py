@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from judge_workbench.metrics.metric import Metric, Readings
+from judge_workbench.metrics.metric import Metric, Observations
 from judge_workbench.records import Assessment, Estimate, Judgement, MetricKey, Run, digest
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.scoring.comparison.record import PairedBy, PairingSummary
@@ -157,13 +157,13 @@ class Side:
     shared: int
 
     @cached_property
-    def readings(self) -> Readings:
-        whole = self.scored.measured.readings
+    def observations(self) -> Observations:
+        whole = self.scored.measured.observations
         return whole if len(self.places) == len(whole.runs) else whole.subset(self.places.tolist())
 
     @cached_property
     def runs(self) -> list[Run]:
-        return list(self.readings.runs)
+        return list(self.observations.runs)
 
     @cached_property
     def flags(self) -> Flags:
@@ -183,7 +183,7 @@ class Side:
 
     def estimates_of(self, origin: Origin) -> dict[str, Estimate]:
         if isinstance(origin, Metric):
-            return origin.summary(self.readings, origin.name)
+            return origin.summary(self.observations, origin.name)
         return metrics_of(self.runs, origin, origin.leading)
 
     def estimates(self, wanted: Collection[str] | None) -> dict[str, tuple[Origin, Estimate]]:

@@ -177,5 +177,5 @@ def _is_main(found: Difference, last: dict[str, MetricKey]) -> bool:
 def _is_pass_or_fail(found: Difference, side: Side) -> bool:
     if isinstance(found.origin, Assessment):
         return found.key == MetricKey(found.origin.name) and found.origin.scale.pass_at is not None
-    column = side.readings.columns.get(str(found.key))
+    column = side.observations.columns.get(str(found.key))
     return column is not None and column.is_check and found.origin.better is not None

@@ -29,7 +29,7 @@ _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user",
 _CHOICE = "gen_ai.choice"
 
 
-def numbered_messages(attributes: Object, names: Iterable[str], role: str) -> list[Object]:
+def _numbered_messages(attributes: Object, names: Iterable[str], role: str) -> list[Object]:
     """OpenInference's `llm.input_messages.0.message.role`, or the older `gen_ai.prompt.0.role`."""
     for name in names:
         items = [_without("message.", item) for item in numbered(attributes, name)]
@@ -95,7 +95,7 @@ def is_message_event(event: Event) -> bool:
     return event.name in _MESSAGE_EVENTS or event.name == _CHOICE
 
 
-def prompt_in_events(events: Iterable[Event]) -> list[Object]:
+def _prompt_in_events(events: Iterable[Event]) -> list[Object]:
     said = [
         _message(each.attributes, _MESSAGE_EVENTS[each.name])
         for each in events
@@ -104,7 +104,7 @@ def prompt_in_events(events: Iterable[Event]) -> list[Object]:
     return openai_messages(said)
 
 
-def reply_in_events(events: Iterable[Event]) -> list[Object]:
+def _reply_in_events(events: Iterable[Event]) -> list[Object]:
     choice = next((each.attributes for each in events if each.name == _CHOICE), None)
     if choice is None:
         return []
@@ -117,7 +117,7 @@ def reply_in_events(events: Iterable[Event]) -> list[Object]:
     return openai_messages([_message(_without("message.", choice), "assistant")])
 
 
-def numbered_tools(attributes: Object) -> list[Object]:
+def _numbered_tools(attributes: Object) -> list[Object]:
     schemas = [first(each, "tool.json_schema", "json_schema") for each in numbered(attributes, "llm.tools")]
     functions = [
         {
@@ -133,12 +133,12 @@ def numbered_tools(attributes: Object) -> list[Object]:
 # These hold the messages themselves. The rest hold a request or a response in whatever form the API has.
 _PROMPTS = ("langfuse.observation.input", "gen_ai.input.messages", "ai.prompt.messages")
 _REPLIES = ("langfuse.observation.output", "gen_ai.output.messages")
-INPUTS = (
+_INPUTS = (
     *_PROMPTS,
     *("input.value", "gen_ai.prompt", "gcp.vertex.agent.llm_request", "traceloop.entity.input"),
     *("ai.prompt", "llm.prompts", "langfuse.trace.input"),
 )
-OUTPUTS = (
+_OUTPUTS = (
     *_REPLIES,
     *("output.value", "gen_ai.completion", "gcp.vertex.agent.llm_response", "traceloop.entity.output"),
     *("ai.response.text", "ai.response.object", "final_result", "gen_ai.output", "langfuse.trace.output"),
@@ -158,11 +158,11 @@ _ANSWERS = ("output", "answer", "final_output", "result", "response", "text", "c
 _DOCUMENTS = ("retrieval.documents", "reranker.output_documents", "gen_ai.retrieval.documents")
 
 
-def input_of(raw: RawSpan, keys: Sequence[str] = INPUTS) -> Any:
+def input_of(raw: RawSpan, keys: Sequence[str] = _INPUTS) -> Any:
     return first(raw.attributes, *keys) if raw.stated.input is None else raw.stated.input
 
 
-def output_of(raw: RawSpan, keys: Sequence[str] = OUTPUTS) -> Any:
+def output_of(raw: RawSpan, keys: Sequence[str] = _OUTPUTS) -> Any:
     return first(raw.attributes, *keys) if raw.stated.output is None else raw.stated.output
 
 
@@ -171,14 +171,14 @@ def read_conversation(span: Span, raw: RawSpan) -> None:
     request, response = _inner(decoded(given), "inputs"), _inner(decoded(made), "outputs")
     prompt = (
         (prompt_of(request) if input_of(raw, _PROMPTS) else [])
-        or numbered_messages(attributes, ("llm.input_messages", "gen_ai.prompt"), "user")
-        or prompt_in_events(events)
+        or _numbered_messages(attributes, ("llm.input_messages", "gen_ai.prompt"), "user")
+        or _prompt_in_events(events)
         or prompt_of(request)
     )
     reply = (
         (_first_choice(response) if output_of(raw, _REPLIES) else [])
-        or numbered_messages(attributes, ("llm.output_messages", "gen_ai.completion"), "assistant")
-        or reply_in_events(events)
+        or _numbered_messages(attributes, ("llm.output_messages", "gen_ai.completion"), "assistant")
+        or _reply_in_events(events)
         or reply_of(response)
     )
     if calls := objects(decoded(attributes.get("ai.response.toolCalls"))):
@@ -251,7 +251,7 @@ def _tools(raw: RawSpan) -> list[Object]:
     attributes = raw.attributes
     settings = as_object(decoded(attributes.get("llm.invocation_parameters")))
     given = attributes.get("gen_ai.tool.definitions") or raw.stated.tools or attributes.get("ai.prompt.tools")
-    return tools_of(given) or numbered_tools(attributes) or tools_in(settings)
+    return tools_of(given) or _numbered_tools(attributes) or tools_in(settings)
 
 
 def _stated(value: Any, keys: Sequence[str]) -> str | None:

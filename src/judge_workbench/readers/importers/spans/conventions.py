@@ -10,10 +10,10 @@ from judge_workbench.readers.importers.spans.content import events_of, is_messag
 from judge_workbench.readers.importers.spans.span import (
     Event,
     Kind,
+    PlatformFields,
     RawSpan,
     Score,
     Span,
-    Stated,
     attributes_of,
     nanoseconds,
     numbered,
@@ -121,17 +121,17 @@ def span_of(raw: RawSpan) -> Span:
     return span
 
 
-def kind_named(word: Any) -> Kind | None:
+def _kind_named(word: Any) -> Kind | None:
     return _KINDS.get(as_name(word).rpartition(".")[2].lower())
 
 
 def _kind(raw: RawSpan) -> Kind:
     attributes = raw.attributes
     # A platform files OpenInference's kinds under fewer of its own.
-    if kind := kind_named(attributes.get("openinference.span.kind")) or raw.stated.kind:
+    if kind := _kind_named(attributes.get("openinference.span.kind")) or raw.stated.kind:
         return kind
     for key in _KIND_KEYS:
-        if key in attributes and (kind := kind_named(attributes[key])):
+        if key in attributes and (kind := _kind_named(attributes[key])):
             return kind
     if first(attributes, "gen_ai.tool.name", "ai.toolCall.name"):
         return "tool"
@@ -195,13 +195,13 @@ def _tokens(usage: Any) -> dict[str, int]:
 def _labels(raw: RawSpan, kind: Kind) -> Object:
     """The session is often on the web request's span alone, whose service is not the model's."""
     found: Object = {label: as_name(first(raw.attributes, *keys)) for label, keys in _LABELS.items()}
-    found["tags"] = tags_of(first(raw.attributes, *_TAGS))
+    found["tags"] = _tags_of(first(raw.attributes, *_TAGS))
     if kind != "other" and not raw.service.startswith("unknown_service"):
         found["service"] = raw.service
     return {label: value for label, value in found.items() if value} | (raw.stated.labels or {})
 
 
-def tags_of(given: Any) -> list[str]:
+def _tags_of(given: Any) -> list[str]:
     """Tags with values are written `key=value`."""
     tags = decoded(given)
     if isinstance(tags, dict):
@@ -314,12 +314,12 @@ class Names:
         parent, word, error = as_name(at(self.parent)), as_name(at(self.kind)).lower(), at(self.error)
         named = {"session": self.session, "user": self.user, "release": self.release}
         labels: Object = {label: as_name(at(where)) for label, where in named.items()}
-        labels |= {"tags": tags_of(at(self.tags))} | {
+        labels |= {"tags": _tags_of(at(self.tags))} | {
             label: at(where) for label, where in self.labels.items()
         }
         own = {} if parent else as_object(decoded(at(self.metadata)))
-        stated = Stated(
-            self.kinds.get(word) or kind_named(word),
+        stated = PlatformFields(
+            self.kinds.get(word) or _kind_named(word),
             at(self.input),
             at(self.output),
             as_name(at(self.model)),

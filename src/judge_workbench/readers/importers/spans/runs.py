@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from judge_workbench.readers.conversation.exchanges import incident
-from judge_workbench.readers.conversation.messages import MADE_UP_ID, Call, Result
+from judge_workbench.readers.conversation.messages import MADE_UP_ID, CallPart, ResultPart
 from judge_workbench.readers.conversation.schemas import name_of_tool
 from judge_workbench.readers.importers.spans.span import Kind, Line, Passage, Span, canonical
 from judge_workbench.readers.values import Object, as_object, decoded
@@ -154,7 +154,7 @@ def _fill(kept: Span, other: Span) -> None:
 class _Step:
     """A tool call, with what has been learnt of it so far."""
 
-    call: Call
+    call: CallPart
     position: int
     result: str | None = None
     failed: bool = False
@@ -164,7 +164,7 @@ class _Step:
     """Whether a prompt has carried its result."""
 
 
-class Dialogue:
+class _Dialogue:
     def __init__(self) -> None:
         self._entries: list[tuple[Line, list[_Step]] | _Step] = []
         """Messages with their calls; and for a call's result, the call again."""
@@ -208,7 +208,7 @@ class Dialogue:
                 asked = (asked if answered.isdisjoint(asked) else []) + known
 
     def start_tool(self, span: Span) -> None:
-        call = Call(span.exchange_id, span.name, span.input)
+        call = CallPart(span.exchange_id, span.name, span.input)
         step = self._step_to_run(call) or self._append(Line("assistant", "", (call,)))[0]
         if call.id and not step.call.id:
             step.call = step.call._replace(id=call.id)
@@ -235,10 +235,10 @@ class Dialogue:
 
     def _message(self, entry: tuple[Line, list[_Step]] | _Step) -> Object:
         if isinstance(entry, _Step):
-            return Result(self._id(entry), entry.call.name, entry.result or "", entry.failed).to_chat()
+            return ResultPart(self._id(entry), entry.call.name, entry.result or "", entry.failed).to_chat()
         line, steps = entry
         if line.role == "tool":
-            return Result(line.call_id, line.name, line.text, line.failed).to_chat()
+            return ResultPart(line.call_id, line.name, line.text, line.failed).to_chat()
         calls = [step.call._replace(id=self._id(step)).to_chat() for step in steps]
         optional = {"name": line.name, "reasoning_content": line.reasoning, "tool_calls": calls}
         return {"role": line.role, "content": line.text or None} | {k: v for k, v in optional.items() if v}
@@ -261,7 +261,7 @@ class Dialogue:
             used.add(found)
         return found
 
-    def _find_call(self, call: Call, used: set[int | _Step]) -> _Step | None:
+    def _find_call(self, call: CallPart, used: set[int | _Step]) -> _Step | None:
         alike = self._by_content.get((call.name, canonical(call.arguments)), [])
         candidates = [step for step in self._by_id[call.id] if step.call.name == call.name] if call.id else []
         # Some providers number each reply's calls from zero, so an id may stand for several.
@@ -271,7 +271,7 @@ class Dialogue:
         found = next((step for group in (candidates, unrecorded) for step in group if step not in used), None)
         if found:
             used.add(found)
-            found.call = Call(found.call.id or call.id, call.name, found.call.arguments or call.arguments)
+            found.call = CallPart(found.call.id or call.id, call.name, found.call.arguments or call.arguments)
         return found
 
     def _add_result(self, line: Line, asked: list[_Step], answered: set[_Step]) -> None:
@@ -299,7 +299,7 @@ class Dialogue:
             self._entries.append(step)
         step.result = text
 
-    def _step_to_run(self, call: Call) -> _Step | None:
+    def _step_to_run(self, call: CallPart) -> _Step | None:
         same_id = self._by_id[call.id] if call.id else []
         if fresh := [step for step in same_id if not step.has_run]:
             return fresh[-1]
@@ -354,8 +354,8 @@ def run_of(tree: Tree) -> Object | None:
     return {name: value for name, value in cells.items() if value is not None}
 
 
-def _dialogue(tree: Tree, opening: Sequence[Span], closing: Sequence[Span]) -> Dialogue:
-    dialogue, calls = Dialogue(), tree.main_calls()
+def _dialogue(tree: Tree, opening: Sequence[Span], closing: Sequence[Span]) -> _Dialogue:
+    dialogue, calls = _Dialogue(), tree.main_calls()
     # An agent's span stands in where its calls to the model weren't recorded.
     if not (calls and any(line.role != "system" for line in calls[0].prompt)):
         dialogue.add_history(next((task.prompt for task in opening if task.prompt), ()))
@@ -457,7 +457,7 @@ def _usage(tree: Tree, calls: Sequence[Span]) -> Object:
     return usage
 
 
-def _incidents(tree: Tree, dialogue: Dialogue, *, has_answer: bool) -> list[Object]:
+def _incidents(tree: Tree, dialogue: _Dialogue, *, has_answer: bool) -> list[Object]:
     """`has_answer` says whether the trace itself states an output."""
     last_success = max((call.start or 0 for call in tree.main_calls() if call.failure is None), default=-1)
     found, passed_on = [], set()

@@ -61,7 +61,7 @@ class Scores:
         # A table's summary of a run's scores says nothing that the scores themselves don't.
         return {run_id: _without_summaries(scores) for run_id, scores in found.items()}
 
-    def opinions(self, run_id: str, scores: Sequence[tuple[Score, str]]) -> Iterator[Found]:
+    def rows(self, run_id: str, scores: Sequence[tuple[Score, str]]) -> Iterator[Found]:
         ordered = sorted(scores, key=lambda e: (e[0].rubric, e[0].by, e[0].time, e[0].span, e[0].id))
         for alike in grouped(ordered, lambda e: (e[0].rubric, e[0].by, e[0].is_human)).values():
             # A name that was scored once is about the run, whichever span it hangs on.

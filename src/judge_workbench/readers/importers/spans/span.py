@@ -12,7 +12,7 @@ from judge_workbench.errors import quoted
 from judge_workbench.readers.columns import trimmed
 from judge_workbench.readers.conversation.messages import (
     MADE_UP_ID,
-    Call,
+    CallPart,
     call_of,
     result_text,
     says_it_failed,
@@ -35,7 +35,7 @@ class Event(NamedTuple):
     attributes: Object
 
 
-class Stated(NamedTuple):
+class PlatformFields(NamedTuple):
     """What a platform's record says in fields of its own. It outranks the attributes. See `Names`."""
 
     kind: Kind | None = None
@@ -65,7 +65,7 @@ class RawSpan(NamedTuple):
     """What went wrong; empty if the span failed without saying why."""
     scope: str = ""
     service: str = ""
-    stated: Stated = Stated()
+    stated: PlatformFields = PlatformFields()
 
 
 class LogRecord(NamedTuple):
@@ -81,7 +81,7 @@ class Line(NamedTuple):
 
     role: str
     text: str
-    calls: tuple[Call, ...] = ()
+    calls: tuple[CallPart, ...] = ()
     call_id: str = ""
     name: str = ""
     failed: bool = False
@@ -169,7 +169,7 @@ def _line(message: Object) -> Line:
         call_id = _given_id(as_name(first(message, "tool_call_id", "id")))
         return Line("tool", result_text(message.get("content")), (), call_id, name, says_it_failed(message))
     calls = tuple(
-        Call(_given_id(call.id), call.name, None if call.arguments is None else as_text(call.arguments))
+        CallPart(_given_id(call.id), call.name, None if call.arguments is None else as_text(call.arguments))
         for call in map(call_of, calls_in(message))
     )
     return Line(role, text_of(message), calls, "", name, reasoning=as_name(message.get("reasoning_content")))

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 from judge_workbench.errors import InputError, quoted
-from judge_workbench.readers.columns import column_key, is_about_opinions
+from judge_workbench.readers.columns import column_key, is_about_ratings
 from judge_workbench.readers.importers.importer import (
     POOLED,
     RESPONSE_IDS,
     SPAN_IDS,
-    Apart,
     Document,
     Found,
     Item,
     Note,
+    OrphanScores,
     Problem,
 )
 from judge_workbench.readers.importers.spans.content import answer_in, question_in
@@ -46,7 +46,7 @@ _NOTES = {
 
 
 @dataclass(slots=True)
-class Trace:
+class _Trace:
     place: str
     spans: dict[str, Span] = field(default_factory=dict)
     logs: dict[str, list[Event]] = field(default_factory=dict)
@@ -62,7 +62,7 @@ class Traces:
     def __init__(self, define: Define | None = None, *, keeps_ids: bool = False) -> None:
         self.pages = Pages()
         self._define, self._keeps_ids = define, keeps_ids
-        self._traces: dict[str, Trace] = {}
+        self._traces: dict[str, _Trace] = {}
         self._counts: Counter[str] = Counter()
         self._stems: Counter[str] = Counter()
         self._scores = Scores(self._counts)
@@ -102,7 +102,7 @@ class Traces:
         trace = self._trace(trace_id, place)
         if cell is None or trace.columns.setdefault(column, cell) in (cell, None):
             return
-        if is_about_opinions(column_key(column)):
+        if is_about_ratings(column_key(column)):
             raise BadRow(
                 f"its {quoted(column)} differs from that of another span of its trace, which is one run. "
                 "Give it on one row of each trace; or add --format csv, to read each row as a run."
@@ -110,10 +110,10 @@ class Traces:
         trace.columns[column] = None
         self.count("Added columns left out of a run, as they differ between its spans")
 
-    def add_opinions(self, place: str, trace_id: str, record: Object) -> None:
+    def add_rating_columns(self, place: str, trace_id: str, record: Object) -> None:
         """The raters' and judges' columns that the user added to a record."""
         for column in record:
-            if is_about_opinions(column_key(column)):
+            if is_about_ratings(column_key(column)):
                 self.add_column(place, trace_id, column, record[column])
 
     def add_case(self, place: str, trace_id: str, given: Any, made: Any) -> None:
@@ -149,15 +149,15 @@ class Traces:
             if (cells := self._run(trace)) is not None:
                 found += 1
                 yield Found("run", trace.place, {"id": trace_id} | cells)
-                yield from self._scores.opinions(trace_id, scores.pop(trace_id, []))
+                yield from self._scores.rows(trace_id, scores.pop(trace_id, []))
         if place and not found and not scores:
             raise InputError(
                 f"{place}: neither this trace nor any other has a call to a model or a tool. {cure}"
             )
         if scores:
-            yield Apart(frozenset(scores))
+            yield OrphanScores(frozenset(scores))
         for run_id, apart in scores.items():
-            yield from self._scores.opinions(run_id, apart)
+            yield from self._scores.rows(run_id, apart)
         for rubric, alike in grouped(kept, lambda score: score.rubric).items():
             if self._define and (definition := self._define(rubric, alike)):
                 yield definition
@@ -166,16 +166,16 @@ class Traces:
         yield from self.pages.warnings()
         yield from (Note(f"{text}: {count:,}.") for text, count in self._counts.items() if count)
 
-    def _trace(self, trace_id: str, place: str) -> Trace:
+    def _trace(self, trace_id: str, place: str) -> _Trace:
         if trace_id not in self._traces:
-            self._traces[trace_id] = Trace(f"{place}, trace {trace_id}")
+            self._traces[trace_id] = _Trace(f"{place}, trace {trace_id}")
         return self._traces[trace_id]
 
     def _once(self, value: T) -> T:
         """The first copy of an equal value, since each call repeats the history and the tools."""
         return cast("T", self._held.setdefault(value, value))
 
-    def _run(self, trace: Trace) -> Object | None:
+    def _run(self, trace: _Trace) -> Object | None:
         for span in trace.spans.values() if _WHOLE in trace.spans else ():
             span.parent = span.parent or (_WHOLE if span.id != _WHOLE else "")
         ids = _ids(trace) if self._keeps_ids else {}
@@ -251,11 +251,11 @@ def _fullness(span: Span) -> tuple[int, bool, int]:
     return span.end or 0, span.kind != "other", len(span.prompt) + len(span.reply)
 
 
-def _start(trace: Trace) -> int:
+def _start(trace: _Trace) -> int:
     return min((span.start for span in trace.spans.values() if span.start), default=0)
 
 
-def _ids(trace: Trace) -> Object:
+def _ids(trace: _Trace) -> Object:
     """Of the spans that get scored: the outermost, and those that aren't mere plumbing."""
     spans = [span for span in trace.spans.values() if span.kind != "other" or not span.parent]
     responses = {span.exchange_id for span in spans if span.exchange_id and span.kind != "tool"}
@@ -263,7 +263,7 @@ def _ids(trace: Trace) -> Object:
     return {key: ids for key, ids in found.items() if ids}
 
 
-def _add_logs(trace: Trace, span_id: str, events: list[Event]) -> None:
+def _add_logs(trace: _Trace, span_id: str, events: list[Event]) -> None:
     events.sort(key=lambda event: event.time)
     told = span_of(RawSpan("", span_id, "", "", events[0].time, None, {}, tuple(events)))
     if told.kind == "other":
