@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 from judge_workbench.datasets.converters import CONVERTERS
-from judge_workbench.datasets.manifest import DatasetManifest, Part, catalog, is_named, select
+from judge_workbench.datasets.manifest import catalog, is_named, select
 from judge_workbench.datasets.storage import fetch, missing
 from judge_workbench.records import Dataset
 from judge_workbench.records.slices import imply_tasks
 from judge_workbench.version import __version__
+
+__all__ = ["catalog", "is_downloaded", "is_named", "load"]
 
 
 def load(name: str, *, offline: bool = False) -> Dataset:
