@@ -4,7 +4,8 @@ import errno
 import os
 import re
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -36,6 +37,16 @@ def option(keyword: str, value: object = None) -> str:
         return flag
     words = [f"{key}={each}" for key, each in value.items()] if isinstance(value, Mapping) else [str(value)]
     return " ".join(f"{flag} {shlex.quote(word)}" for word in words)
+
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
+    """Within it, `option` gives flags whoever the caller is: for messages that become part of a result."""
+    before = in_terminal.set(True)
+    try:
+        yield
+    finally:
+        in_terminal.reset(before)
 
 
 class JudgeError(Exception):

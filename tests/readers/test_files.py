@@ -38,7 +38,7 @@ def test_made_up_ids_are_those_of_the_joined_file(saved):
 def test_one_id_in_two_files_is_refused_with_a_way_out(saved, refusal):
     parts = [saved("id,output\n1,a\n", "a.csv"), saved("id,output\n1,b\n", "b.csv")]
     assert 'b.csv, row 2: the id "1" is also that of a.csv, row 2.' in refusal(parts)
-    assert "--map task=id" in refusal(parts)
+    assert "map={'task': 'id'}" in refusal(parts)
     assert [run.task for run in read_data(parts, ReadOptions(columns={"task": "id"})).runs] == ["1", "1"]
 
 

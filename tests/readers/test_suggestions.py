@@ -1,5 +1,6 @@
 """An unknown table gets its columns listed, and a command that reads it."""
 
+import ast
 import json
 import shlex
 from pathlib import Path
@@ -109,3 +110,27 @@ def test_what_is_suggested_is_never_applied(row, expected):
     found = jw.inspect([{"id": 1, "output": "It opens at 8.", **row}]).to_dict()
     assert (found["suggested"] and found["suggested"]["map"]) == expected
     assert found["counts"]["labels"] == ("human" in row)
+
+
+def test_python_is_given_the_whole_map_to_pass():
+    rows = [{"said": f"Shop {at} opens at 8.", "sme": "pass", "judge": "pass"} for at in range(4)]
+    with pytest.raises(jw.InputError) as raised:
+        jw.calibrate(rows, map={"output": "said"})
+    assert "--" not in str(raised.value)
+    suggested = ast.literal_eval(str(raised.value).rpartition("map=")[2])
+    assert suggested == {"output": "said", "human": "sme"}
+    assert jw.inspect(rows, map=suggested).counts.labels == 4
+
+
+def test_an_inspection_reads_the_same_from_python_and_the_terminal(judge):
+    Path("a.csv").write_text(SHEET)
+    Path("labels.csv").write_text("id,human\nnone,pass\n")
+    typed = json.loads(
+        judge("inspect", "a.csv", "--labels", "labels.csv", "--map", "task=x", "--json").stdout
+    )
+    found = jw.inspect("a.csv", labels="labels.csv", map={"task": "x"})
+    assert (found.notes, found.problems) == (typed["notes"], typed["problems"])
+    assert "--map task=x" in found.problems[0]
+    with pytest.raises(jw.InputError, match="`format`") as raised:
+        jw.inspect("a.csv", format="yaml")
+    assert raised.value.option == "format"

@@ -79,7 +79,7 @@ def test_frames_and_lists_reach_the_importers():
 def test_runs_with_only_ids_get_a_warning():
     report = examine([{"id": "a", "outputs": {"answer": "Paris"}}], ReadOptions())
     assert len(report.dataset.runs) == 1
-    assert "use --map" in report.warnings[0]
+    assert "use `map`" in report.warnings[0]
     assert examine([{"id": "a", "human": "pass"}], ReadOptions()).warnings == []
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 
-from judge_workbench.errors import quoted, some
+from judge_workbench.errors import in_terminal, option, quoted, some
 from judge_workbench.records.run import RUN_FIELDS, Run, field_key
 
 
@@ -82,9 +82,6 @@ VALUE_WORDS = frozenset(
     | {"annotation", "vote", "decision", "result", "eval", "evaluation", "value", "pass", "passed", "is"}
 )
 """In a column's name, these say neither who answers nor what is asked."""
-NAME_THE_COLUMNS = (
-    "Name them id, input, output, contexts, human, judge and so on, or use --map, as in --map output=reply."
-)
 
 _TELLING = frozenset({*RUN_FIELDS, "rater", "label", "verdict"})
 # "Score" and "Reviewer" are as likely in the lines above a table as in its header.
@@ -168,6 +165,19 @@ def could_name_a_rater(key: str) -> bool:
     """In a sheet of labels, `ann` could, and `output`, `notes` or `labelled_at` could not."""
     is_taken = is_known(key) or is_about_ratings(key) or key in LABEL_COLUMNS | VERDICT_COLUMNS
     return not (is_taken or key.startswith(("column_", "original_", "unnamed:")) or _DETAIL.search(f"_{key}"))
+
+
+def map_option(name: str, column: str) -> str:
+    """`--map output=reply` in a terminal, and `map={'output': 'reply'}` in Python."""
+    return f"--map {name}={column}" if in_terminal.get() else option("map", {name: column})
+
+
+def name_the_columns() -> str:
+    """The cure for a table whose columns have none of our names."""
+    return (
+        f"Name them id, input, output, contexts, human, judge and so on, or use {option('map')}, as in "
+        f"{map_option('output', 'reply')}."
+    )
 
 
 def listed(columns: Iterable[str]) -> str:

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union
 
-from judge_workbench.errors import InputError, WriteError, counted, quoted, some
-from judge_workbench.readers.columns import listed, words_in
+from judge_workbench.errors import InputError, WriteError, counted, option, quoted, some
+from judge_workbench.readers.columns import listed, map_option, words_in
 from judge_workbench.readers.files import STANDARD_INPUT, File, find_files, unreadable
 from judge_workbench.readers.formats import exported, in_memory
 from judge_workbench.readers.formats.detect import Claim, chosen_importer, detect, imported_sheet
@@ -87,7 +87,7 @@ class ReadReport:
         bad = self.bad
         if self.refusals or (bad.count and not (skip_bad_rows and self.can_skip)):
             cure = (
-                ["To go on without these rows, add --skip-bad-rows."]
+                [f"To go on without these rows, add {option('skip_bad_rows', True)}."]
                 if offer_to_skip and self.can_skip
                 else []
             )
@@ -131,7 +131,9 @@ class _DatasetBuilder:
         for name, column in mapped.items():
             if column in sheet.implied_maps.get(name, ()) and not profile.has(column):
                 self._report.columns[column] = None
-                reader.notes.append(f"--map {name}={column} is left out: {sheet.format} files need none.")
+                reader.notes.append(
+                    f"{map_option(name, column)} is left out: {sheet.format} files need none."
+                )
         if mapped.get("rubric") == "":
             reader.labels = [replace(each, rubric=None) for each in reader.labels]
         if role in ("labels", "verdicts") and sheet.is_imported and not (reader.labels or reader.verdicts):
@@ -173,7 +175,8 @@ class _DatasetBuilder:
             columns = listed(self._report.columns)
             self._report.warnings.append(
                 f"{data.name}: no run has an input, an output or any other field besides its id; the columns "
-                f"are {columns}. To read a field from one, use --map, as in --map output=outputs.answer."
+                f"are {columns}. To read a field from one, use {option('map')}, as in "
+                f"{map_option('output', 'outputs.answer')}."
             )
 
     def _join_scores(self) -> None:
@@ -197,7 +200,8 @@ class _DatasetBuilder:
             report.option = "labels"
             report.refusals.append(
                 f"{data.name}: it has {counted(len(strays), 'score')}, for {ids}, but no trace to read as a "
-                "run. Give the traces too; or give the runs, and this as --labels or --verdicts."
+                f"run. Give the traces too; or give the runs, and this as {option('labels')} or "
+                f"{option('verdicts')}."
             )
 
     def _respellings(self, names: Iterable[str]) -> dict[str, str]:
@@ -251,19 +255,20 @@ def _guesses(info: TableInfo, layout: Layout, options: ReadOptions) -> list[str]
     notes = []
     usual = {name: column for name, column in info.fields.items() if name != column}
     if guessed := [f"{quoted(usual[name])} as {name}" for name in usual if name not in options.columns]:
-        notes.append(f"Reading {', '.join(guessed)}. --map changes that.")
+        notes.append(f"Reading {', '.join(guessed)}. {option('map')} changes that.")
     if layout.renaming.joins_instruction:
         notes.append(
-            'Reading "instruction" and then "input" together as input. --map input=COLUMN takes one.'
+            'Reading "instruction" and then "input" together as input. '
+            f"{map_option('input', 'COLUMN')} takes one."
         )
     if unusual := [name for name in layout.raters if {"human", "ruling"}.isdisjoint(words_in(name))]:
         notes.append(
             f"Reading the columns {some([quoted(each) for each in unusual], 20)} of {info.name} as "
-            f"raters. To use only some, name each, as in --map human_1={unusual[0]}."
+            f"raters. To use only some, name each, as in {map_option('human_1', unusual[0])}."
         )
     if layout.passed_over:
         names = some([quoted(each) for each in layout.passed_over], 20)
-        notes.append(f"Leaving out {names}: only the raters or judges that --map names are read.")
+        notes.append(f"Leaving out {names}: only the raters or judges that {option('map')} names are read.")
     return notes
 
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, NoReturn
 
-from judge_workbench.errors import InputError, quoted
+from judge_workbench.errors import InputError, option, quoted
 from judge_workbench.readers import labels
 from judge_workbench.readers.cells import is_blank, text
 from judge_workbench.readers.columns import (
     ANSWERS,
     LABEL_COLUMNS,
-    NAME_THE_COLUMNS,
     OF_LABELS,
     OF_RUNS,
     OF_VERDICTS,
@@ -23,6 +22,8 @@ from judge_workbench.readers.columns import (
     is_known,
     judge_columns,
     listed,
+    map_option,
+    name_the_columns,
     rater_columns,
     squashed,
 )
@@ -286,7 +287,7 @@ def _only_candidate(profile: ColumnProfile, name: str, found: list[str]) -> str:
     if others:
         raise InputError(
             f"{profile.sheet.name}: {' and '.join(map(quoted, [first, *others]))} could each be the {name}. "
-            f"Say which, as in --map {name}={first}.",
+            f"Say which, as in {map_option(name, first)}.",
             option="map",
         )
     return first
@@ -449,22 +450,25 @@ def _require_usable_columns(
     has_labels = layout.long_labels or bool(layout.raters)
     has_verdicts = layout.long_verdicts or bool(layout.judges)
     if role == "labels" and not (has_labels and "id" in columns):
-        cure = "Give it the columns id, rater and label, or id and one for each rater; or use --map."
+        cure = (
+            f"Give it the columns id, rater and label, or id and one for each rater; or use {option('map')}."
+        )
         refuse("it is not a table of labels", cure)
     if role == "verdicts" and not (has_verdicts and "id" in columns):
-        cure = "Give it the columns id, judge and verdict, or id and judge; or use --map."
+        cure = f"Give it the columns id, judge and verdict, or id and judge; or use {option('map')}."
         refuse("it is not a table of verdicts", cure)
     if "runid" in columns and "all" in columns:
         cause = profile.described("it is a report of trec_eval's")
         raise NotData(f"{cause} Give the qrels and the run that it was made from.")
     if not any(is_known(name.partition(".")[0]) or is_known(name) for name in columns):
-        refuse("none of its columns is a field of a run", NAME_THE_COLUMNS)
+        refuse("none of its columns is a field of a run", name_the_columns())
     if layout.repeats_runs and "id" not in columns:
         cause = "it lists labels or verdicts but not the runs they are about"
         raise InputError(
-            f"{profile.described(cause)} Add an id column, or name it with --map id=COLUMN.", option="map"
+            f"{profile.described(cause)} Add an id column, or name it with {map_option('id', 'COLUMN')}.",
+            option="map",
         )
     # A folder's settings, questions and lists of users have ids and prompts too.
     has_outcomes = any(name.partition(".")[0] in _SAYS_WHAT_HAPPENED for name in columns)
     if in_folder and not (has_labels or has_verdicts or has_outcomes or profile.sheet.name == "runs.jsonl"):
-        refuse("it has no answers, labels or verdicts", NAME_THE_COLUMNS)
+        refuse("it has no answers, labels or verdicts", name_the_columns())

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from statistics import fmean
 
-from judge_workbench.errors import InputError, quoted, typed_command
+from judge_workbench.errors import InputError, in_terminal, option, quoted, typed_command
 from judge_workbench.readers.columns import (
     ANSWERS,
     LABEL_COLUMNS,
@@ -42,10 +42,10 @@ class ReadOptions:
 
     @classmethod
     def parse(cls, format: str | None, columns: Pairs, levels: Pairs, skip_bad_rows: bool) -> "ReadOptions":
-        mapped = [(_target(name), column_key(column)) for name, column in _pairs("--map", columns)]
-        meant = [(spelling(value), trimmed(level)) for value, level in _pairs("--map-label", levels)]
+        mapped = [(_target(name), column_key(column)) for name, column in _pairs("map", columns)]
+        meant = [(spelling(value), trimmed(level)) for value, level in _pairs("map_label", levels)]
         name = format.strip().lower() if format else None
-        return cls(name, _once("--map", mapped), _once("--map-label", meant), skip_bad_rows)
+        return cls(name, _once("map", mapped), _once("map_label", meant), skip_bad_rows)
 
     def is_known(self, key: str) -> bool:
         """Whether a column with this name marks a table as one to read."""
@@ -59,27 +59,27 @@ def spelling(value: str) -> str:
     return " ".join(trimmed(value).casefold().split()) if number is None else f"{number:.15g}"
 
 
-def _pairs(flag: str, given: Pairs) -> list[tuple[str, str]]:
+def _pairs(keyword: str, given: Pairs) -> list[tuple[str, str]]:
     if isinstance(given, Mapping):
         return [(str(name), str(value)) for name, value in given.items()]
     pairs = []
     for each in [given] if isinstance(given, str) else given or ():
         # A column's name may have = in it, and so may a label such as ">=3".
-        name, equals, value = each.partition("=") if flag == "--map" else each.rpartition("=")
+        name, equals, value = each.partition("=") if keyword == "map" else each.rpartition("=")
         if not (equals and name.strip()):
             example = (
-                "FIELD=COLUMN, such as output=reply" if flag == "--map" else "VALUE=LEVEL, such as ok=pass"
+                "FIELD=COLUMN, such as output=reply" if keyword == "map" else "VALUE=LEVEL, such as ok=pass"
             )
-            raise InputError(f"{flag} {quoted(each)}: write it as {example}.")
+            raise InputError(f"{option(keyword)} {quoted(each)}: write it as {example}.", option=keyword)
         pairs.append((name, value))
     return pairs
 
 
-def _once(flag: str, pairs: list[tuple[str, str]]) -> dict[str, str]:
+def _once(keyword: str, pairs: list[tuple[str, str]]) -> dict[str, str]:
     found: dict[str, str] = {}
     for name, value in pairs:
         if found.setdefault(name, value) != value:
-            raise InputError(f"{flag}: {quoted(name)} is given twice. Remove one.")
+            raise InputError(f"{option(keyword)}: {quoted(name)} is given twice. Remove one.", option=keyword)
     return found
 
 
@@ -89,8 +89,10 @@ def _target(name: str) -> str:
         return key
     close = get_close_matches(key, _TARGETS, n=1, cutoff=0.75)
     hint = f'Did you mean "{close[0]}"?' if close else "Fields include id, input, output, contexts and human."
+    example = "output=reply" if in_terminal.get() else "{'output': 'reply'}"
     raise InputError(
-        f"--map: {quoted(name)} is not a field. The field comes first, as in output=reply. {hint}"
+        f"{option('map')}: {quoted(name)} is not a field. The field comes first, as in {example}. {hint}",
+        option="map",
     )
 
 
@@ -237,5 +239,7 @@ def suggestion(likely: Mapping[str, str], mapped: Mapping[str, str]) -> str:
     likely = {name: column for name, column in likely.items() if name not in mapped}
     if not likely:
         return ""
+    if not in_terminal.get():
+        return f"\nIf this is what the columns hold, pass:\n  map={ {**mapped, **likely}!r}"
     verb = "run" if typed_command.get() else "add"
     return f"\nIf this is what the columns hold, {verb}:\n  {command_with_maps(likely, mapped)}"

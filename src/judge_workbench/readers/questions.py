@@ -13,8 +13,15 @@ from itertools import combinations, product
 from math import floor
 from statistics import fmean, median
 
-from judge_workbench.errors import quoted, some
-from judge_workbench.readers.columns import SIDES, VALUE_WORDS, is_about_ratings, is_detail, words_in
+from judge_workbench.errors import in_terminal, option, quoted, some
+from judge_workbench.readers.columns import (
+    SIDES,
+    VALUE_WORDS,
+    is_about_ratings,
+    is_detail,
+    map_option,
+    words_in,
+)
 from judge_workbench.records import BINARY, Dataset
 from judge_workbench.records.scale import as_number
 from judge_workbench.records.slices import grouped
@@ -382,9 +389,10 @@ def with_questions(
         for each in dataset.verdicts
         if each.judge not in left_out
     ]
+    spelt: Callable[[str], str] = shlex.quote if in_terminal.get() else str
     notes = [
         f"Leaving out {quoted(name)}, which {why}. To read it alone, add "
-        f"--map {'human' if name in raters else 'judge'}={shlex.quote(name)}."
+        f"{map_option('human' if name in raters else 'judge', spelt(name))}."
         for name, why in left_out.items()
     ]
     notes += [f"Reading {quoted(name)} as the ruling on the other raters' labels." for name in rulings]
@@ -483,5 +491,6 @@ def _note_on(questions: Mapping[str, str]) -> str:
     listed = some([f"{question} ({some(names, 4)})" for question, names in by_question.items()], 10)
     return (
         f"Reading the columns' names as questions: {listed}. If they are raters or judges of one question, "
-        "name each, as in --map human_1=COLUMN --map human_2=COLUMN, or judge_1 and judge_2."
+        f"name each, as in {option('map', {'human_1': 'COLUMN', 'human_2': 'COLUMN'})}, or judge_1 and "
+        "judge_2."
     )

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
-from judge_workbench.errors import quoted
+from judge_workbench.errors import option, quoted
 from judge_workbench.readers import cells
 from judge_workbench.readers.cells import is_blank
-from judge_workbench.readers.columns import ANSWERS, is_about_ratings
+from judge_workbench.readers.columns import ANSWERS, is_about_ratings, map_option
 from judge_workbench.readers.conversation.exchanges import (
     is_response,
     is_surely_message,
@@ -199,8 +199,8 @@ class RunCollector:
             cure = (
                 "Give each run its own id; attempts at one problem share a task instead."
                 if home is self
-                else "If the files hold attempts at the same problems, add --map task=id. If one only "
-                "labels the other's runs, give it as --labels."
+                else f"If the files hold attempts at the same problems, add {map_option('task', 'id')}. If "
+                f"one only labels the other's runs, give it as {option('labels')}."
             )
             raise BadRow(f"the id {quoted(draft.id)} is also that of {home._places[draft.id]}. {cure}")
 

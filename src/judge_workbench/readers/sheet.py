@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
-from judge_workbench.errors import InputError, quoted
+from judge_workbench.errors import InputError, option, quoted
 from judge_workbench.readers.importers.importer import Aside
 
 T = TypeVar("T")
@@ -12,6 +12,11 @@ T = TypeVar("T")
 
 class BadRow(Exception):
     """The cause and the cure of one row's problem. Whoever catches it adds the place."""
+
+
+def wrong_format(cause: str, cure: str = "Remove it") -> BadRow:
+    """For a record that its importer doesn't know, and that may be in another format than the chosen one."""
+    return BadRow(f"{cause}. {cure}, or check {option('format')}.")
 
 
 class NotData(InputError):

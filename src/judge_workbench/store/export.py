@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from judge_workbench.errors import InputError, some
+from judge_workbench.errors import InputError, option, some
 from judge_workbench.files import replacing, write_together, writing
 from judge_workbench.readers.columns import (
     column_key,
@@ -295,9 +295,12 @@ def require_free(paths: Iterable[Path]) -> None:
     """Any file may be someone's input, or hold their notes, so none is replaced."""
     for path in paths:
         if path.exists():
-            raise InputError(f"{path}: this file exists. Choose another --out.")
+            raise InputError(f"{path}: this file exists. Choose another {option('out')}.", option="out")
         if in_the_way := next(filter(Path.is_file, path.parents), None):
-            raise InputError(f"{in_the_way}: --out needs a folder here, and it is a file. Choose another.")
+            raise InputError(
+                f"{in_the_way}: {option('out')} needs a folder here, and it is a file. Choose another.",
+                option="out",
+            )
 
 
 def export_dataset(dataset: Dataset, out: Path) -> list[Path]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from judge_workbench.errors import InputError, RunStopped, WriteError, counted
+from judge_workbench.errors import InputError, RunStopped, WriteError, counted, option
 from judge_workbench.files import sole_writer, write_whole
 from judge_workbench.readers import read_labels, read_stored_runs
 from judge_workbench.readers.values import as_object
@@ -196,7 +196,7 @@ class ResultsFolder:
         ):
             raise InputError(
                 f"{self.path / RUNS}: these aren't the runs that the folder's verdicts and labels are about. "
-                "Restore the file; or give it as the data, with another --out."
+                f"Restore the file; or give it as the data, with another {option('out')}."
             )
         try:
             return _read_current(
@@ -244,18 +244,23 @@ class ResultsFolder:
         """Refuse, before any call is paid for, a folder that writing to would lose something."""
         if any(path.is_file() for path in (self.path, *self.path.parents)):
             raise InputError(
-                f"{self.path}: --out needs a folder, and a file is in the way. Choose another path."
+                f"{self.path}: {option('out')} needs a folder, and a file is in the way. Choose another "
+                "path.",
+                option="out",
             )
         present = [self.path / name for name in _WRITTEN if (self.path / name).exists()]
         for source in inputs:
             if any(source.samefile(path) for path in present):
                 raise InputError(
-                    f"{source}: results in {self.path} would overwrite this input. Choose another --out."
+                    f"{source}: results in {self.path} would overwrite this input. Choose another "
+                    f"{option('out')}.",
+                    option="out",
                 )
         if present and not self.exists:
             raise InputError(
                 f"{present[0]}: results would overwrite this file, and {self.path} is not a results folder. "
-                "Choose another --out."
+                f"Choose another {option('out')}.",
+                option="out",
             )
         self._seen = self._seen or self._state()
         self._require_no_other_labels(runs)
@@ -265,8 +270,9 @@ class ResultsFolder:
         labelled = (self.path / LABEL_LOG).exists() or any((self.path / DRAWS).glob("*"))
         if stored and labelled and stored != self._hash_of(runs) and not self.is_about(runs):
             raise InputError(
-                f"{self.path}: this folder has labels or draws for other runs. Choose another --out, or "
-                "rename the folder, which can then be the baseline."
+                f"{self.path}: this folder has labels or draws for other runs. Choose another "
+                f"{option('out')}, or rename the folder, which can then be the baseline.",
+                option="out",
             )
 
     @contextmanager

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from judge_workbench.errors import InputError, cut
+from judge_workbench.errors import InputError, cut, naming_flags
 from judge_workbench.metrics.catalog import availability
 from judge_workbench.readers import Table
 from judge_workbench.readers.data import TableInfo
+from judge_workbench.readers.formats.detect import chosen_importer
 from judge_workbench.readers.labels import JudgedTexts
 from judge_workbench.readers.mapping import command_with_maps
 from judge_workbench.readers.questions import answerer
@@ -101,6 +102,14 @@ class InspectionRecord(Record):
 def inspect_data(data: Table, options: Options) -> InspectionRecord:
     """Read the data as `score` would, and report its problems in place of raising them."""
     source = open_stored(data, offline=False)
+    if source is None:
+        # An unknown format is raised, and so is named as the caller wrote it.
+        chosen_importer(options.data.read_options.format)
+    with naming_flags():
+        return _inspected(data, source, options)
+
+
+def _inspected(data: Table, source: Source | None, options: Options) -> InspectionRecord:
     given = read_given(source.dataset if source else data, options)
     source = source or Source(given.reports[0].dataset)
     dataset, notes, warnings = given.combined(source.dataset, [each.name for each in source.stored])

@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar
 
 from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.readers import ReadOptions, Table, read_stored_runs
-from judge_workbench.readers.columns import ANSWERS, listed
+from judge_workbench.readers.columns import ANSWERS, listed, map_option
 from judge_workbench.readers.data import Kind, ReadReport, examine
 from judge_workbench.readers.files import holds_results
 from judge_workbench.readers.formats.exported import CELL_LIMIT, unguarded
@@ -129,14 +129,14 @@ class GivenFiles:
     def unused_mappings(self) -> list[str]:
         """A `--map` holds for every file that has its column, and it is a mistake if none has."""
         if not self.reports:
-            flags = {"--map": self.read_options.columns, "--format": self.read_options.format}
+            values = {"map": self.read_options.columns, "format": self.read_options.format}
             cure = "is for files, and a results folder or a named set is already read. Leave it out."
-            return [f"{flag} {cure}" for flag, given in flags.items() if given]
+            return [f"{option(keyword)} {cure}" for keyword, given in values.items() if given]
         if not all(each.columns for each in self.reports):
             return []
         columns = dict.fromkeys(column for each in self.reports for column in each.columns)
         return [
-            f"--map {name}={column}: there is no such column. {_column_hint(column, columns)}"
+            f"{map_option(name, column)}: there is no such column. {_column_hint(column, columns)}"
             for name, column in self.read_options.columns.items()
             if column and column not in columns
         ]
@@ -192,7 +192,7 @@ def with_levels(dataset: Dataset, levels: Mapping[str, str]) -> tuple[Dataset, l
     labels = [replace(each, label=meant[each.label]) for each in dataset.labels if meant[each.label]]
     verdicts = [replace(each, verdict=meant[each.verdict]) for each in dataset.verdicts]
     unused = some([quoted(value) for value in sorted(levels.keys() - map(spelling, written))])
-    warnings = [f"--map-label: no label or verdict given here is {unused}."] if unused else []
+    warnings = [f"{option('map_label')}: no label or verdict given here is {unused}."] if unused else []
     return replace(dataset, labels=labels, verdicts=verdicts), warnings
 
 

@@ -107,7 +107,7 @@ def test_scores_of_other_traces_are_reported_and_are_no_runs(saved):
 def test_scores_alone_are_refused_as_data(saved, refusal, scores):
     message = refusal(saved(scores, "scores.json"))
     assert "scores.json: it has 1 score" in message
-    assert "--labels or --verdicts" in message
+    assert "`labels` or `verdicts`" in message
 
 
 def test_phoenixs_cursor_shows_a_missing_page(saved, spans):

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
-from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.readers.columns import IsKnown, column_key, is_known
 from judge_workbench.readers.files import HEAD_BYTES, File, TextFile, ZipArchive, open_archive
 from judge_workbench.readers.formats import delimited, parquet, workbook
@@ -192,7 +192,10 @@ def chosen_importer(name: str | None) -> Importer | None:
         return None
     if name not in importers():
         names = ", ".join([*TABLE_FORMATS, *importers()])
-        raise InputError(f"--format {quoted(name)}: there is no such format. Choose one of {names}.")
+        raise InputError(
+            f"{option('format')} {quoted(name)}: there is no such format. Choose one of {names}.",
+            option="format",
+        )
     return importers()[name]
 
 
@@ -300,4 +303,7 @@ def _zipped(file: File, options: ReadOptions) -> Sheet | Claim:
 def _expect(file: File, options: ReadOptions, actual: str, *, is_table: bool = False) -> None:
     chosen = chosen_importer(options.format)
     if options.format not in (None, actual) and not (is_table and chosen and chosen.reads_tables):
-        raise NotData(f"{file.name}: its format is {actual}, not {options.format}. Leave out --format.")
+        raise NotData(
+            f"{file.name}: its format is {actual}, not {options.format}. Leave out {option('format')}.",
+            option="format",
+        )

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from typing import Any
 
 from judge_workbench.errors import InputError
-from judge_workbench.readers.columns import NAME_THE_COLUMNS, IsKnown, column_key, listed, repeated_column
+from judge_workbench.readers.columns import IsKnown, column_key, listed, name_the_columns, repeated_column
 from judge_workbench.readers.importers.importer import Problem
 from judge_workbench.readers.sheet import BadRow, Row, UnknownColumns
 from judge_workbench.records.scale import as_number
@@ -185,9 +185,11 @@ def no_header(name: str, rows: Iterable[list[str]]) -> UnknownColumns:
     # A name comes once, and is no number.
     if not body or any(each in cells or as_number(each) is not None for each, cells in columns.items()):
         cause = f"{name}: no row names a column that can be read; the file starts with {listed(columns)}."
-        return UnknownColumns(cause, f"If that row is data, add a row of names above. {NAME_THE_COLUMNS}", {})
+        return UnknownColumns(
+            cause, f"If that row is data, add a row of names above. {name_the_columns()}", {}
+        )
     cause = f"{name}: none of its columns is a field of a run; its columns are {listed(columns)}."
-    return UnknownColumns(cause, NAME_THE_COLUMNS, {column_key(each): columns[each] for each in columns})
+    return UnknownColumns(cause, name_the_columns(), {column_key(each): columns[each] for each in columns})
 
 
 def _evenness(rows: list[list[str]]) -> tuple[int, int]:

@@ -20,7 +20,7 @@ from judge_workbench.readers.importers.graded import (
 )
 from judge_workbench.readers.importers.importer import Document, Importer, Item, Note, Problem
 from judge_workbench.readers.importers.spans.span import utc_time
-from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.sheet import wrong_format
 from judge_workbench.readers.values import Object, as_amount, as_list, as_name, as_object, first, unpacked
 from judge_workbench.records.scale import Definition, Direction, as_number
 
@@ -106,7 +106,7 @@ def _read(documents: Iterable[Document]) -> Iterator[Item]:
 def _graded(place: str, given: Object) -> Graded:
     case = {key: value for key, value in given.items() if value is not None}
     if not case.keys() & {"input", "turns", "scenario"}:
-        raise BadRow("it has neither an input nor turns. Give it one, or check --format.")
+        raise wrong_format("it has neither an input nor turns", "Give it one")
     run = {_RENAMED.get(key, key): value for key, value in case.items() if key not in _NOT_METADATA}
     turns = [_snake_case(turn) for turn in listed(case.get("turns"), "turns")]
     retrieved = [text for each in (case, *turns) for text in _passages(each.get("retrieval_context"))]

@@ -12,7 +12,7 @@ from judge_workbench.errors import quoted, some
 from judge_workbench.readers import cells
 from judge_workbench.readers.columns import usual_field
 from judge_workbench.readers.importers.importer import Document, Found, Item, Note, Problem
-from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.sheet import BadRow, wrong_format
 from judge_workbench.readers.values import Object, as_name, as_object, unpacked
 from judge_workbench.records import Status
 from judge_workbench.records.run import WAIVED
@@ -99,9 +99,7 @@ def each_read(documents: Iterable[Document], read: Callable[[str, Object], None]
     for place, data in documents:
         try:
             if not isinstance(data, dict):
-                raise BadRow(
-                    f"{quoted(cells.text(data))} is not a JSON object. Remove it, or check --format."
-                )
+                raise wrong_format(f"{quoted(cells.text(data))} is not a JSON object")
             read(place, data)
         except BadRow as problem:
             yield Problem(place, str(problem))

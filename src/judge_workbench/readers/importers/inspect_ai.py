@@ -23,7 +23,7 @@ from judge_workbench.readers.importers.graded import (
 )
 from judge_workbench.readers.importers.importer import Archive, Document, Importer, Item, Note
 from judge_workbench.readers.importers.spans.span import utc_time
-from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.sheet import BadRow, wrong_format
 from judge_workbench.readers.values import Object, as_amount, as_list, as_name, as_object, objects
 from judge_workbench.records import BINARY, digest
 from judge_workbench.records.scale import Definition, as_number
@@ -309,7 +309,7 @@ class _Logs:
 
     def add(self, place: str, data: Object) -> None:
         if not _recognises(data):
-            raise BadRow("it is not an Inspect log. Remove it, or check --format.")
+            raise wrong_format("it is not an Inspect log")
         if not data.get("samples"):
             raise BadRow("this Inspect log has no samples. Run the task again, without --no-log-samples.")
         spec, place = data["eval"], place.removesuffix(", line 1")

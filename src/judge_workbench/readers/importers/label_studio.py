@@ -11,7 +11,7 @@ from judge_workbench.readers.columns import usual_field
 from judge_workbench.readers.importers.graded import each_read, in_our_names, listed, rubric_name, tally
 from judge_workbench.readers.importers.importer import Document, Found, Importer, Item, Note
 from judge_workbench.readers.importers.spans.span import utc_time
-from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.sheet import BadRow, wrong_format
 from judge_workbench.readers.values import Object, as_list, as_name, as_object, decoded, first, objects
 from judge_workbench.records.run import RUN_FIELDS, folded
 
@@ -145,7 +145,7 @@ class _Export:
 
     def add(self, place: str, given: Object) -> None:
         if not _is_task(given):
-            raise BadRow("it is not a Label Studio task. Remove it, or check --format.")
+            raise wrong_format("it is not a Label Studio task")
         data = given["data"]
         run_id = first(data, "id", "run_id")
         if run_id in (None, ""):

@@ -23,7 +23,7 @@ from judge_workbench.readers.importers.graded import (
 )
 from judge_workbench.readers.importers.importer import Document, Importer, Item, Note
 from judge_workbench.readers.importers.spans.span import utc_time
-from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.sheet import BadRow, wrong_format
 from judge_workbench.readers.values import Object, as_list, as_name, as_object, decoded, objects
 from judge_workbench.records.scale import Definition, Direction, as_number
 
@@ -159,7 +159,7 @@ class _Files:
         elif _is_sample(data):
             _add_sample(self.tasks.setdefault(file, _Task(name, path.parent, date)), place, data)
         else:
-            raise BadRow("it is not a sample of lm-eval's. Remove it, or check --format.")
+            raise wrong_format("it is not a sample of lm-eval's")
 
     def join(self) -> list[_Task]:
         tasks = [each for each in self.tasks.values() if each.samples]

@@ -17,7 +17,7 @@ from judge_workbench.readers.importers.graded import (
 )
 from judge_workbench.readers.importers.importer import Document, Importer, Item
 from judge_workbench.readers.importers.spans.content import answer_in, question_in
-from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.sheet import BadRow, wrong_format
 from judge_workbench.readers.values import Object, as_object, decoded, first
 from judge_workbench.records.scale import Definition, Direction, Scale
 
@@ -101,7 +101,7 @@ def _run(given: Object) -> Object:
     """MLflow's columns stay beside the fields, so that `--map` can choose otherwise."""
     row = {column_key(key): value for key, value in given.items()}
     if not any(map(_SCORE.fullmatch, row)):
-        raise BadRow("it has no column such as answer_correctness/v1/score. Remove it, or check --format.")
+        raise wrong_format("it has no column such as answer_correctness/v1/score")
     if all(value is None for key, value in row.items() if not _SCORE.fullmatch(key)):
         raise BadRow("it has scores, but nothing of a run. If it is a row of units or of totals, remove it.")
     taken = {usual_field(key) or key for key in row.keys() - {"response"}}

@@ -12,7 +12,7 @@ from judge_workbench.readers.columns import column_key, is_about_ratings
 from judge_workbench.readers.importers.graded import each_read, in_our_names, judge_name, listed
 from judge_workbench.readers.importers.importer import Document, Found, Importer, Item, Note
 from judge_workbench.readers.importers.spans.span import utc_time
-from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.sheet import BadRow, wrong_format
 from judge_workbench.readers.values import Object, as_list, as_name, as_object, decoded, first
 from judge_workbench.records import Status
 from judge_workbench.records.scale import Definition, as_number
@@ -100,7 +100,7 @@ def _judgment(place: str, row: Object) -> _Judgment:
     author, template, *_ = [*(as_name(each).strip() for each in as_list(decoded(row.get("judge")))), "", ""]
     turn = as_number(first(row, "turn") or 1)
     if not author or turn is None or turn < 1 or not turn.is_integer():
-        raise BadRow("it needs a judge, and a turn from 1 up. Fill them in, or check --format.")
+        raise wrong_format("it needs a judge, and a turn from 1 up", "Fill them in")
     is_person, prompt = False, as_name(first(row, "g1_user_prompt", "user_prompt"))
     models: tuple[str, ...]
     if "winner" in row:
@@ -131,9 +131,7 @@ def _judgment(place: str, row: Object) -> _Judgment:
         grade = None if as_number(row["score"]) == _UNREAD else row["score"]
         models, said, texts = ("model",), [_Said(grade, reason=row.get("judgment"))], _shown(prompt, 1)
     else:
-        raise BadRow(
-            "it has no score and no winner, as an MT-Bench judgment does. Remove it, or check --format."
-        )
+        raise wrong_format("it has no score and no winner, as an MT-Bench judgment does")
     question, *names = (_name(row, key) for key in ("question_id", *models))
     metadata = {
         "turn": int(turn),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from judge_workbench.errors import quoted, some
+from judge_workbench.errors import option, quoted, some
 from judge_workbench.readers import cells
 from judge_workbench.readers.conversation.exchanges import incident
 from judge_workbench.readers.importers.graded import (
@@ -22,7 +22,7 @@ from judge_workbench.readers.importers.graded import (
 )
 from judge_workbench.readers.importers.importer import Cells, Document, Importer, Item, Note, Problem
 from judge_workbench.readers.importers.spans.span import utc_time
-from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.sheet import BadRow, wrong_format
 from judge_workbench.readers.values import Object, as_amount, as_name, as_object, decoded, first, objects
 from judge_workbench.records import digest
 from judge_workbench.records.scale import Definition, as_number
@@ -464,13 +464,13 @@ def _take_ratings(results: list[_Result]) -> Iterator[Note]:
     if ambiguous:
         yield Note(
             f"A rating is of a whole result, and {ambiguous:,} of those rated have several assertions or "
-            f"none. Those label no assertion. All the ratings are under --rubric {_WHOLE_TEST}."
+            f"none. Those label no assertion. All the ratings are under {option('rubric', _WHOLE_TEST)}."
         )
 
 
 def _result(place: str, row: Object) -> _Result:
     if not _is_result(row):
-        raise BadRow("it is not a promptfoo result. Remove it, or check --format.")
+        raise wrong_format("it is not a promptfoo result")
     test, response = as_object(row.get("testCase")), as_object(row.get("response"))
     prompt, provider = as_object(row.get("prompt")), as_object(row.get("provider"))
     variables = _own(test.get("vars") or row.get("vars"))

@@ -22,7 +22,7 @@ from judge_workbench.readers.importers.graded import (
     with_verdicts,
 )
 from judge_workbench.readers.importers.importer import Document, Found, Importer, Item, Note
-from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.sheet import BadRow, wrong_format
 from judge_workbench.readers.values import Object, as_list, as_name, as_object, decoded, first, objects
 from judge_workbench.records import digest
 from judge_workbench.records.run import RUN_FIELDS
@@ -222,7 +222,7 @@ def _definition(rubric: str, column: str, values: set[float]) -> Iterator[Defini
 def _run(sample: Object) -> Object:
     run = {_FIELDS.get(key, key): value for key, value in sample.items()}
     if all(run.get(field) is None for field in ("input", "output", "contexts")):
-        raise BadRow("it has no user_input and no response. Give it one, or check --format.")
+        raise wrong_format("it has no user_input and no response", "Give it one")
     if _is_conversation(run.get("input")):
         run["messages"] = list(_messages(listed(run.pop("input"), "turns")))
     if (calls := run.pop("reference_tool_calls", None)) is not None:

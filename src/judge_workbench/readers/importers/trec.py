@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from judge_workbench.errors import InputError, quoted, some
+from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.readers.importers.importer import Document, Found, Importer, Item, Note, Problem
 from judge_workbench.readers.sheet import BadRow
 
@@ -40,7 +40,7 @@ def _read(documents: Iterable[Document]) -> Iterator[Item]:
     for place, line in documents:
         try:
             if not isinstance(line, str):
-                raise BadRow("it is JSON, not a line of a TREC file. Leave out --format.")
+                raise BadRow(f"it is JSON, not a line of a TREC file. Leave out {option('format')}.")
             if _has_data(line):
                 _add(place, line.split(), qrels, systems)
         except BadRow as problem:

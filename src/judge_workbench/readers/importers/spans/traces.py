@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
-from judge_workbench.errors import InputError, quoted
+from judge_workbench.errors import InputError, option, quoted
 from judge_workbench.readers.columns import column_key, is_about_ratings
 from judge_workbench.readers.importers.importer import (
     POOLED,
@@ -105,7 +105,8 @@ class Traces:
         if is_about_ratings(column_key(column)):
             raise BadRow(
                 f"its {quoted(column)} differs from that of another span of its trace, which is one run. "
-                "Give it on one row of each trace; or add --format csv, to read each row as a run."
+                f"Give it on one row of each trace; or add {option('format', 'csv')}, to read each row as a "
+                "run."
             )
         trace.columns[column] = None
         self.count("Added columns left out of a run, as they differ between its spans")
