@@ -81,7 +81,7 @@ def measure(runs: Sequence[Run], rules: Rules) -> Observations:
     for family in FAMILIES:
         family.finish(observations)
     for name, column in list(observations.columns.items()):
-        if not column.known.any() and set(column.problems.values()) == {NO_ANSWER.problem}:
+        if not column.known.any() and set(map(column.causes.get, column.problems)) == {NO_ANSWER.cause}:
             del observations.columns[name]
     warn_of_limits(observations)
     return observations

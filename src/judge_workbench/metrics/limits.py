@@ -5,9 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from judge_workbench.errors import counted, quoted, some
-from judge_workbench.metrics.metric import Observation, Observations
-
-_TOO_LARGE = "it is too large to measure"
+from judge_workbench.metrics.metric import Cause, Observation, Observations
 
 log = logging.getLogger("judge_workbench")
 
@@ -15,8 +13,12 @@ log = logging.getLogger("judge_workbench")
 class TooLarge(Exception):
     """The run is unscored on the metric, and this says why."""
 
+    def __init__(self, limit: "Limit", amount: int) -> None:
+        super().__init__(f"it is too large to measure: {amount:,} {limit.of}; the limit is {limit.most:,}")
+        self.limit = limit
+
     def observation(self, size: int = 1) -> Observation:
-        return Observation(None, size, str(self))
+        return Observation(None, size, str(self), Cause("over a limit", self.limit.of))
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +28,7 @@ class Limit:
 
     def check(self, amount: int) -> None:
         if amount > self.most:
-            raise TooLarge(f"{_TOO_LARGE}: {amount:,} {self.of}; the limit is {self.most:,}")
+            raise TooLarge(self, amount)
 
 
 CALL_PAIRS = Limit(4_000_000, "pairs of a call and an expected call to the same tool")
@@ -48,12 +50,12 @@ def within_limits(measure: Callable[[], Observation]) -> Observation:
 
 def warn_of_limits(observations: Observations) -> None:
     """One warning for each limit that was met, as the short summary may not show the metric at all."""
-    met: dict[str, tuple[dict[str, None], dict[int, str]]] = {}
+    met: dict[Cause, tuple[dict[str, None], dict[int, str]]] = {}
     for name, column in observations.columns.items():
-        for at in column.unscored.nonzero()[0].tolist():
-            if (why := column.problems.get(at, "")).startswith(_TOO_LARGE):
-                names, runs = met.setdefault(why.rpartition(";")[2], ({}, {}))
-                names[name], runs[at] = None, why
+        for at, cause in column.causes.items():
+            if cause.kind == "over a limit" and column.sizes[at]:
+                names, runs = met.setdefault(cause, ({}, {}))
+                names[name], runs[at] = None, column.problems[at]
     for names, runs in met.values():
         at, why = next(iter(runs.items()))
         log.warning(

@@ -17,6 +17,14 @@ from judge_workbench.stats.means import bounded_mean, proportion, quantile
 from judge_workbench.stats.ratio import ratio
 
 
+class Cause(NamedTuple):
+    """A reason for having no value that many runs may share."""
+
+    kind: Literal["no answer", "over a limit"]
+    limit: str | None = None
+    """What the limit counts."""
+
+
 class Observation(NamedTuple):
     """One run's value on one metric."""
 
@@ -26,9 +34,13 @@ class Observation(NamedTuple):
     """How many items, such as calls, the value is a mean over."""
     problem: str | None = None
     """What a person needs in order to fix the run. It may quote the run, so no summary holds it."""
+    cause: Cause | None = None
+    """Why there is no value, where code depends on the reason."""
 
 
-NO_ANSWER = Observation(None, problem="the run says what to expect, but not what the system did")
+NO_ANSWER = Observation(
+    None, 1, "the run says what to expect, but not what the system did", Cause("no answer")
+)
 """Such a run is counted as unscored. Where every run is so, the metric doesn't apply at all."""
 
 
@@ -61,6 +73,7 @@ class Column:
     sizes: Ints
     is_check: bool = True
     problems: dict[int, str] = field(default_factory=dict)
+    causes: dict[int, Cause] = field(default_factory=dict)
 
     @property
     def known(self) -> NDArray[np.bool_]:
@@ -89,7 +102,7 @@ class Observations:
 
     def add(self, at: int, found: Iterable[tuple[str, Observation]]) -> None:
         """Take in the observations of the run at position `at`."""
-        for name, (value, size, problem) in found:
+        for name, (value, size, problem, cause) in found:
             column = self.columns.get(name) or self.new_column(name)
             column.sizes[at] = size
             if value is not None:
@@ -97,6 +110,8 @@ class Observations:
                 column.is_check &= type(value) is bool
             if problem is not None:
                 column.problems[at] = problem
+                if cause is not None:
+                    column.causes[at] = cause
 
     def place(self, start: int, columns: dict[str, Column]) -> None:
         """Take in the columns of the runs from position `start` on."""
@@ -108,6 +123,7 @@ class Observations:
             column.values[stretch], column.sizes[stretch] = part.values, part.sizes
             column.is_check &= part.is_check
             column.problems |= {start + at: why for at, why in part.problems.items()}
+            column.causes |= {start + at: cause for at, cause in part.causes.items()}
 
     def new_column(self, name: str) -> Column:
         self.columns[name] = Column(np.full(len(self.runs), np.nan), np.zeros(len(self.runs), np.int64))

@@ -11,7 +11,7 @@ from judge_workbench.errors import InputError
 from judge_workbench.readers import cells, labels
 from judge_workbench.readers.columns import is_about_ratings
 from judge_workbench.readers.formats.exported import DEFINITION
-from judge_workbench.readers.formats.json_values import NOT_AN_OBJECT
+from judge_workbench.readers.formats.json_values import NotAnObject
 from judge_workbench.readers.importers.importer import Note, OrphanScores, Problem
 from judge_workbench.readers.labels import JudgedTexts, judged_texts_in
 from judge_workbench.readers.layout import ColumnProfile, Layout, Role
@@ -209,5 +209,5 @@ def _why_empty(profile: ColumnProfile, problems: list[Problem]) -> InputError:
     lines += ["... and no other row can be read either."] if len(problems) > _PROBLEMS_SHOWN else []
     if profile.damage:
         return InputError("\n".join([*lines, str(profile.damage)]))
-    is_another_list = all(why == NOT_AN_OBJECT for _, why in problems)
+    is_another_list = all(isinstance(each, NotAnObject) for each in problems)
     return (NotData if is_another_list else InputError)("\n".join(lines))

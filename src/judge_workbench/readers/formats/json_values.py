@@ -27,7 +27,11 @@ from judge_workbench.readers.sheet import (
 )
 from judge_workbench.readers.values import plain
 
-NOT_AN_OBJECT = 'it is not an object with named fields. Write it as {"id": "1", "output": "..."}.'
+_NOT_AN_OBJECT = 'it is not an object with named fields. Write it as {"id": "1", "output": "..."}.'
+
+
+class NotAnObject(Problem):
+    """An item that is no row at all. A list of only such items is not a table."""
 
 
 class RepeatedKeys(dict[str, Any]):
@@ -52,6 +56,8 @@ def list_entries(name: str, items: Iterable[object]) -> Iterator[Row | Problem]:
 
 def as_rows(place: str, item: object, *, is_plain: bool = False) -> list[Row | Problem]:
     """The item as a row, or its problem; or neither, if it has nothing in it."""
+    if not isinstance(item, dict | Mapping):
+        return [NotAnObject(place, _NOT_AN_OBJECT)]
     try:
         cells = _cells(item, is_plain)
     except BadRow as problem:
@@ -59,9 +65,7 @@ def as_rows(place: str, item: object, *, is_plain: bool = False) -> list[Row | P
     return [Row(place, cells)] if any(value is not None for value in cells.values()) else []
 
 
-def _cells(item: object, is_plain: bool) -> dict[str, Any]:
-    if not isinstance(item, dict | Mapping):
-        raise BadRow(NOT_AN_OBJECT)
+def _cells(item: Mapping[Any, Any], is_plain: bool) -> dict[str, Any]:
     given = item if is_plain else plain(item, depth=-1)
     cells = dict(zip(map(column_key, given), given.values(), strict=True))
     names = item.names if isinstance(item, RepeatedKeys) else item
