@@ -129,7 +129,11 @@ class _DatasetBuilder:
         finally:
             self._report.columns |= profile.columns | profile.filled
         for name, column in mapped.items():
-            if column in sheet.implied_maps.get(name, ()) and not profile.has(column):
+            if (
+                sheet.importer
+                and column in sheet.importer.implied_maps.get(name, ())
+                and not profile.has(column)
+            ):
                 self._report.columns[column] = None
                 reader.notes.append(
                     f"{map_option(name, column)} is left out: {sheet.format} files need none."

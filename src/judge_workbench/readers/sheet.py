@@ -1,11 +1,11 @@
 """Rows of named cells, which every format is read into, and the limits on their size."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 from judge_workbench.errors import InputError, option, quoted
-from judge_workbench.readers.importers.importer import Aside
+from judge_workbench.readers.importers.importer import Aside, Importer
 
 T = TypeVar("T")
 
@@ -66,9 +66,17 @@ class Sheet:
     is_grid: bool = False
     """Whether an empty cell is the only way to write an empty answer."""
     has_decimal_commas: bool = False
-    is_imported: bool = False
-    has_users_columns: bool = True
-    implied_maps: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    importer: Importer | None = None
+    """The one that made the rows, if they come from another tool's file."""
+
+    @property
+    def is_imported(self) -> bool:
+        return self.importer is not None
+
+    @property
+    def has_users_columns(self) -> bool:
+        """Whether the user named its columns, so that their usual names apply."""
+        return self.importer is None or self.importer.has_users_columns
 
 
 MAX_LINE = 64_000_000

@@ -41,6 +41,20 @@ class Claim:
     importer: Importer
     documents: Callable[[], Iterator[Document | Aside]]
 
+    def yields_to_map(self, options: ReadOptions, first: Iterable[object] | None = None) -> bool:
+        """Whether `--map` names a column of text, so that the file is read as a plain table after all.
+
+        JSON records, of which `first` has some, yield only if the map names a key that the tool's runs lack.
+        """
+        is_mapped = any(map(options.columns.get, ("input", "output", "messages")))
+        if not (is_mapped and options.format is None and self.importer.yields_to_map):
+            return False
+        if first is None:
+            return True
+        mapped = {column.partition(".")[0] for column in options.columns.values() if column}
+        keys = {key for record in first if isinstance(record, dict) for key in record} - {"metadata"}
+        return any(not is_known(head) for head in mapped & {column_key(e).partition(".")[0] for e in keys})
+
 
 def _claim_archive(file: File, archive: ZipArchive, chosen: Importer | None) -> Claim | None:
     asked = [chosen] if chosen else importers().values()
@@ -155,14 +169,7 @@ def imported_sheet(claims: Sequence[Claim]) -> Sheet:
             raise
         yield from aside
 
-    return Sheet(
-        name,
-        importer.name,
-        entries,
-        is_imported=True,
-        has_users_columns=importer.has_users_columns,
-        implied_maps=importer.implied_maps,
-    )
+    return Sheet(name, importer.name, entries, importer=importer)
 
 
 def _rows(found: Found) -> Iterator[Row | Problem]:
@@ -228,7 +235,7 @@ def _detect(file: File, options: ReadOptions, stack: ExitStack, alone: bool) -> 
         _expect(file, options, "text")
     chosen, may_import = chosen_importer(options.format), options.format not in TABLE_FORMATS
     # Before JSON, as such a header may begin with `[`.
-    if may_import and (claim := _claim_cells(text, chosen)) and not _yields(claim, options):
+    if may_import and (claim := _claim_cells(text, chosen)) and not claim.yields_to_map(options):
         return claim
     # Before JSON, as a program's own prints may lie between the spans that it printed.
     if options.format is None and (claim := _claim_lines(text, None)):
@@ -240,7 +247,7 @@ def _detect(file: File, options: ReadOptions, stack: ExitStack, alone: bool) -> 
         if may_import and (not chosen or chosen.reads_tables) and source.is_one_table(options.is_known):
             found = _offered(sheet, options)
         elif may_import and (claim := _claim_json(source, chosen)):
-            found = found if maps_records(claim, source.first_values(), options) else claim
+            found = found if claim.yields_to_map(options, source.first_values()) else claim
         if not alone:
             source.forget()
         return found
@@ -267,22 +274,7 @@ def _offered(table: Sheet, options: ReadOptions) -> Sheet | Claim:
     if options.format in TABLE_FORMATS:
         return table
     claim = _claim_table(table, chosen_importer(options.format))
-    return table if claim is None or _yields(claim, options) else claim
-
-
-def _yields(claim: Claim, options: ReadOptions) -> bool:
-    is_mapped = any(map(options.columns.get, ("input", "output", "messages")))
-    return is_mapped and options.format is None and claim.importer.yields_to_map
-
-
-def maps_records(claim: Claim, first: Iterable[object], options: ReadOptions) -> bool:
-    """Whether `--map` takes a text from a key that a tool's records have, and its runs would not."""
-    heads = {column.partition(".")[0] for column in options.columns.values() if column}
-    own = {key for record in first if isinstance(record, dict) for key in record}
-    theirs = {
-        key for key in own if (head := column_key(key).partition(".")[0]) in heads and not is_known(head)
-    }
-    return _yields(claim, options) and bool(theirs - {"metadata"})
+    return table if claim is None or claim.yields_to_map(options) else claim
 
 
 def _zipped(file: File, options: ReadOptions) -> Sheet | Claim:

@@ -13,7 +13,6 @@ from judge_workbench.readers.formats.detect import (
     chosen_importer,
     claim_objects,
     imported_sheet,
-    maps_records,
 )
 from judge_workbench.readers.formats.json_text import table_in
 from judge_workbench.readers.formats.json_values import as_rows
@@ -77,7 +76,7 @@ def read(source: object, options: ReadOptions) -> Sheet:
         cure = "Give a path, a DataFrame, a list of dicts, or a dict with a list for each column."
         raise InputError(f"A {type(source).__name__} can't be read as a table. {cure}")
     claim = None if format in TABLE_FORMATS else claim_objects(name, objects, chosen_importer(format))
-    if claim and not maps_records(claim, (item for _, item in islice(objects(), 1)), options):
+    if claim and not claim.yields_to_map(options, (item for _, item in islice(objects(), 1))):
         return imported_sheet([claim])
 
     def entries() -> Iterator[Entry]:

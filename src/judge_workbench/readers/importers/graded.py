@@ -87,7 +87,7 @@ def with_verdicts(runs: Sequence[Graded]) -> Iterator[Item]:
 
 
 def with_source_columns(items: Iterable[Item], columns: Mapping[tuple[str, str], str]) -> Iterator[Item]:
-    """`columns` has the source of each rubric's and judge's verdicts. `--map` may give it another meaning."""
+    """Mark each verdict with its column, by rubric and judge, so that it is dropped if `--map` takes that."""
     for item in items:
         if isinstance(item, Found) and item.kind == "verdict":
             item.cells["column"] = columns.get((item.cells["rubric"], item.cells["judge"]))

@@ -74,6 +74,13 @@ class Archive(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Importer:
+    """How one tool's files are recognised and read.
+
+    `--map` applies to the rows that `read` gives, as to any table's. There are three exceptions:
+    `yields_to_map`, `implied_maps`, and a verdict whose row names the `column` that it was read from, which
+    is dropped if `--map` gives that column another meaning.
+    """
+
     name: str
     """As `--format` takes it."""
     read: Callable[[Iterable[Document]], Iterator[Item]]
