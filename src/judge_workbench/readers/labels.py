@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar, get_args
 
+from judge_workbench.errors import check_format
 from judge_workbench.readers import cells
 from judge_workbench.readers.columns import ANSWERS, OF_RUNS, VAGUE, squashed
 from judge_workbench.readers.formats import exported
@@ -94,15 +95,10 @@ def _source(value: Any) -> Source | None:
     return cells.choice(value, _SOURCES, "human, model or constructed")
 
 
-def newer_format(row: Row) -> str | None:
-    """The problem, if a later release wrote this label."""
-    version = as_number(row.cells.get("format"))
-    if version is None or version <= FORMAT:
-        return None
-    return (
-        f"{row.place}: it was written by a newer version of judge-workbench (format {version:g}; "
-        f"this one reads format {FORMAT}). Upgrade judge-workbench."
-    )
+def check_label_format(row: Row) -> None:
+    """Refuse a label that a later release wrote. A `format` that is no number is the user's own column."""
+    if (version := as_number(row.cells.get("format"))) is not None:
+        check_format(row.place, "label", int(version) if version.is_integer() else version, FORMAT)
 
 
 def _details(row: Row) -> tuple[str | None, str | None, str | None]:

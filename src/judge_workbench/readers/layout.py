@@ -110,7 +110,8 @@ class ColumnProfile:
         """Whether `source` says who made the labels. It is also a usual name for a document's origin."""
         self.decimal_marks: dict[str, set[str]] = {}
         """Those seen in each column, in a file that may have either."""
-        self.newer_format: str | None = None
+        self.newer_format: InputError | None = None
+        """The refusal to raise if the rows turn out to be labels."""
         self.damage: InputError | None = None
         self._unfilled = set(paths)
 
@@ -149,7 +150,10 @@ class ColumnProfile:
         if "source" in cells and self.names_label_sources:
             self.names_label_sources = labels.is_source(cells["source"])
         if "format" in cells and self.newer_format is None:
-            self.newer_format = labels.newer_format(row)
+            try:
+                labels.check_label_format(row)
+            except InputError as error:
+                self.newer_format = error
 
     def has(self, column: str) -> bool:
         return column in self.columns or column in self.filled
@@ -362,7 +366,7 @@ def plan_layout(profile: ColumnProfile, mapped: Mapping[str, str], role: Role, *
     long_labels = "label" in stated and chosen.isdisjoint(raters) and ("rater" in columns or has_one_rater)
     long_verdicts = "verdict" in stated and ("judge" in columns or is_about_others or role == "verdicts")
     if profile.newer_format and (long_labels or role == "labels"):
-        raise InputError(profile.newer_format)
+        raise profile.newer_format
     if role == "labels" and not (long_labels or raters or is_export) and profile.sheet.has_users_columns:
         raters = [name for name in columns if could_name_a_rater(name) and name in filled]
         raters = [name for name in raters if profile.filled[columns[name]] not in (list, dict)]

@@ -10,10 +10,10 @@ from itertools import accumulate
 from pathlib import Path
 from typing import IO, Any, get_args
 
-from judge_workbench.errors import InputError, raise_problems
+from judge_workbench.errors import raise_problems
 from judge_workbench.files import writing
 from judge_workbench.readers import cells, column_key
-from judge_workbench.readers.labels import label_in, newer_format
+from judge_workbench.readers.labels import check_label_format, label_in
 from judge_workbench.readers.sheet import BadRow, Row
 from judge_workbench.records.label import Action, Entry, last_words, moment
 from judge_workbench.records.slices import grouped
@@ -129,8 +129,7 @@ def _row(place: str, line: bytes) -> Row:
             'this is not a JSON object in UTF-8. Write it as {"id": ..., "rater": ..., "label": ...}.'
         )
     row = Row(place, {column_key(name): value for name, value in data.items()})
-    if problem := newer_format(row):
-        raise InputError(problem)
+    check_label_format(row)
     return row
 
 
