@@ -1,19 +1,20 @@
 """The data sets' manifests, and what a name such as `llmbar:natural` selects from them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic import model_validator
 
 from judge_workbench.errors import InputError, quoted
 from judge_workbench.files import bundled
 from judge_workbench.records import Scale
+from judge_workbench.records.record import Record
 
 
-@dataclass(frozen=True, slots=True)
-class DataFile:
+class DataFile(Record):
     """A file under its upstream path. Bundled files have no hash or size."""
 
     path: str
@@ -25,8 +26,20 @@ class DataFile:
     subset: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Part:
+class _WithScale(Record):
+    @model_validator(mode="before")
+    @classmethod
+    def _read_scale(cls, written: dict[str, Any]) -> dict[str, Any]:
+        """The keys `scale` and `pass_at` become one `Scale`."""
+        data = dict(written)
+        if "scale" in data:
+            data["scale"] = Scale.from_text(data["scale"])
+        if "pass_at" in data:
+            data["scale"] = data["scale"].with_pass_mark(data.pop("pass_at"))
+        return data
+
+
+class Part(_WithScale):
     """A piece of a set that loads by itself, as `llmbar:natural`. What it leaves unset is the set's."""
 
     summary: str
@@ -36,8 +49,7 @@ class Part:
     """With a scale of its own, a part asks another question, and so does not take the set's rubric."""
 
 
-@dataclass(frozen=True, slots=True)
-class DatasetManifest:
+class DatasetManifest(_WithScale):
     """One file of the `datasets` folder."""
 
     name: str
@@ -54,7 +66,7 @@ class DatasetManifest:
     repo: str | None = None
     commit: str | None = None
     constructed: bool = False
-    parts: dict[str, Part] = field(default_factory=dict)
+    parts: dict[str, Part] = {}
     """By full name, such as `llmbar:natural`."""
     includes: tuple[str, ...] = ()
     """The parts that the set's own name stands for."""
@@ -67,26 +79,6 @@ class DatasetManifest:
     def url(self) -> str | None:
         """The upstream files at the pinned commit."""
         return None if self.bundled else f"https://github.com/{self.repo}/tree/{self.commit}"
-
-    @classmethod
-    def from_file(cls, path: Path) -> "DatasetManifest":
-        data = _with_scale(yaml.safe_load(path.read_text(encoding="utf-8")))
-        data["files"] = tuple(DataFile(**file) for file in data["files"])
-        data["parts"] = {
-            f"{path.stem}:{name}": Part(**_with_scale(part)) for name, part in data.get("parts", {}).items()
-        }
-        data["includes"] = tuple(data.get("includes", ()))
-        return cls(path.stem, **data)
-
-
-def _with_scale(written: dict[str, Any]) -> dict[str, Any]:
-    """The fields of a set or a part, with `scale` and `pass_at` read into one `Scale`."""
-    data = dict(written)
-    if "scale" in data:
-        data["scale"] = Scale.from_text(data["scale"])
-    if "pass_at" in data:
-        data["scale"] = data["scale"].with_pass_mark(data.pop("pass_at"))
-    return data
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,7 +113,7 @@ def select(text: str) -> Selection:
     if has_part and name not in manifest.parts:
         choices = ", ".join([set_name, *manifest.parts])
         raise InputError(f"The data set {set_name} has no part {quoted(part_name)}. Choose from: {choices}.")
-    part = manifest.parts.get(name, Part(manifest.summary))
+    part = manifest.parts.get(name, Part(summary=manifest.summary))
     has_own_files = any(file.part == part_name for file in manifest.files)
     return Selection(
         name,
@@ -145,4 +137,6 @@ def _paths() -> dict[str, Path]:
 
 @cache
 def _manifest(path: Path) -> DatasetManifest:
-    return DatasetManifest.from_file(path)
+    data = yaml.safe_load(path.read_text(encoding="utf-8"))
+    parts = {f"{path.stem}:{name}": part for name, part in data.get("parts", {}).items()}
+    return DatasetManifest.model_validate(data | {"name": path.stem, "parts": parts})

@@ -150,10 +150,13 @@ class ColumnProfile:
         if "source" in cells and self.names_label_sources:
             self.names_label_sources = labels.is_source(cells["source"])
         if "format" in cells and self.newer_format is None:
-            try:
-                labels.check_label_format(row)
-            except InputError as error:
-                self.newer_format = error
+            self._take_format(row)
+
+    def _take_format(self, row: Row) -> None:
+        try:
+            labels.check_label_format(row)
+        except InputError as error:
+            self.newer_format = error
 
     def has(self, column: str) -> bool:
         return column in self.columns or column in self.filled

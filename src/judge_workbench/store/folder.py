@@ -9,7 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from judge_workbench.errors import InputError, RunStopped, WriteError, counted, option
+from pydantic import ValidationError
+
+from judge_workbench.errors import InputError, RunStopped, WriteError, check_format, counted, option
 from judge_workbench.files import sole_writer, write_whole
 from judge_workbench.readers import read_labels, read_stored_runs
 from judge_workbench.readers.values import as_object
@@ -29,12 +31,13 @@ from judge_workbench.store.jsonl import encode, read_lines, write_json, write_li
 from judge_workbench.store.label_log import LabelLog
 from judge_workbench.store.manifest import (
     FORMAT,
+    HALF_WRITTEN,
     TOOL,
+    Manifest,
+    ManifestHeader,
     Results,
     input_row,
-    manifest_of,
     matched_runs,
-    results_of,
     run_lines,
     runs_hash,
     verdict_rows,
@@ -52,36 +55,6 @@ from judge_workbench.store.redaction import Redaction, shared
 
 MANIFEST = "manifest.json"
 VERDICTS = "verdicts.jsonl"
-
-_Read = TypeVar("_Read")
-
-
-def _write_pair(folder: Path, verdicts: Iterable[object], manifest: object) -> None:
-    write_lines(_next(folder, VERDICTS), verdicts)
-    write_json(_next(folder, MANIFEST), manifest)
-    _finish_renaming(folder)
-
-
-def _finish_renaming(folder: Path) -> None:
-    """A writer starts with this, in case the last one was killed."""
-    if _next(folder, MANIFEST).exists():
-        for name in (VERDICTS, MANIFEST):
-            with suppress(FileNotFoundError):
-                _next(folder, name).replace(folder / name)
-
-
-def _read_current(folder: Path, name: str, read: Callable[[Path], _Read]) -> _Read:
-    """`read` must open the file before it returns."""
-    if _next(folder, MANIFEST).exists():
-        with suppress(FileNotFoundError):
-            return read(_next(folder, name))
-    return read(folder / name)
-
-
-def _next(folder: Path, name: str) -> Path:
-    return folder / f".next-{name}"
-
-
 RUNS = "runs.jsonl"
 GIVEN_LABELS = "given-labels.jsonl"
 ABSENT_LABELS = "absent-labels.jsonl"
@@ -92,7 +65,8 @@ _WRITTEN = (MANIFEST, RUNS, VERDICTS, GIVEN_LABELS, SUMMARY, FILE_NAME, SETUP, V
 LABEL_LOG = "labels.jsonl"
 DRAWS = "draws"
 
-_HALF_WRITTEN = "Writing these results was interrupted."
+_Read = TypeVar("_Read")
+_Header = TypeVar("_Header", bound=ManifestHeader)
 
 log = logging.getLogger("judge_workbench")
 
@@ -124,13 +98,13 @@ class ResultsFolder:
     @property
     def stopped(self) -> str | None:
         """Why the run that wrote it ended early, if it did."""
-        return self._manifest().get("stopped")
+        return self._header().stopped
 
     def holds(self, runs: Sequence[Run]) -> bool:
         if not self.exists:
             return False
-        manifest = self._manifest()
-        return manifest.get("stopped") != _HALF_WRITTEN and manifest.get("runs_hash") == self._hash_of(runs)
+        header = self._header()
+        return not header.is_half_written and header.runs_hash == self._hash_of(runs)
 
     def is_about(self, runs: Sequence[Run]) -> bool:
         """Whether these are its runs, though they may have gained metadata, such as a trace's time."""
@@ -175,32 +149,30 @@ class ResultsFolder:
         """If another process rewrites the folder meanwhile, it is read again."""
         while True:
             self._seen = self._seen or self._state()
-            manifest = self._manifest()
+            written = self._manifest_bytes()
             try:
-                results = self._read(manifest)
+                results = self._read(self._parsed(Manifest, written))
             except InputError:
-                if self._manifest() == manifest:
+                if self._manifest_bytes() == written:
                     raise
             else:
-                if self._manifest() == manifest:
+                if self._manifest_bytes() == written:
                     return results
 
-    def _read(self, manifest: dict[str, Any]) -> Results:
-        if manifest.get("stopped") == _HALF_WRITTEN:
-            raise InputError(f"{self.path}: {_HALF_WRITTEN} Rerun the command that made them.")
+    def _read(self, manifest: Manifest) -> Results:
+        if manifest.is_half_written:
+            raise InputError(f"{self.path}: {HALF_WRITTEN} Rerun the command that made them.")
         runs = read_stored_runs(self.path / RUNS)
         labels = self._given = self._labels_in(GIVEN_LABELS)
         # The file's own hash is quicker, and the same until a checkout changes its line endings.
-        if manifest.get("runs_hash") not in (None, _file_hash(self.path / RUNS)) and (
-            manifest["runs_hash"] != runs_hash(runs)
-        ):
+        if manifest.runs_hash != _file_hash(self.path / RUNS) and manifest.runs_hash != runs_hash(runs):
             raise InputError(
                 f"{self.path / RUNS}: these aren't the runs that the folder's verdicts and labels are about. "
                 f"Restore the file; or give it as the data, with another {option('out')}."
             )
         try:
             return _read_current(
-                self.path, VERDICTS, lambda path: results_of(manifest, runs, labels, read_lines(path))
+                self.path, VERDICTS, lambda path: manifest.results(runs, labels, read_lines(path))
             )
         except (KeyError, TypeError, ValueError, OSError) as error:
             raise self._damaged(error) from None
@@ -266,7 +238,7 @@ class ResultsFolder:
         self._require_no_other_labels(runs)
 
     def _require_no_other_labels(self, runs: Sequence[Run]) -> None:
-        stored = self._manifest().get("runs_hash") if self.exists else None
+        stored = self._header().runs_hash if self.exists else None
         labelled = (self.path / LABEL_LOG).exists() or any((self.path / DRAWS).glob("*"))
         if stored and labelled and stored != self._hash_of(runs) and not self.is_about(runs):
             raise InputError(
@@ -279,7 +251,7 @@ class ResultsFolder:
     def locked(self) -> Iterator[None]:
         """To add draws or labels: no other command writes meanwhile, and the runs are as they were read."""
         with sole_writer(self.path):
-            if self._seen and self._seen.runs_hash != self._manifest().get("runs_hash"):
+            if self._seen and self._seen.runs_hash != self._header().runs_hash:
                 raise self._overtaken()
             yield
 
@@ -337,7 +309,7 @@ class ResultsFolder:
         for name in (MANIFEST, VERDICTS, GIVEN_LABELS, SETUP):
             with suppress(OSError):
                 files.append(_read_current(self.path, name, _file_hash))
-        return _State(self._manifest().get("runs_hash"), tuple(files))
+        return _State(self._header().runs_hash, tuple(files))
 
     def _add(self, draws: Sequence[Draw], cant_tell: Sequence[Entry]) -> None:
         here = self.draws() if draws else []
@@ -369,7 +341,7 @@ class ResultsFolder:
             log.info("%s that this replaces went to %s.", counted(len(earlier), "label"), path)
 
     def _replace(self, results: Results) -> None:
-        before, running = self._manifest() if self.exists else {}, hashlib.sha256()
+        before, running = self._header().runs_hash if self.exists else None, hashlib.sha256()
         self._set_aside(results)
         if results.absent_labels:
             # Those that are coming back stay here too, until they are among the given ones.
@@ -381,22 +353,22 @@ class ResultsFolder:
                 running.update(line)
                 yield line
             # This comes before the new runs take the place of the old.
-            self._retire(before, manifest_of(results, running.hexdigest()))
+            self._retire(before, Manifest.of(results, running.hexdigest()))
 
         write_whole(self.path / RUNS, lines())
         self._write_labels(GIVEN_LABELS, results.dataset.labels)
         if results.absent_labels is not None:
             self._write_labels(ABSENT_LABELS, results.absent_labels)
-        _write_pair(self.path, verdict_rows(results), manifest_of(results, running.hexdigest()))
+        _write_pair(self.path, verdict_rows(results), Manifest.of(results, running.hexdigest()))
         results.remember_hash(running.hexdigest())
         self._written, self._given = results, results.dataset.labels
 
-    def _retire(self, before: dict[str, Any], manifest: dict[str, Any]) -> None:
+    def _retire(self, earlier_hash: str | None, manifest: Manifest) -> None:
         # It would describe the old verdicts, or their old calibration.
         (self.path / SUMMARY).unlink(missing_ok=True)
-        if before.get("runs_hash") != manifest["runs_hash"]:
+        if earlier_hash != manifest.runs_hash:
             # Each file is replaced whole, but a crash between two would pair new runs with old verdicts.
-            write_json(self.path / MANIFEST, {**manifest, "stopped": _HALF_WRITTEN})
+            write_json(self.path / MANIFEST, manifest.model_copy(update={"stopped": HALF_WRITTEN}).to_dict())
             for name in (SETUP, VALUES):
                 (self.path / name).unlink(missing_ok=True)
 
@@ -410,26 +382,36 @@ class ResultsFolder:
         path = self.path / name
         return read_labels(path) if path.is_file() and path.stat().st_size else []
 
-    def _manifest(self) -> dict[str, Any]:
+    def _header(self) -> ManifestHeader:
+        return self._parsed(ManifestHeader, self._manifest_bytes())
+
+    def _manifest_bytes(self) -> bytes:
+        try:
+            return _read_current(self.path, MANIFEST, Path.read_bytes)
+        except OSError as error:
+            raise self._damaged(error) from None
+
+    def _parsed(self, kind: type[_Header], written: bytes) -> _Header:
         path = self.path / MANIFEST
         try:
-            manifest = json.loads(_read_current(self.path, MANIFEST, Path.read_bytes))
-        except (ValueError, RecursionError, OSError) as error:
+            data = json.loads(written)
+            if not (isinstance(data, dict) and data.get("tool") == TOOL):
+                raise InputError(
+                    f"{path}: another tool wrote this, so {self.path} is no results folder. Choose another."
+                )
+            check_format(path, "results folder", data["format"], FORMAT)
+            return kind.model_validate(data)
+        except (ValueError, KeyError, RecursionError) as error:
             raise self._damaged(error) from None
-        if not (isinstance(manifest, dict) and manifest.get("tool") == TOOL):
-            raise InputError(
-                f"{path}: another tool wrote this, so {self.path} is no results folder. Choose another."
-            )
-        if manifest.get("format") != FORMAT:
-            raise InputError(
-                f"{path}: these results have format {manifest.get('format')}, and this version reads format "
-                f"{FORMAT}. Upgrade judge-workbench."
-            )
-        return manifest
 
     def _damaged(self, error: Exception) -> InputError:
+        cause = f"{type(error).__name__}: {error}"
+        if isinstance(error, ValidationError):
+            # Without the value, which may be an endpoint that holds a key.
+            first = error.errors()[0]
+            cause = f"in {MANIFEST}, {'.'.join(map(str, first['loc']))}: {first['msg']}"
         return InputError(
-            f"{self.path}: this results folder is damaged ({type(error).__name__}: {error}). "
+            f"{self.path}: this results folder is damaged ({cause}). "
             "Restore it, or score the runs again into another folder."
         )
 
@@ -445,3 +427,34 @@ def _is_kept(row: Any, runs: Mapping[str, Run]) -> bool:
 def _file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _write_pair(folder: Path, verdicts: Iterable[object], manifest: Manifest) -> None:
+    """Change the verdicts and their manifest together.
+
+    Each is first written as `.next-NAME`, the manifest last. From then on the new pair counts, under either
+    name, so a reader needs no repair after a crash and never writes.
+    """
+    write_lines(_next(folder, VERDICTS), verdicts)
+    write_json(_next(folder, MANIFEST), manifest.to_dict())
+    _finish_renaming(folder)
+
+
+def _finish_renaming(folder: Path) -> None:
+    """A writer starts with this, in case the last one was killed."""
+    if _next(folder, MANIFEST).exists():
+        for name in (VERDICTS, MANIFEST):
+            with suppress(FileNotFoundError):
+                _next(folder, name).replace(folder / name)
+
+
+def _read_current(folder: Path, name: str, read: Callable[[Path], _Read]) -> _Read:
+    """`read` must open the file before it returns."""
+    if _next(folder, MANIFEST).exists():
+        with suppress(FileNotFoundError):
+            return read(_next(folder, name))
+    return read(folder / name)
+
+
+def _next(folder: Path, name: str) -> Path:
+    return folder / f".next-{name}"

@@ -4,9 +4,9 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from judge_workbench.records import (
     Assessment,
@@ -21,13 +21,17 @@ from judge_workbench.records import (
     Verdicts,
 )
 from judge_workbench.records.dataset import FileDigest
+from judge_workbench.records.draw import Stated
 from judge_workbench.records.label import Wording
+from judge_workbench.records.record import Omitted, Record
 from judge_workbench.records.scale import Definition
 from judge_workbench.store.jsonl import encode
 from judge_workbench.version import __version__
 
 FORMAT = 1
 TOOL = "judge-workbench"
+HALF_WRITTEN = "Writing these results was interrupted."
+"""Stored as `stopped` while a folder's runs are being replaced."""
 _COUNT_IN_ID = re.compile(rb'^(\{"id": "run-[0-9a-f]{12})-\d+')
 
 
@@ -55,98 +59,151 @@ class Results:
         vars(self)["hash"] = known
 
 
-def manifest_of(results: Results, hash_of_runs: str) -> dict[str, Any]:
-    data = results.dataset
-    return {
-        "format": FORMAT,
-        "tool": TOOL,
-        "version": __version__,
-        "stopped": results.stopped,
-        "runs_hash": hash_of_runs,
-        "data": {
-            "name": data.name,
-            "scale": data.scale.to_dict() if data.scale else None,
-            **({"label_scale": data.label_scale.to_dict()} if data.label_scale else {}),
-            "definitions": list(map(asdict, data.definitions.values())),
-            "rubric": data.rubric,
-            "credit": data.credit,
-            "constructed": data.constructed,
-            "skipped_rows": data.skipped_rows,
-            "sampling": data.sampling,
-            "version": data.version,
-            "samples": data.samples,
-            "read_format": data.read_format,
-            "read_columns": data.read_columns,
-            "readings": {key: asdict(each) for key, each in data.file_digests.items()},
-        },
-        "rubrics": [
-            {
-                "name": each.name,
-                "scale": each.scale.to_dict(),
-                "lead": each.lead,
-                "judges": [verdicts.judge.to_dict() for verdicts in each.verdicts],
-                "source": each.rubric_source,
-            }
-            for each in results.assessments
-        ],
-        "wordings": list(map(asdict, results.wordings)),
-    }
+class _Stored(Record, extra="ignore"):
+    """A later release may add keys without changing the format."""
 
 
-def results_of(
-    manifest: dict[str, Any], runs: list[Run], labels: list[Label], verdicts: Iterable[dict[str, Any]]
-) -> Results:
-    said: dict[tuple[str, str], dict[str, Judgement]] = defaultdict(dict)
-    for row in verdicts:
-        said[row["rubric"], row["judge"]][row["id"]] = Judgement.from_dict(row)
-    absent = Judgement(Status.MISSING, problem="The results folder has no verdict for this run.")
+class StoredData(_Stored):
+    """A `Dataset`, less its runs, labels and verdicts. Older folders lack the keys with a default."""
 
-    def verdicts_of(rubric: dict[str, Any], judge: JudgeInfo) -> Verdicts:
-        own, scale = said[rubric["name"], judge.name], judge.answers_on(Scale.from_dict(rubric["scale"]))
-        for status, value in {(each.status, each.verdict) for each in own.values()}:
-            if (
-                (value is None or scale.parse(value) != value)
-                if status is Status.SCORED
-                else value is not None
-            ):
-                raise ValueError(
-                    f"the verdict {value!r} doesn't go with the status {status} on the scale {scale}"
-                )
-        return Verdicts(judge, {run.id: own.get(run.id, absent) for run in runs})
+    name: str
+    scale: Scale | None
+    label_scale: Omitted[Scale] = None
+    definitions: list[Definition] | None = None
+    """`None` in a folder whose writer took higher to be better on every scale."""
+    rubric: str | None
+    credit: str | None
+    constructed: bool
+    skipped_rows: int
+    sampling: Stated | None
+    version: str | None
+    samples: tuple[tuple[int, int], ...]
+    read_format: str | None = None
+    read_columns: dict[str, str] = {}
+    readings: dict[str, FileDigest] = {}
+    """The data set's `file_digests`."""
 
-    assessments = [
-        Assessment(
-            each["name"],
-            Scale.from_dict(each["scale"]),
-            [verdicts_of(each, JudgeInfo.model_validate(judge)) for judge in each["judges"]],
-            each["lead"],
-            each["source"],
+    @classmethod
+    def of(cls, data: Dataset) -> "StoredData":
+        return cls(
+            name=data.name,
+            scale=data.scale,
+            label_scale=data.label_scale,
+            rubric=data.rubric,
+            credit=data.credit,
+            constructed=data.constructed,
+            skipped_rows=data.skipped_rows,
+            sampling=data.sampling,
+            version=data.version,
+            samples=data.samples,
+            read_format=data.read_format,
+            read_columns=data.read_columns,
+            readings=data.file_digests,
+            definitions=list(data.definitions.values()),
         )
-        for each in manifest["rubrics"]
-    ]
-    data = manifest["data"]
-    scale = Scale.from_dict(data["scale"]) if data["scale"] else None
-    dataset = Dataset(
-        data["name"],
-        runs,
-        labels,
-        [],
-        scale,
-        data["rubric"],
-        data["credit"],
-        data["constructed"],
-        skipped_rows=data.get("skipped_rows", 0),
-        sampling=data.get("sampling"),
-        version=data.get("version"),
-        samples=tuple((seed, before) for seed, before in data.get("samples", ())),
-        label_scale=Scale.from_dict(data["label_scale"]) if "label_scale" in data else None,
-        definitions={each["rubric"]: Definition(**each) for each in data.get("definitions", ())},
-        read_format=data.get("read_format"),
-        read_columns=dict(data.get("read_columns", {})),
-        file_digests={key: FileDigest(**each) for key, each in dict(data.get("readings", {})).items()},
-    )
-    wordings = tuple(Wording(**each) for each in manifest.get("wordings", ()))
-    return Results(dataset, assessments, manifest["stopped"], wordings, has_directions="definitions" in data)
+
+    def dataset(self, runs: list[Run], labels: list[Label]) -> Dataset:
+        return Dataset(
+            runs=runs,
+            labels=labels,
+            name=self.name,
+            scale=self.scale,
+            label_scale=self.label_scale,
+            rubric=self.rubric,
+            credit=self.credit,
+            constructed=self.constructed,
+            skipped_rows=self.skipped_rows,
+            sampling=self.sampling,
+            version=self.version,
+            samples=self.samples,
+            read_format=self.read_format,
+            read_columns=self.read_columns,
+            file_digests=self.readings,
+            definitions={each.rubric: each for each in self.definitions or ()},
+        )
+
+
+class StoredRubric(_Stored):
+    """An `Assessment`, less its verdicts."""
+
+    name: str
+    scale: Scale
+    lead: str
+    judges: list[JudgeInfo]
+    source: str | None
+
+
+class ManifestHeader(_Stored):
+    """The keys that say whose runs a folder holds. A folder can be rewritten even if the rest is damaged."""
+
+    format: Literal[1] = 1
+    tool: str = TOOL
+    version: str = __version__
+    stopped: str | None
+    """Why the run ended early, if it did."""
+    runs_hash: str
+
+    @property
+    def is_half_written(self) -> bool:
+        return self.stopped == HALF_WRITTEN
+
+
+class Manifest(ManifestHeader):
+    """`manifest.json`: all that a results folder holds besides its runs, labels and verdicts."""
+
+    data: StoredData
+    rubrics: list[StoredRubric]
+    wordings: tuple[Wording, ...] = ()
+
+    @classmethod
+    def of(cls, results: Results, hash_of_runs: str) -> "Manifest":
+        rubrics = [
+            StoredRubric(
+                name=each.name,
+                scale=each.scale,
+                lead=each.lead,
+                judges=[verdicts.judge for verdicts in each.verdicts],
+                source=each.rubric_source,
+            )
+            for each in results.assessments
+        ]
+        return cls(
+            stopped=results.stopped,
+            runs_hash=hash_of_runs,
+            data=StoredData.of(results.dataset),
+            rubrics=rubrics,
+            wordings=tuple(results.wordings),
+        )
+
+    def results(self, runs: list[Run], labels: list[Label], rows: Iterable[dict[str, Any]]) -> Results:
+        """`rows` are those that `verdict_rows` gave."""
+        said: dict[tuple[str, str], dict[str, Judgement]] = defaultdict(dict)
+        for row in rows:
+            said[row["rubric"], row["judge"]][row["id"]] = Judgement.from_dict(row)
+        assessments = [
+            Assessment(
+                each.name,
+                each.scale,
+                [_verdicts(judge, each.scale, said[each.name, judge.name], runs) for judge in each.judges],
+                each.lead,
+                each.source,
+            )
+            for each in self.rubrics
+        ]
+        dataset, has_directions = self.data.dataset(runs, labels), self.data.definitions is not None
+        return Results(dataset, assessments, self.stopped, self.wordings, has_directions=has_directions)
+
+
+def _verdicts(judge: JudgeInfo, scale: Scale, said: dict[str, Judgement], runs: list[Run]) -> Verdicts:
+    scale = judge.answers_on(scale)
+    for status, value in {(each.status, each.verdict) for each in said.values()}:
+        is_on_scale = value is not None and scale.parse(value) == value
+        if not (is_on_scale if status is Status.SCORED else value is None):
+            raise ValueError(
+                f"the verdict {value!r} doesn't go with the status {status} on the scale {scale}"
+            )
+    absent = Judgement(Status.MISSING, problem="The results folder has no verdict for this run.")
+    return Verdicts(judge, {run.id: said.get(run.id, absent) for run in runs})
 
 
 def verdict_rows(results: Results) -> Iterator[dict[str, Any]]:
