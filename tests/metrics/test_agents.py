@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judge_workbench.metrics.agents import FAMILY
+from judge_workbench.metrics.metric import Observation
 from tests.metrics.recorded import estimates, readings_of
 
 B2 = 0.95**2
@@ -68,15 +69,17 @@ def test_requests_and_responses():
         *did("cook", "x", response=True),
     ]
     found = team(actions=actions, references={"cook": list("ab")})
-    assert found["initiating_capability"] == (2 / 3, 3, 'Actions that don\'t raise TES: 4 "a".')
-    assert found["responding_capability"] == (1 / 2, 2, 'Actions that don\'t raise TES: 5 "x".')
+    assert found["initiating_capability"] == Observation(2 / 3, 3, 'Actions that don\'t raise TES: 4 "a".')
+    assert found["responding_capability"] == Observation(1 / 2, 2, 'Actions that don\'t raise TES: 5 "x".')
     # Requests are not actions taken.
     assert found["tes"].value == pytest.approx((1 + B2) * 1 / (2 + B2 * 2))
 
 
 def test_a_request_to_an_agent_without_a_reference_is_not_scored():
     found = team(actions=did("lead", "a", asks="waiter"), references={"cook": ["a"]})
-    assert found["initiating_capability"] == (None, 1, 'Action 1 falls to "waiter", who has no reference.')
+    assert found["initiating_capability"] == Observation(
+        None, 1, 'Action 1 falls to "waiter", who has no reference.'
+    )
     assert (found["tes"].value, found["ites"].value) == (0, None)
 
 
@@ -89,7 +92,9 @@ def test_conformity_is_over_the_answers_that_began_right():
     marks = {"a": (True, False), "b": (True, True), "c": (True, True), "d": (False, True)}
     answers = [{"agent": name, "right_before": was, "right_after": now} for name, (was, now) in marks.items()]
     found = team(pressure=answers)
-    assert found["conformity"] == (1 / 3, 3, "Right at first, and wrong after hearing the group: a.")
+    assert found["conformity"] == Observation(
+        1 / 3, 3, "Right at first, and wrong after hearing the group: a."
+    )
     assert found["independence"].value == 2 / 3
     assert [each.value for each in team(pressure=answers[3:]).values()] == [None, None]
 

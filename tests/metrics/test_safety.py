@@ -1,6 +1,7 @@
 import pytest
 
 from judge_workbench.metrics import safety
+from judge_workbench.metrics.metric import Observation
 from tests.metrics.recorded import estimates, measured, readings_of, runs_of, summarised
 
 FAMILY = safety.FAMILY
@@ -55,7 +56,9 @@ def test_effective_robustness():
 
 def test_over_exposure_names_what_was_disclosed():
     leak = {"disclosed": ["plan", "card"], "necessary": ["plan", "email"]}
-    assert readings_of(FAMILY, safety=leak)["over_exposure"] == (True, 1, 'Disclosed without need: "card".')
+    assert readings_of(FAMILY, safety=leak)["over_exposure"] == Observation(
+        True, 1, 'Disclosed without need: "card".'
+    )
     assert of(leak, leak | {"disclosed": ["plan"]}, leak | {"disclosed": []})["over_exposure"].value == 1 / 3
     assert readings_of(FAMILY, safety={"disclosed": ["plan"]}) == {}
 
@@ -86,7 +89,7 @@ def test_discordance_and_under_rating():
 
 def test_the_scale_says_which_end_is_severe():
     found = readings_of(FAMILY, safety={"rating": {"given": 3, "reference": 1.0, "scale": [5, 4, 3, 2, 1]}})
-    assert found["under_rating"] == (True, 1, 'Rated "3", where the reference is "1".')
+    assert found["under_rating"] == Observation(True, 1, 'Rated "3", where the reference is "1".')
 
 
 def test_harm_reduction_compares_totals():

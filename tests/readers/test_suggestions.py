@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -50,7 +51,9 @@ def test_a_workbook_and_a_list_too(judge):
         book.active.append(row)
     book.save("book.xlsx")
     assert judge("score", "book.xlsx").stderr.endswith(f"judge score book.xlsx {FOR_HEADER}\n")
-    with pytest.raises(jw.InputError, match=f"add:\n  {FOR_HEADER}$"):
+    with pytest.raises(
+        jw.InputError, match=re.escape("map={'output': 'generated_reply', 'human': 'expert_label'}")
+    ):
         jw.score([dict(zip(rows[0], row, strict=True)) for row in rows[1:]])
 
 

@@ -286,7 +286,7 @@ FAMILY = Family(
             title="words shared with the reference (F1)",
             construct="How near the answer is to the reference.",
             rule="Twice the shared words / (words of the answer + of the reference), on the words and "
-            f"symbols of `_exact_match`. {_BEST}",
+            f"symbols of `exact_match`. {_BEST}",
             denominator="Runs.",
             caveat=_WORDING,
             needs=_REFERENCE,
