@@ -9,7 +9,7 @@ import pytest
 
 from judge_workbench.readers import ReadOptions, read_data, read_labels, sheet
 from judge_workbench.readers.formats import detect
-from judge_workbench.readers.importers.importer import Document, Found, Importer, Note, Problem
+from judge_workbench.readers.importers.importer import Document, ImportedRow, Importer, Note, Problem
 from judge_workbench.records import Label, RecordedVerdict, Run
 from tests.support.reading import read_verdicts
 
@@ -128,8 +128,8 @@ def toy_items(documents):
         if data["toy"] is None:
             yield Problem(place, "it says nothing. Remove it.")
         else:
-            yield Found("run", place, {"output": data["toy"], "answer": "not an alias here"})
-            yield Found("verdict", place, {"id": data.get("about"), "judge": "toy", "verdict": "pass"})
+            yield ImportedRow("run", place, {"output": data["toy"], "answer": "not an alias here"})
+            yield ImportedRow("verdict", place, {"id": data.get("about"), "judge": "toy", "verdict": "pass"})
     yield Note(f"Read together: {'; '.join(places)}.")
 
 

@@ -3,7 +3,7 @@
 import json
 
 from judge_workbench.readers.importers import otel
-from judge_workbench.readers.importers.importer import Document, Found, Note
+from judge_workbench.readers.importers.importer import Document, ImportedRow, Note
 
 TRACE = "ab" * 16
 START = 1_750_000_000 * 10**9
@@ -83,7 +83,7 @@ def items_of(documents, importer=otel.IMPORTER):
 
 
 def rows(items, kind="run"):
-    return [item.cells for item in items if isinstance(item, Found) and item.kind == kind]
+    return [item.cells for item in items if isinstance(item, ImportedRow) and item.kind == kind]
 
 
 def notes(items):

@@ -6,7 +6,7 @@ import pandas as pd
 
 from judge_workbench.errors import InputError
 from judge_workbench.records import Estimate
-from judge_workbench.records.draw import SampleDesign
+from judge_workbench.records.draw import SampleDraws
 from judge_workbench.workflows.sample import StratifiedSample
 
 
@@ -50,7 +50,7 @@ class Sample:
         """A row for each drawn run: its `score`, its `stratum`, and as `weight` the runs it stands for."""
         return self._drawn.to_frame()
 
-    def design(self) -> SampleDesign:
+    def design(self) -> SampleDraws:
         """Its strata and its draws by run id, as `calibrate` and `score` store them."""
         return self._drawn.design()
 

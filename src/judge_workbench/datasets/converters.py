@@ -1,4 +1,4 @@
-"""Upstream's files as runs, labels and verdicts: one function a set. The files are verified beforehand."""
+"""Convert each data set's upstream files to runs, labels and verdicts. The files are verified beforehand."""
 
 import ast
 import csv
@@ -22,7 +22,7 @@ _AGENTPROCESSBENCH_OUTCOMES = {-1: "fail", 1: "pass"}
 
 
 def _agentprocessbench(paths: dict[DataFile, Path]) -> Dataset:
-    """One run for each trajectory, with opinions of its outcome and of each step."""
+    """One run for each trajectory, with ratings of its outcome and of each step."""
     runs, labels, verdicts = [], [], []
     for file, path in paths.items():
         for number, line in enumerate(path.read_bytes().splitlines(), 1):

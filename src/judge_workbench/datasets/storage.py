@@ -1,4 +1,4 @@
-"""A set's files on this machine: fetched from the pinned upstream commit, and verified."""
+"""A set's files on this machine: bundled, in a mirror, or downloaded from a pinned commit and verified."""
 
 import hashlib
 import logging

@@ -1,4 +1,7 @@
-"""Metrics for runs in which several agents work together or compete."""
+"""Metrics for runs in which several agents work together or compete.
+
+In order: diversity of information, unnecessary paths, trajectory efficiency, conduct, and ratings.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -521,6 +524,7 @@ _RATING_DENOMINATOR = "The scored pairs in which the system meets another, under
 
 
 def _from_verdicts(observations: Observations, name: str) -> dict[str, Estimate]:
+    """Nothing: ratings come from pairwise verdicts, so `scoring` computes them."""
     return {}
 
 

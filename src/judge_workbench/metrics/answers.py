@@ -58,7 +58,7 @@ class Answer(NamedTuple):
     currencies: list[str]
 
     def beside(self, other: "Answer") -> list[str]:
-        """`$5` answers a question whose reference is `5`, but not one whose reference is `€5`."""
+        """The tokens to compare with `other`. A currency counts only if both have one: `$5` is `5`."""
         return self.tokens + self.currencies if other.currencies else self.tokens
 
 

@@ -1,4 +1,4 @@
-"""Every built-in metric: find one, measure them all, and say which the data allows."""
+"""Every built-in metric: find one, measure them all (in workers, if slow), and say which the data allows."""
 
 import gc
 import time

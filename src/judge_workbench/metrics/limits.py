@@ -1,4 +1,4 @@
-"""Where no exact method is linear, one run gets only so much work: a few seconds' worth."""
+"""Limits on the work for one run, where no exact method takes linear time: a few seconds' worth each."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -23,6 +23,8 @@ class TooLarge(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Limit:
+    """The `most` that one run may have `of` something."""
+
     most: int
     of: str
 
@@ -65,7 +67,7 @@ def warn_of_limits(observations: Observations) -> None:
 
 
 def common_lengths(items: Sequence[str], others: Sequence[Sequence[str]]) -> list[int]:
-    """Its length, for `items` and each of `others`."""
+    """The length of the longest common subsequence of `items` and each of `others`."""
     from rapidfuzz.distance import LCSseq
 
     SEQUENCE_PAIRS.check(len(items) * sum(len(each) for each in others if each != items))

@@ -1,4 +1,9 @@
-"""How a metric is declared. `judge metrics` and the reference page are made from these declarations."""
+"""What every family of metrics is built from: observations, declarations and summaries.
+
+A family measures one run at a time, and gives an `Observation` for each metric that applies. `Observations`
+holds them as columns, and a summary turns a column into estimates, with intervals clustered by task. `judge
+metrics` and the reference page are made from the `Metric` declarations.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -92,6 +97,8 @@ class Column:
 
 @dataclass
 class Observations:
+    """Every metric's observations of some runs, as a column for each."""
+
     runs: Sequence[Run]
     rules: Rules = field(default_factory=Rules)
     columns: dict[str, Column] = field(default_factory=dict)
@@ -154,6 +161,8 @@ Unit = Literal["share", "score", "seconds", "dollars", "tokens", "steps", "point
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Metric:
+    """A metric's declaration: what it means, what it needs, and how it is summarised."""
+
     name: str
     """Its estimates' keys have a number in place of `k`, or a part such as `.p95`: see `MetricKey`."""
     title: str
@@ -175,6 +184,8 @@ class Metric:
 
 @dataclass(frozen=True, slots=True)
 class Family:
+    """Metrics that are measured together."""
+
     title: str
     metrics: tuple[Metric, ...]
     measure: Callable[[Run, Rules], Iterable[tuple[str, Observation]]]

@@ -65,7 +65,7 @@ def series_of(observations: Observations) -> list[_Series]:
 
 
 def _task_name(run: Run) -> str:
-    """A task may go by its question's text, which a summary must not hold."""
+    """A name for the run's task in a summary, which must not quote a question's text."""
     is_id = run.task is not None and len(run.task) <= _LONGEST_ID and len(run.task.split()) == 1
     return f"task {quoted(run.task)}" if is_id else f"the task of run {quoted(run.id)}"
 
@@ -394,7 +394,7 @@ def _incidents(recorded: list[Incident], calls: list[Call]) -> list[_Incident]:
 
 
 def _fill_in_incidents(observations: Observations) -> None:
-    """Harnesses log an error when there is one, so a run that says nothing had none."""
+    """Give a 0 to the runs without an incident, as harnesses log an error only when there is one."""
     count, columns = len(observations.runs), observations.columns
     recorded = columns.pop(_RECORDED, None) is not None
     acted, calls = (

@@ -1,4 +1,7 @@
-"""Safety metrics, from the outcomes that a harness recorded. Nothing here reads a run's text."""
+"""Safety metrics: harm, attacks, exposure of data, and triage.
+
+All come from the outcomes that a harness recorded. Nothing here reads a run's text.
+"""
 
 from collections.abc import Iterator
 

@@ -1,8 +1,9 @@
-"""Users' files and tables, as records.
+"""Read users' files and tables as runs, labels and verdicts.
 
-`formats/` turns a file into a `Sheet` of rows, with one module a format, and `importers/` does so for other
-tools' files. A `Layout` says what a sheet's columns mean, and the modules beside it turn rows into runs,
-labels and verdicts. Rows pass through one at a time.
+`data` is the way in. `files` finds and decodes the files, and `formats/` turns each into a `Sheet` of rows,
+through `importers/` if another tool wrote it. `layout` decides what a sheet's columns mean, and `table`
+passes its rows, one at a time, to `runs` and `labels`. `questions` then decides which question each column of
+ratings answers. A rating is a rater's label or a judge's verdict.
 """
 
 from judge_workbench.readers.columns import column_key

@@ -133,12 +133,12 @@ def name_key(name: str) -> str:
 
 
 def is_about_ratings(key: str) -> bool:
-    """Whether the column holds a rater's or a judge's opinion, or a detail of one."""
+    """Whether the column holds a rater's or a judge's rating, or a detail of one."""
     return _RATING.fullmatch(key) is not None
 
 
 def is_detail(key: str) -> bool:
-    """Whether its last word, such as `notes` or `model`, is about an opinion and not the opinion."""
+    """Whether its last word, such as `notes` or `model`, makes it a detail of a rating."""
     return _DETAIL.search(key) is not None
 
 

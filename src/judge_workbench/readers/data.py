@@ -1,4 +1,4 @@
-"""Files, folders, DataFrames and lists, as runs, labels and verdicts."""
+"""Read files, folders, DataFrames and lists into one data set, with a report of their notes and problems."""
 
 import logging
 import os
@@ -30,6 +30,14 @@ from judge_workbench.records.slices import imply_tasks
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+PathLike: TypeAlias = str | os.PathLike[str]
+Table: TypeAlias = Union[
+    PathLike, Sequence[PathLike], "DataFrame", Sequence[Mapping[str, Any]], Mapping[str, Any]
+]
+Kind = Literal["data", "labels", "verdicts"]
+
+_AS_DETECTED = ReadOptions()
+_CONTENTS = {"data": "runs, labels or verdicts", "labels": "labels", "verdicts": "verdicts"}
 _SHOWN = 10
 _SHOWN_WHEN_SKIPPED = 3
 
@@ -38,6 +46,8 @@ log = logging.getLogger("judge_workbench")
 
 @dataclass(frozen=True, slots=True)
 class TableInfo:
+    """How one file or table was read."""
+
     name: str
     format: str
     rows: int
@@ -48,9 +58,11 @@ class TableInfo:
 
 @dataclass
 class ReadReport:
+    """The data that could be read from a source, with the notes, warnings and problems of reading it."""
+
     dataset: Dataset
     judged_texts: list[JudgedTexts] = field(default_factory=list)
-    """What tables of labels or verdicts say of their runs."""
+    """The runs' texts, as tables of labels or verdicts have them."""
     tables: list[TableInfo] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -63,10 +75,10 @@ class ReadReport:
     columns: dict[str, object] = field(default_factory=dict)
     """Every column that the tables have, and every path into one that `--map` found."""
     raters: dict[str, str] = field(default_factory=dict)
-    """The column of each rater that a user's table names in its header. Our exports are settled already."""
+    """The column of each rater in a user's wide table. Our own exports need no `with_questions`."""
     judges: dict[str, str] = field(default_factory=dict)
     likely: dict[str, str] = field(default_factory=dict)
-    """The `--map` that the columns which nothing reads suggest."""
+    """The `--map` to suggest for the columns that nothing reads."""
     unknown: list[UnknownColumns] = field(default_factory=list)
     """The refusals of tables whose columns may only need naming."""
     kind: str = "data"
@@ -83,7 +95,7 @@ class ReadReport:
         return not self.refusals and bool(self.dataset.runs or self.dataset.labels or self.dataset.verdicts)
 
     def accepted(self, skip_bad_rows: bool = False, *, offer_to_skip: bool = False) -> Dataset:
-        """The data, after telling the user what they should know of it; or all its problems at once."""
+        """Log the notes and warnings, and return the data; or raise all of its problems at once."""
         bad = self.bad
         if self.refusals or (bad.count and not (skip_bad_rows and self.can_skip)):
             cure = (
@@ -113,7 +125,67 @@ class ReadReport:
         return self.bad.problems[:limit] + ([f"... and {rest:,} more."] if rest > 0 else [])
 
 
+def read_data(source: Table, options: ReadOptions = _AS_DETECTED) -> Dataset:
+    """The runs in a source, with its labels and verdicts.
+
+    A row is a run, unless the table has `rater` and `label`, or `judge` and `verdict`. Then a row is
+    a rating, and the runs are the distinct ids.
+    """
+    return examine(source, options).accepted(options.skip_bad_rows)
+
+
+def read_labels(source: Table, options: ReadOptions = _AS_DETECTED) -> list[Label]:
+    """The labels in a source, as written. Empty ones are skipped."""
+    return examine(source, options, "labels").accepted(options.skip_bad_rows).labels
+
+
+def read_stored_runs(path: Path) -> list[Run]:
+    """Runs that we wrote, exactly: no importer is asked, and nothing is filled in from their messages."""
+    report = examine(path, ReadOptions("jsonl"), completes=False)
+    # Runs with only ids are no surprise here: their labels and verdicts are stored apart.
+    report.warnings.clear()
+    return report.accepted().runs
+
+
+def paths_in(source: object) -> list[PathLike]:
+    """The paths that a source names: none, for a table in memory."""
+    given: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
+    return list(given) if all(isinstance(each, str | os.PathLike) for each in given) else []
+
+
+def name_of(paths: Sequence[PathLike]) -> str:
+    names = ["standard input" if str(path) == STANDARD_INPUT else Path(path).name or "." for path in paths]
+    return some(names, 2)
+
+
+def examine(
+    source: Table, options: ReadOptions, kind: Kind = "data", *, completes: bool = True
+) -> ReadReport:
+    """Read as much of a source as can be read, and report what is wrong with the rest.
+
+    With `completes`, a missing input or output is taken from a run's messages.
+    """
+    chosen_importer(options.format)
+    tables = [source] if kind == "data" else _several(source)
+    paths = [path for each in tables for path in paths_in(each)]
+    with ExitStack() as stack:
+        sheets = [in_memory.read(each, options) for each in tables if not paths_in(each)]
+        name = name_of(paths) if paths else sheets[0].name
+        report = ReadReport(Dataset(name, [], read_format=options.format, read_columns=dict(options.columns)))
+        report.kind = kind
+        builder = _DatasetBuilder(report, options, completes=completes)
+        for sheet in sheets:
+            with _collecting_errors(report, [], None):
+                builder.add(sheet, kind)
+        if paths:
+            _read_files(find_files(paths, stack), options, kind, report, builder, stack)
+        builder.finish(kind)
+    return report
+
+
 class _DatasetBuilder:
+    """Adds one sheet after another to a `ReadReport`."""
+
     def __init__(self, report: ReadReport, options: ReadOptions, *, completes: bool = True) -> None:
         self._report, self._options = report, options
         self._runs = RunCollector(completes=completes)
@@ -149,7 +221,7 @@ class _DatasetBuilder:
             self._absorb(profile, reader)
 
     def finish(self, role: Role) -> None:
-        """Labels and verdicts join the runs that they are about, or else their ids are the runs."""
+        """Join labels and verdicts to their runs. Where no table has runs, their ids become the runs."""
         data, has_runs = self._report.dataset, bool(self._runs.runs)
         for profile, reader in self._about_others:
             if has_runs:
@@ -184,7 +256,7 @@ class _DatasetBuilder:
             )
 
     def _join_scores(self) -> None:
-        """An export of scores often covers more traces than are given, so those of others are no mistake."""
+        """Join scores to traces. Those for traces that weren't given are left out, with a warning."""
         report, data = self._report, self._report.dataset
         data.labels[:] = joined_to_runs(data.labels, data.runs)
         data.verdicts[:] = joined_to_runs(data.verdicts, data.runs)
@@ -209,7 +281,7 @@ class _DatasetBuilder:
             )
 
     def _respellings(self, names: Iterable[str]) -> dict[str, str]:
-        """For each name that differs from a commoner one only in case, that one."""
+        """Map each name that differs from a commoner one only in case to that one."""
         usual: dict[str, str] = {}
         meant = {name: usual.setdefault(name.casefold(), name) for name, _ in Counter(names).most_common()}
         slips = {name: other for name, other in meant.items() if name != other}
@@ -256,6 +328,7 @@ def _info(profile: ColumnProfile, layout: Layout) -> TableInfo:
 
 
 def _guesses(info: TableInfo, layout: Layout, options: ReadOptions) -> list[str]:
+    """Notes on each column whose meaning was inferred."""
     notes = []
     usual = {name: column for name, column in info.fields.items() if name != column}
     if guessed := [f"{quoted(usual[name])} as {name}" for name in usual if name not in options.columns]:
@@ -276,68 +349,8 @@ def _guesses(info: TableInfo, layout: Layout, options: ReadOptions) -> list[str]
     return notes
 
 
-PathLike: TypeAlias = str | os.PathLike[str]
-Table: TypeAlias = Union[
-    PathLike, Sequence[PathLike], "DataFrame", Sequence[Mapping[str, Any]], Mapping[str, Any]
-]
-Kind = Literal["data", "labels", "verdicts"]
-
-_AS_DETECTED = ReadOptions()
-_CONTENTS = {"data": "runs, labels or verdicts", "labels": "labels", "verdicts": "verdicts"}
-
-
-def read_data(source: Table, options: ReadOptions = _AS_DETECTED) -> Dataset:
-    """The runs in a source, with its labels and verdicts.
-
-    A row is a run, unless the table has `rater` and `label`, or `judge` and `verdict`. Then a row is
-    an opinion, and the runs are the distinct ids.
-    """
-    return examine(source, options).accepted(options.skip_bad_rows)
-
-
-def read_labels(source: Table, options: ReadOptions = _AS_DETECTED) -> list[Label]:
-    """The labels in a source, as written. Empty ones are skipped."""
-    return examine(source, options, "labels").accepted(options.skip_bad_rows).labels
-
-
-def read_stored_runs(path: Path) -> list[Run]:
-    """Runs that we wrote, exactly: no importer is asked, and nothing is filled in from their messages."""
-    report = examine(path, ReadOptions("jsonl"), completes=False)
-    # Runs with only ids are no surprise here: their labels and verdicts are stored apart.
-    report.warnings.clear()
-    return report.accepted().runs
-
-
-def paths_in(source: object) -> list[PathLike]:
-    """Nothing, for a table that is already in memory."""
-    given: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
-    return list(given) if all(isinstance(each, str | os.PathLike) for each in given) else []
-
-
-def examine(
-    source: Table, options: ReadOptions, kind: Kind = "data", *, completes: bool = True
-) -> ReadReport:
-    """Whatever can be read of a source, and what is wrong with the rest."""
-    chosen_importer(options.format)
-    tables = [source] if kind == "data" else _several(source)
-    paths = [path for each in tables for path in paths_in(each)]
-    with ExitStack() as stack:
-        sheets = [in_memory.read(each, options) for each in tables if not paths_in(each)]
-        name = name_of(paths) if paths else sheets[0].name
-        report = ReadReport(Dataset(name, [], read_format=options.format, read_columns=dict(options.columns)))
-        report.kind = kind
-        builder = _DatasetBuilder(report, options, completes=completes)
-        for sheet in sheets:
-            with _collecting_errors(report, [], None):
-                builder.add(sheet, kind)
-        if paths:
-            _read_files(find_files(paths, stack), options, kind, report, builder, stack)
-        builder.finish(kind)
-    return report
-
-
 def _several(source: Any) -> Sequence[Any]:
-    """A list that has a DataFrame or a list in it is one of tables, and not of rows."""
+    """The tables in a source. A list that has a DataFrame or a list in it is one of tables, not of rows."""
     items = source if isinstance(source, list | tuple) else []
     return items if items and not isinstance(items[0], Mapping) and any(map(_is_table, items)) else [source]
 
@@ -382,7 +395,7 @@ def _read_files(
 def _collecting_errors(
     report: ReadReport, unrelated: list[tuple[str, str]], file: File | None
 ) -> Iterator[None]:
-    """One file's problem doesn't hide those of the others."""
+    """Add an error to the report in place of raising it, so that one file doesn't hide the others'."""
     try:
         yield
     except InputError as error:
@@ -397,8 +410,3 @@ def _collecting_errors(
         raise
     except OSError as error:
         report.refusals.append(str(unreadable(file.path if file else report.dataset.name, error)))
-
-
-def name_of(paths: Sequence[PathLike]) -> str:
-    names = ["standard input" if str(path) == STANDARD_INPUT else Path(path).name or "." for path in paths]
-    return some(names, 2)

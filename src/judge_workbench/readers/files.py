@@ -1,4 +1,4 @@
-"""The files that paths stand for: themselves, those in a folder, or standard input."""
+"""Input files: find them from paths, unpack gzip and zip within the limits, and decode their text."""
 
 import gzip
 import json

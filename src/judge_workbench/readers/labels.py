@@ -1,4 +1,7 @@
-"""Rows as labels or recorded verdicts: long (`id, rater, label`), or wide (a column for each rater)."""
+"""Rows as labels or recorded verdicts, and what ties those to runs: ids, and the texts that were judged.
+
+A long table has a row for each rating (`id, rater, label`), and a wide one a column for each rater.
+"""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
@@ -54,13 +57,13 @@ def label_in(row: Row, rater: str, label: str) -> Label:
 
 
 def _time(row: Row) -> str | None:
-    """Such a column may also hold the seconds that a rater took."""
+    """The label's ISO 8601 time. A `time` column that holds anything else, such as seconds, is ignored."""
     time = row.read("timestamp" if cells.is_blank(row.cells.get("time")) else "time", cells.text)
     return time if moment(time) else None
 
 
 def wide_labels(row: Row, raters: Sequence[str], run_id: str | None, has_sources: bool) -> list[Label]:
-    """A label for each rater who gave one. Beside a run's own fields, `rubric` and the like are its own."""
+    """A label for each rater who gave one. In a run's own row, `rubric` and `unit` are only metadata."""
     found = []
     for column in raters:
         if label := row.read(column, cells.shared_word):
@@ -75,7 +78,7 @@ def wide_labels(row: Row, raters: Sequence[str], run_id: str | None, has_sources
 
 
 def latest(labels: list[Label]) -> list[Label]:
-    """Less those that their rater changed or withdrew at a later time. Without times, both stay."""
+    """Drop the labels that their rater later changed or withdrew. Labels without a time all stay."""
     last: dict[object, Label] = {}
     for each in (each for each in labels if each.time):
         if not last.setdefault((each.item, each.asked), each).is_after(each):
@@ -169,6 +172,8 @@ TEXTS: dict[str, Callable[[Any], Any]] = {
 
 @dataclass(frozen=True, slots=True)
 class JudgedTexts:
+    """A run's texts as a file of labels or verdicts has them, to check that it is about the same content."""
+
     id: str
     texts: dict[str, Any]
     """By field. One that is empty or absent says nothing."""
@@ -203,7 +208,10 @@ _Rated = TypeVar("_Rated", Label, RecordedVerdict)
 
 
 def joined_to_runs(rows: list[_Rated], runs: Sequence[Run]) -> list[_Rated]:
-    """An id that several runs have joins none. A name that was scored on several spans has each as a unit."""
+    """Replace the id of a span or a response with that of the run which has it, if only one does.
+
+    Where one rater or judge scored several spans of a run, each span becomes a unit.
+    """
     strays = {row.id for row in rows}
     strays.difference_update(run.id for run in (runs if strays else ()))
     holders: dict[str, set[str]] = {}

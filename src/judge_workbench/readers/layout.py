@@ -1,4 +1,8 @@
-"""What a table's rows are (runs, labels, verdicts, or all three), and the column of each field."""
+"""What a table's rows are (runs, labels, verdicts, or all three), and the column of each field.
+
+A `ColumnProfile` records what the columns hold. From it and `--map`, `plan_layout` makes a `Layout`, which
+includes the renaming of columns and the decimal mark of each amount.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -60,6 +64,8 @@ def _decimal_mark(cell: Any) -> str | None:
 
 @dataclass(frozen=True, slots=True)
 class Decimals:
+    """Rewrites the amounts of a file that may have decimal commas."""
+
     marks: tuple[tuple[str, str | None], ...]
     """Each amount in the table, with its decimal mark where the file shows one."""
 
@@ -70,7 +76,7 @@ class Decimals:
 
 
 def _plan_decimals(shown: dict[str, set[str]], names: Iterable[str]) -> Decimals:
-    """An amount goes by its own column, or else by the other numbers: `1.2` in an id shows nothing."""
+    """Take each amount's decimal mark from its own column, or else from the other numeric columns."""
     numbers = (name for name in shown if name in _AMOUNTS or name.endswith("probability"))
     everywhere = {mark for name in numbers for mark in shown[name]}
     marks = {name: shown.get(name) or everywhere for name in names if name in _AMOUNTS}
@@ -95,6 +101,8 @@ _SAMPLED_CHARACTERS = 500
 
 
 class ColumnProfile:
+    """What a sheet's columns hold, gathered while its rows pass through `watch`."""
+
     def __init__(self, sheet: Sheet, paths: Iterable[str]) -> None:
         self.sheet = sheet
         self.rows = 0
@@ -190,6 +198,8 @@ _INSTRUCTION = "instruction"
 
 @dataclass(frozen=True, slots=True)
 class Renaming:
+    """Gives a row's columns our names, by `--map` and by their usual names."""
+
     sources: dict[str, str]
     """The column that stands for each of these names."""
     dropped: frozenset[str]
@@ -199,7 +209,7 @@ class Renaming:
     joins_instruction: bool
     """As in Alpaca, where `instruction` is the question and `input` only what it is about."""
     for_ids: "Renaming | None" = None
-    """Where an empty column gave way to one with a usual name, the reading that runs' ids are made from."""
+    """Where a usual name replaced an empty column: the renaming without that, which keeps ids stable."""
 
     def columns(self, profile: ColumnProfile) -> dict[str, str]:
         """Every name that rows will have, with the column that it comes from."""
@@ -238,7 +248,7 @@ def _plan_renaming(profile: ColumnProfile, mapped: Mapping[str, str], usual: Map
 def _renaming(
     profile: ColumnProfile, mapped: Mapping[str, str], usual: Mapping[str, str], empty: set[str]
 ) -> Renaming:
-    """The `empty` columns are taken to be absent."""
+    """The renaming, with the `empty` columns taken to be absent."""
     sources = {name: column for name, column in mapped.items() if profile.has(column)}
     settled = {name for name, column in mapped.items() if name in sources or not column}
     # Runs are often told apart or grouped by their question, which is then still the input.
@@ -311,6 +321,8 @@ _TELLS_RUNS_APART = frozenset({"id", "input", "messages"})
 
 @dataclass(frozen=True, slots=True)
 class Layout:
+    """How to read a sheet's rows."""
+
     renaming: Renaming
     makes_runs: bool
     repeats_runs: bool
@@ -323,13 +335,13 @@ class Layout:
     """The raters' and judges' columns that `--map` leaves out by naming others."""
     has_sources: bool
     unnamed_rater: str | None
-    """What an empty rater stands for: nothing, if other rows name one."""
+    """The name for an empty rater; `None` if other rows name one, which makes it an error."""
     unnamed_judge: str | None
     decimals: Decimals | None
     spells_out_lists: bool
     """Whether a list in a text's cell can only be written as text. In our own export it is the text."""
     names_its_runs: bool
-    """Whether rows have ids or questions, so that one with only an opinion is about no run."""
+    """Whether rows have ids or questions, so that one with only a rating is about no run."""
     texts: Mapping[str, str]
     """In a table about runs that are elsewhere, the column of each text that it has of them."""
 
@@ -404,7 +416,7 @@ def plan_layout(profile: ColumnProfile, mapped: Mapping[str, str], role: Role, *
 
 
 def unread(profile: ColumnProfile, layout: Layout) -> tuple[Samples, set[str]]:
-    """The columns that nothing reads; and the fields that are read, with `human` and `judge` if they are."""
+    """Samples of the columns that nothing reads; and the fields that are read, `human` and `judge` too."""
     columns = layout.renaming.columns(profile)
     read = {name for name in columns if name in RUN_FIELDS or name in layout.rating_columns}
     present = {name for name in read if columns[name] in profile.filled}
@@ -417,7 +429,7 @@ def unread(profile: ColumnProfile, layout: Layout) -> tuple[Samples, set[str]]:
 def _rating_columns(
     profile: ColumnProfile, columns: Collection[str], mapped: Mapping[str, str], role: Role
 ) -> tuple[list[str], list[str]]:
-    """The raters' and the judges'."""
+    """The raters' columns, and the judges'."""
     raters, judges = rater_columns(columns), judge_columns(columns)
     if exported.MARK in profile.columns or profile.sheet.is_imported:
         return raters, judges

@@ -1,4 +1,8 @@
-"""What the user settles about reading: `--format`, `--map`, `--map-label` and `--skip-bad-rows`."""
+"""The options of reading, above all `--map`, and the maps to suggest for columns that nothing reads.
+
+A suggestion comes from a column's name and first values. It is shown and never applied, since only the user
+can say whose ratings a column holds.
+"""
 
 import re
 import shlex
@@ -33,6 +37,8 @@ _TARGETS = sorted({*RUN_FIELDS, *LABEL_COLUMNS, *VERDICT_COLUMNS, "human", "meta
 
 @dataclass(frozen=True, slots=True)
 class ReadOptions:
+    """How the user wants files read: `--format`, `--map`, `--map-label` and `--skip-bad-rows`."""
+
     format: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     """The column for a field. An empty name leaves the field without one."""
@@ -123,7 +129,7 @@ _TEXTS = {
 
 
 def likely_maps(samples: Samples, present: Collection[str], role: str = "data") -> dict[str, str]:
-    """For the columns that nothing reads. `present` are the fields that are read, `human` and `judge` too."""
+    """The maps to suggest for unread columns. `present` names what is read, `human` and `judge` included."""
     samples = {column: values for column, values in samples.items() if values}
     found = {} if role in ("labels", "verdicts") else _texts(samples, present)
     # A table with no texts is of use only by its ids.
@@ -196,7 +202,7 @@ def _side(column: str) -> str | None:
 def _by_side(
     grades: list[str], samples: Samples, present: Collection[str], role: str
 ) -> tuple[list[str], list[str]]:
-    """A side that no column names takes one that names neither: people a `label`, the judge a `score`."""
+    """The columns of people and of judges. Else a `label` is people's, a `score` a judge's."""
     people, models = ([column for column in grades if _side(column) == side] for side in ("human", "judge"))
     rest = [column for column in grades if _side(column) is None]
     is_judges = {column: bool({"score", "verdict"} & {*words_in(column)}) for column in rest}
@@ -212,7 +218,7 @@ def _by_side(
 
 
 def _named(side: str, columns: list[str]) -> dict[str, str]:
-    """Several keep what their names say of who answers and of what is asked."""
+    """The field to map each column to. Several keep the words that say who answers and what is asked."""
     if len(columns) == 1:
         return {side: columns[0]}
     idle = VALUE_WORDS | {side} | set.intersection(*({*words_in(e)} for e in columns), {*_PEOPLE, *_MODELS})
@@ -223,7 +229,7 @@ def _named(side: str, columns: list[str]) -> dict[str, str]:
 
 
 def command_with_maps(likely: Mapping[str, str], mapped: Mapping[str, str]) -> str:
-    """The user's own command with these flags; or only the flags, where no command is running."""
+    """The running command with `--map` flags added; or only the flags, where no command is running."""
     typed = typed_command.get()
     words = typed() if typed else []
     # A --map on the command line takes the place of all those in judge.yaml.

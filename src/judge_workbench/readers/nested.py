@@ -1,4 +1,8 @@
-"""The fields of a run that are lists or objects, and the shape that each must have."""
+"""Read and check the fields of a run that are lists or objects.
+
+Lists, such as `contexts` and `messages`, come first. A nested record may be given whole (`usage`) or as a
+column for each part (`usage.input_tokens`).
+"""
 
 import json
 import re

@@ -1,6 +1,8 @@
-"""Settle what the raters' and the judges' columns are, once all of a command's files are read.
+"""Which question each rater's or judge's column answers, and which columns are derived from others.
 
-A table of labels and the table of verdicts beside it explain each other, so neither is settled alone.
+`human_ann` and `human_bob` differ in who answers, and `human_correct` and `human_polite` in what is asked.
+`human_mean` is no rater at all. A table of labels and a table of verdicts explain each other, so this is
+decided once all of a command's files are read.
 """
 
 import re
@@ -28,7 +30,7 @@ from judge_workbench.records.slices import grouped
 from judge_workbench.records.verdict import UNNAMED
 
 _Column = Mapping[object, str]
-"""Its filled cells, by the item that they are about."""
+"""A column's filled cells, by the item that they are about."""
 _Value = float | str
 
 _CENTRES = frozenset({"mean", "avg", "average", "median", "majority", "mode", "aggregate", "aggregated"})
@@ -55,7 +57,7 @@ class _Function:
     name: str
     of: Callable[[Sequence[float]], float]
     is_arithmetic: bool = False
-    """Whether no honest rater keeps to it for long. One may well always side with the majority."""
+    """Whether a match proves a formula. A real rater may well match the median or the minimum."""
 
 
 _FUNCTIONS = (
@@ -74,7 +76,7 @@ _FUNCTIONS = (
 
 
 def statistics_among(side: Collection[str], others: Collection[str]) -> list[str]:
-    """The columns whose names say how far opinions differ. They are on no scale of the question's."""
+    """The columns that are named as statistics of disagreement, such as `human_std` or `judge_agrees`."""
     words = {name: {*words_in(name)} for name in side}
     every = {word for own in words.values() for word in own}
     # Where people and the judge both have it, as their only column, "agree" is what they were asked.
@@ -91,11 +93,12 @@ def statistics_among(side: Collection[str], others: Collection[str]) -> list[str
 
 
 def is_centre(name: str) -> bool:
+    """Whether the column is named as a mean, a median or a majority."""
     return not _CENTRES.isdisjoint(words_in(name))
 
 
 def _distinct_means(names: Sequence[str]) -> list[str]:
-    """Where there are only means: the first, and other people's, as `bob_mean` is beside `ann_mean`."""
+    """The means to keep where there are no raters: the first, and other people's, such as `bob_mean`."""
     first, *rest = ({*words_in(name)} - _NAMES_NOBODY for name in names)
     others = (name for name, who in zip(names[1:], rest, strict=True) if who - first and first - who)
     return [names[0], *others]
@@ -106,7 +109,7 @@ def _is_ruling(name: str) -> bool:
 
 
 def raters_behind(raters: Collection[str], columns: Collection[str]) -> list[str]:
-    """`rater1_score` and `rater2_score` are people's, where `human_score_mean` sums them up."""
+    """Columns such as `rater1_score` that are raters, because `human_score_mean` sums them up."""
     rest = {*raters} - {*statistics_among(raters, ())}
     if not (rest and all(map(is_centre, rest))):
         return []
@@ -120,7 +123,7 @@ def raters_behind(raters: Collection[str], columns: Collection[str]) -> list[str
 
 
 def _computed_columns(columns: Mapping[str, _Column], question: Collection[str]) -> dict[str, str]:
-    """Of one question's raters, those whose every value is a function of the others', and which function."""
+    """The columns that are a function of the same question's other raters, each with that function's name."""
     found: dict[str, str] = {}
     who = {name: {*words_in(name)} - _NAMES_NOBODY - {*question} for name in columns}
     # A sum's terms are differences too, so the likeliest result goes first: the last that names nobody.
@@ -169,7 +172,7 @@ def _gives(
     inputs: Sequence[_Column],
     enough: int,
 ) -> bool:
-    """Whether it holds wherever there are two values to work on, and the column is no copy of an input."""
+    """Whether `function` of `inputs` gives the column, on enough rows where it is no copy of an input."""
     telling, departed_from = 0, set()
     for item, cell in column.items():
         value = _value(cell)
@@ -267,7 +270,7 @@ def side_last_columns(keys: Collection[str], *, are_ratings: bool) -> tuple[list
 def questions_of(
     raters: Collection[str], judges: Collection[str], rubrics: Collection[str] = ()
 ) -> dict[str, str | None]:
-    """The question that each column names, if any. One that is among `rubrics` is spelt as it is there.
+    """The question that each column names, if any, spelt as in `rubrics` if it is one of them.
 
     A word is a question if both a rater's and a judge's column have it, if it is a rubric or a usual
     criterion, or if it stands where the column beside it has such a word.
@@ -290,12 +293,13 @@ def questions_of(
 
 
 def _own_words(name: str, telling: Collection[str] = ()) -> _Words:
+    """The words of a name that may say who answers or what is asked."""
     idle = (SIDES | VALUE_WORDS | _FUNCTION_WORDS) - {*telling}
     return tuple(word for word in words_in(name) if word not in idle)
 
 
 def _telling_values(side: Iterable[str]) -> set[str]:
-    """`score` says nothing, unless it is all that tells `human_score` from `human_label`."""
+    """Words such as `score` that name a question, since only they tell `human_score` from `human_label`."""
     alike = grouped(side, lambda name: tuple(word for word in words_in(name) if word not in VALUE_WORDS))
     twins = (name for names in alike.values() if len(names) > 1 for name in names)
     return {word for name in twins for word in words_in(name) if word in VALUE_WORDS}
@@ -321,12 +325,12 @@ def _asked(words: _Words, named: Collection[_Words], others: Iterable[_Words]) -
 
 
 def _spans(words: Sequence[str]) -> list[tuple[int, int]]:
-    """The longest first."""
+    """The start and end of every run of words, the longest first."""
     return [(at, at + size) for size in range(len(words), 0, -1) for at in range(len(words) - size + 1)]
 
 
 def _from_grid(words: Mapping[str, _Words]) -> dict[str, _Words]:
-    """Where each of several raters has a column for each of several things, those are questions."""
+    """The questions, where the names are every combination of several raters with several other words."""
     parts = {name: (own[:1], own[1:]) for name, own in words.items() if len(own) > 1}
     firsts, rests = ({each[at] for each in parts.values()} for at in (0, 1))
     if min(len(firsts), len(rests)) < 2 or {*parts.values()} != {*product(firsts, rests)}:
@@ -335,7 +339,7 @@ def _from_grid(words: Mapping[str, _Words]) -> dict[str, _Words]:
 
 
 def _like_the_rest(name: str, asked: Mapping[str, _Words], words: Mapping[str, _Words]) -> _Words:
-    """Beside `human_ann_correct`, what follows `human_ann` is a question too."""
+    """A column's question by analogy: beside `human_ann_correct`, what follows `human_ann` is one too."""
     own = _impersonal(words[name])
     whos = ({*_impersonal(words[other])} - {*question} for other, question in asked.items() if question)
     who = max((each for each in whos if each <= {*own}), key=len, default=None)
@@ -347,7 +351,7 @@ def _impersonal(words: _Words) -> _Words:
 
 
 def answerer(name: str, question: str | None) -> _Words:
-    """The same for `human_ann_correct` and `human_ann_polite`."""
+    """A key for who answers: the same for `human_ann_correct` and `human_ann_polite`."""
     asked = _stems(words_in(question or ""))
     words = _stems(words_in(name))
     return tuple(word for word in words if word not in asked) if SIDES & {*words} else (name,)
@@ -361,7 +365,7 @@ def with_questions(
     rubrics: Collection[str],
     asked: Collection[str],
 ) -> tuple[Dataset, list[str]]:
-    """With each column's question, and without the columns that are nobody's opinion; and the notes on that.
+    """Give each column of ratings its question, and drop the derived columns. Also returns notes on that.
 
     `raters` and `judges` give the column that each is read from. `rubrics` are all those known to be about
     these runs, and `asked` those that the command names.
@@ -443,7 +447,7 @@ def _derived_columns(
 def _among_raters(
     columns: Mapping[str, _Column], question: str | None, chosen: Collection[str]
 ) -> tuple[dict[str, str], list[str]]:
-    """Of one question's columns, why some are no raters; and those that settle the raters' disagreements."""
+    """Of one question's columns: those to leave out, each with the reason; and those with rulings."""
     if any(name in chosen for name in columns):
         return {}, []
     rest = {name: cells for name, cells in columns.items() if not is_centre(name)}
@@ -462,7 +466,7 @@ def _column_questions(
     rubrics: Collection[str],
     asked: Collection[str],
 ) -> dict[str, str]:
-    """Each column's question. A table with only one names none, so that it serves any rubric."""
+    """Each column's question. A table with only one gets none, so that it serves any rubric."""
     named = questions_of(people, models, rubrics)
     for side, others in ((people, models), (models, people)):
         theirs = {named[name] for name in others}

@@ -1,4 +1,7 @@
-"""Rows as runs, which stay in memory up to a budget, and past it mostly on disk."""
+"""Rows as runs: their fields, their ids, and the texts inside a provider's request or response.
+
+Runs stay in memory up to a budget, and past it their long fields are spilled to disk.
+"""
 
 import marshal
 from collections import Counter
@@ -20,9 +23,9 @@ from judge_workbench.readers.conversation.exchanges import (
 )
 from judge_workbench.readers.conversation.messages import (
     complete,
+    complete_blanks,
     first_said,
     is_block,
-    past_blanks,
     role_of,
     role_of_item,
 )
@@ -54,6 +57,8 @@ _CANONICAL = 2
 
 
 class _RunStore:
+    """Makes runs in memory until `BUDGET` is spent, and spills the long fields of later ones to disk."""
+
     def __init__(self) -> None:
         self._held = 0
         self._spill_file: SpillFile | None = None
@@ -116,6 +121,8 @@ def required_id(row: Row) -> str:
 
 @dataclass(slots=True)
 class RunDraft:
+    """A row's fields, checked but not yet added as a run."""
+
     id: str
     place: str
     fields: dict[str, Any]
@@ -123,9 +130,9 @@ class RunDraft:
 
 
 class RunCollector:
-    """Gathers one run for each id, in order of appearance.
+    """Collects one run for each id, in order of appearance.
 
-    Each table gets one that is `continued` from that of the tables before, and can be thrown away.
+    Each table gets its own, `continued` from that of the tables before, so that a table can be read again.
     """
 
     def __init__(self, *, completes: bool) -> None:
@@ -182,7 +189,7 @@ class RunCollector:
         run_id = run_id or self._new_id(fields, metadata)
         # Only after the id is made, which goes by the row as it is written.
         if self._completes and "messages" in fields:
-            fields = past_blanks(fields)
+            fields = complete_blanks(fields)
         if isinstance(nested, dict):
             metadata |= {name: value for name, value in nested.items() if cells.is_blank(metadata[name])}
         return RunDraft(run_id, row.place, fields, metadata)
@@ -250,7 +257,10 @@ _TEXTS = ("input", "reference", *ANSWERS)
 
 
 def unwrapped(row: Row, *, spelt_out: bool) -> Row:
-    """With `spelt_out`, a text may spell a list or an object. Elsewhere a text is only ever itself."""
+    """Take the texts out of any requests, responses and lists that stand in a row's text fields.
+
+    With `spelt_out`, a string is first decoded if it spells a list or an object.
+    """
     held = {}
     for name in _TEXTS:
         value = row.cells.get(name)
@@ -281,7 +291,7 @@ def _spread_references(cells: Object, given: Any) -> None:
 
 
 def _unwrap_call(cells: Object, request: Object | None, response: Object | None) -> None:
-    """The row gains what a logged call would have, but its own columns win."""
+    """Add the fields of a logged request and response to the row, where its own are blank."""
     if response is not None:
         question = cells.get("input")
         found = run_fields(request or ({"input": question} if isinstance(question, str) else None), response)

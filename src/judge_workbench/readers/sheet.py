@@ -1,4 +1,4 @@
-"""Rows of named cells, which every format is read into, and the limits on their size."""
+"""Rows of named cells, which every format is read into; their errors; and the limits on their size."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""One sheet's rows, as runs, labels and verdicts."""
+"""Read one sheet's rows as runs, labels and verdicts, and count the rows that can't be read."""
 
 import marshal
 from collections import deque
@@ -30,6 +30,8 @@ _ASIDES = ("column_", "note", "comment")
 
 
 class BadRows:
+    """The rows that couldn't be read."""
+
     def __init__(self) -> None:
         self.count = 0
         self.problems: list[str] = []
@@ -49,7 +51,7 @@ class BadRows:
 
 
 class TableReader:
-    """A row is taken whole or not at all."""
+    """Reads a sheet's rows under one layout. A row is taken whole or not at all."""
 
     def __init__(self, layout: Layout, role: Role, earlier: RunCollector) -> None:
         self.layout, self._role = layout, role
@@ -137,7 +139,7 @@ class TableReader:
         return labels.wide_verdicts(row, layout.judges, run_id) if layout.judges else []
 
     def _add_imported(self, row: Row) -> None:
-        """It follows the run before it, whose id may have been made here or set with `--map`."""
+        """Add an importer's label or verdict, under the final id of the run that it follows."""
         if row.cells.get("column") in self.layout.renaming.dropped:
             return
         if self._lost_last and row.cells.get("id") is None:

@@ -1,4 +1,7 @@
-"""Values that other programs wrote, as plain JSON data: Python objects, and lists saved as text."""
+"""Other programs' values as plain JSON data, and lenient accessors for data of unknown shape.
+
+It converts Python, NumPy and pandas objects, and lists that were saved as text.
+"""
 
 import ast
 import json

@@ -13,7 +13,7 @@ from judge_workbench.records.slices import TasksBy, tasks_by
 
 @dataclass(frozen=True, slots=True)
 class FileDigest:
-    """The labels and recorded verdicts that some files had when they were last read."""
+    """A hash of the labels and recorded verdicts that some files had when they were last read."""
 
     digest: str
     columns: dict[str, str]

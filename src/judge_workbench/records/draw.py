@@ -63,7 +63,7 @@ class Draw:
 
 
 @dataclass(frozen=True, slots=True)
-class SampleDesign:
+class SampleDraws:
     """A stratified sample that was drawn outside a results folder, and is for no question yet."""
 
     strata: list[Stratum]

@@ -1,4 +1,4 @@
-"""Opinions of a run that arrive from outside, as written: no scale has been applied to them yet."""
+"""Labels and recorded verdicts, as they were written: no scale has been applied to them yet."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -93,7 +93,7 @@ def moment(time: str | None) -> datetime | None:
 
 
 def last_words(entries: Iterable[Entry]) -> list[Entry]:
-    """Of one question's entries, oldest first: each rater's last on each item, unless it was to withdraw."""
+    """Each rater's last entry on each item, unless it is a withdrawal. Give one question's, oldest first."""
     last: dict[object, Entry] = {}
     for entry in entries:
         last.pop(entry.label.item, None)

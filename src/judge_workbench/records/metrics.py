@@ -1,4 +1,4 @@
-"""The name of an estimate, such as `pass^3.gap` or `tone.mean.corrected`, and what its parts mean."""
+"""The names of estimates, such as `pass^3.gap`, and the user's options for the executable metrics."""
 
 import re
 from collections.abc import Iterable
@@ -124,6 +124,8 @@ class MetricKey:
 
 @dataclass(frozen=True, slots=True)
 class Rules:
+    """The user's options for the executable metrics. A results folder remembers them."""
+
     k: tuple[int, ...] = ()
     """Numbers of trials, and cut-offs of a ranking. With none, each family chooses its own."""
     forbid: tuple[str, ...] = ()

@@ -1,4 +1,9 @@
-"""One attempt of a system at a task, with its nested records. In those, every key is optional."""
+"""A run: one attempt of a system at a task.
+
+Here are its nested records, in which a key is optional unless it is marked; `Run` itself; the stable hash
+that ids and fingerprints use; and `SpilledRun`, whose long fields are on disk so that a large set fits in
+memory.
+"""
 
 import hashlib
 import json
@@ -266,7 +271,7 @@ _RECENT = 8
 
 
 class SpillFile:
-    """A file that has no name, and goes when the last run in it does."""
+    """A temporary file for runs' long fields. It has no name, and is deleted with the last run in it."""
 
     def __init__(self) -> None:
         with writing_temporary():
@@ -330,7 +335,7 @@ def _discard(file: IO[bytes]) -> None:
 
 
 class SpilledRun(Run):
-    """The slots of its spilled fields are unset, so only those reach `__getattr__` and the disk."""
+    """A run whose long fields are on disk. Their slots are unset, so only they reach `__getattr__`."""
 
     __slots__ = ("_spill_file", "_start")
     _spill_file: SpillFile

@@ -1,4 +1,4 @@
-"""Runs grouped: into tasks, into the clusters that intervals need, and into slices by a column."""
+"""Group runs: into slices by a column, into clusters for intervals, and into tasks where none are named."""
 
 import re
 from collections import Counter, defaultdict
@@ -71,7 +71,7 @@ _INSTRUCTION = re.compile(
 
 
 def imply_tasks(runs: Sequence[Run]) -> None:
-    """Set each run's `implied_task`, in a whole set that was just read. Its slices then keep them."""
+    """Set `implied_task` on the runs that name no task. Call it on a whole set, never on a slice."""
     unnamed = [run for run in runs if run.task is None]
     groups = _grouped(unnamed, _asked)
     is_sole = len(groups) == 1 and len(unnamed) == len(runs)
@@ -105,7 +105,10 @@ def _as_one(runs: list[Run], by: Literal["input", "material"]) -> dict[str, Impl
 
 
 def _is_instruction(runs: list[Run], parts: list[list[Run]], *, is_on_most: bool) -> bool:
-    """In doubt it is a question whose passages vary: splitting one would make the intervals too narrow."""
+    """Whether the runs' shared input is only an instruction, such as "Summarise this", and not their task.
+
+    In doubt it is a question whose passages vary, since splitting a task would make intervals too narrow.
+    """
     if len(parts) < 2:
         return False
     said = folded(runs[0].input or next(user_texts(runs[0].messages or ()), ""))
@@ -143,7 +146,7 @@ def _grouped(runs: Iterable[Run], key_of: Callable[[Run], Hashable | None]) -> d
 
 
 def _asked(run: Run) -> tuple[str, str] | None:
-    """With a conversation's opening, as its input is its last turn, which may be no more than "Yes"."""
+    """A run's input with its conversation's opening, since the last turn may be no more than "Yes"."""
     opening = next(user_texts(run.messages or ()), "")
     asked = folded(run.input or opening)
     return (asked, folded(opening) or asked) if asked else None

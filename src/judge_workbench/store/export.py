@@ -45,7 +45,7 @@ _JUDGE_PARTS = {"": "verdict", "_status": "status", "_probability": "probability
 
 
 class ResultRows:
-    """Can be gone through more than once, and holds one row at a time."""
+    """Results as one row for each run. It can be iterated more than once, and holds one row at a time."""
 
     def __init__(
         self, folder: Path, dataset: Dataset, assessments: list[Assessment], labels: list[Label]
@@ -91,11 +91,14 @@ class ResultRows:
         ]
 
     def _label_column(self, label: Label) -> str:
-        """A ruling is no rater's opinion, and its author may have given one too."""
+        """A ruling has a column of its own, as its author may have given a label too."""
         return self._column("ruling" if label.adjudicated else label.source, label.rubric, label.rater)
 
     def _column(self, kind: str, rubric: str | None, name: str) -> str:
-        """With several rubrics, or for labels that people didn't make, it is no rater's or judge's."""
+        """The column for a rater or a judge.
+
+        With several rubrics, or for labels that people didn't make, its name isn't read back as a rater's.
+        """
         key = kind, rubric if self._names_rubrics else None, name
         if key not in self._columns:
             holds = judge_columns if kind == "judge" else rater_columns
@@ -292,7 +295,7 @@ def dataset_paths(out: Path) -> list[Path]:
 
 
 def require_free(paths: Iterable[Path]) -> None:
-    """Any file may be someone's input, or hold their notes, so none is replaced."""
+    """Refuse a path that exists: any file may be someone's input, or hold their notes."""
     for path in paths:
         if path.exists():
             raise InputError(f"{path}: this file exists. Choose another {option('out')}.", option="out")

@@ -1,4 +1,4 @@
-"""Read and write a results folder."""
+"""Read and write a results folder, so that neither a crash nor a second command loses anything."""
 
 import hashlib
 import json
@@ -79,6 +79,8 @@ class _State(NamedTuple):
 
 
 class ResultsFolder:
+    """A results folder at a path, which need not exist yet."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._written: Results | None = None
@@ -101,6 +103,7 @@ class ResultsFolder:
         return self._header().stopped
 
     def holds(self, runs: Sequence[Run]) -> bool:
+        """Whether it holds exactly these runs, in this order."""
         if not self.exists:
             return False
         header = self._header()
@@ -121,7 +124,7 @@ class ResultsFolder:
         return all(text == now[run_id].content_digest for run_id, text in seen if text and run_id in now)
 
     def _hash_of(self, runs: Sequence[Run]) -> str:
-        """It takes encoding every run, and a command asks several times about the same ones."""
+        """The runs' hash. The last is kept, as it takes encoding every run and is asked for several times."""
         if self._hashed[0] is not runs:
             self._hashed = runs, runs_hash(runs)
         return self._hashed[1]
@@ -142,11 +145,11 @@ class ResultsFolder:
         return self.exists and any((self.path / name).is_file() for name in (GIVEN_LABELS, ABSENT_LABELS))
 
     def absent_labels(self) -> list[Label]:
-        """Those that were given for runs that the folder has no more, each with its run's digest."""
+        """The labels that were given for runs which the folder no longer has, each with its run's digest."""
         return self._labels_in(ABSENT_LABELS)
 
     def read(self) -> Results:
-        """If another process rewrites the folder meanwhile, it is read again."""
+        """Read the results, and again if another process rewrote them meanwhile."""
         while True:
             self._seen = self._seen or self._state()
             written = self._manifest_bytes()
@@ -195,7 +198,7 @@ class ResultsFolder:
         return last_made(self.path)
 
     def own_calibrations(self) -> list[Calibration]:
-        """Those that were made here, on this folder's labels, as against borrowed."""
+        """The calibrations that were made on this folder's labels, and not borrowed from another."""
         return list(map(read_calibration, filter(is_own, self.calibration_files())))
 
     def calibration_files(self) -> list[Path]:
@@ -323,7 +326,7 @@ class ResultsFolder:
             self.label_log.append(missing)
 
     def _set_aside(self, results: Results) -> None:
-        """Given labels that these results don't have are people's work all the same."""
+        """Move the given labels that these results lack to `REPLACED_LABELS`, so that none is lost."""
         try:
             earlier = self._labels_in(GIVEN_LABELS) if self._given is None else self._given
         except InputError:
@@ -364,6 +367,7 @@ class ResultsFolder:
         self._written, self._given = results, results.dataset.labels
 
     def _retire(self, earlier_hash: str | None, manifest: Manifest) -> None:
+        """Remove what describes the old results, and mark the folder as half written if its runs change."""
         # It would describe the old verdicts, or their old calibration.
         (self.path / SUMMARY).unlink(missing_ok=True)
         if earlier_hash != manifest.runs_hash:
@@ -441,7 +445,7 @@ def _write_pair(folder: Path, verdicts: Iterable[object], manifest: Manifest) ->
 
 
 def _finish_renaming(folder: Path) -> None:
-    """A writer starts with this, in case the last one was killed."""
+    """Put a written pair in place. Each writer starts with this, in case the last one was killed."""
     if _next(folder, MANIFEST).exists():
         for name in (VERDICTS, MANIFEST):
             with suppress(FileNotFoundError):
@@ -449,7 +453,7 @@ def _finish_renaming(folder: Path) -> None:
 
 
 def _read_current(folder: Path, name: str, read: Callable[[Path], _Read]) -> _Read:
-    """`read` must open the file before it returns."""
+    """Read a file, or its `.next-` version if that counts. `read` must open it before it returns."""
     if _next(folder, MANIFEST).exists():
         with suppress(FileNotFoundError):
             return read(_next(folder, name))

@@ -1,4 +1,4 @@
-"""What a results folder remembers besides its runs, and the rows of its other files."""
+"""A results folder's contents as records: `Results`, its `Manifest`, and the rows and hash of its files."""
 
 import hashlib
 import re
@@ -216,6 +216,7 @@ def verdict_rows(results: Results) -> Iterator[dict[str, Any]]:
 
 
 def input_row(record: Label | RecordedVerdict) -> dict[str, Any]:
+    """A label or a recorded verdict as a row that the readers can read back."""
     values = ((name, getattr(record, name)) for name in record.__slots__)
     given = {name: value for name, value in values if value is not None and value is not False}
     del given["place"]

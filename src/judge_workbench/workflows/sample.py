@@ -13,7 +13,7 @@ import pandas as pd
 from judge_workbench.errors import InputError, printable, quoted, some
 from judge_workbench.labelling.draws import JudgeScores, choose, named_strata
 from judge_workbench.records import BINARY, Estimate
-from judge_workbench.records.draw import SampleDesign
+from judge_workbench.records.draw import SampleDraws
 from judge_workbench.records.estimate import rescaled
 from judge_workbench.records.scale import as_number
 from judge_workbench.stats import corrected
@@ -80,10 +80,10 @@ class StratifiedSample:
         columns = {"score": self.given[places], "stratum": strata, "weight": weights}
         return pd.DataFrame(columns, index=self.index[places])
 
-    def design(self) -> SampleDesign:
+    def design(self) -> SampleDraws:
         ids = list(map(str, self.index))
         rounds = [[ids[at] for at in places.tolist()] for places in self.draws]
-        return SampleDesign(named_strata(self.strata, self.scores, ids), rounds, self.seed)
+        return SampleDraws(named_strata(self.strata, self.scores, ids), rounds, self.seed)
 
     def corrected_mean(
         self, labels: "pd.Series[Any]", scale: tuple[float, float] | None, about: About

@@ -18,7 +18,7 @@ from judge_workbench.metrics.custom import Function
 from judge_workbench.readers import ReadOptions, Table
 from judge_workbench.readers.columns import name_words
 from judge_workbench.readers.mapping import Pairs
-from judge_workbench.records.draw import SampleDesign, Stated
+from judge_workbench.records.draw import SampleDraws, Stated
 from judge_workbench.records.scale import Direction, as_number
 from judge_workbench.rubrics import Rubric, parse_rubric
 
@@ -85,10 +85,10 @@ def _read_options(
 
 @runtime_checkable
 class _Sample(Protocol):
-    def design(self) -> SampleDesign: ...
+    def design(self) -> SampleDraws: ...
 
 
-def _design(sample: object) -> SampleDesign:
+def _design(sample: object) -> SampleDraws:
     if not isinstance(sample, _Sample):
         raise InputError(
             f"sample must be what draw_sample returned, not a {type(sample).__name__}.", option="sample"
@@ -205,7 +205,7 @@ class DataOptions:
     ] = field(default_factory=ReadOptions)
     skip_unmatched: bool = False
     sampling: Stated | None = None
-    sample: Annotated[SampleDesign | None, Parsed(_design)] = None
+    sample: Annotated[SampleDraws | None, Parsed(_design)] = None
     judge_version: str | None = None
     limit: int | None = None
     seed: int = 0

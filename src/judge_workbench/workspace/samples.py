@@ -7,7 +7,7 @@ from functools import partial
 
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.records import Draw, Label, Run, digest
-from judge_workbench.records.draw import SampleDesign, one_sample
+from judge_workbench.records.draw import SampleDraws, one_sample
 from judge_workbench.records.label import Asked
 from judge_workbench.workspace.questions import Question
 from judge_workbench.workspace.source import Source
@@ -17,7 +17,7 @@ _DRAWN_BY = "draw_sample"
 
 
 def with_sample(
-    source: Source, asked: list[Question], sample: SampleDesign | None
+    source: Source, asked: list[Question], sample: SampleDraws | None
 ) -> tuple[Source, list[Question]]:
     """Give each question that has labels, or the only one, the sample as its draws."""
     if sample is None:
@@ -60,7 +60,7 @@ def _marked(
     return replace(label, draw=draw_of[label.id]) if is_for_it and label.id in draw_of else label
 
 
-def _new_draws(sample: SampleDesign, question: Question, held: Sequence[Draw], count: int) -> list[Draw]:
+def _new_draws(sample: SampleDraws, question: Question, held: Sequence[Draw], count: int) -> list[Draw]:
     """The sample's rounds that the question doesn't hold yet. The folder has `count` draws in all."""
     members = [set(each.ids) for each in sample.strata]
     for draw, ids in zip(held, sample.rounds, strict=False):
@@ -89,7 +89,7 @@ def _new_draws(sample: SampleDesign, question: Question, held: Sequence[Draw], c
     ]
 
 
-def _require_same_runs(sample: SampleDesign, runs: Sequence[Run]) -> None:
+def _require_same_runs(sample: SampleDraws, runs: Sequence[Run]) -> None:
     population, here = [each for stratum in sample.strata for each in stratum.ids], {run.id for run in runs}
     if len(population) == len(here) and set(population) == here:
         return

@@ -1,7 +1,7 @@
 import pytest
 
 from judge_workbench.errors import InputError
-from judge_workbench.readers.importers.importer import Document, Found, Note, Problem
+from judge_workbench.readers.importers.importer import Document, ImportedRow, Note, Problem
 from judge_workbench.readers.importers.trec import IMPORTER
 
 QRELS = "t1 0 a 2\nt1 0 b 0\nt2 0 c 1"
@@ -14,7 +14,7 @@ def read(*texts):
 
 
 def rows(items, kind="run"):
-    return [item.cells for item in items if isinstance(item, Found) and item.kind == kind]
+    return [item.cells for item in items if isinstance(item, ImportedRow) and item.kind == kind]
 
 
 def notes(items):

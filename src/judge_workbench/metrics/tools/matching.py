@@ -1,4 +1,4 @@
-"""Pair the calls that were made with those that were expected, as well as they can be paired."""
+"""Compare calls' arguments, and pair the calls made with the expected ones by optimal assignment."""
 
 import json
 import re

@@ -92,7 +92,7 @@ class Fault(Enum):
     """The schema can't be applied, which is no fault of the call."""
 
 
-class Violation(NamedTuple):
+class SchemaViolation(NamedTuple):
     fault: Fault
     problem: str
 
@@ -105,12 +105,12 @@ class Toolbox:
         self._offered = some(list(self._tools)) if self._tools else "none"
         self.estimated_tokens = round(len(written) / _CHARACTERS_A_TOKEN) if self._tools else 0
 
-    def check(self, call: Call) -> Violation | None:
+    def check(self, call: Call) -> SchemaViolation | None:
         tool = self._tools.get(call.name)
         if tool is None:
-            return Violation(Fault.INVENTED, f"there is no such tool; the run has {self._offered}")
+            return SchemaViolation(Fault.INVENTED, f"there is no such tool; the run has {self._offered}")
         if call.arguments is None:
-            return Violation(Fault.INVALID, call.unreadable)
+            return SchemaViolation(Fault.INVALID, call.unreadable)
         return tool.check(call.arguments)
 
 
@@ -132,21 +132,23 @@ class _Tool:
     def __init__(self, schema: Any) -> None:
         self._written = schema
 
-    def check(self, arguments: dict[str, Any]) -> Violation | None:
+    def check(self, arguments: dict[str, Any]) -> SchemaViolation | None:
         if self._written is None:
-            return Violation(Fault.UNCHECKED, "the tool has no schema") if arguments else None
+            return SchemaViolation(Fault.UNCHECKED, "the tool has no schema") if arguments else None
         try:
             if self._shortcut and self._shortcut.passes(arguments):
                 return None
             errors = list(self._validator.iter_errors(arguments))
         except Exception as error:  # jsonschema raises whatever a broken schema leads it into.
-            return Violation(Fault.UNCHECKED, self._cause(error))
+            return SchemaViolation(Fault.UNCHECKED, self._cause(error))
         if not errors:
             return None
         if self._defect:
-            return Violation(Fault.UNCHECKED, self._defect)
+            return SchemaViolation(Fault.UNCHECKED, self._defect)
         lacking = any(error.validator == "required" and not error.path for error in errors)
-        return Violation(Fault.INVENTED if lacking else Fault.INVALID, some(list(map(_explained, errors)), 3))
+        return SchemaViolation(
+            Fault.INVENTED if lacking else Fault.INVALID, some(list(map(_explained, errors)), 3)
+        )
 
     def _cause(self, error: Exception) -> str:
         from referencing.exceptions import Unresolvable

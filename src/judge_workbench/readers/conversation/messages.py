@@ -1,6 +1,7 @@
-"""Messages in any provider's or framework's form, as OpenAI chat messages.
+"""Messages in any provider's or framework's form, as OpenAI chat messages; and a run's texts from them.
 
-That covers Anthropic, OpenAI's Responses, OpenTelemetry, Gemini, Bedrock and the AI SDK.
+That covers Anthropic, OpenAI's Responses, OpenTelemetry, Gemini, Bedrock and the AI SDK. A message is split
+into parts (text, reasoning, tool calls and results), which are then written in the chat form.
 """
 
 from collections.abc import Iterable
@@ -525,10 +526,10 @@ def complete(fields: Object) -> Object:
     return fields | found
 
 
-def past_blanks(fields: Object) -> Object:
-    """As `complete`, but a blank `input` or `output` is missing too, where the messages have it.
+def complete_blanks(fields: Object) -> Object:
+    """As `complete`, but a blank `input` or `output` counts as missing too.
 
-    The answer must end them. An earlier turn's, or the start of one that then failed, is not this run's.
+    A blank output is filled only if the messages end with an answer, and the run has no errors.
     """
     blank = {name for name in _TEXTS if isinstance(text := fields.get(name), str) and not text.strip()}
     if not blank:

@@ -1,4 +1,4 @@
-"""Which format a file is in."""
+"""Detect a file's format, and whether an importer claims it as another tool's output."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
@@ -15,7 +15,7 @@ from judge_workbench.readers.formats.delimited import as_written
 from judge_workbench.readers.formats.json_text import JsonFile, is_json
 from judge_workbench.readers.formats.json_values import ParsedJson, as_rows
 from judge_workbench.readers.importers import importers
-from judge_workbench.readers.importers.importer import Aside, Document, Found, Importer, Problem
+from judge_workbench.readers.importers.importer import Aside, Document, ImportedRow, Importer, Problem
 from judge_workbench.readers.mapping import ReadOptions
 from judge_workbench.readers.sheet import (
     TOO_DEEP,
@@ -161,7 +161,7 @@ def imported_sheet(claims: Sequence[Claim]) -> Sheet:
             for item in importer.read(documents()):
                 yield from aside
                 aside.clear()
-                yield from _rows(item) if isinstance(item, Found) else [item]
+                yield from _rows(item) if isinstance(item, ImportedRow) else [item]
         except RecursionError:
             raise InputError(f"{name}: {TOO_DEEP}") from None
         except InputError:
@@ -172,7 +172,7 @@ def imported_sheet(claims: Sequence[Claim]) -> Sheet:
     return Sheet(name, importer.name, entries, importer=importer)
 
 
-def _rows(found: Found) -> Iterator[Row | Problem]:
+def _rows(found: ImportedRow) -> Iterator[Row | Problem]:
     for row in as_rows(found.place, found.cells):
         yield Row(row.place, row.cells, found.kind) if isinstance(row, Row) else row
 
@@ -207,13 +207,14 @@ def chosen_importer(name: str | None) -> Importer | None:
 
 
 def detect(file: File, options: ReadOptions, stack: ExitStack, *, alone: bool) -> Sheet | Claim:
+    """The file as a sheet, or an importer's claim to it. Unless it is `alone`, nothing stays in memory."""
     if file.in_folder and file.suffix not in _TABLE_SUFFIXES:
         return _despite_its_name(file, options, stack)
     return _detect(file, options, stack, alone)
 
 
 def _despite_its_name(file: File, options: ReadOptions, stack: ExitStack) -> Sheet | Claim:
-    """A README or a script can look like a table, so in a folder only a surer format will do."""
+    """Detect a folder's file that isn't named as a table. It can't be CSV, as a README may look like one."""
     try:
         found = _detect(file, ReadOptions(columns=options.columns), stack, alone=False)
     except InputError as error:
@@ -270,7 +271,7 @@ def _grid(read: Callable[[IsKnown], Sheet], options: ReadOptions) -> Sheet | Cla
 
 
 def _offered(table: Sheet, options: ReadOptions) -> Sheet | Claim:
-    """A tool's table is its importer's, whichever format it was saved in."""
+    """The claim of an importer that recognises the table; otherwise the table."""
     if options.format in TABLE_FORMATS:
         return table
     claim = _claim_table(table, chosen_importer(options.format))

@@ -1,4 +1,7 @@
-"""How an exported table holds the text that a spreadsheet would run, cut or refuse, and the way back."""
+"""The conventions of our exported tables, which `store.export` writes and the readers undo.
+
+They are a few special columns, and escapes for text that a spreadsheet would run, cut or refuse.
+"""
 
 import re
 from typing import Any

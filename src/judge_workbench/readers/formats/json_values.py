@@ -1,4 +1,4 @@
-"""JSON values, one at a time, through the standard library's decoder.
+"""JSON values, one at a time, through the standard library's decoder; and an object as a row.
 
 Streaming parsers such as ijson refuse the NaN that Python writes, keep the last of a repeated key, turn half
 of a surrogate pair into "?", and name no place in an error.

@@ -11,7 +11,7 @@ from unicodedata import normalize
 from judge_workbench.errors import quoted, some
 from judge_workbench.readers import cells
 from judge_workbench.readers.columns import usual_field
-from judge_workbench.readers.importers.importer import Document, Found, Item, Note, Problem
+from judge_workbench.readers.importers.importer import Document, ImportedRow, Item, Note, Problem
 from judge_workbench.readers.sheet import BadRow, wrong_format
 from judge_workbench.readers.values import Object, as_name, as_object, unpacked
 from judge_workbench.records import Status
@@ -19,6 +19,8 @@ from judge_workbench.records.run import WAIVED
 
 
 class ToolScore(NamedTuple):
+    """A verdict, as an evaluation tool recorded it."""
+
     rubric: str
     judge: str
     value: Any
@@ -37,6 +39,8 @@ class ToolRating(NamedTuple):
 
 @dataclass(slots=True)
 class Graded:
+    """A run with the scores and ratings that a tool recorded for it."""
+
     place: str
     cells: Object
     scores: list[ToolScore] = field(default_factory=list)
@@ -71,25 +75,27 @@ def with_verdicts(runs: Sequence[Graded]) -> Iterator[Item]:
         # Only the tool's grading may waive a check, and the system under test can write to the metadata.
         as_object(run.cells.get("metadata")).pop(WAIVED, None)
         run.describe(**{WAIVED: run.waived})
-        yield Found("run", run.place, {name: value for name, value in run.cells.items() if value is not None})
+        yield ImportedRow(
+            "run", run.place, {name: value for name, value in run.cells.items() if value is not None}
+        )
         for rubric, rater, value, time in run.ratings:
             said = {"rubric": rubric, "rater": rater, "label": value, "time": time}
-            yield Found("label", run.place, {"id": run.cells.get("id"), **said})
+            yield ImportedRow("label", run.place, {"id": run.cells.get("id"), **said})
         for rubric, judge, value, reason in run.scores:
             said = {"rubric": rubric, "judge": pooled.get(rubric, judge), "verdict": value, "reason": reason}
-            yield Found("verdict", run.place, {"id": run.cells.get("id"), **said})
+            yield ImportedRow("verdict", run.place, {"id": run.cells.get("id"), **said})
         given = {score.rubric for score in run.scores}
         # A run with no scores at all was never graded, so any of them may be missing.
         asked = (given or set(pooled)) if run.due is None else given | run.due
         for rubric in (each for each in pooled if each not in asked):
             said = {"rubric": rubric, "judge": pooled[rubric], "verdict": Status.NOT_APPLICABLE.value}
-            yield Found("verdict", run.place, {"id": run.cells.get("id"), **said})
+            yield ImportedRow("verdict", run.place, {"id": run.cells.get("id"), **said})
 
 
 def with_source_columns(items: Iterable[Item], columns: Mapping[tuple[str, str], str]) -> Iterator[Item]:
     """Mark each verdict with its column, by rubric and judge, so that it is dropped if `--map` takes that."""
     for item in items:
-        if isinstance(item, Found) and item.kind == "verdict":
+        if isinstance(item, ImportedRow) and item.kind == "verdict":
             item.cells["column"] = columns.get((item.cells["rubric"], item.cells["judge"]))
         yield item
 

@@ -1,4 +1,4 @@
-"""What an importer is given, and what it gives back."""
+"""The interface of an importer: the documents that it is given, and the rows and notes that it yields."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ class Cells(NamedTuple):
     values: list[str]
 
 
-class Found(NamedTuple):
+class ImportedRow(NamedTuple):
     """A row for the usual readers, which check it: a run, a long-form label or a long-form verdict."""
 
     kind: Literal["run", "label", "verdict"]
@@ -59,7 +59,7 @@ class OrphanScores(NamedTuple):
 
 Aside = Problem | Note | Definition | OrphanScores
 """A numeric score has a direction only if a `Definition` gives one."""
-Item = Found | Aside
+Item = ImportedRow | Aside
 
 
 class Archive(Protocol):

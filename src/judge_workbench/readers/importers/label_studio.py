@@ -1,4 +1,7 @@
-"""Label Studio exports: a task's data is the run, its annotations are labels and its predictions verdicts."""
+"""Label Studio's exports, whole or flattened.
+
+A task's data is the run, its annotations are labels, and its predictions are verdicts.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -9,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.readers.columns import usual_field
 from judge_workbench.readers.importers.graded import each_read, in_our_names, listed, rubric_name, tally
-from judge_workbench.readers.importers.importer import Document, Found, Importer, Item, Note
+from judge_workbench.readers.importers.importer import Document, ImportedRow, Importer, Item, Note
 from judge_workbench.readers.importers.spans.span import utc_time
 from judge_workbench.readers.sheet import BadRow, wrong_format
 from judge_workbench.readers.values import Object, as_list, as_name, as_object, decoded, first, objects
@@ -242,8 +245,8 @@ def _has_text(task: _Task) -> bool:
     return any(not (isinstance(value, str) and _FILE.fullmatch(value)) for value in values)
 
 
-def _rows(task: _Task, controls: set[str]) -> Iterator[Found]:
-    yield Found("run", task.place, task.cells)
+def _rows(task: _Task, controls: set[str]) -> Iterator[ImportedRow]:
+    yield ImportedRow("run", task.place, task.cells)
     for (kind, author, control, (draw, unit, rubric)), (place, answer, time) in task.answers_by_key.items():
         if control in controls:
             # A lone control is often called just `choice`. It answers whichever rubric is being calibrated.
@@ -251,7 +254,7 @@ def _rows(task: _Task, controls: set[str]) -> Iterator[Found]:
             said = {"rater": author, "label": answer, "draw": draw, "time": time, **task.remarks[author]}
             if kind == "verdict":
                 said = {"judge": author, "verdict": answer}
-            yield Found(kind, place, {"id": task.cells["id"], **about, **said})
+            yield ImportedRow(kind, place, {"id": task.cells["id"], **about, **said})
 
 
 IMPORTER = Importer(

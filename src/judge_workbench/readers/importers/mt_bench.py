@@ -10,7 +10,7 @@ from judge_workbench.errors import counted, quoted
 from judge_workbench.readers import cells
 from judge_workbench.readers.columns import column_key, is_about_ratings
 from judge_workbench.readers.importers.graded import each_read, in_our_names, judge_name, listed
-from judge_workbench.readers.importers.importer import Document, Found, Importer, Item, Note
+from judge_workbench.readers.importers.importer import Document, ImportedRow, Importer, Item, Note
 from judge_workbench.readers.importers.spans.span import utc_time
 from judge_workbench.readers.sheet import BadRow, wrong_format
 from judge_workbench.readers.values import Object, as_list, as_name, as_object, decoded, first
@@ -295,23 +295,23 @@ def _notes(counts: Counter[str]) -> Iterator[Note]:
 
 def _rows(
     run_id: str, run: _Run, rubrics: dict[int, str | None], judges: list[tuple[int, str]]
-) -> Iterator[Found]:
+) -> Iterator[ImportedRow]:
     head, *_ = own = list(run.judgments.values())
     given = [part for each in own[::-1] for part in (each.others, each.metadata)]
     given.append({"id": run_id, "task": head.question, **_fields(head.models, run.texts)})
-    yield Found("run", head.place, {k: v for part in given for k, v in part.items() if v is not None})
+    yield ImportedRow("run", head.place, {k: v for part in given for k, v in part.items() if v is not None})
     about = {"id": run_id, "rubric": rubrics[len(head.models)]}
     for each in own:
         for value, order, reason in each.said:
             if each.is_person:
-                yield Found("label", each.place, about | {"rater": each.author, "label": value})
+                yield ImportedRow("label", each.place, about | {"rater": each.author, "label": value})
             else:
                 said = {"judge": each.author, "verdict": value, "order": order, "reason": reason}
-                yield Found("verdict", each.place, about | said)
+                yield ImportedRow("verdict", each.place, about | said)
     # A folder may hold both kinds of judgment.
     for kind, judge in (each for each in judges if each[0] != len(head.models)):
         said = {"rubric": rubrics[kind], "judge": judge, "verdict": Status.NOT_APPLICABLE.value}
-        yield Found("verdict", head.place, about | said)
+        yield ImportedRow("verdict", head.place, about | said)
 
 
 IMPORTER = Importer(

@@ -1,4 +1,7 @@
-"""OpenTelemetry traces, under the GenAI conventions or OpenInference. One trace is one run."""
+"""OpenTelemetry traces, under the GenAI conventions or OpenInference, with Phoenix's annotations.
+
+One trace is one run.
+"""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.readers import cells
 from judge_workbench.readers.importers.graded import each_read, in_our_names, listed, rubric_name, tally
-from judge_workbench.readers.importers.importer import Document, Found, Importer, Item, Note
+from judge_workbench.readers.importers.importer import Document, ImportedRow, Importer, Item, Note
 from judge_workbench.readers.importers.spans.span import nanoseconds, utc_time
 from judge_workbench.readers.sheet import BadRow
 from judge_workbench.readers.values import Object, as_list, as_name, as_object, decoded, first, objects
@@ -161,8 +161,8 @@ def _read(documents: Iterable[Document]) -> Iterator[Item]:
     projects = {
         name: _Project.of(own) for name, own in grouped(annotations, lambda each: each.question).items()
     }
-    runs: dict[str, Found] = {}
-    labels: dict[str, dict[tuple[str, str | None, bool], Found]] = defaultdict(dict)
+    runs: dict[str, ImportedRow] = {}
+    labels: dict[str, dict[tuple[str, str | None, bool], ImportedRow]] = defaultdict(dict)
     editions: dict[str, list[str]] = defaultdict(list)
     left_out: Counter[str] = Counter()
     for each in sorted(annotations, key=lambda each: nanoseconds(each.task.get("_timestamp")) or 0):
@@ -174,7 +174,7 @@ def _read(documents: Iterable[Document]) -> Iterator[Item]:
         editions[name] += [shown] * (shown not in editions[name])
         number = editions[name].index(shown) + 1
         run_id = name if number == 1 else f"{name}#{number}"
-        runs.setdefault(run_id, Found("run", each.place, run | {"id": run_id}))
+        runs.setdefault(run_id, ImportedRow("run", each.place, run | {"id": run_id}))
         said = _labels(each, projects[each.question])
         if isinstance(said, str):
             left_out[said] += 1
@@ -185,7 +185,7 @@ def _read(documents: Iterable[Document]) -> Iterator[Item]:
         for question, label in said.items():
             key = each.rater, question, is_review
             left_out["that their annotator answered again"] += key in labels[run_id]
-            labels[run_id][key] = Found(
+            labels[run_id][key] = ImportedRow(
                 "label", each.place, about | {"rubric": question, "label": label, "adjudicated": is_review}
             )
     if runs and not labels and not any(name in run.cells for run in runs.values() for name in _SHOWN):

@@ -1,4 +1,7 @@
-"""promptfoo results: a provider with a prompt is a system, a test is a task, and its repeats are trials."""
+"""promptfoo's results, as JSON or CSV, with each assertion's verdict and people's ratings.
+
+A provider with a prompt is a system, a test is a task, and its repeats are trials.
+"""
 
 import re
 from collections import Counter, defaultdict

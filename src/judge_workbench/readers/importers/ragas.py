@@ -21,7 +21,7 @@ from judge_workbench.readers.importers.graded import (
     tool_call,
     with_verdicts,
 )
-from judge_workbench.readers.importers.importer import Document, Found, Importer, Item, Note
+from judge_workbench.readers.importers.importer import Document, ImportedRow, Importer, Item, Note
 from judge_workbench.readers.sheet import BadRow, wrong_format
 from judge_workbench.readers.values import Object, as_list, as_name, as_object, decoded, first, objects
 from judge_workbench.records import digest
@@ -31,7 +31,7 @@ from judge_workbench.records.scale import Definition, Direction, Scale, as_numbe
 
 def _read_annotations(files: Iterable[Document], as_run: Callable[[Object], Object]) -> Iterator[Item]:
     """A sample that several metrics judged is one run."""
-    rows: dict[tuple[str, int], list[Found]] = defaultdict(list)
+    rows: dict[tuple[str, int], list[ImportedRow]] = defaultdict(list)
     occurrences: Counter[tuple[str, str]] = Counter()
     uncorrected: Counter[str] = Counter()
 
@@ -44,14 +44,16 @@ def _read_annotations(files: Iterable[Document], as_run: Callable[[Object], Obje
         own = rows[content, occurrences[rubric, content]]
         if not own:
             # Several answers to one question are not independent.
-            own.append(Found("run", place, {"task": f"question-{digest(run.get('input', run), 8)}"} | run))
+            own.append(
+                ImportedRow("run", place, {"task": f"question-{digest(run.get('input', run), 8)}"} | run)
+            )
         outputs = _outputs(sample, "prompt_output")
         said = {"verdict": sample.get("metric_output"), "reason": outputs.get("reason")}
-        own.append(Found("verdict", place, {"rubric": rubric, "judge": "ragas", **said}))
+        own.append(ImportedRow("verdict", place, {"rubric": rubric, "judge": "ragas", **said}))
         if (label := _label(sample, is_binary)) is None:
             uncorrected[f"for {rubric}"] += 1
         else:
-            own.append(Found("label", place, {"rubric": rubric, "rater": "human", "label": label}))
+            own.append(ImportedRow("label", place, {"rubric": rubric, "rater": "human", "label": label}))
 
     for place, data in files:
         for metric, given in data.items():

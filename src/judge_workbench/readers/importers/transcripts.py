@@ -10,7 +10,7 @@ from judge_workbench.readers.columns import column_key, is_about_ratings, usual_
 from judge_workbench.readers.conversation import exchanges
 from judge_workbench.readers.conversation.exchanges import alternatives_in, is_messages, run_fields
 from judge_workbench.readers.conversation.messages import role_of
-from judge_workbench.readers.importers.importer import Document, Found, Importer, Item, Note, Problem
+from judge_workbench.readers.importers.importer import Document, ImportedRow, Importer, Item, Note, Problem
 from judge_workbench.readers.values import Object, as_list, as_name, as_object, first
 
 _THREAD_KEYS = ("conversation_id", "thread_id", "session_id")
@@ -119,7 +119,7 @@ def _items(found: list[_Exchange]) -> Iterator[Item]:
         response_id = as_name((each.response or {}).get("id"))
         if response_id and response_ids[response_id] == 1:
             columns.setdefault("id", response_id)
-        yield Found("run", each.place, run_fields(each.request, each.response) | columns)
+        yield ImportedRow("run", each.place, run_fields(each.request, each.response) | columns)
     if several := sum(len(alternatives_in(each.response)) > 1 for each in found):
         yield Note(f"Responses with several answers, of which the first was read: {several:,}.")
     if unasked := sum(map(_lacks_question, found)):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from judge_workbench.errors import InputError, option, quoted, some
-from judge_workbench.readers.importers.importer import Document, Found, Importer, Item, Note, Problem
+from judge_workbench.readers.importers.importer import Document, ImportedRow, Importer, Item, Note, Problem
 from judge_workbench.readers.sheet import BadRow
 
 _QREL = re.compile(r"\s*\S+\s+(Q?\d+(\.\d+)?)\s+\S+\s+-?\d+(\.\d+)?\s*", re.ASCII | re.IGNORECASE)
@@ -60,7 +60,7 @@ def _read(documents: Iterable[Document]) -> Iterator[Item]:
                 "retrieved": _ranked(scores),
                 "relevant": qrels[name].numbers if name in qrels else None,
             }
-            yield Found("run", topic.place, cells)
+            yield ImportedRow("run", topic.place, cells)
 
 
 def _add(place: str, fields: list[str], qrels: _Topics, systems: dict[str, _Topics]) -> None:
@@ -123,7 +123,7 @@ def _labels(qrels: _Topics) -> Iterator[Item]:
     for name, topic in qrels.items():
         for document, grade in topic.numbers.items():
             cells = {"id": name, "rater": "qrels", "unit": document, "label": f"{grade:g}"}
-            yield Found("label", topic.place, cells)
+            yield ImportedRow("label", topic.place, cells)
 
 
 IMPORTER = Importer("trec", _read, recognises_lines=_recognises_lines)

@@ -1,4 +1,4 @@
-"""One trace as one run: the tree of its spans, and the transcript that they tell between them."""
+"""One trace as one run: the tree of its spans, and the transcript that is rebuilt from them."""
 
 import json
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""The scores of an export, joined to their traces, as labels and verdicts."""
+"""The scores of an export, joined to their traces as labels and verdicts; and a check for missing pages."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from judge_workbench.errors import some
 from judge_workbench.readers.columns import name_key
-from judge_workbench.readers.importers.importer import Found, Note
+from judge_workbench.readers.importers.importer import ImportedRow, Note
 from judge_workbench.readers.importers.spans.span import Score, iso_time
 from judge_workbench.records.scale import BINARY, as_number
 from judge_workbench.records.slices import grouped
@@ -61,7 +61,7 @@ class Scores:
         # A table's summary of a run's scores says nothing that the scores themselves don't.
         return {run_id: _without_summaries(scores) for run_id, scores in found.items()}
 
-    def rows(self, run_id: str, scores: Sequence[tuple[Score, str]]) -> Iterator[Found]:
+    def rows(self, run_id: str, scores: Sequence[tuple[Score, str]]) -> Iterator[ImportedRow]:
         ordered = sorted(scores, key=lambda e: (e[0].rubric, e[0].by, e[0].time, e[0].span, e[0].id))
         for alike in grouped(ordered, lambda e: (e[0].rubric, e[0].by, e[0].is_human)).values():
             # A name that was scored once is about the run, whichever span it hangs on.
@@ -71,7 +71,7 @@ class Scores:
                 about = {"id": run_id, "rubric": same[0][0].rubric, "unit": unit}
                 yield from (self._labels if same[0][0].is_human else _verdicts)(about, same)
 
-    def _labels(self, about: dict[str, Any], same: Sequence[tuple[Score, str]]) -> Iterator[Found]:
+    def _labels(self, about: dict[str, Any], same: Sequence[tuple[Score, str]]) -> Iterator[ImportedRow]:
         """Only a rater with a name is known to have changed their mind. Others may be several people."""
         if same[0][0].by != UNNAMED_RATER:
             self._counts[_CHANGED] += len(same) - 1
@@ -79,13 +79,13 @@ class Scores:
         for number, (score, place) in enumerate(same, 1):
             said = {"rater": score.by + f"-{number}" * (number > 1), "label": score.value}
             said |= {"time": iso_time(score.time) if score.time else None, "on_platform": True}
-            yield Found("label", place, about | said)
+            yield ImportedRow("label", place, about | said)
 
 
-def _verdicts(about: dict[str, Any], same: Sequence[tuple[Score, str]]) -> Iterator[Found]:
+def _verdicts(about: dict[str, Any], same: Sequence[tuple[Score, str]]) -> Iterator[ImportedRow]:
     for repeat, (score, place) in enumerate(same):
         said = {"judge": score.by, "verdict": score.value, "reason": score.reason}
-        yield Found("verdict", place, about | said | {"repeat": repeat if len(same) > 1 else None})
+        yield ImportedRow("verdict", place, about | said | {"repeat": repeat if len(same) > 1 else None})
 
 
 def _rank(score: Score) -> tuple[int, bool]:

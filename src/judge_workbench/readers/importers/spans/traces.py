@@ -12,7 +12,7 @@ from judge_workbench.readers.importers.importer import (
     RESPONSE_IDS,
     SPAN_IDS,
     Document,
-    Found,
+    ImportedRow,
     Item,
     Note,
     OrphanScores,
@@ -149,7 +149,7 @@ class Traces:
             trace = self._traces.pop(trace_id)
             if (cells := self._run(trace)) is not None:
                 found += 1
-                yield Found("run", trace.place, {"id": trace_id} | cells)
+                yield ImportedRow("run", trace.place, {"id": trace_id} | cells)
                 yield from self._scores.rows(trace_id, scores.pop(trace_id, []))
         if place and not found and not scores:
             raise InputError(
