@@ -11,7 +11,7 @@ import pytest
 
 import judge_workbench as jw
 from judge_workbench.files import write_together
-from judge_workbench.records.run import SpillFile
+from judge_workbench.records.spilled import SpillFile
 from judge_workbench.store.tuning import TuningLog
 from tests.support.evidence import write_runs
 from tests.support.faults import files_in

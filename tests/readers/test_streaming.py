@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from judge_workbench.readers import read_data
 from judge_workbench.readers.formats import json_values
 from judge_workbench.records import Run
-from judge_workbench.records.run import SpilledRun, SpillFile
+from judge_workbench.records.spilled import SpilledRun, SpillFile
 
 TOOLS = [{"name": "find", "parameters": {"default": 1}}]
 

@@ -44,7 +44,7 @@ from judge_workbench.readers.nested import (
 from judge_workbench.readers.sheet import BadRow, Row
 from judge_workbench.readers.values import Object, as_list, as_object, decoded, objects, unpacked
 from judge_workbench.records import Run, digest
-from judge_workbench.records.run import SpillFile
+from judge_workbench.records.spilled import SpillFile
 
 BUDGET = 24_000_000
 """Bytes of runs' content that stay in memory. As objects, they take up to six times as much."""
