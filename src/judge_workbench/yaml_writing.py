@@ -115,12 +115,14 @@ def _round_trip() -> YAML:
     return yaml
 
 
-def _dump(data: object, *, quoted: bool = False) -> str:
+def _dump(data: Any, *, quoted: bool = False) -> str:
     yaml, text = _round_trip(), io.StringIO()
     if quoted:
         yaml.default_style, yaml.width = '"', sys.maxsize  # type: ignore[assignment]
     yaml.dump(data, text)
-    return text.getvalue()
+    # ruamel.yaml leaves a space where it folds a line. One inside a block is the user's, and stays.
+    trimmed = re.sub(r"(?<=\S) $", "", text.getvalue(), flags=re.MULTILINE)
+    return trimmed if _reads_as(trimmed, data) else text.getvalue()
 
 
 def _reads_as(text: str, data: Mapping[str, Any]) -> bool:

@@ -8,7 +8,7 @@ from judge_workbench.calibration.status import CalibrationStatus
 from judge_workbench.errors import counted
 from judge_workbench.records import Estimate, MetricKey, Scale
 from judge_workbench.records.scale import ZERO_OR_ONE
-from judge_workbench.report.blocks import Block, Table, Text, caveats, number, percent, rate, sentence
+from judge_workbench.report.blocks import Block, Cell, Table, Text, caveats, number, percent, rate, sentence
 from judge_workbench.report.common import (
     VERDICT_TONES,
     changed_requirements,
@@ -133,11 +133,11 @@ def rating_blocks(name: str, summary: Summary) -> list[Block]:
 # Figures
 
 
-def figure(key: MetricKey, estimate: Estimate) -> str:
+def figure(key: MetricKey, estimate: Estimate) -> Cell:
     return number(estimate, 2) if key.is_grade else rate(estimate)
 
 
-def main_figure(name: str, metrics: Estimates) -> str:
+def main_figure(name: str, metrics: Estimates) -> Cell:
     """A rubric's rate, or its mean grade where it has only that."""
     mean = MetricKey(name, "mean")
     key = mean if metrics[name].value is None and str(mean) in metrics else MetricKey(name)

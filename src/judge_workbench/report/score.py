@@ -119,7 +119,7 @@ def _sliced_rubrics(summary: Summary, column: str) -> list[Block]:
 
     def cell(name: str, group: SliceSummary) -> str:
         scored = group.scored[name]
-        return main_figure(name, group.metrics) + (f", {scored:,} scored" if scored < group.runs else "")
+        return main_figure(name, group.metrics).followed_by(f", {scored:,} scored" * (scored < group.runs))
 
     rows = [
         [value, f"{group.runs:,}", *(cell(name, group) for name in summary.rubrics)]

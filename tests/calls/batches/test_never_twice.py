@@ -161,7 +161,7 @@ def test_the_ledger_holds_no_key_or_text_and_outlives_pruning(server, cache, mon
     assert json.loads(records(cache)[0].read_text())["format"] == 1
     assert prune_cache(cache, model=None, older_than=None, failures=False) == 1
     found = inspect_cache(cache)
-    assert (found["damaged"], [each["requests"] for each in found["batches"]]) == (0, [4])
+    assert (found.damaged, [each.requests for each in found.batches]) == (0, [4])
 
 
 @pytest.mark.parametrize(

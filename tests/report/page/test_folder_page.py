@@ -147,8 +147,8 @@ def test_the_bias_table_keeps_a_judges_family_apart_from_its_own_model():
         for name in ("gpt-4o", "gpt-4o-mini")
         for run in runs
     ]
-    judges = jw.calibrate([run | {"judge": None} for run in runs], verdicts=said).to_dict()["judges"]
-    [table] = bias_table(judges)
+    judges = jw.calibrate([run | {"judge": None} for run in runs], verdicts=said).judges
+    [table] = bias_table(list(judges.values()))
     cells = {row[0]: dict(zip(table.header, row, strict=True)) for row in table.rows}
     assert cells["gpt-4o"]["self-preference, tolerance 0.05"] == "not-applicable"
     assert " to " in cells["gpt-4o"]["family preference, tolerance 0.05"]

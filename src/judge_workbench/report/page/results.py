@@ -6,7 +6,7 @@ from dataclasses import replace
 from judge_workbench.analysis.cases import Cases
 from judge_workbench.errors import counted
 from judge_workbench.records.calibration import Calibration
-from judge_workbench.report.blocks import Table, Text
+from judge_workbench.report.blocks import Cell, Table, Text
 from judge_workbench.report.calibration import on_rubric
 from judge_workbench.report.page.calibration import (
     FolderCalibration,
@@ -97,7 +97,7 @@ def _said_stale(held: FolderCalibration, summary: Summary | None) -> bool:
 
 def _origin(held: FolderCalibration) -> list[Part]:
     record, data = held.record, held.record.data
-    states = {name: "stale" if changes else "current" for name, changes in held.changed.items()}
+    states = {name: Cell(status="stale" if changes else "current") for name, changes in held.changed.items()}
     about = {
         "Data": data.name,
         "Labelled runs, SHA-256": data.hash,
