@@ -17,7 +17,7 @@ lint: .venv-lint/has-lint site
 	$(LINT)/ruff format --check .
 	$(LINT)/mypy
 	$(LINT)/lint-imports
-	$(LINT)/python tools/python_reference.py | diff docs/reference/python.md - || { echo "Run 'make docs'."; exit 1; }
+	$(LINT)/python tools/python_reference.py --check
 
 site: .venv-lint/has-lint
 	$(LINT)/python tools/check_navigation.py
@@ -27,7 +27,7 @@ docs: .venv/has-package .venv-lint/has-lint
 	$(BIN)/judge metrics --markdown > docs/reference/metrics.md
 	$(BIN)/typer judge_workbench.cli utils docs --name judge --title Commands > docs/reference/commands.md
 	$(BIN)/judge validate --schema > src/judge_workbench/decision/evaluation/evaluation.schema.json
-	$(LINT)/python tools/python_reference.py > docs/reference/python.md
+	$(LINT)/python tools/python_reference.py
 
 $(BIN)/pip $(LINT)/pip: %/bin/pip:
 	@$(PYTHON) -c "import sys; sys.version_info < (3, 11) and sys.exit('Python 3.11 or newer is needed. Name one: make PYTHON=python3.12 ...')"

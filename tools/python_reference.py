@@ -1,106 +1,155 @@
-"""Print docs/reference/python.md, from the docstrings of `judge_workbench.__all__`.
+"""Write the Python reference from the docstrings of `judge_workbench.__all__`. `--check` only compares.
 
 griffe reads the source, since attributes' docstrings are only there. Each class of the package that an
-attribute or a return value has is documented in turn, so that every part of a result can be looked up.
+attribute or a return value has goes on a second page, so that every part of a result can be looked up.
 """
 
+import sys
+from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 import griffe
 
 import judge_workbench
 
+ROOT = Path(__file__).parents[1]
 PACKAGE = judge_workbench.__name__
 LINE_LENGTH = 100
-INTRODUCTION = """\
+API, TYPES = "python.md", "python-types.md"
+INTRODUCTION = f"""\
 # Python API
 
-`make docs` writes this page from the docstrings. [Use it from Python](../guides/python.md) is the guide.
+[Use it from Python](../guides/python.md) is the guide. This page has the [functions](#functions), their
+[results](#results), the [errors](#errors) and the [other classes](#other-classes).
+[Parts of results]({TYPES}) has the types inside those. `make docs` writes both pages from the docstrings.
 The examples assume `import judge_workbench as jw`."""
-PARTS = """\
-## Parts of results
+PARTS = f"""\
+# Parts of results
 
-These are the types of the results' attributes. Read them through a result, and don't import them: only the
-names above are public. A result's JSON follows its attributes, but leaves out those that are worked out from
-others, and some that are `None` or empty."""
+These are the types of the attributes in [the Python API]({API}). Read them through a result, and don't
+import them: they are not public. A result's JSON follows its attributes, but leaves out those that are worked
+out from others, and some that are `None` or empty."""
+# A keyword that this many functions document alike is described once.
+SHARED_BY = 3
 # Annotations that say how a value is validated or stored. A reader needs only the type inside.
 WRAPPERS = {"Annotated", "OmittedIfEmpty", "Required", "NotRequired", "SkipJsonSchema", "ClassVar"}
 CONSTRAINED = {"NonNegativeInt": "int", "PositiveInt": "int", "NonNegativeFloat": "float"}
 
 Annotation = str | griffe.Expr | None
+Keyword = tuple[str, str]
+"""A parameter as a signature has it, and its description."""
 
 
 class Reference:
-    """Renders the page, and collects the classes that it comes to mention."""
+    """Renders the pages, and collects the classes that they come to mention."""
 
     def __init__(self, package: griffe.Module) -> None:
         self.package = package
         self.public = [package[name].final_target for name in judge_workbench.__all__ if name[0] != "_"]
+        self.functions = [each for each in self.public if each.is_function]
         self.classes = {each.path: each for each in self.public if each.is_class}
+        self.result = package["api.results.Result"]
+        uses = Counter(each for function in self.functions for each in keywords(function).values())
+        self.shared = [keyword for keyword, count in uses.items() if count >= SHARED_BY]
+        self.page = API
 
-    def page(self) -> Iterator[str]:
+    def api(self) -> Iterator[str]:
+        self.page = API
         yield INTRODUCTION
         yield "## Functions"
-        functions = [each for each in self.public if each.is_function]
-        rows = [[f"[`{each.name}`](#{each.name})", each.docstring.lines[0]] for each in functions]
+        rows = [[f"[`{each.name}`](#{each.name})", each.docstring.lines[0]] for each in self.functions]
         yield table(["Function", "Does"], rows)
-        yield self.aliases(functions)
-        for each in functions:
+        for each in self.functions:
             yield from self.function(each, f"### `{each.name}`")
+        yield "### Shared keywords"
+        yield "Each function above lists those that it takes."
+        yield bullets([(f"`{declared}`", meaning) for declared, meaning in self.shared])
+        yield "### Types in signatures"
+        yield self.aliases()
         classes = [each for each in self.public if each.is_class]
-        for title, errors in (("## Classes", False), ("## Errors", True)):
+        results = [each for each in classes if self.result in each.mro()]
+        errors = sorted(filter(is_error, classes), key=lambda each: len(each.mro()))
+        yield "## Results"
+        yield "Each prints as its command does, and shows as tables in a notebook. All of them have:"
+        yield from self.members(self.result, "Result")
+        for each in results:
+            yield from self.class_(each, "###")
+        others = [each for each in classes if each not in results + errors]
+        for title, section in (("## Errors", errors), ("## Other classes", others)):
             yield title
-            for each in classes:
-                if is_error(each) == errors:
-                    yield from self.class_(each)
+            for each in section:
+                yield from self.class_(each, "###")
+
+    def types(self) -> Iterator[str]:
+        """The second page. It follows `api`, which finds the classes."""
+        self.page = TYPES
         parts: dict[str, list[str]] = {}
-        while waiting := [c for c in self.classes.values() if c not in classes and c.name not in parts]:
-            parts |= {each.name: list(self.class_(each)) for each in waiting}
-        if len(parts) + len(classes) != len(self.classes):
-            names = [each.name for each in self.classes.values()]
-            raise SystemExit(f"Classes share a name: {sorted({n for n in names if names.count(n) > 1})}")
+        while waiting := [c for c in self.classes.values() if c not in self.public and c.name not in parts]:
+            parts |= {each.name: list(self.class_(each, "##")) for each in waiting}
+        names = Counter(each.name for each in self.classes.values())
+        if twice := [name for name, count in names.items() if count > 1]:
+            raise SystemExit(f"Classes share a name: {twice}")
         yield PARTS
         for name in sorted(parts):
             yield from parts[name]
 
     def function(self, function: griffe.Function, heading: str) -> Iterator[str]:
+        shared = [name for name, keyword in keywords(function).items() if keyword in self.shared]
         yield heading
-        yield f"```python\n{signature(function)}\n```"
-        yield from self.docstring(function)
+        yield f"```python\n{signature(function, shared)}\n```"
+        yield from self.docstring(function, shared)
 
-    def class_(self, cls: griffe.Class) -> Iterator[str]:
-        yield f"### {self.title(cls)}"
-        yield from self.docstring(cls)
+    def class_(self, cls: griffe.Class, level: str) -> Iterator[str]:
+        yield f"{level} `{cls.name}`"
+        yield from self.docstring(cls, [])
         if is_error(cls):
             yield "A kind of " + " and ".join(self.type_(base) for base in cls.bases) + "."
-        members = members_of(cls)
-        attributes = [each for each in members if each.is_attribute]
-        if any(getattr(base, "name", "").endswith("Enum") for base in cls.bases):
-            rows = [[f"`{each.value}`", summary(each)] for each in attributes if each.value]
-            yield table(["Value", "Meaning"], rows)
-        elif attributes:
-            rows = [[f"`{each.name}`", self.type_(each.annotation), summary(each)] for each in attributes]
-            yield table(["Attribute", "Type", "Meaning"], rows)
-        if cls in self.public:
-            for each in members:
-                if each.is_function:
-                    yield from self.function(each, f"#### `{cls.name}.{each.name}`")
+        yield from self.members(cls, cls.name)
 
-    def docstring(self, documented: griffe.Object) -> Iterator[str]:
+    def members(self, cls: griffe.Class, name: str) -> Iterator[str]:
+        """A list of the attributes and the simple methods, and then a section for each other method."""
+        members = [each for each in members_of(cls) if each.parent is not self.result or cls is self.result]
+        attributes = [each for each in members if each.is_attribute]
+        methods = [
+            each for each in members if each.is_function and (cls in self.public or cls is self.result)
+        ]
+        simple = [each for each in methods if not each.docstring or len(each.docstring.parsed) == 1]
+        if any(getattr(base, "name", "").endswith("Enum") for base in cls.bases):
+            items = [(f"`{each.value}`", summary(each)) for each in attributes if each.value]
+        else:
+            items = []
+            # Neighbours of one type that need no description share a line.
+            for (type_, meaning), alike in groupby(
+                attributes, lambda a: (self.type_(a.annotation), summary(a))
+            ):
+                names = ", ".join(f"`{each.name}`" for each in alike)
+                items.append((f"{names} ({type_})" if type_ else names, meaning))
+        items += [(f"`{one_line(signature(each, []))}`", summary(each)) for each in simple]
+        if items:
+            yield bullets(items)
+        for each in methods:
+            if each not in simple:
+                yield from self.function(each, f"#### `{name}.{each.name}`")
+
+    def docstring(self, documented: griffe.Object, shared: list[str]) -> Iterator[str]:
         for section in documented.docstring.parsed if documented.docstring else []:
             match section:
                 case griffe.DocstringSectionText():
                     yield section.value
                 case griffe.DocstringSectionParameters() | griffe.DocstringSectionAttributes():
-                    rows = [[f"`{each.name}`", one_line(each.description)] for each in section.value]
-                    yield table(["Name", "Meaning"], rows)
+                    own = [each for each in section.value if each.name not in shared]
+                    items = [(f"`{each.name}`", each.description) for each in own]
+                    if shared:
+                        items.append(("[Shared keywords](#shared-keywords)", f"`{'`, `'.join(shared)}`."))
+                    yield bullets(items)
                 case griffe.DocstringSectionReturns():
                     [each] = section.value
-                    yield f"**Returns** {self.type_(each.annotation)}. {one_line(each.description)}"
+                    yield f"**Returns** {self.type_(each.annotation)}: {one_line(each.description)}"
                 case griffe.DocstringSectionRaises():
-                    rows = [[self.type_(e.annotation), one_line(e.description)] for e in section.value]
-                    yield table(["Raises", "When"], rows)
+                    for each in section.value:
+                        yield f"**Raises** {self.type_(each.annotation)}: {one_line(each.description)}"
                 case griffe.DocstringSectionExamples():
                     for kind, text in section.value:
                         yield text if kind is griffe.DocstringSectionKind.text else f"```pycon\n{text}\n```"
@@ -108,7 +157,7 @@ class Reference:
                     raise SystemExit(f"{documented.path}: no layout for a {section.kind.value} section.")
 
     def type_(self, annotation: Annotation) -> str:
-        """An annotation as Markdown. Each class of the package in it is linked, and added to the page."""
+        """An annotation as Markdown. Each class of the package in it is linked, and gets its own entry."""
         return " or ".join(sorted(dict.fromkeys(self.options(annotation)), key=lambda each: each == "None"))
 
     def options(self, annotation: Annotation) -> list[str]:
@@ -123,7 +172,8 @@ class Reference:
                 return self.options(value)
             case _, griffe.Class() as cls:
                 self.classes[cls.path] = cls
-                return [f"[{cls.name}](#{self.title(cls).replace('`', '').replace(' ', '-').lower()})"]
+                page = API if cls in self.public else TYPES
+                return [f"[{cls.name}]({page * (page != self.page)}#{cls.name.lower()})"]
         text = str(annotation or "").strip("'")
         return [CONSTRAINED.get(text, text)]
 
@@ -145,31 +195,43 @@ class Reference:
         found = self.package.modules_collection[name.canonical_path]
         return found.final_target if found.is_alias else found
 
-    def title(self, cls: griffe.Class) -> str:
-        """Anchors ignore case, so `Gate` needs another heading than `gate`."""
-        return f"`{cls.name}`" + " type" * (cls.name.lower() in judge_workbench.__all__)
-
-    def aliases(self, functions: list[griffe.Function]) -> str:
-        """A table of the type aliases in the functions' signatures."""
-        annotations = [each.annotation for function in functions for each in function.parameters]
+    def aliases(self) -> str:
+        """The type aliases in the functions' signatures."""
+        annotations = [each.annotation for function in self.functions for each in function.parameters]
         names = [name for each in annotations if each for name in each.iterate(flat=True)]
         found = {name.name: name for name in names if isinstance(self.definition(name), griffe.Attribute)}
-        return table(["In a signature", "Means"], [[f"`{n}`", self.type_(found[n])] for n in sorted(found)])
+        return bullets([(f"`{name}`", self.type_(found[name])) for name in sorted(found)])
 
 
-def signature(function: griffe.Function) -> str:
-    stars = {griffe.ParameterKind.var_positional: "*", griffe.ParameterKind.var_keyword: "**"}
+def keywords(function: griffe.Function) -> dict[str, Keyword]:
+    """A function's documented keyword-only parameters."""
+    sections = function.docstring.parsed if function.docstring else []
+    return {
+        each.name: (declaration(function.parameters[each.name]), one_line(each.description))
+        for section in sections
+        if isinstance(section, griffe.DocstringSectionParameters)
+        for each in section.value
+        if function.parameters[each.name].kind is griffe.ParameterKind.keyword_only
+    }
+
+
+def declaration(parameter: griffe.Parameter) -> str:
+    default = "" if parameter.default is None else f" = {parameter.default}"
+    return f"{parameter.name}: {parameter.annotation}{default}"
+
+
+def signature(function: griffe.Function, shared: list[str]) -> str:
     parts = []
     for each in function.parameters:
-        if each.kind is griffe.ParameterKind.keyword_only and not any(p.startswith("*") for p in parts):
+        if each.kind is griffe.ParameterKind.keyword_only and "*" not in parts:
             parts.append("*")
-        if each.name not in ("self", "cls"):
-            default = "" if each.default is None or each.kind in stars else f" = {each.default}"
-            parts.append(f"{stars.get(each.kind, '')}{each.name}: {each.annotation}{default}")
+        if each.name not in ("self", "cls", *shared):
+            parts.append(declaration(each))
     line = f"{function.name}({', '.join(parts)}) -> {function.returns}"
-    if len(line) <= LINE_LENGTH:
+    if len(line) <= LINE_LENGTH and not shared:
         return line
-    return "\n".join([f"{function.name}(", *(f"    {each}," for each in parts), f") -> {function.returns}"])
+    lines = [f"    {each}," for each in parts] + ["    # and the shared keywords below"] * bool(shared)
+    return "\n".join([f"{function.name}(", *lines, f") -> {function.returns}"])
 
 
 def members_of(cls: griffe.Class) -> list[griffe.Object]:
@@ -190,19 +252,27 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def bullets(items: list[tuple[str, str]]) -> str:
+    """A list of names with any descriptions, which reads on a narrow screen where a table wouldn't."""
+    return "\n".join(f"- {name}: {one_line(text)}" if text else f"- {name}" for name, text in items)
+
+
 def table(header: list[str], rows: list[list[str]]) -> str:
-    """A Markdown table, without the columns that are empty throughout."""
-    kept = [at for at in range(len(header)) if any(row[at] for row in rows)]
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(row[at].replace("|", r"\|") for at in kept) + " |" for row in lines)
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
 if __name__ == "__main__":
     loaded = griffe.load(
         PACKAGE,
-        search_paths=[Path(__file__).parents[1] / "src"],
+        search_paths=[ROOT / "src"],
         docstring_parser="google",
         docstring_options={"returns_multiple_items": False, "returns_named_value": False},
         allow_inspection=False,
     )
-    print("\n\n".join(Reference(loaded).page()))
+    reference = Reference(loaded)
+    for name, blocks in ((API, reference.api), (TYPES, reference.types)):
+        page, text = ROOT / "docs/reference" / name, "\n\n".join(blocks()) + "\n"
+        if "--check" not in sys.argv:
+            page.write_text(text, "utf-8")
+        elif page.read_text("utf-8") != text:
+            sys.exit(f"docs/reference/{name} is out of date. Run 'make docs'.")
