@@ -8,10 +8,9 @@ import numpy as np
 
 from judge_workbench.analysis.disagreements import ErrorCounts, Outcomes
 from judge_workbench.calibration.ratings import Ratings, unit_range
-from judge_workbench.decision.evaluation.evidence import FEWEST_TASKS, few_valued_columns
 from judge_workbench.errors import InputError
 from judge_workbench.records import Estimate, Run
-from judge_workbench.records.slices import distinct_runs, slices
+from judge_workbench.records.slices import FEWEST_TASKS, distinct_runs, few_valued_columns, slices
 from judge_workbench.records.transcript import steps_of
 from judge_workbench.stats.arrays import Flags, Ints
 from judge_workbench.stats.design import SampleDesign

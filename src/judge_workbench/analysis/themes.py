@@ -11,7 +11,7 @@ from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer, TfidfTransformer
 
-from judge_workbench.decision.evaluation.evidence import FEWEST_TASKS
+from judge_workbench.records.slices import FEWEST_TASKS
 from judge_workbench.stats.arrays import Floats, Ints
 
 # `\w` leaves out combining marks, which are most of the vowels of Indian scripts.

@@ -9,7 +9,6 @@ from judge_workbench.readers import Table
 from judge_workbench.records import Estimate, MetricKey
 from judge_workbench.report.blocks import Block
 from judge_workbench.report.comparison import comparison_blocks
-from judge_workbench.report.pages import leave_comparison_page
 from judge_workbench.scoring.comparison.record import (
     ComparisonRecord,
     ComparisonVerdict,
@@ -80,6 +79,9 @@ def compare(
         no_text=no_text,
     )
     if folder:
+        # Here, so that a command with no --out doesn't load the page's modules.
+        from judge_workbench.report.pages import leave_comparison_page
+
         leave_comparison_page(folder, record, with_text=has_text)
     return ComparisonResult(record, has_text=has_text)
 

@@ -5,6 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Literal, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.records.run import RUN_FIELDS, ImpliedTask, Run, field_key, folded
 from judge_workbench.records.transcript import as_text, user_texts
@@ -13,6 +16,14 @@ Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 MAX_SLICES = 100
+MOST_VALUES = 12
+MOST_COLUMNS = 30
+FEWEST_TASKS = 5
+# A longer value is no category.
+_LONGEST_VALUE = 40
+
+Columns = dict[str, tuple[list[str], NDArray[np.int64]]]
+"""By column: its values, and each run's place among them."""
 _SLICEABLE = ("system", "task", "trial", "system_a", "system_b", "success", "abstained")
 
 
@@ -160,3 +171,28 @@ def _shown(run: Run) -> Hashable | None:
 def _expected(run: Run) -> str | None:
     given = [run.reference, run.expected_calls, run.relevant]
     return as_text(given) if any(given) else None
+
+
+def few_valued_columns(runs: Sequence[Run]) -> Columns:
+    """The columns worth slicing by, found in one pass, as a large set is on disk. Code 0 is for no value."""
+    values: dict[str, dict[str, int]] = defaultdict(lambda: {"(none)": 0})
+    codes: dict[str, dict[int, int]] = defaultdict(dict)
+    dropped = {"suite"}  # suites are reported apart
+    for at, run in enumerate(runs):
+        versions = {f"versions.{part}": each for part, each in (run.versions or {}).items()}
+        for name, value in {"system": run.system, **versions, **run.metadata}.items():
+            if value is None or (key := field_key(name)) in dropped:
+                continue
+            text = as_text(value).strip()
+            codes[key][at] = values[key].setdefault(text.casefold(), len(values[key]))
+            if len(values[key]) > MOST_VALUES + 1 or not _is_name(value, text):
+                dropped.add(key)
+                del codes[key]
+    return {
+        key: (list(values[key]), np.array([codes[key].get(at, 0) for at in range(len(runs))]))
+        for key in sorted(codes)[:MOST_COLUMNS]
+    }
+
+
+def _is_name(value: object, text: str) -> bool:
+    return not isinstance(value, dict | list) and len(text) <= _LONGEST_VALUE and "\n" not in text

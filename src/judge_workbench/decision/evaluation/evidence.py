@@ -1,13 +1,11 @@
 """All that the tool can say for a decision. It quotes no run and has no clock, so its digest is stable."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 import numpy as np
 
 from judge_workbench.calibration.status import CalibrationUsed
-from judge_workbench.decision import suites
 from judge_workbench.decision.evaluation.schema import (
     ConfirmatorySlice,
     EvaluationEvidence,
@@ -46,27 +44,20 @@ from judge_workbench.decision.policy import Policy
 from judge_workbench.decision.suites import SUITES
 from judge_workbench.errors import counted, some
 from judge_workbench.metrics.metric import Metric
-from judge_workbench.records import Assessment, Estimate, Run
+from judge_workbench.records import Assessment, Estimate
 from judge_workbench.records.estimate import Decision
 from judge_workbench.records.run import field_key
-from judge_workbench.records.transcript import as_text
+from judge_workbench.records.slices import FEWEST_TASKS, Columns, few_valued_columns
 from judge_workbench.rubrics import parse_rubric
 from judge_workbench.scoring.evidence import Evidence
 from judge_workbench.scoring.provenance import NOT_RECORDED, provenance
 from judge_workbench.scoring.scored import Scored
-from judge_workbench.stats.arrays import Flags, Ints
+from judge_workbench.stats.arrays import Flags
 from judge_workbench.stats.significance import holm
 from judge_workbench.stats.subgroups import p_higher, weighted_margin
 
-MOST_VALUES = 12
-MOST_COLUMNS = 30
-FEWEST_TASKS = 5
 _LEVEL = 0.05
-# A longer value is no category.
-_LONGEST_VALUE = 40
 
-Columns = dict[str, tuple[list[str], Ints]]
-"""By column: its values, and each run's place among them."""
 
 _JUDGED = (
     "The share of runs that pass, or for pairs that `a` wins; `.mean` is the mean grade. `.corrected` is "
@@ -354,31 +345,6 @@ def _slices(columns: Columns, known: Flags, named: set[str]) -> Iterator[tuple[s
         present = np.unique(codes[known]).tolist()
         if field_key(column) not in named and len(present) > 1:
             yield from ((column, values[code], codes == code) for code in present)
-
-
-def few_valued_columns(runs: Sequence[Run]) -> Columns:
-    """In one pass, as a large set's columns are on disk. Code 0 is for a run that has no value."""
-    values: dict[str, dict[str, int]] = defaultdict(lambda: {"(none)": 0})
-    codes: dict[str, dict[int, int]] = defaultdict(dict)
-    dropped = {suites.COLUMN}
-    for at, run in enumerate(runs):
-        versions = {f"versions.{part}": each for part, each in (run.versions or {}).items()}
-        for name, value in {"system": run.system, **versions, **run.metadata}.items():
-            if value is None or (key := field_key(name)) in dropped:
-                continue
-            text = as_text(value).strip()
-            codes[key][at] = values[key].setdefault(text.casefold(), len(values[key]))
-            if len(values[key]) > MOST_VALUES + 1 or not _is_name(value, text):
-                dropped.add(key)
-                del codes[key]
-    return {
-        key: (list(values[key]), np.array([codes[key].get(at, 0) for at in range(len(runs))]))
-        for key in sorted(codes)[:MOST_COLUMNS]
-    }
-
-
-def _is_name(value: object, text: str) -> bool:
-    return not isinstance(value, dict | list) and len(text) <= _LONGEST_VALUE and "\n" not in text
 
 
 # What did the measuring: each judge with its calibration, and each metric with its definition.
