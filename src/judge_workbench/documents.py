@@ -27,7 +27,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from judge_workbench.decoding import decoded
-from judge_workbench.errors import InputError, quoted, raise_problems
+from judge_workbench.errors import InputError, all_problems, quoted
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 30
@@ -58,7 +58,9 @@ class YamlSection(BaseModel):
     A validator refuses a value by raising `ValueError` with the cause and the cure.
     """
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, frozen=True, defer_build=True, hide_input_in_errors=True
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,11 +108,6 @@ class YamlDocument:
     data: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, data: object, name: str) -> "YamlDocument":
-        """Python's values as a file would give them, with every scalar as text."""
-        return cls(name, _as_written(data, name, 0))
-
     def under(self, key: str) -> "YamlDocument":
         """The value of a top-level key, as a document of its own."""
         lines = {path[1:]: line for path, line in self.lines.items() if path[0] == key}
@@ -153,12 +150,12 @@ class YamlDocument:
         try:
             return model.model_validate(self.data)
         except ValidationError as error:
-            found = self.problems(model, error)
-            messages = ((explain and explain(each)) or each.message(noun) for each in found)
-            raise_problems(list(dict.fromkeys(messages)))  # a union fails once for each of its members
-            raise
+            found = self._problems(model, error)
+        messages = ((explain and explain(each)) or each.message(noun) for each in found)
+        # A union fails once for each of its members.
+        raise all_problems(list(dict.fromkeys(messages)))
 
-    def problems(self, model: type[BaseModel], error: ValidationError) -> list[KeyProblem]:
+    def _problems(self, model: type[BaseModel], error: ValidationError) -> list[KeyProblem]:
         """What `model` found wrong: section by section, its fields in their order and then unknown keys."""
         found = []
         for each in error.errors(include_url=False):
@@ -245,17 +242,18 @@ def _plain(node: yaml.Node, path: KeyPath, document: YamlDocument) -> Any:
     return mapping
 
 
-def _as_written(data: object, name: str, depth: int) -> Any:
+def as_written(data: object, name: str = "document", depth: int = 0) -> Any:
+    """Python's values as a file would give them, with every scalar as text."""
     if depth > MAX_DEPTH:
         raise InputError(f"The {name} is nested more than {MAX_DEPTH} deep. Flatten it.")
     if isinstance(data, Mapping):
-        return {_scalar(key): _as_written(value, name, depth + 1) for key, value in data.items()}
+        return {scalar_text(key): as_written(value, name, depth + 1) for key, value in data.items()}
     if isinstance(data, list | tuple):
-        return [_as_written(each, name, depth + 1) for each in data]
-    return _scalar(data)
+        return [as_written(each, name, depth + 1) for each in data]
+    return scalar_text(data)
 
 
-def _scalar(value: object) -> str:
+def scalar_text(value: object) -> str:
     if isinstance(value, datetime):
         return value.date().isoformat()
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)

@@ -128,8 +128,12 @@ def capitalised(text: str) -> str:
 def raise_problems(problems: Sequence[str], limit: int = 10) -> None:
     """Report all of a file's problems at once, so that it takes one round to fix them."""
     if problems:
-        rest = [f"... and {len(problems) - limit:,} more."] if len(problems) > limit else []
-        raise InputError("\n".join([*problems[:limit], *rest]))
+        raise all_problems(problems, limit)
+
+
+def all_problems(problems: Sequence[str], limit: int = 10) -> InputError:
+    rest = [f"... and {len(problems) - limit:,} more."] if len(problems) > limit else []
+    return InputError("\n".join([*problems[:limit], *rest]))
 
 
 def check_format(place: object, kind: str, written: object, known: int) -> None:

@@ -3,7 +3,9 @@
 import io
 import re
 import sys
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import yaml as pyyaml
@@ -12,7 +14,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.resolver import VersionedResolver
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString, SingleQuotedScalarString
 
-from judge_workbench.documents import YamlDocument, read_yaml
+from judge_workbench.documents import as_written, read_yaml, scalar_text
 from judge_workbench.errors import InputError
 
 _WIDTH = 100
@@ -34,28 +36,27 @@ def to_yaml(data: Mapping[str, Any]) -> str:
     """
     text = _dump(_styled(data))
     # Some texts don't survive being folded, or written without quotes.
-    return text if _reads_as(text, data) else _dump(YamlDocument.of(data, "document").data, quoted=True)
+    return text if _reads_as(text, data) else _dump(as_written(data), quoted=True)
 
 
 def edited(source: str, changes: Mapping[str, Any], comments: Mapping[str, str] = {}) -> str:
     """`source` with these top-level keys set, or removed where the value is `None`.
 
     A changed key makes a round trip that keeps the comments, order and quotes inside it. The others are
-    copied, since a round trip would wrap their long lines anew. A key that is added gets its `comments`.
+    copied, since a round trip would wrap their long lines anew. A key that is added gets its `comments`,
+    and one that is removed leaves the user's own behind.
 
     >>> print(edited("a: 1  # why\\nb: [x, 'y']\\n", {"a": 2, "b": ["x", "y", "z"]}), end="")
     a: 2  # why
     b: [x, 'y', z]
     """
-    merged = {**read_yaml(source, "").data, **changes}
+    merged, text = {**read_yaml(source, "").data, **changes}, source
     wanted = {key: value for key, value in merged.items() if value is not None}
-    try:
+    with suppress(InputError):
         for key, value in changes.items():
-            source = _with_key(source, key, value, comments.get(key, ""))
-    except (InputError, YAMLError):
-        return to_yaml(wanted)
-    # They differ where its keys don't each start a line, as in JSON.
-    return source if _reads_as(source, wanted) else to_yaml(wanted)
+            text = _with_key(text, key, value, comments.get(key, ""))
+    # Lines can't be spliced where keys don't each start one, as in JSON, or where the file ends in a block.
+    return text if _reads_as(text, wanted) else _rewritten(source, wanted)
 
 
 def _with_key(source: str, key: str, value: object, comment: str) -> str:
@@ -69,9 +70,31 @@ def _with_key(source: str, key: str, value: object, comment: str) -> str:
         end -= 1
     before, entry, after = ("".join(part) for part in (lines[:start], lines[start:end], lines[end:]))
     if value is None:
-        return before.removesuffix(comment) + after
-    text = _dump(_updated(_round_trip().load(entry), {key: value}))
-    return before + (text if _reads_as(text, {key: value}) else to_yaml({key: value})) + after
+        return before.removesuffix(comment) + "".join(_comments(entry)) + after
+    return before + _rewritten(entry, {key: value}) + after
+
+
+def _rewritten(source: str, data: Mapping[str, Any]) -> str:
+    """`data` in the layout of `source`. A comment that loses its place goes to the top."""
+    text = ""
+    with suppress(YAMLError):
+        text = _dump(_updated(_round_trip().load(source), data))
+    text = text if _reads_as(text, data) else to_yaml(data)
+    lost = Counter(_comments(source)) - Counter(_comments(text))
+    return "".join(lost.elements()) + text
+
+
+def _comments(text: str) -> list[str]:
+    """PyYAML's scanner skips comments, so they are found in what lies between its scalars."""
+    outside, start = [], 0
+    with suppress(pyyaml.YAMLError):
+        for token in pyyaml.scan(text):
+            if isinstance(token, pyyaml.ScalarToken):
+                first, end = token.start_mark.index, token.end_mark.index
+                header = text[first:end].partition("\n")[0] + "\n" if token.style in ("|", ">") else ""
+                outside.append(text[start:first] + header)
+                start = end
+    return [f"{each.rstrip()}\n" for each in re.findall("#.*", "".join(outside) + text[start:])]
 
 
 def _updated(old: Any, new: Any) -> Any:
@@ -82,7 +105,7 @@ def _updated(old: Any, new: Any) -> Any:
         for key, value in new.items():
             old[key] = _updated(old.get(key), value)
         return old
-    written = YamlDocument.of(new, "document").data
+    written = as_written(new)
     if isinstance(old, list) and old and isinstance(new, list) and old == written[: len(old)]:
         old.extend(map(_styled, new[len(old) :]))
         return old
@@ -92,11 +115,11 @@ def _updated(old: Any, new: Any) -> Any:
 def _styled(data: object) -> Any:
     """With every scalar as text, in the style that reads best."""
     if isinstance(data, Mapping):
-        return {_styled(key): _styled(value) for key, value in data.items()}
+        return {_styled(scalar_text(key)): _styled(value) for key, value in data.items()}
     if isinstance(data, list | tuple):
         return list(map(_styled, data))
     if not isinstance(data, str):
-        return YamlDocument.of(data, "document").data
+        return scalar_text(data)
     # YAML takes these for line breaks, unless they are escaped.
     if re.search("[\x85\u2028\u2029]", data):
         return DoubleQuotedScalarString(data)
@@ -120,13 +143,15 @@ def _dump(data: Any, *, quoted: bool = False) -> str:
     if quoted:
         yaml.default_style, yaml.width = '"', sys.maxsize  # type: ignore[assignment]
     yaml.dump(data, text)
+    # No key could follow the mark that ends a document.
+    whole = re.sub(r"(?<=\n)\.\.\.\n\Z", "", text.getvalue())
     # ruamel.yaml leaves a space where it folds a line. One inside a block is the user's, and stays.
-    trimmed = re.sub(r"(?<=\S) $", "", text.getvalue(), flags=re.MULTILINE)
-    return trimmed if _reads_as(trimmed, data) else text.getvalue()
+    trimmed = re.sub(r"(?<=\S) $", "", whole, flags=re.MULTILINE)
+    return trimmed if _reads_as(trimmed, data) else whole
 
 
 def _reads_as(text: str, data: Mapping[str, Any]) -> bool:
     try:
-        return bool(read_yaml(text, "").data == YamlDocument.of(data, "document").data)
+        return bool(read_yaml(text, "").data == as_written(data))
     except InputError:
         return False

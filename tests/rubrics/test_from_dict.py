@@ -1,3 +1,5 @@
+import traceback
+
 import pytest
 import yaml
 from hypothesis import given, settings
@@ -42,3 +44,15 @@ def test_none_leaves_a_key_out():
 def test_a_problem_names_its_key(change, cause):
     with pytest.raises(InputError, match=cause):
         Rubric.from_dict(KEYS | change)
+
+
+def test_a_level_with_no_description_is_refused_and_not_dropped():
+    with pytest.raises(InputError, match=r"scale\.levels\.2.*empty"):
+        Rubric.from_dict(KEYS | {"scale": {"type": "ordinal", "levels": {1: "Rude.", 2: None, 3: "Kind."}}})
+
+
+def test_a_traceback_quotes_no_text_of_an_example():
+    keys = KEYS | {"examples": [{"run": "a private answer", "verdict": "pass"}]}
+    with pytest.raises(InputError, match=r"examples\.run") as caught:
+        Rubric.from_dict(keys)
+    assert "private" not in "".join(traceback.format_exception(caught.value))

@@ -1,4 +1,5 @@
 import json
+import textwrap
 
 import pytest
 from hypothesis import given, settings
@@ -78,3 +79,29 @@ def test_comments_and_quotes_inside_a_changed_key_stay():
     added = "  - run:\n      output: Yes.\n    verdict: pass\n"
     assert new.source == source.replace("\n# The end.", f"{added}\n# The end.")
     assert "# raised by hand" in rewritten(source, {"version": "2"})
+
+
+KEYS = "construct: c\nfields: [output]\nscale: {type: binary}\nversion: 1  # one\n# two\n"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        KEYS + "instructions: |  # three\n  No line break ends this # text",
+        KEYS + "instructions: |+  # three\n  Blank lines end this.\n\n\n",
+        f"---\n{KEYS}# three\n...\n",
+        textwrap.indent(KEYS + "# three\n", "  "),
+        "# one\n{construct: c, # two\n fields: [output], scale: {type: binary}, version: 1} # three\n",
+        KEYS + "thresholds:\n  j: {grade: 2}\n  k: {grade: 2}\n  # three\n",
+    ],
+)
+def test_no_comment_is_lost_however_the_file_is_laid_out(source):
+    changes = {"version": "2", "thresholds": {"j": {"grade": "3"}}, "tuned": [{"data": "ends blank\n\n"}]}
+    new = rewritten(source, changes)
+    assert read_yaml(new, "").data == read_yaml(source, "").data | changes
+    assert [new.count(f"# {each}") for each in ("one", "two", "three")] == [1, 1, 1]
+
+
+def test_a_removed_key_leaves_its_comments():
+    source = KEYS + "thresholds:\n  j: {grade: 2}  # agreed in review\n"
+    assert rewritten(source, {"thresholds": None}) == KEYS + "# agreed in review\n"

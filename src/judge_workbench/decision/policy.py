@@ -25,6 +25,7 @@ from judge_workbench.documents import (
     KeyProblem,
     YamlDocument,
     YamlSection,
+    as_written,
     closest_key,
     file_text,
     read_yaml,
@@ -144,7 +145,7 @@ class Policy:
 def read_policy(source: str | os.PathLike[str] | Mapping[str, Any]) -> Policy:
     """From a policy file, a project file that has a `policy`, or a dict. All problems are raised at once."""
     if isinstance(source, Mapping):
-        return _policy_in(YamlDocument.of(source, "policy"), None)
+        return _policy_in(YamlDocument("policy", as_written(source, "policy")), None)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"A policy is the path of a YAML file, or a dict such as {_EXAMPLE}.")
     path = Path(source)

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path, PurePath
 from typing import Any, Literal
 
-from judge_workbench.documents import YamlDocument, file_text, read_yaml
+from judge_workbench.documents import YamlDocument, as_written, file_text, read_yaml
 from judge_workbench.errors import InputError, one_line, quoted, raise_problems
 from judge_workbench.files import bundled
 from judge_workbench.records import BINARY, PAIRWISE, Run, Scale, Value, digest
@@ -28,6 +28,8 @@ from judge_workbench.rubrics.schema import (
 from judge_workbench.rubrics.trust import Trust
 
 EVERY_DEV_TASK = "all"
+
+log = logging.getLogger("judge_workbench")
 
 
 @dataclass(frozen=True, slots=True)
@@ -264,16 +266,18 @@ def rubric_from_dict(data: Mapping[str, Any], place: str) -> Rubric:
 
     if not isinstance(data, Mapping):
         raise InputError(f"{place}: it needs a dict of a rubric file's keys, not {type(data).__name__}.")
-    YamlDocument.of(data, place)  # Refuses one that is nested without end.
+    as_written(data, place)  # Refuses one that is nested without end.
     keys = _without_nones(data)
     if "name" not in keys:
         keys = {"name": "rubric", **keys}
-    return _rubric(YamlDocument.of(keys, place), to_yaml(keys))
+    return _rubric(YamlDocument(place, as_written(keys)), to_yaml(keys))
 
 
 def _without_nones(data: Any) -> Any:
+    """A level with no description stays, to be refused: leaving it out would change the scale."""
     if isinstance(data, Mapping):
-        return {key: _without_nones(value) for key, value in data.items() if value is not None}
+        given = {key: value for key, value in data.items() if value is not None}
+        return {key: value if key == "levels" else _without_nones(value) for key, value in given.items()}
     return list(map(_without_nones, data)) if isinstance(data, list | tuple) else data
 
 
@@ -423,9 +427,6 @@ def _example_steps(example: ExampleSection, steps: StepScale | None) -> dict[int
     return {number: _on_scale(example.steps[number], steps.scale) for number in taken}
 
 
-log = logging.getLogger("judge_workbench")
-
-
 def _shipped_files() -> dict[str, Path]:
     return dict(sorted((path.stem, path) for path in bundled("rubrics").glob("*.yaml")))
 
@@ -457,10 +458,10 @@ def _conflicts(rubric: Rubric) -> Iterator[tuple[str, str]]:
         )
     if misfit := rubric.trust.misfit(rubric.scale):
         yield "trust", misfit
-    yield from _about_transcripts(rubric)
+    yield from _transcript_conflicts(rubric)
 
 
-def _about_transcripts(rubric: Rubric) -> Iterator[tuple[str, str]]:
+def _transcript_conflicts(rubric: Rubric) -> Iterator[tuple[str, str]]:
     if rubric.steps and "messages" not in rubric.fields:
         yield "steps", "`steps` needs messages among the fields."
     if rubric.steps and (rubric.unit != "run" or rubric.scale.kind == "pairwise"):
