@@ -31,7 +31,7 @@ def main(count: int = 100_000, drawn: int = 1_000) -> None:
         job.record([Entry(Label(each, "rater-1", "pass", draw=draw.id)) for each in draw.ids[:-TIMED]])
         handlers, times = PageHandlers(job, "secret"), []
         screen = handlers.show(RaterRequest(rater="rater-1"))
-        while screen["run"]:
+        while screen.run:
             start = time.perf_counter(), time.process_time()
             screen = handlers.save(SaveRequest(rater="rater-1", item=screen.run.item, label="pass"))
             times.append((time.perf_counter() - start[0], time.process_time() - start[1]))
