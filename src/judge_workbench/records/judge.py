@@ -149,9 +149,6 @@ class JudgeCall(_Sparse):
 class JudgeIdentity(Record):
     """The keys with which every description of a judge starts, in a folder and in results."""
 
-    # An error about a damaged folder must not quote an endpoint, which may hold a key.
-    model_config = ConfigDict(hide_input_in_errors=True)
-
     name: str
     kind: str
     """`live` for a model under a rubric, `recorded` for a judge that another tool ran, or `panel`."""

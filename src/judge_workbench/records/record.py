@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import Annotated, Any, TypeAlias, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 T = TypeVar("T")
 
@@ -19,13 +19,24 @@ class Record(BaseModel):
 
     # A validator is built on first use, so that a command pays only for the results that it makes.
     model_config = ConfigDict(
-        frozen=True, extra="forbid", defer_build=True, validate_by_name=True, serialize_by_alias=True
+        frozen=True,
+        extra="forbid",
+        defer_build=True,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        hide_input_in_errors=True,  # It may be a run's text, or an endpoint that holds a key.
     )
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON-ready data."""
         # pydantic's JSON mode refuses a key with half of a surrogate pair, which users' names can have.
         return {key: _plain(value) for key, value in self.model_dump().items()}
+
+
+def first_problem(error: ValidationError) -> str:
+    """The keys that lead to a stored record's first fault, and what is wrong there. It quotes no value."""
+    first = error.errors()[0]
+    return ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
 
 
 def _plain(data: Any) -> Any:

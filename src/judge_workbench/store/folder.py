@@ -18,6 +18,7 @@ from judge_workbench.readers.values import as_object
 from judge_workbench.records import Draw, Label, Run
 from judge_workbench.records.calibration import Calibration
 from judge_workbench.records.label import Entry
+from judge_workbench.records.record import first_problem
 from judge_workbench.store.calibrations import (
     FILE_NAME,
     calibration_files,
@@ -411,9 +412,7 @@ class ResultsFolder:
     def _damaged(self, error: Exception) -> InputError:
         cause = f"{type(error).__name__}: {error}"
         if isinstance(error, ValidationError):
-            # Without the value, which may be an endpoint that holds a key.
-            first = error.errors()[0]
-            cause = f"in {MANIFEST}, {'.'.join(map(str, first['loc']))}: {first['msg']}"
+            cause = f"in {MANIFEST}, {first_problem(error)}"
         return InputError(
             f"{self.path}: this results folder is damaged ({cause}). "
             "Restore it, or score the runs again into another folder."

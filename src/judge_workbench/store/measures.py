@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from judge_workbench.errors import InputError, check_format
 from judge_workbench.records.metrics import Rules
-from judge_workbench.records.record import Record
+from judge_workbench.records.record import Record, first_problem
 from judge_workbench.records.scale import Direction
 from judge_workbench.store.jsonl import read_lines, write_json, write_lines
 
@@ -80,8 +80,7 @@ def read_measures(folder: Path) -> Remembered | None:
         kept = [*settings.custom, *[EMBEDDED] * bool(settings.embedding_model)]
         values = {row["id"]: _own_values(row, kept) for row in (read_lines(folder / VALUES) if kept else ())}
     except ValidationError as error:
-        first = error.errors()[0]
-        raise _damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        raise _damaged(path, first_problem(error)) from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OSError) as error:
         raise _damaged(path, f"{type(error).__name__}: {error}") from None
     return Remembered(settings.rules, {name: each.rule for name, each in settings.custom.items()}, values)

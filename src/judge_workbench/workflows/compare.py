@@ -9,11 +9,12 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from judge_workbench.datasets import is_named
-from judge_workbench.errors import InputError, option, quoted, some
+from judge_workbench.errors import InputError, naming_flags, option, quoted, some
 from judge_workbench.files import expanded
 from judge_workbench.readers import Table
 from judge_workbench.readers.data import paths_in
 from judge_workbench.readers.files import holds_results
+from judge_workbench.records.record import first_problem
 from judge_workbench.records.slices import MAX_SLICES
 from judge_workbench.scoring.comparison.matches import contenders, pairwise_rubrics
 from judge_workbench.scoring.comparison.record import ComparisonRecord, MadeFrom, SideSource
@@ -90,8 +91,9 @@ def compare_again(folder: Path, *, with_text: bool) -> tuple[ComparisonRecord, s
             lower_is_better=made_from.lower_is_better, higher_is_better=made_from.higher_is_better
         )
         try:
-            sets += (_found_again(each, folder, directions) for each in made_from.sides)
-            record = _compared(sets, made_from.systems, made_from.carry_error_rates)
+            with naming_flags():
+                sets += (_found_again(each, folder, directions) for each in made_from.sides)
+                record = _compared(sets, made_from.systems, made_from.carry_error_rates)
         except InputError as error:
             outdated = str(error).removesuffix(".")
     if outdated:
@@ -104,8 +106,7 @@ def _stored(folder: Path) -> ComparisonRecord:
     try:
         return ComparisonRecord.model_validate(read_comparison(folder))
     except ValidationError as error:
-        first = error.errors()[0]
-        cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
+        cause = first_problem(error)
         raise InputError(
             f"{folder / COMPARISON}: this comparison is damaged ({cause}). Remove it, and compare again."
         ) from None

@@ -22,7 +22,7 @@ from judge_workbench.calls.request import Reply, Request, RequestFeatures
 from judge_workbench.calls.secrets import ReplyFilter, redact
 from judge_workbench.calls.session import run_to_end
 from judge_workbench.calls.settings import CallSettings, Price
-from judge_workbench.errors import JudgeError
+from judge_workbench.errors import JudgeError, naming_flags
 from judge_workbench.version import __version__
 
 _PROCESS = uuid.uuid4().hex
@@ -60,6 +60,7 @@ def describe() -> bytes:
     return pickle.dumps({**about, "cores": CPU_COUNT, "allowed_cores": allowed})
 
 
+@naming_flags()
 def prepare(config: WorkerConfig, cores: int) -> bytes:
     """Load the back end, once. Gives the reason why this worker can't serve, or None."""
     try:
@@ -117,7 +118,7 @@ def _load_local(model: catalog.LocalModel, cores: int) -> None:
 def attempt(
     process: str, ticket: str, config: WorkerConfig, request: Request, features: RequestFeatures
 ) -> bytes:
-    """One attempt: the reply and its cost, or a `Failure`. None if Dask is rerunning a lost task.
+    """One attempt: the reply and its cost, or a `FailedAttempt`. None if Dask is rerunning a lost task.
 
     A rerun would be a call that the budget knows nothing of.
     """
