@@ -73,7 +73,7 @@ class Reference:
         errors = sorted(filter(is_error, classes), key=lambda each: len(each.mro()))
         yield "## Results"
         yield "Each prints as its command does, and shows as tables in a notebook. All of them have:"
-        yield from self.members(self.result, "Result")
+        yield from self.members(self.result, [])
         for each in results:
             yield from self.class_(each, "###")
         others = [each for each in classes if each not in results + errors]
@@ -106,11 +106,17 @@ class Reference:
         yield from self.docstring(cls, [])
         if is_error(cls):
             yield "A kind of " + " and ".join(self.type_(base) for base in cls.bases) + "."
-        yield from self.members(cls, cls.name)
+        described = [self.result] if self.result in cls.mro() else []
+        match cls.resolved_bases:
+            case [griffe.Class() as base] if cls not in self.public and is_whole_record(base):
+                yield f"It has the attributes of {self.link(base)}."
+                described = [base]
+        yield from self.members(cls, described)
 
-    def members(self, cls: griffe.Class, name: str) -> Iterator[str]:
+    def members(self, cls: griffe.Class, described: list[griffe.Class]) -> Iterator[str]:
         """A list of the attributes and the simple methods, and then a section for each other method."""
-        members = [each for each in members_of(cls) if each.parent is not self.result or cls is self.result]
+        inherited = [each for base in described for each in members_of(base)]
+        members = [each for each in members_of(cls) if each not in inherited]
         attributes = [each for each in members if each.is_attribute]
         methods = [
             each for each in members if each.is_function and (cls in self.public or cls is self.result)
@@ -131,7 +137,7 @@ class Reference:
             yield bullets(items)
         for each in methods:
             if each not in simple:
-                yield from self.function(each, f"#### `{name}.{each.name}`")
+                yield from self.function(each, f"#### `{cls.name}.{each.name}`")
 
     def docstring(self, documented: griffe.Object, shared: list[str]) -> Iterator[str]:
         for section in documented.docstring.parsed if documented.docstring else []:
@@ -171,11 +177,14 @@ class Reference:
             case _, griffe.Attribute(value=value):
                 return self.options(value)
             case _, griffe.Class() as cls:
-                self.classes[cls.path] = cls
-                page = API if cls in self.public else TYPES
-                return [f"[{cls.name}]({page * (page != self.page)}#{cls.name.lower()})"]
+                return [self.link(cls)]
         text = str(annotation or "").strip("'")
         return [CONSTRAINED.get(text, text)]
+
+    def link(self, cls: griffe.Class) -> str:
+        self.classes[cls.path] = cls
+        page = API if cls in self.public else TYPES
+        return f"[{cls.name}]({page if page != self.page else ''}#{cls.name.lower()})"
 
     def generic(self, name: str, arguments: list[Annotation]) -> list[str]:
         if name == "Literal":
@@ -238,6 +247,11 @@ def members_of(cls: griffe.Class) -> list[griffe.Object]:
     """The public attributes and methods, with the inherited ones first."""
     members = {name: each for base in [*reversed(cls.mro()), cls] for name, each in base.members.items()}
     return [each for name, each in members.items() if not name.startswith(("_", "model_"))]
+
+
+def is_whole_record(base: griffe.Class) -> bool:
+    """Whether a base class is worth an entry of its own, and not a small mixin."""
+    return sum(each.is_attribute for each in members_of(base)) > 3
 
 
 def is_error(cls: griffe.Class) -> bool:
