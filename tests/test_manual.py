@@ -70,6 +70,20 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), link
 
 
+def test_the_paths_that_pages_name_exist():
+    roots = [ROOT, ROOT / "src/judge_workbench"]
+    # The guide to signing off writes a folder named report.
+    folders = {each.name for root in roots for each in root.iterdir() if each.is_dir()} - {"report"}
+    named = {
+        path
+        for page in PAGES
+        for path in re.findall(r"(?<=[`\s])(\w+/[\w/.-]*\w)(?=[`\s])", page.read_text("utf-8"))
+        if path.split("/")[0] in folders and "NAME" not in path
+    }
+    assert len(named) > 50
+    assert [path for path in sorted(named) if not any((root / path).exists() for root in roots)] == []
+
+
 def test_the_index_lists_every_page():
     listed = {DOCS / link.partition("#")[0] for link in links(DOCS / "index.md")}
     assert set(DOCS.rglob("*.md")) - listed == {DOCS / "index.md", DOCS / "contributing/architecture.md"}
