@@ -1,5 +1,6 @@
-"""Where our files live, and how they are written."""
+"""Where our files live, and how they are written: whole or not at all, and JSON as literal UTF-8."""
 
+import json
 import os
 import sys
 import tempfile
@@ -8,17 +9,18 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from platformdirs import user_cache_path
 
-from judge_workbench.errors import RunStopped, WriteError
+from judge_workbench.errors import InputError, RunStopped, WriteError
 
 if sys.platform != "win32":
     import fcntl
 
 _PARTIAL = ".judge.tmp"
 SECONDS_FOR_A_TURN = 120.0
+_ONE_LINE = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=str)
 
 
 def home() -> Path:
@@ -166,3 +168,30 @@ def is_same(one: Path, other: Path) -> bool:
         return one.samefile(other)
     except OSError:
         return False
+
+
+def encode_json(data: object, indent: int | None = None) -> bytes:
+    encoder = (
+        _ONE_LINE if indent is None else json.JSONEncoder(ensure_ascii=False, indent=indent, default=str)
+    )
+    return (encoder.encode(data) + "\n").encode(errors="replace")
+
+
+def write_json(path: Path, data: object) -> None:
+    write_whole(path, [encode_json(data, indent=2)])
+
+
+def write_lines(path: Path, rows: Iterable[object]) -> None:
+    write_whole(path, map(encode_json, rows))
+
+
+def read_lines(path: Path) -> Iterator[Any]:
+    with path.open("rb") as file:
+        for number, line in enumerate(file, start=1):
+            if line.strip():
+                try:
+                    yield json.loads(line)
+                except (ValueError, RecursionError):
+                    raise InputError(
+                        f"{path}, line {number}: this is not JSON. Restore the file, or score the runs again."
+                    ) from None

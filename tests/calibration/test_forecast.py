@@ -12,7 +12,7 @@ from judge_workbench.labelling.draws import DrawPlan, JudgeScores
 from judge_workbench.records import BINARY, Assessment, Judgement, Run, Scale, Status, Verdicts
 from judge_workbench.records.scale import PAIRWISE
 from judge_workbench.records.verdict import JudgeInfo
-from judge_workbench.rubrics.trust import Trust
+from judge_workbench.rubrics.schema import Trust
 from judge_workbench.stats.alpha import krippendorff_alpha
 
 

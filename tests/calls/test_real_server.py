@@ -13,10 +13,9 @@ import pytest
 import judge_workbench as jw
 from judge_workbench.calls.backends import direct, litellm_backend
 from judge_workbench.calls.backends.openai_format import prefix_cache_tokens, prompt_tokens, read_chat
-from judge_workbench.calls.model import Model
+from judge_workbench.calls.model import CallSettings, Model
 from judge_workbench.calls.request import Job, Request
 from judge_workbench.calls.runner import run_jobs
-from judge_workbench.calls.settings import CallSettings
 from judge_workbench.judging.prompts import system_prompt
 from judge_workbench.rubrics.rubric import find_rubric
 from tests.support.runs import rag_runs

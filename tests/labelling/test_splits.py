@@ -1,4 +1,4 @@
-from judge_workbench.labelling.splits import in_dev, task_key
+from judge_workbench.labelling.sampling import in_dev, task_key
 from judge_workbench.records import Run
 
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from judge_workbench.files import encode_json
 from judge_workbench.records import Run
-from judge_workbench.store.jsonl import encode
 from judge_workbench.store.manifest import run_lines
 from tests.support.runs import rag_runs, read_jsonl, write_jsonl, write_rubric
 from tests.support.server import Fail, verdict
@@ -302,4 +302,4 @@ def test_its_own_verdicts_can_be_read_as_recorded_ones(server, judge):
 def test_runs_that_share_their_tools_are_written_as_any_other():
     tools = [{"name": "søk", "parameters": {}}]
     runs = [Run("a", tools=tools), Run("b", tools=tools, metadata={"tools": 1}), Run("c", tools=[]), Run("d")]
-    assert list(run_lines(runs)) == [encode(run.to_dict()) for run in runs]
+    assert list(run_lines(runs)) == [encode_json(run.to_dict()) for run in runs]

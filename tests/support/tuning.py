@@ -2,7 +2,7 @@
 
 import json
 
-from judge_workbench.labelling.splits import is_dev, task_key
+from judge_workbench.labelling.sampling import is_dev, task_key
 from judge_workbench.records import Run
 from tests.support.runs import rag_runs
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from judge_workbench.analysis.cases import Cases, cases_of
 from judge_workbench.errors import InputError, quoted, some
-from judge_workbench.labelling.splits import in_dev
+from judge_workbench.labelling.sampling import in_dev
 from judge_workbench.records import Label, Run, Scale
 from judge_workbench.records.calibration import Calibration
 from judge_workbench.records.scale import BINARY

@@ -9,8 +9,8 @@ import numpy as np
 
 from judge_workbench.calibration.answers import line_up
 from judge_workbench.calibration.ratings import Ratings, build_ratings, passing
+from judge_workbench.judging.combine import account
 from judge_workbench.judging.steps import Steps, first_wrong_step, judges_steps
-from judge_workbench.judging.tally import account
 from judge_workbench.records import Estimate, Label, Run, Scale, Verdicts
 from judge_workbench.records.calibration import (
     Agreement,

@@ -16,7 +16,7 @@ from judge_workbench.records.calibration import (
     Requirement,
 )
 from judge_workbench.records.estimate import Decision
-from judge_workbench.rubrics.trust import MINIMUMS, Trust
+from judge_workbench.rubrics.schema import MINIMUMS, Trust
 from judge_workbench.stats.means import proportion
 
 MAX_UNSCORED = 0.05

@@ -22,7 +22,7 @@ from judge_workbench.records import Assessment, Estimate, Run, Scale, Status
 from judge_workbench.records.calibration import RECALLS
 from judge_workbench.records.estimate import Decision
 from judge_workbench.records.record import Omitted, Record
-from judge_workbench.rubrics.trust import Trust
+from judge_workbench.rubrics.schema import Trust
 from judge_workbench.stats.agreement import cohen_kappa
 from judge_workbench.stats.alpha import krippendorff_alpha
 from judge_workbench.stats.arrays import Flags, Floats, Ints

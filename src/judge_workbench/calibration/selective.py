@@ -9,8 +9,7 @@ import numpy as np
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.errors import InputError, option
 from judge_workbench.judging.regrade import remapped
-from judge_workbench.labelling.sampling import Sampling
-from judge_workbench.labelling.splits import task_numbers, tuned_on
+from judge_workbench.labelling.sampling import Sampling, task_numbers, tuned_on
 from judge_workbench.records import Assessment, Judgement, Run, Scale, Status, Value, Verdicts
 from judge_workbench.rubrics import Rubric
 from judge_workbench.rubrics.rubric import Threshold

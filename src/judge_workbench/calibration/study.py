@@ -20,7 +20,7 @@ from judge_workbench.calibration.requirements import AgreementEvidence, allowed_
 from judge_workbench.calibration.verdict import MOST_PASSED_OVER, Finding, decide_trust
 from judge_workbench.calibration.weighting import LabelCoverage, Weighting, describe_sampling
 from judge_workbench.errors import some
-from judge_workbench.judging.tally import account, count_shortened
+from judge_workbench.judging.combine import account, count_shortened
 from judge_workbench.records import Assessment, Dataset, Estimate, JudgeInfo, Verdicts
 from judge_workbench.records.bias import BIAS_TESTS, BiasStatus
 from judge_workbench.records.calibration import (
@@ -36,7 +36,7 @@ from judge_workbench.records.calibration import (
 from judge_workbench.records.estimate import Decision
 from judge_workbench.records.slices import distinct_runs, slices
 from judge_workbench.rubrics import Rubric
-from judge_workbench.rubrics.trust import Trust
+from judge_workbench.rubrics.schema import Trust
 from judge_workbench.stats.rogan_gladen import error_rates
 from judge_workbench.store.manifest import runs_hash
 from judge_workbench.version import __version__

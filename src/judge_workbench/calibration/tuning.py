@@ -9,8 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from judge_workbench.calibration.ratings import Ratings, passing, positions_of, unit_range
-from judge_workbench.labelling.sampling import Sampling
-from judge_workbench.labelling.splits import task_key, task_numbers
+from judge_workbench.labelling.sampling import Sampling, task_key, task_numbers
 from judge_workbench.records import PAIRWISE, Estimate, Run, Scale, Verdicts
 from judge_workbench.records.dataset import DataDescription
 from judge_workbench.records.draw import SamplingSummary

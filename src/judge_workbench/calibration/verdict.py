@@ -28,7 +28,7 @@ from judge_workbench.records.bias import BIAS_TESTS, BiasResult, BiasStatus
 from judge_workbench.records.calibration import Requirement, TrustDecision, TrustVerdict
 from judge_workbench.records.estimate import Decision
 from judge_workbench.records.slices import distinct_runs
-from judge_workbench.rubrics.trust import Trust
+from judge_workbench.rubrics.schema import Trust
 from judge_workbench.stats.means import proportion
 
 MOST_PASSED_OVER = 0.1

@@ -7,8 +7,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
+from judge_workbench.calls.model import Price
 from judge_workbench.calls.request import Request
-from judge_workbench.calls.settings import Price
 from judge_workbench.errors import InputError, option
 
 # Chat templates and the tool that carries a schema add tokens that we never see.

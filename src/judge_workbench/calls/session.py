@@ -12,7 +12,7 @@ from judge_workbench.calls.backends.interface import Backend, CallError, ErrorKi
 from judge_workbench.calls.cache import CacheEntry
 from judge_workbench.calls.costs import CallCounts
 from judge_workbench.calls.limits import Budget, RateLimiter, Stopping, StopSignal, backoff, worst_cost
-from judge_workbench.calls.model import Model
+from judge_workbench.calls.model import CallSettings, Model
 from judge_workbench.calls.request import (
     Job,
     Reply,
@@ -22,7 +22,6 @@ from judge_workbench.calls.request import (
     mentions_temperature,
 )
 from judge_workbench.calls.secrets import ReplyFilter
-from judge_workbench.calls.settings import CallSettings
 from judge_workbench.errors import option, quoted
 from judge_workbench.records import Status
 

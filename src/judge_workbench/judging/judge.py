@@ -3,7 +3,9 @@
 Planning comes first, so that a command can forecast, cache and limit the calls of all its judges together.
 
 A new kind of judge is a module with a class that meets `Judge`, or `LiveJudge` if it can be asked about any
-run, and a line in `records.judge.JUDGE_KINDS`. All other code reads what its `JudgeInfo` says it can do.
+run, and a line in `records.judge.JUDGE_KINDS`. `workspace.judges` builds it, from its option or from what a
+folder remembers. If its jobs go to no chat model, it needs a `Backend` too. Code that reads verdicts asks
+their `JudgeInfo` what the judge can do, and never which kind it is.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

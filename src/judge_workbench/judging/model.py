@@ -8,14 +8,13 @@ from typing import Any
 from judge_workbench.calls.model import Model
 from judge_workbench.calls.request import Job, Outcome
 from judge_workbench.calls.snapshots import Snapshots
-from judge_workbench.judging.combine import over_repeats
+from judge_workbench.judging.combine import over_repeats, total_cost
 from judge_workbench.judging.judge import NO_CONTEXT, JudgingContext, Outcomes
 from judge_workbench.judging.material import require_fields
 from judge_workbench.judging.prompters import ChatPrompter, Prompter, YesNoPrompter, plan_calls
 from judge_workbench.judging.regrade import threshold_for, under_threshold, without_threshold
 from judge_workbench.judging.replies import PARSER_VERSION
 from judge_workbench.judging.steps import Steps
-from judge_workbench.judging.tally import total_cost
 from judge_workbench.records import JudgeInfo, Judgement, Run, Status, Verdicts, digest
 from judge_workbench.records.judge import JudgeCall, JudgeSetup
 from judge_workbench.records.verdict import Shortening

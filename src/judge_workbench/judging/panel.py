@@ -4,10 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from judge_workbench.calls.request import Job
-from judge_workbench.judging.combine import seats_by_unit, vote
+from judge_workbench.judging.combine import seats_by_unit, total_cost, vote
 from judge_workbench.judging.judge import NO_CONTEXT, JudgingContext, Outcomes
 from judge_workbench.judging.steps import Steps, judges_steps
-from judge_workbench.judging.tally import total_cost
 from judge_workbench.records import BINARY, JudgeInfo, Judgement, Scale, Verdicts
 from judge_workbench.records.judge import JudgeSetup
 

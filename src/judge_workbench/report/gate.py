@@ -15,12 +15,11 @@ from judge_workbench.decision.gates.result import (
 from judge_workbench.decision.gates.wording import shown
 from judge_workbench.decision.policy import Gate
 from judge_workbench.errors import counted, cut, printable, some
-from judge_workbench.files import write_together
+from judge_workbench.files import encode_json, write_together
 from judge_workbench.records.estimate import Decision
 from judge_workbench.report.blocks import Block, Table, Text, Tone
 from judge_workbench.report.common import about_the_data
 from judge_workbench.store.edited import GATE_JSON, GATE_JUNIT, GATE_MARKDOWN
-from judge_workbench.store.jsonl import encode
 
 _TONES: dict[Decision, Tone] = {Decision.PASS: "good", Decision.FAIL: "bad", Decision.INCONCLUSIVE: "warning"}
 OF_TARGETS = {Decision.PASS: "met", Decision.FAIL: "missed", Decision.INCONCLUSIVE: "unsettled"}
@@ -30,7 +29,7 @@ _MOST_SLICES = 12
 def write_gate_files(folder: Path, outcome: GateRecord) -> None:
     write_together(
         {
-            folder / GATE_JSON: [encode(outcome.to_dict(), indent=2)],
+            folder / GATE_JSON: [encode_json(outcome.to_dict(), indent=2)],
             folder / GATE_JUNIT: [junit_xml(outcome)],
             folder / GATE_MARKDOWN: [gate_markdown(outcome).encode(errors="replace")],
         }

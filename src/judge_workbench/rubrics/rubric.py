@@ -22,10 +22,10 @@ from judge_workbench.rubrics.schema import (
     ScaleSection,
     StepsSection,
     ThresholdSection,
+    Trust,
     TunedSection,
     check_keys,
 )
-from judge_workbench.rubrics.trust import Trust
 
 EVERY_DEV_TASK = "all"
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from judge_workbench.calibration.ratings import one_kind, passing
 from judge_workbench.calibration.status import CalibrationStatus
-from judge_workbench.judging.tally import account, total_cost
+from judge_workbench.judging.combine import account, total_cost
 from judge_workbench.records import Assessment, Estimate, MetricKey, Run, Scale, Verdicts
 from judge_workbench.records.dataset import DataDescription
 from judge_workbench.records.judge import JudgeIdentity, JudgementCounts, JudgementTally

@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from judge_workbench.decoding import decoded
 from judge_workbench.errors import InputError, check_format
+from judge_workbench.files import write_json
 from judge_workbench.records import digest
 from judge_workbench.records.calibration import FORMAT, Calibration
-from judge_workbench.store.jsonl import write_json
 from judge_workbench.store.redaction import Redaction
 
 FILE_NAME = "calibration.json"

@@ -9,10 +9,10 @@ from typing import Literal, Self
 from pydantic import ConfigDict, model_validator
 
 from judge_workbench.errors import InputError, check_format
+from judge_workbench.files import write_json
 from judge_workbench.records import Draw
 from judge_workbench.records.draw import Stratum
 from judge_workbench.records.record import Record
-from judge_workbench.store.jsonl import write_json
 
 FORMAT = 1
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from judge_workbench.errors import InputError, option, some
-from judge_workbench.files import replacing, write_together, writing
+from judge_workbench.files import encode_json, read_lines, replacing, write_together, writing
 from judge_workbench.readers.columns import (
     column_key,
     is_about_ratings,
@@ -30,7 +30,6 @@ from judge_workbench.records import Assessment, Dataset, Label, Run
 from judge_workbench.records.run import RUN_FIELDS
 from judge_workbench.records.transcript import as_text
 from judge_workbench.records.verdict import UNNAMED
-from judge_workbench.store.jsonl import encode, read_lines
 from judge_workbench.store.manifest import TOOL, input_row
 from judge_workbench.store.measures import VALUES
 
@@ -317,8 +316,8 @@ def export_dataset(dataset: Dataset, out: Path) -> list[Path]:
 
 def _line(record: Any, dataset: Dataset) -> bytes:
     if isinstance(record, Run):
-        return encode(record.to_dict())
+        return encode_json(record.to_dict())
     own = dataset.definitions.get(record.rubric or UNNAMED)
-    return encode(
+    return encode_json(
         input_row(record) | ({DEFINITION: {"better": own.better, "scale": own.scale}} if own else {})
     )

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import ValidationError
 
 from judge_workbench.errors import InputError, RunStopped, WriteError, check_format, counted, option
-from judge_workbench.files import sole_writer, write_whole
+from judge_workbench.files import encode_json, read_lines, sole_writer, write_json, write_lines, write_whole
 from judge_workbench.readers import read_labels, read_stored_runs
 from judge_workbench.readers.values import as_object
 from judge_workbench.records import Draw, Label, Run
@@ -28,7 +28,6 @@ from judge_workbench.store.calibrations import (
     read_calibration,
 )
 from judge_workbench.store.draws import read_draws, write_draw
-from judge_workbench.store.jsonl import encode, read_lines, write_json, write_lines
 from judge_workbench.store.label_log import LabelLog
 from judge_workbench.store.manifest import (
     FORMAT,
@@ -341,7 +340,7 @@ class ResultsFolder:
                 texts = {run.id: run.content_digest for run in read_stored_runs(self.path / RUNS)}
             path = self.path / REPLACED_LABELS
             rows = (input_row(replace(each, run_digest=texts.get(each.id))) for each in earlier)
-            write_whole(path, [path.read_bytes() if path.is_file() else b"", *map(encode, rows)])
+            write_whole(path, [path.read_bytes() if path.is_file() else b"", *map(encode_json, rows)])
             log.info("%s that this replaces went to %s.", counted(len(earlier), "label"), path)
 
     def _replace(self, results: Results) -> None:
@@ -424,7 +423,7 @@ def _is_kept(row: Any, runs: Mapping[str, Run]) -> bool:
     if not (isinstance(row, dict) and (run := runs.get(str(row.get("id"))))):
         return False
     kept = {key: run.metadata.get(key) for key in as_object(row.get("metadata"))}
-    return bool(json.loads(encode(replace(run, metadata=kept).to_dict())) == row)
+    return bool(json.loads(encode_json(replace(run, metadata=kept).to_dict())) == row)
 
 
 def _file_hash(path: Path) -> str:

@@ -11,13 +11,12 @@ from pathlib import Path
 from typing import IO, Any, get_args
 
 from judge_workbench.errors import raise_problems
-from judge_workbench.files import writing
+from judge_workbench.files import encode_json, writing
 from judge_workbench.readers import cells, column_key
 from judge_workbench.readers.labels import check_label_format, label_in
 from judge_workbench.readers.sheet import BadRow, Row
 from judge_workbench.records.label import Action, Entry, last_words, moment
 from judge_workbench.records.slices import grouped
-from judge_workbench.store.jsonl import encode
 from judge_workbench.store.manifest import input_row
 
 _OUR_START = b'{"format": '
@@ -54,7 +53,7 @@ class LabelLog:
         """The entries are on disk when this returns. If it raises `WriteError`, none of them is."""
         from filelock import FileLock
 
-        lines = b"".join(encode(_written(each)) for each in self._timed(entries))
+        lines = b"".join(encode_json(_written(each)) for each in self._timed(entries))
         lock = FileLock(self.path.with_name(f".{self.path.name}.lock"))
         with writing(self.path), lock, self.path.open("a+b", buffering=0) as file:
             end = _end_last_line(file)

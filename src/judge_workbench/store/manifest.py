@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+from judge_workbench.files import encode_json
 from judge_workbench.records import (
     Assessment,
     Dataset,
@@ -25,7 +26,6 @@ from judge_workbench.records.draw import Stated
 from judge_workbench.records.label import Wording
 from judge_workbench.records.record import Omitted, Record
 from judge_workbench.records.scale import Definition
-from judge_workbench.store.jsonl import encode
 from judge_workbench.version import __version__
 
 FORMAT = 1
@@ -261,11 +261,11 @@ def run_lines(runs: Sequence[Run]) -> Iterator[bytes]:
     for run in runs:
         row = run.to_dict()
         if "tools" not in row:
-            yield encode(row)
+            yield encode_json(row)
             continue
         if row["tools"] is not tools:
-            tools, written = row["tools"], encode(row["tools"])[:-1]
+            tools, written = row["tools"], encode_json(row["tools"])[:-1]
         keys = list(row)
         at = keys.index("tools")
-        before, after = (encode({key: row[key] for key in part}) for part in (keys[:at], keys[at + 1 :]))
+        before, after = (encode_json({key: row[key] for key in part}) for part in (keys[:at], keys[at + 1 :]))
         yield b"".join([before[:-2], b', "tools": ', written, b", " * (len(keys) > at + 1), after[1:]])

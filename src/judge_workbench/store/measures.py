@@ -9,10 +9,10 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from judge_workbench.errors import InputError, check_format
+from judge_workbench.files import read_lines, write_json, write_lines
 from judge_workbench.records.metrics import Rules
 from judge_workbench.records.record import Record, first_problem
 from judge_workbench.records.scale import Direction
-from judge_workbench.store.jsonl import read_lines, write_json, write_lines
 
 FORMAT = 1
 VALUES = "metrics.jsonl"

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from judge_workbench.errors import InputError, check_format, option
-from judge_workbench.files import write_whole, writing
+from judge_workbench.files import write_json, write_whole, writing
 from judge_workbench.readers.files import holds_results
 from judge_workbench.store.edited import head_of
-from judge_workbench.store.jsonl import write_json
 
 PAGE = "report.html"
 COMPARISON = "comparison.json"

@@ -9,10 +9,9 @@ from pathlib import Path
 from pydantic import ConfigDict, ValidationError
 
 from judge_workbench.errors import InputError, check_format
-from judge_workbench.files import writing
+from judge_workbench.files import encode_json, writing
 from judge_workbench.records import Run, digest
 from judge_workbench.records.record import Record
-from judge_workbench.store.jsonl import encode
 
 FORMAT = 1
 FILE_NAME = "tuning.jsonl"
@@ -57,7 +56,7 @@ class TuningLog:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with self.path.open("a+b") as file:
                 file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
-                file.write(b"\n" * (file.read(1) not in (b"", b"\n")) + encode(entry.to_dict()))
+                file.write(b"\n" * (file.read(1) not in (b"", b"\n")) + encode_json(entry.to_dict()))
                 file.flush()
                 os.fsync(file.fileno())
 

@@ -13,10 +13,9 @@ from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.calibration.status import best_judge
 from judge_workbench.calibration.study import Study, calibration_record
 from judge_workbench.calls.costs import ModelForecast
-from judge_workbench.calls.model import Model
+from judge_workbench.calls.model import Model, require_at_least
 from judge_workbench.calls.request import Outcome
 from judge_workbench.calls.runner import forecast_jobs
-from judge_workbench.calls.settings import require_at_least
 from judge_workbench.calls.snapshots import Snapshots
 from judge_workbench.errors import InputError, in_terminal, option, quoted, some
 from judge_workbench.judging.judge import JudgingContext, LiveJudge

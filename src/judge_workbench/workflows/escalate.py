@@ -11,7 +11,7 @@ from judge_workbench.calibration.ratings import build_ratings
 from judge_workbench.calibration.selective import Acceptance, ConfidenceSource, is_complete, is_peer, select
 from judge_workbench.calls.costs import ModelForecast
 from judge_workbench.errors import InputError, option, some
-from judge_workbench.files import expanded, write_together
+from judge_workbench.files import expanded, write_lines, write_together
 from judge_workbench.judging.combine import consensus
 from judge_workbench.judging.regrade import nearest_grade
 from judge_workbench.labelling.job import LabellingJob
@@ -36,7 +36,6 @@ from judge_workbench.records.draw import SamplingSummary
 from judge_workbench.records.label import Entry
 from judge_workbench.records.record import Omitted, Record
 from judge_workbench.stats.selective import RISK, Step, labels_needed
-from judge_workbench.store.jsonl import write_lines
 from judge_workbench.store.manifest import input_row
 from judge_workbench.workflows.label import OpenedRubric, open_rubric
 from judge_workbench.workflows.rounds import SelectedJudge, SharedBudget

@@ -13,8 +13,7 @@ from judge_workbench.decision.failures.corpus import (
     write_corpus,
 )
 from judge_workbench.errors import InputError, quoted, some
-from judge_workbench.files import sole_writer
-from judge_workbench.store.jsonl import write_lines
+from judge_workbench.files import sole_writer, write_lines
 from judge_workbench.workspace.options import PathLike
 from judge_workbench.workspace.project import forbids_text
 from judge_workbench.workspace.scored import reopen

@@ -10,7 +10,7 @@ from typing import Literal
 from pydantic import Field
 
 from judge_workbench.calibration.sample_size import NoTrustForecast, TrustForecast, forecast
-from judge_workbench.calls.settings import require_at_least
+from judge_workbench.calls.model import require_at_least
 from judge_workbench.errors import InputError, counted, option, quoted, some
 from judge_workbench.labelling.draws import (
     SECOND_SHARE,
@@ -29,7 +29,7 @@ from judge_workbench.records.label import Asked, Entry
 from judge_workbench.records.label import Source as LabelSource
 from judge_workbench.records.record import Omitted, Record
 from judge_workbench.records.run import folded
-from judge_workbench.rubrics.trust import Trust
+from judge_workbench.rubrics.schema import Trust
 from judge_workbench.store import ResultsFolder
 from judge_workbench.workspace.options import PathLike
 from judge_workbench.workspace.questions import Question, questions

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from judge_workbench.calls.costs import ModelForecast, at_a_terminal, confirm_spending
-from judge_workbench.calls.model import Model
+from judge_workbench.calls.model import CallSettings, Model
 from judge_workbench.calls.request import Job, Outcome, T
 from judge_workbench.calls.runner import forecast_jobs, run_jobs
-from judge_workbench.calls.settings import CallSettings
 from judge_workbench.calls.snapshots import Snapshots
 from judge_workbench.errors import InputError, RunStopped, option, some
 from judge_workbench.judging.judge import JudgingContext

@@ -31,8 +31,7 @@ from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.files import expanded, home, write_whole
 from judge_workbench.judging.material import sections
 from judge_workbench.judging.regrade import without_threshold
-from judge_workbench.labelling.sampling import Sampling, best_source
-from judge_workbench.labelling.splits import in_dev, tuned_on
+from judge_workbench.labelling.sampling import Sampling, best_source, in_dev, tuned_on
 from judge_workbench.readers import Table
 from judge_workbench.records import Verdicts
 from judge_workbench.rubrics import Rubric, parse_rubric

@@ -8,10 +8,9 @@ from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from judge_workbench.calls.local.catalog import DEFAULT
-from judge_workbench.calls.model import Model
+from judge_workbench.calls.model import CallSettings, Model
 from judge_workbench.calls.request import Job
 from judge_workbench.calls.runner import JobResults, run_jobs
-from judge_workbench.calls.settings import CallSettings
 from judge_workbench.calls.snapshots import Snapshots
 from judge_workbench.credentials import HIDDEN
 from judge_workbench.errors import InputError, RunStopped, option, some

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Protocol, Self, TypeAlias, cast, get_args, runtime_checkable
 
 from judge_workbench.calls.cache import default_folder
-from judge_workbench.calls.settings import CallSettings, Price, require_at_least
+from judge_workbench.calls.model import CallSettings, Price, require_at_least
 from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.metrics.custom import Function
 from judge_workbench.readers import ReadOptions, Table

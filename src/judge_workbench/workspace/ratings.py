@@ -8,8 +8,7 @@ from judge_workbench.calibration.ratings import Ratings, build_ratings
 from judge_workbench.calibration.weighting import Weighting
 from judge_workbench.errors import InputError, option
 from judge_workbench.judging.steps import judges_steps
-from judge_workbench.labelling.sampling import best_source
-from judge_workbench.labelling.splits import spent_runs
+from judge_workbench.labelling.sampling import best_source, spent_runs
 from judge_workbench.records import Dataset, Run
 from judge_workbench.workspace.judges import JudgingPlan
 from judge_workbench.workspace.questions import Question

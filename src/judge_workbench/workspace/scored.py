@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from judge_workbench.calibration.status import StoredCalibration, calibration_status, is_about
 from judge_workbench.errors import InputError
-from judge_workbench.labelling.sampling import Sampling, best_source
-from judge_workbench.labelling.splits import tuned_on
+from judge_workbench.labelling.sampling import Sampling, best_source, tuned_on
 from judge_workbench.records import Assessment, Dataset, Label, Run
 from judge_workbench.records.calibration import Calibration
 from judge_workbench.scoring.checks import Measured

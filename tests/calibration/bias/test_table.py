@@ -4,7 +4,7 @@ import pytest
 
 from judge_workbench.calibration.bias.suite import alterations
 from judge_workbench.records.bias import BIAS_TESTS, BiasResults
-from judge_workbench.rubrics.trust import Trust
+from judge_workbench.rubrics.schema import Trust
 from tests.calibration.probes.scripted import fair, probed, rag
 
 

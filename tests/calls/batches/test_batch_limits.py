@@ -5,7 +5,7 @@ import io
 import pytest
 
 import judge_workbench as jw
-from judge_workbench.calls.batches import flow, submit
+from judge_workbench.calls.batches import flow
 from tests.support.batch_server import tokens_in
 from tests.support.batches import pending, score, statuses, to_the_end
 from tests.support.runs import rag_runs, write_jsonl
@@ -13,9 +13,9 @@ from tests.support.server import Embedding, Fail, verdict
 
 
 def test_files_are_split_by_requests(server, cache, monkeypatch):
-    assert (server.most_requests, server.most_bytes) == (submit.MOST_REQUESTS, submit.MOST_BYTES)
+    assert (server.most_requests, server.most_bytes) == (flow.MOST_REQUESTS, flow.MOST_BYTES)
     server.most_requests = 3
-    monkeypatch.setattr(submit, "MOST_REQUESTS", 3)
+    monkeypatch.setattr(flow, "MOST_REQUESTS", 3)
     assert score(server, cache, rag_runs(8), dry_run=True).to_dict()["models"][0]["batches"] == 3
     assert statuses(to_the_end(server, cache, rag_runs(8), rounds=2)) == ["scored"] * 8
     assert list(map(len, server.lines.values())) == [3, 3, 1]
@@ -23,7 +23,7 @@ def test_files_are_split_by_requests(server, cache, monkeypatch):
 
 def test_files_are_split_by_bytes_and_a_line_that_fits_none_is_a_status(server, cache, monkeypatch):
     server.most_bytes = 20_000
-    monkeypatch.setattr(submit, "MOST_BYTES", 20_000)
+    monkeypatch.setattr(flow, "MOST_BYTES", 20_000)
     runs = rag_runs(6, input="東" * 1000)
     runs[3]["output"] = "x " * 20_000
     assert statuses(to_the_end(server, cache, runs, rounds=2)) == [

@@ -10,9 +10,8 @@ import pytest
 import judge_workbench as jw
 from judge_workbench.calls.cluster import coordinator, worker
 from judge_workbench.calls.local import catalog
-from judge_workbench.calls.model import Model
+from judge_workbench.calls.model import CallSettings, Model, Price
 from judge_workbench.calls.request import Request, RequestFeatures
-from judge_workbench.calls.settings import CallSettings, Price
 from tests.calls.local import tiny_t5
 from tests.support.runs import judged, rag_runs
 from tests.support.server import verdict

@@ -10,8 +10,7 @@ import judge_workbench as jw
 from judge_workbench.calls.cluster import coordinator
 from judge_workbench.calls.cluster.coordinator import WorkerPool
 from judge_workbench.calls.cluster.worker import WorkerConfig
-from judge_workbench.calls.model import Model
-from judge_workbench.calls.settings import CallSettings
+from judge_workbench.calls.model import CallSettings, Model
 from judge_workbench.version import __version__
 from tests.support.runs import judged
 

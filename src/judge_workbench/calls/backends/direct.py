@@ -22,9 +22,8 @@ from judge_workbench.calls.backends.openai_format import (
     sent_parameters,
     signed_by_ollama,
 )
-from judge_workbench.calls.model import Model, is_url
+from judge_workbench.calls.model import CallSettings, Model, is_url
 from judge_workbench.calls.request import Reply, Request, RequestFeatures, parse_json
-from judge_workbench.calls.settings import CallSettings
 from judge_workbench.credentials import public_url, split_login
 from judge_workbench.errors import InputError, option
 from judge_workbench.version import __version__

@@ -8,10 +8,9 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import Protocol
 
-from judge_workbench.calls.model import Model
+from judge_workbench.calls.model import Model, Price
 from judge_workbench.calls.request import Reply, Request, RequestFeatures, mentions_feature
 from judge_workbench.calls.secrets import redact
-from judge_workbench.calls.settings import Price
 from judge_workbench.records import Status
 
 

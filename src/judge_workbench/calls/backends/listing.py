@@ -9,8 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from judge_workbench.calls.model import DEFAULT_MAX_TOKENS
-from judge_workbench.calls.settings import Price
+from judge_workbench.calls.model import DEFAULT_MAX_TOKENS, Price
 
 _TABLE = "model_prices_and_context_window_backup.json"
 _TIER = re.compile(r"input_cost_per_token_above_(\d+)k_tokens")

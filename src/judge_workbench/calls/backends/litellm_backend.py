@@ -16,9 +16,8 @@ from judge_workbench.calls.backends.openai_format import (
     sent_parameters,
     signed_by_ollama,
 )
-from judge_workbench.calls.model import Model
+from judge_workbench.calls.model import CallSettings, Model, Price
 from judge_workbench.calls.request import Reply, Request, RequestFeatures
-from judge_workbench.calls.settings import CallSettings, Price
 from judge_workbench.credentials import split_login
 from judge_workbench.errors import RunStopped, option
 

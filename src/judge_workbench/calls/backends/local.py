@@ -4,8 +4,8 @@ from judge_workbench.calls.backends.interface import CallError, ErrorKind
 from judge_workbench.calls.backends.openai_format import read_chat
 from judge_workbench.calls.local.catalog import LocalModel
 from judge_workbench.calls.local.engine import PromptTooLong, Unanswerable, completion, load_model
+from judge_workbench.calls.model import Price
 from judge_workbench.calls.request import Reply, Request, RequestFeatures
-from judge_workbench.calls.settings import Price
 
 _CHARACTERS_A_TOKEN = 4
 

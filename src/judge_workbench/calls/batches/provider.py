@@ -15,9 +15,8 @@ from judge_workbench.calls.backends.litellm_backend import LiteLLMBackend, class
 from judge_workbench.calls.backends.openai_format import read_chat
 from judge_workbench.calls.batches.store import Batch
 from judge_workbench.calls.limits import backoff
-from judge_workbench.calls.model import Model
+from judge_workbench.calls.model import CallSettings, Model, Price
 from judge_workbench.calls.request import Reply, Request, RequestFeatures
-from judge_workbench.calls.settings import CallSettings, Price
 from judge_workbench.errors import InputError, RunStopped, option
 
 

@@ -16,9 +16,8 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from judge_workbench.calls.cache import default_folder
-from judge_workbench.calls.model import Model
+from judge_workbench.calls.model import Model, Price
 from judge_workbench.calls.request import RequestFeatures
-from judge_workbench.calls.settings import Price
 from judge_workbench.credentials import public_url
 from judge_workbench.errors import BatchPending, InputError, RunStopped, counted, option, quoted, some
 from judge_workbench.files import write_whole, writing

@@ -17,10 +17,9 @@ from judge_workbench.calls.batches.provider import BatchBackend, BatchProvider
 from judge_workbench.calls.batches.store import Batch, BatchHistory, BatchStore, RetryState, queue_of
 from judge_workbench.calls.cache import CacheEntry, CallCache
 from judge_workbench.calls.costs import CallCounts
-from judge_workbench.calls.model import Model
+from judge_workbench.calls.model import CallSettings, Model
 from judge_workbench.calls.request import Job, Reply, Request, fall_back
 from judge_workbench.calls.secrets import ReplyFilter
-from judge_workbench.calls.settings import CallSettings
 from judge_workbench.calls.snapshots import Generations
 from judge_workbench.errors import InputError, option
 from judge_workbench.records import Status

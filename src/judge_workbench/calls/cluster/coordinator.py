@@ -21,9 +21,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 from judge_workbench.calls.backends.interface import Backend, CallError, ErrorKind
 from judge_workbench.calls.cluster.worker import FailedAttempt, WorkerConfig
-from judge_workbench.calls.model import Model
+from judge_workbench.calls.model import CallSettings, Model
 from judge_workbench.calls.request import Reply, Request, RequestFeatures
-from judge_workbench.calls.settings import CallSettings
 from judge_workbench.credentials import HIDDEN, public_url
 from judge_workbench.errors import InputError, RunStopped, counted, option, printable
 from judge_workbench.version import __version__

@@ -24,7 +24,7 @@ from aiohttp.typedefs import Handler, Middleware
 from pydantic import ValidationError
 
 from judge_workbench.errors import InputError, RunStopped
-from judge_workbench.files import home, write_whole
+from judge_workbench.files import encode_json, home, write_whole
 from judge_workbench.labelling.job import LabellingJob, rater_flag
 from judge_workbench.labelling.page.handlers import (
     BODY_LIMIT,
@@ -36,7 +36,6 @@ from judge_workbench.labelling.page.handlers import (
 )
 from judge_workbench.records import digest
 from judge_workbench.records.record import Record
-from judge_workbench.store.jsonl import encode
 
 # Any port, as the near end of an SSH tunnel may have another.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?", re.ASCII | re.IGNORECASE)
@@ -243,7 +242,7 @@ def open_address(job: LabellingJob, port: int | None) -> tuple[socket.socket, st
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.parent.chmod(0o700)
-        write_whole(path, [encode({"format": FORMAT, "secret": secret, "ports": ports})])
+        write_whole(path, [encode_json({"format": FORMAT, "secret": secret, "ports": ports})])
         path.chmod(0o600)
     except OSError as error:
         log.warning(

@@ -21,7 +21,7 @@ from judge_workbench.decision.gates import wording
 from judge_workbench.decision.gates.result import GateRecord
 from judge_workbench.decision.policy import Policy
 from judge_workbench.errors import counted, printable
-from judge_workbench.files import write_whole
+from judge_workbench.files import write_json, write_whole
 from judge_workbench.records import Estimate
 from judge_workbench.records.record import Record
 from judge_workbench.records.transcript import as_text
@@ -30,7 +30,6 @@ from judge_workbench.report.gate import OF_TARGETS, recorded
 from judge_workbench.report.web import templates_of
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.store import edited
-from judge_workbench.store.jsonl import write_json
 from judge_workbench.store.redaction import Redaction, shared
 
 _OUTCOMES: dict[str | None, tuple[str, str, Tone]] = {
