@@ -1,8 +1,9 @@
 import pytest
 
-from judge_workbench.records import MetricKey
+from judge_workbench.records import BINARY, MetricKey, Scale
 
-RUBRICS = ["tone", "tone.v2", "a=b", "draft.corrected"]
+RUBRICS = dict.fromkeys(["tone", "tone.v2", "a=b", "draft.corrected"], BINARY)
+RUBRICS["kind"] = Scale("nominal", ("x", "y.corrected"))
 
 
 @pytest.mark.parametrize(
@@ -14,6 +15,10 @@ RUBRICS = ["tone", "tone.v2", "a=b", "draft.corrected"]
         ("tone=x.mean", MetricKey("tone", level="x.mean")),
         ("tone=p=1.corrected", MetricKey("tone", level="p=1", is_corrected=True)),
         ("tone.elo=gpt-4.1", MetricKey("tone", "elo", "gpt-4.1")),
+        ("tone.elo=m.corrected", MetricKey("tone", "elo", "m.corrected")),
+        ("kind=x.corrected", MetricKey("kind", level="x", is_corrected=True)),
+        ("kind=y.corrected", MetricKey("kind", level="y.corrected")),
+        ("kind=y.corrected.corrected", MetricKey("kind", level="y.corrected", is_corrected=True)),
         ("a=b", MetricKey("a=b")),
         ("a=b=c", MetricKey("a=b", level="c")),
         ("draft.corrected", MetricKey("draft.corrected")),
@@ -28,9 +33,9 @@ def test_a_key_is_taken_apart_by_the_longest_rubric_and_written_back_whole(text,
 
 
 def test_a_name_or_a_class_that_ends_like_a_grade_is_not_one():
-    assert MetricKey.parse("tone.mean", ["tone"]).is_grade
-    assert not MetricKey.parse("tone.mean", ["tone.mean"]).is_grade
-    assert not MetricKey.parse("tone=x.mean", ["tone"]).is_grade
+    assert MetricKey.parse("tone.mean", {"tone": BINARY}).is_grade
+    assert not MetricKey.parse("tone.mean", {"tone.mean": BINARY}).is_grade
+    assert not MetricKey.parse("tone=x.mean", {"tone": BINARY}).is_grade
 
 
 @pytest.mark.parametrize(

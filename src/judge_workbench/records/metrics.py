@@ -1,10 +1,10 @@
 """The names of estimates, such as `pass^3.gap`, and the user's options for the executable metrics."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from judge_workbench.records.scale import Direction
+from judge_workbench.records.scale import Direction, Scale
 
 _CORRECTED = ".corrected"
 _AT_K = re.compile(r"(.*[@^])(\d+)")
@@ -16,7 +16,7 @@ _MOST_DIGITS = 7
 class MetricKey:
     """`name[.part][=level][.corrected]`. Results hold it as `str(key)`, and only `parse` takes that apart.
 
-    >>> key = MetricKey.parse("v1.2.mean.corrected", rubrics=["v1.2"])
+    >>> key = MetricKey.parse("v1.2.mean.corrected", {"v1.2": Scale("ordinal", (1, 2, 3))})
     >>> key.name, key.is_grade, str(key.raw)
     ('v1.2', True, 'v1.2.mean')
     >>> key = MetricKey.parse("pass^3.gap")
@@ -33,16 +33,22 @@ class MetricKey:
     is_corrected: bool = False
 
     @classmethod
-    def parse(cls, text: str, rubrics: Iterable[str] = ()) -> "MetricKey":
-        """Give the `rubrics` wherever `text` may be about one, since their names can hold `.` and `=`.
+    def parse(cls, text: str, scales: Mapping[str, Scale] | None = None) -> "MetricKey":
+        """Give the rubrics' `scales` wherever `text` may be about one, as their names can hold `.` and `=`.
 
-        The longest that fits is taken. Any other name ends at its first dot.
+        The longest name that fits is taken. Any other ends at its first dot.
         """
-        fitting = (each for each in rubrics if f"{text}.".startswith((f"{each}.", f"{each}=")))
+        scales = scales or {}
+        fitting = (each for each in scales if f"{text}.".startswith((f"{each}.", f"{each}=")))
         name = max(fitting, key=len, default=text.partition(".")[0])
         rest = text.removeprefix(name)
-        part, has_level, level = rest.removesuffix(_CORRECTED).partition("=")
-        key = cls(name, part[1:], level if has_level else None, rest.endswith(_CORRECTED))
+        part, has_level, level = rest.partition("=")
+        key = cls(name, part[1:], level if has_level else None)
+        # The name of a system or of a class may itself end so.
+        is_named_so = key.is_rating or (key.is_class and name in scales and level in scales[name].levels)
+        if rest.endswith(_CORRECTED) and not is_named_so:
+            part, has_level, level = rest.removesuffix(_CORRECTED).partition("=")
+            key = cls(name, part[1:], level if has_level else None, is_corrected=True)
         # With a stray dot it is no estimate's name, and must not pass for one.
         return key if str(key) == text else cls(text)
 

@@ -69,7 +69,7 @@ def judged_score(name: str, summary: Summary) -> RubricScore:
     scored = scored_runs(rubric)
     if without := lead.counts.not_applicable:
         scored += f", and it doesn't apply to {without:,} more"
-    raw = {MetricKey.parse(key, [name]): each for key, each in lead.metrics.items()}
+    raw = {summary.parse(key): each for key, each in lead.metrics.items()}
     corrected = {key: found for key in raw if (found := summary.metrics.get(str(key.corrected)))}
     basis = _correction_blocks(about, summary) if about else []
     by_judge = _headline(name, raw, rubric.scale)
@@ -103,7 +103,7 @@ def labelled_score(name: str, summary: Summary) -> RubricScore:
         passing = "" if about.passed is None else f", of which {about.passed:,} pass"
         why = Text(f"No figure for all the runs: {_reason(main)}.", "warning")
         return RubricScore(name, who, f"{counted(about.labelled, 'labelled run')}{passing}", [why])
-    own = {MetricKey.parse(key, [name]).raw: summary.metrics[key] for key in about.metrics}
+    own = {summary.parse(key).raw: summary.metrics[key] for key in about.metrics}
     rows = [
         [_title(key), figure(key, each)]
         for key, each in own.items()

@@ -225,7 +225,8 @@ def shift_in(
     """How far the gap in one metric, on the flagged runs, is from the calibration's."""
     if (gap := labelled.gap(runs)).low is None:
         return None
-    parsed, headlines = MetricKey.parse(key, [people.judged.name]), list(_headlines(people, calibrated))
+    parsed = MetricKey.parse(key, {people.judged.name: people.judged.scale})
+    headlines = list(_headlines(people, calibrated))
     own = replace(parsed, part="mean") if parsed.is_grade else parsed
     is_measured = own in headlines
     rate = _peoples_rate(labelled, runs, gap) if is_measured and _is_by_label(calibrated) else None

@@ -1,13 +1,14 @@
 """A scored run set with all that is known of its judges. Summaries, comparisons and gates start from it."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from judge_workbench.calibration.ratings import Ratings, build_ratings
-from judge_workbench.errors import InputError
+from judge_workbench.errors import InputError, quoted
 from judge_workbench.metrics.metric import Column, Metric
 from judge_workbench.records import Assessment, Draw, Estimate, MetricKey, Run
 from judge_workbench.scoring.checks import Measured
@@ -20,6 +21,13 @@ from judge_workbench.store import Results
 
 Origin = Metric | Assessment
 """What gives an estimate: a check, or a rubric."""
+
+log = logging.getLogger("judge_workbench")
+
+
+def key_of(text: str, origin: Origin) -> MetricKey:
+    """The name of one of the estimates that `origin` gives."""
+    return MetricKey.parse(text, {origin.name: origin.scale} if isinstance(origin, Assessment) else {})
 
 
 @dataclass(frozen=True)
@@ -58,24 +66,39 @@ class Scored:
 
     def parse(self, key: str) -> MetricKey:
         """The name of one of these results' estimates."""
-        return MetricKey.parse(key, (each.name for each in self.rubrics))
+        return MetricKey.parse(key, {each.name: each.scale for each in self.rubrics})
 
     def estimates(self, places: Sequence[int] | None = None) -> dict[str, Estimate]:
         """Every metric, over the runs at `places` or over all."""
-        runs = self.runs if places is None else [self.runs[at] for at in places]
         found: dict[str, Estimate] = {}
-        for each in self.unjudged:
-            if by_labels := self.correction(each.name):
-                own = by_labels.estimates(None if places is None else self.flags(places))
-                found |= {str(self.parse(key).raw): figure for key, figure in own.items()} | own
-            found |= self.ratings(each, runs)
-        for each in self.results.assessments:
-            found |= metrics_of(runs, each, each.leading)
-            if correction := self.correction(each.name):
-                found |= correction.estimates(None if places is None else self.flags(places))
-            found |= self.ratings(each, runs)
+        for rubric in self.rubrics:
+            for key, estimate in self._of_rubric(rubric, places):
+                if key in found:
+                    raise InputError(
+                        f"Two figures would have the name {quoted(key)}. Rename the rubric or the class that "
+                        "is named like another's figure."
+                    )
+                found[key] = estimate
         measured = self.measured.estimates(places)
-        return found | measured | self._contradicted(measured, places)
+        measured |= self._contradicted(measured, places)
+        # A question with no judge still has its figure as `.corrected`.
+        for key in sorted(measured.keys() & {each.name for each in self.results.assessments}):
+            del measured[key]
+            if places is None:
+                log.warning("The rubric %s has the name of a built-in metric, which is left out.", key)
+        return found | measured
+
+    def _of_rubric(self, rubric: Assessment, places: Sequence[int] | None) -> Iterator[tuple[str, Estimate]]:
+        """With no judge, the labels' figures also go by the names without `.corrected`."""
+        runs = self.runs if places is None else [self.runs[at] for at in places]
+        correction, within = self.correction(rubric.name), None if places is None else self.flags(places)
+        corrected = correction.estimates(within) if correction else {}
+        if self.is_unjudged(rubric):
+            yield from ((str(key_of(key, rubric).raw), each) for key, each in corrected.items())
+        else:
+            yield from metrics_of(runs, rubric, rubric.leading).items()
+        yield from corrected.items()
+        yield from self.ratings(rubric, runs).items()
 
     def ratings(self, rubric: Assessment, runs: Sequence[Run] | None = None) -> dict[str, Estimate]:
         """Rate the systems of a pairwise rubric. With no judge, that needs a sample of labelled pairs."""

@@ -107,7 +107,7 @@ class Summary(Record):
 
     def parse(self, key: str) -> MetricKey:
         """The parts of one of the keys in `metrics`."""
-        return MetricKey.parse(key, [*self.rubrics, *self.people])
+        return MetricKey.parse(key, {name: each.scale for name, each in (self.rubrics | self.people).items()})
 
     def ratings(self, rubric: str, method: str = "bradley_terry") -> dict[str, Estimate]:
         """Each system's rating under a pairwise rubric, the best first. The other `method` is `elo`."""

@@ -302,10 +302,11 @@ def check_change(
         finding.block("baseline", "The baseline has no such runs to compare with.")
         return
     pairs, looks = pairing(*sides, places), looks_at(before, after)
-    estimate = differences(*sides, places=places, metrics=[gated.name], tail=tail_at(looks))[gated.name]
+    estimate = differences(
+        *sides, places=places, metrics=[gated.name], tail=tail_at(looks), names=("baseline", "candidate")
+    )[gated.name]
     if estimate.value is None:
-        why = str(estimate.reason).replace("first side", "baseline").replace("second side", "candidate")
-        reason = f"It can't be compared with the baseline: {why}."
+        reason = f"It can't be compared with the baseline: {estimate.reason}."
         finding.checks.append(
             GateCheck(kind="change", status=Decision.INCONCLUSIVE, estimate=estimate, reason=reason)
         )

@@ -87,13 +87,13 @@ def _rubric_card(name: str, summary: Summary) -> Card:
         judged_score(name, summary),
         summary.is_corrected(name),
     )
-    status, tiles = status_blocks(rubric, is_corrected), _rubric_tiles(name, summary)
+    status = status_blocks(rubric, is_corrected)
     # A corrected figure holds whatever the verdict on the judge, so only a raw one takes its colour.
     tone: Tone = "strong" if is_corrected else VERDICT_TONES.get(rubric.calibration, "warning")
     viewpoint = "as the labels would judge it" if is_corrected else "as the judge sees it"
     return Card(
         _headline(score, tone),
-        tiles if len(tiles) > 1 else [],
+        _rubric_tiles(name, summary),
         [Text(f"Judged by {rubric.judge}:", "quiet") if is_corrected else score.details[0], *status],
         estimates=[
             Text(f"{_subject(summary, rubric.scale.kind)} on runs like these, {viewpoint}."),
@@ -110,20 +110,20 @@ def _rubric_card(name: str, summary: Summary) -> Card:
 
 
 def _rubric_tiles(name: str, summary: Summary) -> list[Tile]:
+    """The share of each class, or else the corrected figure beside the judge's own."""
     rubric, metrics = summary.rubrics[name], summary.metrics
     about, scored = rubric.corrected, scored_runs(rubric)
-    tiles = [Tile("By the judge alone", main_figure(name, metrics), scored)]
-    if rubric.scale.kind == "nominal":
-        shares = [key for key in map(summary.parse, metrics) if key.name == name and key.is_class]
-        tiles = [
-            Tile(f"{key.level}{'.corrected' * key.is_corrected}", figure(key, metrics[str(key)]), scored)
-            for key in shares[:_MOST_TILES]
-        ]
-    if about and summary.is_corrected(name):
-        basis = "from its error rates" if about.labelled is None else counted(about.labelled, "labelled run")
-        shown = figure(summary.parse(about.metric), metrics[about.metric])
-        tiles.insert(0, Tile(f"Corrected, {whose(about.sources or ())}", shown, basis))
-    return tiles
+    classes = [key for key in map(summary.parse, rubric.lead.metrics) if key.is_class][:_MOST_TILES]
+    if not (about and summary.is_corrected(name)):
+        return [Tile(str(key.level), figure(key, metrics[str(key)]), scored) for key in classes]
+    who = whose(about.sources or ())
+    if classes:
+        return [Tile(str(key.level), figure(key, metrics[str(key.corrected)]), who) for key in classes]
+    basis = "from its error rates" if about.labelled is None else counted(about.labelled, "labelled run")
+    return [
+        Tile(f"Corrected, {who}", figure(summary.parse(about.metric), metrics[about.metric]), basis),
+        Tile("By the judge alone", main_figure(name, metrics), scored),
+    ]
 
 
 def _checks_card(summary: Summary) -> Card:
@@ -214,9 +214,9 @@ def _corrected_table(summary: Summary) -> list[Block]:
     metrics = summary.metrics
     rows = [
         [str(key), figure(key, metrics[str(key)]), figure(key, corrected)]
-        for name in summary.rubrics
+        for name, rubric in summary.rubrics.items()
         for key in (MetricKey(name), MetricKey(name, "mean"))
-        if (corrected := metrics.get(str(key.corrected))) and corrected.value is not None
+        if rubric.corrected and (corrected := metrics.get(str(key.corrected))) and corrected.value is not None
     ]
     return [Table(["metric", "by the judge alone", "corrected"], rows)] if rows else []
 

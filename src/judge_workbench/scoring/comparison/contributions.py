@@ -15,7 +15,7 @@ from judge_workbench.metrics.outcomes import OVER_TRIALS, at_least_one, every_on
 from judge_workbench.records import Assessment, MetricKey, Status
 from judge_workbench.scoring.comparison.sides import Side
 from judge_workbench.scoring.rubric_metrics import ends_of, items_of
-from judge_workbench.scoring.scored import Origin
+from judge_workbench.scoring.scored import Origin, key_of
 from judge_workbench.stats.arrays import Floats, Ints
 from judge_workbench.stats.paired import Ends, Totals
 
@@ -55,7 +55,7 @@ class Contributor:
     def of(self, key: str, origin: Origin) -> Contributions | None:
         """`None` for a metric of another form, such as a quantile."""
         if isinstance(origin, Assessment):
-            return self._judged(MetricKey.parse(key, [origin.name]), origin)
+            return self._judged(key_of(key, origin), origin)
         if origin.name in OVER_TRIALS:
             return self._over_trials(key)
         if key == "cost_per_success":

@@ -17,11 +17,13 @@ from judge_workbench.metrics.cost import JUDGE_COST
 from judge_workbench.metrics.metric import Metric, percentiles
 from judge_workbench.metrics.tools import EXPECTED_CALL_METRICS
 from judge_workbench.records import Assessment, Estimate, MetricKey
+from judge_workbench.records.metrics import Rules
 from judge_workbench.records.scale import Direction
 from judge_workbench.scoring.comparison.contributions import Contributions, Contributor
 from judge_workbench.scoring.comparison.sides import (
     NOTHING_SHARED,
     SIDES,
+    Names,
     Pairing,
     Places,
     Side,
@@ -30,7 +32,7 @@ from judge_workbench.scoring.comparison.sides import (
     sides_of,
 )
 from judge_workbench.scoring.estimators import Estimator, PairedTasks
-from judge_workbench.scoring.scored import Origin, Scored
+from judge_workbench.scoring.scored import Origin, Scored, key_of
 from judge_workbench.stats.arrays import Floats
 from judge_workbench.stats.clusters import TAIL
 from judge_workbench.stats.paired import Paired, cautious_correlation, from_own_intervals, paired_difference
@@ -38,11 +40,12 @@ from judge_workbench.stats.rogan_gladen import rogan_gladen_difference
 
 Better = Direction | None
 
-_RULES = {
-    "forbidden_calls": "forbid",
-    "information_diversity": "embedding_model",
-    **dict.fromkeys((each.name for each in EXPECTED_CALL_METRICS), "extra_arguments"),
+_OPTIONS: dict[str, tuple[str, Callable[[Rules], object]]] = {
+    "forbidden_calls": ("--forbid", lambda rules: set(rules.forbid)),
+    "information_diversity": ("--embedding-model", lambda rules: rules.embedding_model),
+    **{e.name: ("--extra-arguments", lambda rules: rules.extra_arguments) for e in EXPECTED_CALL_METRICS},
 }
+"""For each check that an option changes: its flag, and how to read it."""
 _BETTER_BY_PART: dict[str, Better] = {"gap": None, "handled": None, "flawed": "lower"}
 _GROUPS = 20
 _MOST_TASKS_JACKKNIFED = 500
@@ -98,11 +101,13 @@ def differences(
     places: Places | None = None,
     metrics: Collection[str] | None = None,
     tail: float = TAIL,
+    names: Names = SIDES,
 ) -> dict[str, Estimate]:
     """The second less the first, over the tasks that both have among their `places`.
 
     Each of `metrics` gets an entry, even if it is undefined; without them, each shared metric does.
-    `tail` is the chance that each end of a difference corrected by labels is wrong.
+    `tail` is the chance that each end of a difference corrected by labels is wrong. The reasons call the
+    sides by their `names`.
     """
     # A gate checks for itself whether its policy accepts carried error rates.
     first, second = replace(first, carries=True), replace(second, carries=True)
@@ -110,7 +115,7 @@ def differences(
     if not pairs.shared:
         keys = metrics if metrics is not None else first.estimates().keys() & second.estimates().keys()
         return dict.fromkeys(sorted(keys), Estimate.undefined(NOTHING_SHARED))
-    found = compared(first, second, pairs, metrics=metrics, tail=tail)
+    found = compared(first, second, pairs, metrics=metrics, tail=tail, names=names)
     if metrics is None:
         return {key: each.estimate for key, each in found.items() if each.is_shared}
     absent = Estimate.undefined("neither side has a paired measure of it on the shared tasks")
@@ -124,11 +129,12 @@ def compared(
     *,
     metrics: Collection[str] | None = None,
     tail: float = TAIL,
+    names: Names = SIDES,
 ) -> dict[str, Difference]:
     """The differences with all that lies behind them, for each metric of either side."""
-    sides = sides_of(first, second, pairs)
+    sides = sides_of(first, second, pairs, names)
     contributors, own = [Contributor(side) for side in sides], [side.estimates(metrics) for side in sides]
-    wanted = None if metrics is None else {*metrics, *(str(MetricKey.parse(key).raw) for key in metrics)}
+    wanted = None if metrics is None else {*metrics, *(str(second.parse(key).raw) for key in metrics)}
     found = {}
     for key in own[0] | own[1]:
         if wanted is None or key in wanted:
@@ -142,7 +148,7 @@ def compared(
 
 def better(name: str, origin: Origin) -> Better:
     """Which way is better on a metric, if either is."""
-    key = MetricKey.parse(name, [origin.name])
+    key = key_of(name, origin)
     if isinstance(origin, Metric):
         return _BETTER_BY_PART.get(key.part, origin.better)
     if key.part == "wrong_steps":
@@ -176,14 +182,14 @@ class _SideMetric:
 def _raw(key: str, first: _SideMetric | None, second: _SideMetric | None) -> Difference:
     either = first or second
     assert either is not None
-    difference = partial(Difference, MetricKey.parse(key, [either.origin.name]), either.origin)
+    difference = partial(Difference, key_of(key, either.origin), either.origin)
     if first is None or second is None:
-        reason = f"only the {SIDES[first is None]} side has it"
+        reason = f"only the {either.contributor.side.name} has it"
         one, other = (each.estimate if each else _NOT_MEASURED for each in (first, second))
         return difference(one, other, Paired(Estimate.undefined(reason)), is_shared=False)
     own = first.estimate, second.estimate
     why = _obstacle(key, (first.origin, second.origin), first.contributor.side, second.contributor.side)
-    if why := why or _without_value(*own):
+    if why := why or _without_value(first, second):
         return difference(*own, Paired(Estimate.undefined(why)))
     found = difference(*own, *_paired(key, first, second))
     is_combined = isinstance(found.origin, Metric) and found.origin.summary is combined_share
@@ -200,11 +206,12 @@ def _over_the_bounds(found: Difference) -> Difference:
     return replace(found, paired=replace(found.paired, estimate=wider))
 
 
-def _without_value(*own: Estimate) -> str | None:
-    reasons = {name: each.reason for name, each in zip(SIDES, own, strict=True) if each.value is None}
-    if len(reasons) == 2 and reasons["first"] == reasons["second"]:
-        return reasons["first"]
-    return "; ".join(f"on the {name} side, {reason}" for name, reason in reasons.items()) or None
+def _without_value(first: _SideMetric, second: _SideMetric) -> str | None:
+    lacking = [each for each in (first, second) if each.estimate.value is None]
+    if len(lacking) == 2 and first.estimate.reason == second.estimate.reason:
+        return first.estimate.reason
+    reasons = (f"on the {each.contributor.side.name}, {each.estimate.reason}" for each in lacking)
+    return "; ".join(reasons) or None
 
 
 def _paired(
@@ -285,7 +292,7 @@ def _corrected(
         keys = [key for key in corrector.keys if metrics is None or key in metrics]
         own = corrector.own_estimates() if keys else []
         for key in keys:
-            parsed = MetricKey.parse(key, [one.name])
+            parsed = key_of(key, one)
             judged = raw.get(str(parsed.raw))
             unscored = sum(each.unscored_share for each in judged.parts) if judged and judged.parts else 0
             estimate = corrector.difference(key, judged.estimate if judged else None, unscored, tail)
@@ -366,9 +373,9 @@ class _Corrector:
     def _why_uncorrected(self) -> str:
         if reason := next((each.reason for each in self.corrections if each and each.reason), None):
             return reason
-        pairs = zip(SIDES, self.corrections, strict=True)
-        name = next(name for name, each in pairs if not (each and each.basis == "labels"))
-        return f"the {name} side has no labels: draw some of its runs with `judge label`"
+        pairs = zip(self.sides, self.corrections, strict=True)
+        name = next(side.name for side, each in pairs if not (each and each.basis == "labels"))
+        return f"the {name} has no labels: draw some of its runs with `judge label`"
 
 
 # Whether both sides were measured alike
@@ -395,9 +402,10 @@ def _obstacle(key: str, origins: tuple[Origin, Origin], first: Side, second: Sid
         found = [side.scored.origin(part) for side in (first, second)]
         if found[0] and found[1] and (why := _obstacle(part, (found[0], found[1]), first, second)):
             return f"it rests on {part}, and {why}"
-    rule = _RULES.get(one.name)
-    if rule and _setting(first, rule) != _setting(second, rule):
-        return f"the sides were scored with different --{rule.replace('_', '-')}: score both with the same"
+    if one.name in _OPTIONS:
+        flag, setting = _OPTIONS[one.name]
+        if setting(first.observations.rules) != setting(second.observations.rules):
+            return f"the sides were scored with different {flag}: score both with the same"
     return None
 
 
@@ -441,11 +449,6 @@ def _parts(key: str, side: Side) -> set[str]:
     if about.sources:
         return {about.sources[parsed.part]} if parsed.part in about.sources else set(about.sources.values())
     return {*about.failed, *about.rubrics}
-
-
-def _setting(side: Side, rule: str) -> object:
-    value = getattr(side.observations.rules, rule)
-    return set(value) if isinstance(value, tuple) else value
 
 
 def _paid_judges(side: Side) -> set[str]:

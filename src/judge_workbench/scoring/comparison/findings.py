@@ -18,7 +18,7 @@ from judge_workbench.scoring.comparison.record import (
     Outcome,
     SizeNeeded,
 )
-from judge_workbench.scoring.comparison.sides import SIDES, Pairing, Side, common_clusters
+from judge_workbench.scoring.comparison.sides import Pairing, Side, common_clusters
 from judge_workbench.scoring.evidence import drift, drift_between
 from judge_workbench.scoring.people import LabelEstimate, LabelledMetric
 from judge_workbench.stats.arrays import Floats
@@ -116,7 +116,7 @@ def _why_set_aside(
     """Why labels that can't correct a settled difference still keep it from deciding."""
     first, second = (side.scored.evidence[rubric] for side in sides)
     if moved := drift_between(first, second):
-        return f"on the {SIDES[moved[0]]} side, {moved[1]}: {_CURE}"
+        return f"on the {sides[moved[0]].name}, {moved[1]}: {_CURE}"
     one, other = (side.scored.by_people(key).get(rubric) for side in sides)
     figures = changes_by_people(sides, one, other) if one and other else []
     figures = [each for each in figures if each.estimate.low is not None]
@@ -128,9 +128,9 @@ def _why_set_aside(
     if figures or not is_better or first.calibrated or second.calibrated:
         return None
     # With no calibration to go by, an error on the labelled side may be all that there is to a gain.
-    for name, own, flattering in zip(SIDES, (first, second), (-1, 1), strict=True):
+    for side, own, flattering in zip(sides, (first, second), (-1, 1), strict=True):
         if own.people and (off := drift(own.people, None)) and (off.gap.value or 0) * flattering > 0:
-            return f"on the {name} side, {off}: {_CURE}"
+            return f"on the {side.name}, {off}: {_CURE}"
     return None
 
 

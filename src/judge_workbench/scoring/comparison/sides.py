@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,18 +10,19 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from judge_workbench.metrics.metric import Metric, Observations
-from judge_workbench.records import Assessment, Estimate, Judgement, MetricKey, Run, digest
+from judge_workbench.records import Assessment, Estimate, Judgement, Run, digest
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.scoring.comparison.record import PairedBy, PairingSummary
 from judge_workbench.scoring.rubric_metrics import metrics_of
-from judge_workbench.scoring.scored import Origin, Scored
+from judge_workbench.scoring.scored import Origin, Scored, key_of
 from judge_workbench.stats.arrays import Flags, Ints
 
 Places = tuple[Sequence[int], Sequence[int]]
+Names = tuple[str, str]
 Keys = list[list[str | None]]
 """For each side, what each of its runs is matched on."""
 
-SIDES = ("first", "second")
+SIDES = ("first side", "second side")
 NOTHING_SHARED = (
     "the two sides share no task, id or input, so there is nothing to pair: run both systems on the same "
     "problems, and name each in a `task` column"
@@ -155,6 +156,8 @@ class Side:
     tasks: Ints
     """The number of each run's task."""
     shared: int
+    name: str = "side"
+    """What a reason calls it."""
 
     @cached_property
     def observations(self) -> Observations:
@@ -179,7 +182,7 @@ class Side:
     def among(self, kept: Flags) -> "Side":
         """With only the tasks that are `kept`."""
         own = kept[self.tasks]
-        return Side(self.scored, self.places[own], self.tasks[own], self.shared)
+        return replace(self, places=self.places[own], tasks=self.tasks[own])
 
     def estimates_of(self, origin: Origin) -> dict[str, Estimate]:
         if isinstance(origin, Metric):
@@ -189,24 +192,24 @@ class Side:
     def estimates(self, wanted: Collection[str] | None) -> dict[str, tuple[Origin, Estimate]]:
         """The judged and the executable metrics, each with what gives it."""
         origins: list[Origin] = [*self.scored.results.assessments, *self.scored.measured.metrics]
-        return {
-            key: (origin, estimate)
-            for origin in origins
-            if wanted is None or _may_give(origin, wanted)
-            for key, estimate in self.estimates_of(origin).items()
-        }
+        found: dict[str, tuple[Origin, Estimate]] = {}
+        for origin in (each for each in origins if wanted is None or _may_give(each, wanted)):
+            for key, estimate in self.estimates_of(origin).items():
+                # A rubric keeps its name, though a check has a figure of that name.
+                found.setdefault(key, (origin, estimate))
+        return found
 
 
 def _may_give(origin: Origin, wanted: Collection[str]) -> bool:
-    keys = (MetricKey.parse(each, [origin.name]) for each in wanted)
+    keys = (key_of(each, origin) for each in wanted)
     return any(origin.name in (key.name, key.declared) for key in keys)
 
 
-def sides_of(first: Scored, second: Scored, pairs: Pairing) -> tuple[Side, Side]:
-    one, other = (
-        Side(*each, pairs.shared) for each in zip((first, second), pairs.places, pairs.tasks, strict=True)
+def sides_of(first: Scored, second: Scored, pairs: Pairing, names: Names = SIDES) -> tuple[Side, Side]:
+    return (
+        Side(first, pairs.places[0], pairs.tasks[0], pairs.shared, names[0]),
+        Side(second, pairs.places[1], pairs.tasks[1], pairs.shared, names[1]),
     )
-    return one, other
 
 
 def common_clusters(sides: tuple[Side, Side]) -> tuple[Ints, Ints]:
