@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from judge_workbench.calibration.looks import tail_at
 from judge_workbench.decision.gates.decide import apply_policy
 from judge_workbench.decision.policy import read_policy
 from judge_workbench.metrics.metric import Column, Observations
@@ -20,6 +19,7 @@ from judge_workbench.scoring.checks import Measured
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.stats.arrays import Floats
 from judge_workbench.stats.corrected import LabelledRuns, corrected_mean
+from judge_workbench.stats.significance import tail_at
 from judge_workbench.store import Results
 
 Rng = np.random.Generator

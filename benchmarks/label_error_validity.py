@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 import judge_workbench as jw
-from judge_workbench.analysis.cases import Cases
+from judge_workbench.analysis.disagreements import Cases
 from judge_workbench.analysis.label_errors import CannotTell, other_votes, suspects
 from judge_workbench.calibration.ratings import passing
 from judge_workbench.stats.arrays import Flags

@@ -14,10 +14,10 @@ from scipy.special import expit
 from judge_workbench.calibration.agreement import agreement, class_recalls
 from judge_workbench.calibration.answers import Answers, answers_from
 from judge_workbench.calibration.bias.observed import Adjuster
-from judge_workbench.calibration.looks import at_look
 from judge_workbench.calibration.ratings import Ratings, build_ratings, passing, unit_range
 from judge_workbench.records import BINARY, Estimate, JudgeInfo, Judgement, Label, Run, Status
 from judge_workbench.stats.design import Drawn
+from judge_workbench.stats.significance import at_look
 from judge_workbench.stats.stratified import allocate, stratify
 from judge_workbench.workspace.questions import questions
 from judge_workbench.workspace.source import open_source

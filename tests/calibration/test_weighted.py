@@ -10,12 +10,12 @@ from judge_workbench.calibration.bias.probe_plan import ProbePlan
 from judge_workbench.calibration.bias.probes import Trials
 from judge_workbench.calibration.bias.shifts import shift
 from judge_workbench.calibration.bias.suite import bias_tests
-from judge_workbench.calibration.looks import at_look, tail_at, z_at
 from judge_workbench.calibration.ranking import ranking, trivial_judges
 from judge_workbench.calibration.raters import among_raters, human_ceiling
 from judge_workbench.records import PAIRWISE, Estimate
 from judge_workbench.records.record import Record
 from judge_workbench.stats.means import proportion
+from judge_workbench.stats.significance import at_look, tail_at, z_at
 from judge_workbench.stats.wilson import wilson_margins
 from tests.calibration.probes.scripted import planned, rag
 from tests.calibration.rated import FIVE, answered, graded, rated

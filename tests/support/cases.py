@@ -1,6 +1,6 @@
 """Constructed labels and verdicts, lined up."""
 
-from judge_workbench.analysis.cases import Cases
+from judge_workbench.analysis.disagreements import Cases
 from judge_workbench.calibration.answers import answers_from
 from judge_workbench.calibration.ratings import build_ratings
 from judge_workbench.records import JudgeInfo, Judgement, Label, Run, Status

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import RendererAgg
 
 import judge_workbench as jw
-from judge_workbench.analysis.cases import labelled_cases
+from judge_workbench.analysis.disagreements import labelled_cases
 from judge_workbench.analysis.plots.canvas import any_glyph
 from judge_workbench.records.calibration import Calibration
 

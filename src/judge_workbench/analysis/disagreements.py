@@ -1,20 +1,67 @@
-"""Where a judge differs from people: as arrays, and as a list with the confident errors first."""
+"""The labelled items of a rubric, and where each judge differs from people on them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from judge_workbench.analysis.cases import Cases
-from judge_workbench.calibration.answers import Answers
+from judge_workbench.calibration.answers import Answers, line_up
 from judge_workbench.calibration.ratings import Ratings, passing, unit_range
 from judge_workbench.calibration.selective import own_backing, verdict_probability
 from judge_workbench.labelling.differences import apart
-from judge_workbench.records import Judgement, Run, Scale, Value
+from judge_workbench.records import Assessment, Dataset, Judgement, Run, Scale, Value
 from judge_workbench.records.record import Record
 from judge_workbench.rubrics.rubric import Threshold
 from judge_workbench.stats.arrays import Flags, Floats
+from judge_workbench.workspace.questions import Question, questions
+from judge_workbench.workspace.ratings import LabelRatings
+from judge_workbench.workspace.source import Source
+
+
+@dataclass(frozen=True)
+class Cases:
+    """The labelled runs or steps of one rubric, with what each judge said of them, in one order."""
+
+    rubric: str
+    ratings: Ratings
+    answers: dict[str, Answers]
+    """By the judge's name."""
+    lead: str
+    """The judge whose verdicts the scores rest on."""
+    thresholds: Mapping[str, Threshold] = field(default_factory=dict)
+    """Those that `judge tune` fitted, by the judge's name."""
+
+    @classmethod
+    def of(cls, assessment: Assessment, ratings: Ratings) -> "Cases":
+        answers = {each.judge.name: line_up(each, ratings) for each in assessment.verdicts}
+        return cls(assessment.name, ratings, answers, assessment.lead)
+
+    def subset(self, item_positions: ArrayLike) -> "Cases":
+        answers = {name: each.subset(item_positions) for name, each in self.answers.items()}
+        return replace(self, ratings=self.ratings.subset(item_positions), answers=answers)
+
+
+def labelled_cases(source: Source) -> list[Cases]:
+    """An entry for each rubric that has labels; for trajectories, one for runs and one for steps."""
+    return [
+        cases
+        for assessment, question in zip(source.stored, questions(source), strict=True)
+        for cases in cases_of(assessment, question, source.dataset)
+    ]
+
+
+def cases_of(assessment: Assessment, question: Question, dataset: Dataset) -> list[Cases]:
+    if not question.labels:
+        return []
+    thresholds = question.rubric.thresholds if question.rubric else {}
+    # A threshold is fitted for whole runs, and leaves the verdicts on steps as they were.
+    return [
+        replace(Cases.of(assessment, ratings), thresholds={} if ratings.of_steps else thresholds)
+        for ratings in LabelRatings.of(question, dataset).ratings
+    ]
+
 
 Basis = Literal["probability", "repeats", "orders", "distance"]
 Kind = Literal["judge-alone", "one-rater", "people-disagree"]

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 
-from judge_workbench.analysis.cases import Cases
+from judge_workbench.analysis.disagreements import Cases
 from judge_workbench.calibration.answers import Answers
 from judge_workbench.calibration.ratings import passing, unit_range
 from judge_workbench.records import Scale

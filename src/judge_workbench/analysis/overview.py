@@ -4,8 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from judge_workbench.analysis.cases import Cases
-from judge_workbench.analysis.disagreements import KINDS, ErrorCounts, Kind, kinds, outcomes
+from judge_workbench.analysis.disagreements import KINDS, Cases, ErrorCounts, Kind, kinds, outcomes
 from judge_workbench.analysis.scope import ItemLevel, Scope
 from judge_workbench.analysis.slices import error_rate
 from judge_workbench.calibration.ratings import Ratings, passing

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from judge_workbench.analysis.cases import Cases, cases_of
+from judge_workbench.analysis.disagreements import Cases, cases_of
 from judge_workbench.errors import InputError, quoted, some
 from judge_workbench.labelling.sampling import in_dev
 from judge_workbench.records import Label, Run, Scale

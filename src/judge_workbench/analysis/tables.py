@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from pandas import Categorical, DataFrame, RangeIndex, Series
 
-from judge_workbench.analysis.cases import Cases
 from judge_workbench.analysis.disagreements import (
+    Cases,
     ErrorCounts,
     confidence,
     disagreements,

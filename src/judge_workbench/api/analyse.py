@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pandas import DataFrame, Series
 
 from judge_workbench.analysis import tables
-from judge_workbench.analysis.cases import Cases
+from judge_workbench.analysis.disagreements import Cases
 from judge_workbench.analysis.overview import AnalysisRecord, ErrorOverview, describe, overview
 from judge_workbench.analysis.plots import draw_by_name
 from judge_workbench.analysis.scope import ItemLevel, Scope

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from judge_workbench.errors import quoted, some
 from judge_workbench.records import Run
 from judge_workbench.records.calibration import LengthSpread, Population
+from judge_workbench.records.estimate import Decision
 from judge_workbench.records.slices import cluster_codes
 from judge_workbench.records.transcript import as_text, is_by_agent, is_by_user
 from judge_workbench.stats.means import proportion
@@ -108,7 +109,7 @@ def _of_script(population: Population, runs: Sequence[Run]) -> Iterator[str]:
 
 
 def _clearly_over(flags: ArrayLike, runs: Sequence[Run], share: float) -> bool:
-    return (proportion(flags, cluster_codes(runs)).low or 0) > share
+    return proportion(flags, cluster_codes(runs)).against(most=share) is Decision.FAIL
 
 
 def _systems(run: Run) -> list[str]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from judge_workbench.calibration.answers import Answers
-from judge_workbench.calibration.looks import at_look
 from judge_workbench.calibration.ratings import Ratings, passing
 from judge_workbench.records import Estimate, Scale, Status
 from judge_workbench.records.calibration import (
@@ -18,6 +17,7 @@ from judge_workbench.records.calibration import (
 from judge_workbench.records.estimate import Decision
 from judge_workbench.rubrics.schema import MINIMUMS, Trust
 from judge_workbench.stats.means import proportion
+from judge_workbench.stats.significance import at_look
 
 MAX_UNSCORED = 0.05
 CEILING_GAP = 0.05

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from judge_workbench.calibration.looks import at_look
 from judge_workbench.calibration.ratings import alpha_level, passing, positions_of
 from judge_workbench.calibration.requirements import minimums_for, most_unscored
 from judge_workbench.labelling.draws import DrawPlan
@@ -29,6 +28,7 @@ from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.clusters import Z
 from judge_workbench.stats.design import Drawn, SampleDesign
 from judge_workbench.stats.means import proportion
+from judge_workbench.stats.significance import at_look
 from judge_workbench.stats.wilson import wilson_margins
 
 GOOD_RECALL = 0.9

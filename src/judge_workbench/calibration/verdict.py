@@ -9,7 +9,6 @@ from itertools import compress
 import numpy as np
 
 from judge_workbench.calibration.answers import Answers
-from judge_workbench.calibration.looks import z_at
 from judge_workbench.calibration.ratings import Ratings, passing
 from judge_workbench.calibration.requirements import (
     LEAST_RATER_ALPHA,
@@ -30,6 +29,7 @@ from judge_workbench.records.estimate import Decision
 from judge_workbench.records.slices import distinct_runs
 from judge_workbench.rubrics.schema import Trust
 from judge_workbench.stats.means import proportion
+from judge_workbench.stats.significance import z_at
 
 MOST_PASSED_OVER = 0.1
 _USUAL_DRAW = 100

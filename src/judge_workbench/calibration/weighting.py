@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from judge_workbench.calibration.looks import tail_at
 from judge_workbench.calibration.ratings import Ratings
 from judge_workbench.labelling.sampling import Sampling
 from judge_workbench.records import Label, Run
 from judge_workbench.records.calibration import CalibrationSampling, PassedOver, UnseenStrata
 from judge_workbench.stats.arrays import Ints
 from judge_workbench.stats.design import Drawn, SampleDesign
+from judge_workbench.stats.significance import tail_at
 
 # Choosing runs by their label leaves these as they are. Every other figure moves with the mix of labels.
 _FREE_OF_PREVALENCE = ["pass_recall", "fail_recall", "recall", "balanced_accuracy", "auroc", "error_rates"]

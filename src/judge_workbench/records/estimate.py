@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
-from judge_workbench.records.record import Record
-
 if TYPE_CHECKING:
     from pydantic import GetCoreSchemaHandler
     from pydantic_core import CoreSchema
@@ -81,12 +79,3 @@ def rescaled(estimate: Estimate, low: float, high: float) -> Estimate:
         for each in (estimate.value, estimate.low, estimate.high)
     )
     return replace(estimate, value=value, low=bottom, high=top)
-
-
-def plain(data: Any) -> Any:
-    """Nested results as JSON-ready data."""
-    if isinstance(data, Estimate | Record):
-        return data.to_dict()
-    if isinstance(data, dict):
-        return {str(key): plain(value) for key, value in data.items()}
-    return [plain(each) for each in data] if isinstance(data, list | tuple) else data

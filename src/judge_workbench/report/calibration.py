@@ -15,6 +15,7 @@ from judge_workbench.records.calibration import (
     BriefAgreement,
     Calibration,
     Controls,
+    FirstWrongStepAgreement,
     JudgeCalibration,
     RaterAgreement,
     Requirement,
@@ -23,21 +24,22 @@ from judge_workbench.records.calibration import (
 from judge_workbench.records.estimate import Decision
 from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.report.blocks import Block, Cell, Table, Text, caveats, number, percent, rate, sentence
-from judge_workbench.report.common import (
+from judge_workbench.report.notices import (
     VERDICT_TONES,
     about_the_data,
     changed_requirements,
-    loose_ends,
     named_raters,
     setup_warnings,
+    shortened_runs,
+    undecided_biases,
     why_unscored,
 )
 from judge_workbench.report.rubric_scores import direction_notes
-from judge_workbench.report.steps import first_wrong_line, level_blocks, shortened_runs
 
 MOST_CLASSES_SHOWN = 11
 
 _MET = {Decision.PASS: "met", Decision.FAIL: "missed", Decision.INCONCLUSIVE: "undecided"}
+_LEVELS = {"run": "whole runs", "step": "steps", "first_wrong_step": "first wrong step"}
 _CHOSEN = {
     "census": "Every run has a label.",
     "random": "You state that the labelled runs are a random sample; the figures assume so.",
@@ -110,7 +112,7 @@ def on_rubric(record: Calibration, *, with_level: bool = False) -> str:
 
 
 def decision_line(judge: JudgeCalibration, record: Calibration, *, with_open_tests: bool = True) -> Text:
-    tests = loose_ends(judge.untested, judge.suspected) if with_open_tests else ""
+    tests = undecided_biases(judge.untested, judge.suspected) if with_open_tests else ""
     line = f"{judge.name}{on_rubric(record, with_level=True)}{tests}"
     return Text(line, VERDICT_TONES[judge.verdict], badge=judge.verdict.upper())
 
@@ -415,7 +417,7 @@ def _baselines(judge: JudgeCalibration, record: Calibration, brief: bool) -> lis
             f"{counted(alt_test.raters, 'rater')}, with an advantage of {alt_test.advantage:.2f}"
             + _alt_test_caveat(alt_test, is_trusted=judge.verdict == "trusted")
         )
-    lines += first_wrong_line(judge.agreement.first_wrong_step)
+    lines += _first_wrong_line(judge.agreement.first_wrong_step)
     if judge.stability.consistency.value is not None:
         lines.append(f"two repeats agree on {rate(judge.stability.consistency)} of items")
     return [Text(), *(Text(f"  {sentence(line)}") for line in lines)] if lines else []
@@ -465,3 +467,53 @@ def _controls(controls: Controls | None) -> list[Block]:
     again = "changes nothing" if controls.noise.high == 0 else f"moves a score by {number(controls.noise)}"
     moves = f"asking again {again}, and a planted defect lowers a score by {number(controls.sensitivity)}"
     return [Text(f"  Controls, on {counted(controls.items, 'run')}: {moves}.", "quiet")]
+
+
+# Trajectories
+
+
+def level_blocks(record: Calibration) -> list[Block]:
+    """Every judge's agreement with the labels at each level, where steps are labelled."""
+    levels, judges = record.levels, record.best_first
+    if levels is None or (first := levels.first_wrong_step) is None:
+        return []
+    sizes = {name: level.items for name, level in levels if level}
+    header = ["judge", *(f"{_LEVELS[name]}, n = {size:,}" for name, size in sizes.items())]
+    rows = [
+        [judge.name, *(rate(e.accuracy_all) for e in judge.agreement.levels.values())] for judge in judges
+    ]
+    rows.append(["always none (trivial)", *[""] * (len(sizes) - 1), rate(first.always_none)])
+    by_reason = {
+        (name, level.accuracy_all.reason): (_LEVELS[name], level.accuracy_all)
+        for judge in judges
+        for name, level in judge.agreement.levels.items()
+    }
+    blocks: list[Block] = [
+        Text(),
+        Text("Exact matches with the labels, counting the unscored as wrong:", "strong"),
+        Table(header, rows),
+        *caveats(by_reason.values()),
+    ]
+    if first.unsettled:
+        cause = "whose labels leave the first wrong step open"
+        blocks.append(
+            Text(f"  The last column leaves out {counted(first.unsettled, 'run')} {cause}.", "quiet")
+        )
+    other = "run" if record.level == "step" else "step"
+    answered = other in sizes and any(judge.agreement.levels[other].counts.scored for judge in judges)
+    switch = f" For one on {_LEVELS[other]}, add --level {other}." if answered else ""
+    return [
+        *blocks,
+        Text(f"  The trust verdict, and all that follows, is on {_LEVELS[record.level]}.{switch}"),
+    ]
+
+
+def _first_wrong_line(found: FirstWrongStepAgreement | None) -> list[str]:
+    """The two ways to be right about the first wrong step, as most runs may have none."""
+    if not found or None in (found.wrong_step_recall.value, found.none_recall.value):
+        return []
+    located, cleared = found.wrong_step_recall, found.none_recall
+    return [
+        f"it names the first wrong step in {rate(located)} of the {counted(located.n, 'run')} with one, "
+        f"and finds none in {rate(cleared)} of the {cleared.n:,} without"
+    ]

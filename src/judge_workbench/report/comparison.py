@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from judge_workbench.errors import counted, some
 from judge_workbench.report.blocks import Block, Cell, Table, Text, Tone, caveats, number, percent, rate
 from judge_workbench.report.checks import FORMATS
-from judge_workbench.report.common import VERDICT_TONES, about_the_data
+from judge_workbench.report.notices import VERDICT_TONES, about_the_data
 from judge_workbench.report.rubric_scores import whose
 from judge_workbench.scoring.comparison.record import (
     ComparisonRecord,

@@ -2,7 +2,7 @@
 
 from judge_workbench.errors import counted
 from judge_workbench.report.blocks import Block, Table, Text, percent
-from judge_workbench.report.common import about_the_data
+from judge_workbench.report.notices import about_the_data
 from judge_workbench.workflows.escalate import EscalationRecord, Guarantee
 
 _SOURCES = {

@@ -18,7 +18,7 @@ from judge_workbench.errors import counted, cut, printable, some
 from judge_workbench.files import encode_json, write_together
 from judge_workbench.records.estimate import Decision
 from judge_workbench.report.blocks import Block, Table, Text, Tone
-from judge_workbench.report.common import about_the_data
+from judge_workbench.report.notices import about_the_data
 from judge_workbench.store.edited import GATE_JSON, GATE_JUNIT, GATE_MARKDOWN
 
 _TONES: dict[Decision, Tone] = {Decision.PASS: "good", Decision.FAIL: "bad", Decision.INCONCLUSIVE: "warning"}

@@ -6,7 +6,7 @@ from judge_workbench.errors import counted, one_line, quoted, some
 from judge_workbench.readers.data import TableInfo
 from judge_workbench.records.transcript import as_text, calls_in, function_of
 from judge_workbench.report.blocks import Block, Table, Text
-from judge_workbench.report.common import skipped_rows
+from judge_workbench.report.notices import skipped_rows
 from judge_workbench.workflows.convert import ConversionRecord, ExportRecord
 from judge_workbench.workflows.inspect import InspectionRecord, ValueCounts
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from judge_workbench.analysis.cases import Cases, labelled_cases
+from judge_workbench.analysis.disagreements import Cases, labelled_cases
 from judge_workbench.calibration.status import changes_since, is_about
 from judge_workbench.errors import InputError, option
 from judge_workbench.files import expanded, writing

@@ -9,14 +9,14 @@ from judge_workbench.errors import counted
 from judge_workbench.records import Estimate, MetricKey, Scale
 from judge_workbench.records.scale import ZERO_OR_ONE
 from judge_workbench.report.blocks import Block, Cell, Table, Text, caveats, number, percent, rate, sentence
-from judge_workbench.report.common import (
+from judge_workbench.report.notices import (
     VERDICT_TONES,
     changed_requirements,
-    loose_ends,
     setup_warnings,
+    shortened_runs,
+    undecided_biases,
     why_unscored,
 )
-from judge_workbench.report.steps import shortened_runs, unscored_steps
 from judge_workbench.scoring.estimators import Correction, estimator_named
 from judge_workbench.scoring.summary import JudgeSummary, RubricSummary, Summary
 
@@ -206,7 +206,20 @@ def _unscored(judge: JudgeSummary) -> list[Block]:
         if judge.bounds:
             line += " Over all the runs, the rate is between {} and {}.".format(*map(percent, judge.bounds))
         blocks.append(Text(line, "warning"))
-    return [*blocks, *shortened_runs(judge), *unscored_steps(judge)]
+    return [*blocks, *shortened_runs(judge), *_unscored_steps(judge)]
+
+
+def _unscored_steps(judge: JudgeSummary) -> list[Block]:
+    if not (steps := judge.steps):
+        return []
+    every = counted(steps.scored + steps.unscored, "step")
+    gaps = {
+        f"{steps.unscored:,} of {every} with no verdict": steps.unscored,
+        f"{counted(steps.runs_without, 'run')} with no step verdicts": steps.runs_without,
+        f"{counted(steps.runs_uncertain, 'run')} whose first wrong step is uncertain": steps.runs_uncertain,
+    }
+    named = [text for text, count in gaps.items() if count]
+    return [Text(f"Left out of the figures on steps: {'; '.join(named)}.", "warning")] if named else []
 
 
 def _reason(estimate: Estimate) -> str:
@@ -338,7 +351,7 @@ def status_blocks(status: CalibrationStatus, is_corrected: bool) -> list[Block]:
     if is_corrected:
         warning = "; don't quote its own" * (state != "trusted")
         advice = f"The corrected figure allows for its errors{warning}."
-    undecided = loose_ends(used.untested or [], used.suspected or [])
+    undecided = undecided_biases(used.untested or [], used.suspected or [])
     blocks: list[Block] = [
         Text(f"in {origin}{undecided}. {advice}", VERDICT_TONES[state], badge=state.upper())
     ]

@@ -14,7 +14,7 @@ from judge_workbench.report.checks import (
     shows_pass_rate,
     sliced_table,
 )
-from judge_workbench.report.common import about_the_data, named_raters
+from judge_workbench.report.notices import about_the_data, named_raters
 from judge_workbench.report.rubric_scores import (
     figure,
     judged_score,

@@ -14,7 +14,7 @@ from judge_workbench.report.blocks import (
     sentence,
     with_interval,
 )
-from judge_workbench.report.common import about_the_data
+from judge_workbench.report.notices import about_the_data
 
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "not-shown": "warning", "unchanged": "warning"}
 _TITLES = {

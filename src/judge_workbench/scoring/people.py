@@ -7,7 +7,6 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from judge_workbench.calibration.looks import tail_at
 from judge_workbench.calibration.ratings import Ratings, build_ratings, numbers_at
 from judge_workbench.judging.combine import over_units
 from judge_workbench.judging.steps import Steps
@@ -36,6 +35,7 @@ from judge_workbench.stats.arrays import Flags, Floats, Ints
 from judge_workbench.stats.corrected import LabelledRuns, corrected_difference, corrected_mean, paired_gap
 from judge_workbench.stats.paired import from_own_intervals
 from judge_workbench.stats.rogan_gladen import error_rates, rogan_gladen
+from judge_workbench.stats.significance import tail_at
 from judge_workbench.stats.stratified import About
 
 _CONTRADICTED = (

@@ -1,7 +1,8 @@
-"""Tests that are made many at a time, and the sample sizes that would settle one."""
+"""Tests that are made many at a time or again and again, and the sample sizes that would settle one."""
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
@@ -11,6 +12,7 @@ from judge_workbench.stats.arrays import Floats, Ints
 from judge_workbench.stats.clusters import TAIL, Z, cluster_codes, effective_clusters
 from judge_workbench.stats.design import Design, SampleDesign
 from judge_workbench.stats.paired import Paired
+from judge_workbench.stats.wilson import wilson_margins
 
 
 def p_below(values: Floats, clusters: Ints, bound: float) -> float:
@@ -114,3 +116,42 @@ def labels_needed(labels: int, runs: int, now: float, allowed: float, task_error
 def _strict(tests: int) -> float:
     """Holm's first step, which a lone difference must clear."""
     return -float(ndtri(TAIL / max(tests, 1)))
+
+
+# Repeated looks: each further draw of labels is another chance to clear a bar by luck.
+
+
+def tail_at(look: int) -> float:
+    """The chance that each end of an interval is wrong, at this look.
+
+    The first has the usual 2.5%. Look j has 2.5% / (j (j - 1)), and those add up to another 2.5%. So however
+    many draws are made, the chance of ever clearing a bar wrongly stays under 5%.
+    """
+    return TAIL / max(look * (look - 1), 1)
+
+
+def z_at(look: int) -> float:
+    return float(ndtri(1 - tail_at(look)))
+
+
+def at_look(estimate: Estimate, look: int, *, is_share: bool) -> Estimate:
+    """A 95% interval, widened to the level of this look."""
+    value, low, high = estimate.value, estimate.low, estimate.high
+    if look == 1 or value is None or low is None or high is None:
+        return estimate
+    z = z_at(look)
+    if is_share:
+        low, high = _share_low(value, low, z), 1 - _share_low(1 - value, 1 - high, z)
+    else:
+        low = max(value - (value - low) * z / Z, min(low, -1.0))
+        high = min(value + (high - value) * z / Z, max(high, 1.0))
+    method = f"{estimate.method}; at {100 * (1 - 2 * tail_at(look)):.4g}% for look {look}"
+    return replace(estimate, low=low, high=high, method=method)
+
+
+def _share_low(share: float, low: float, z: float) -> float:
+    """Wilson's limit, on the sample size that gives `low` at 95%. Near 100% it moves with z squared."""
+    if not 0 < low < share:
+        return low
+    size = Z**2 * low * (1 - low) / (share - low) ** 2
+    return max(share - wilson_margins(share, share * (1 - share), size, z=z)[0], 0.0)

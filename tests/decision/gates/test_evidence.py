@@ -7,9 +7,9 @@ import pytest
 from statsmodels.stats.proportion import proportion_confint
 
 import judge_workbench as jw
-from judge_workbench.calibration.looks import tail_at
 from judge_workbench.labelling.draws import new_draw
 from judge_workbench.records.label import Entry, Label
+from judge_workbench.stats.significance import tail_at
 from judge_workbench.workflows.label import open_rubric
 from tests.support.gates import decided, obstacles, status
 from tests.support.runs import rag_runs

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from judge_workbench.analysis.cases import Cases
+from judge_workbench.analysis.disagreements import Cases
 from judge_workbench.analysis.plots.canvas import (
     BLUE,
     GREY,

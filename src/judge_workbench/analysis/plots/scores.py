@@ -40,7 +40,8 @@ _MOST_TICKS = 12
 @captioned("The gap between a rubric's two dots estimates the judge's net error. Quote the corrected one.")
 def corrected(summary: Summary) -> "Figure":
     """The raw against the corrected figure, for every rubric that has one."""
-    every = (MetricKey(name, part) for name in summary.rubrics for part in ("", "mean"))
+    names = (name for name, rubric in summary.rubrics.items() if rubric.corrected)
+    every = (MetricKey(name, part) for name in names for part in ("", "mean"))
     keys = [key for key in every if str(key.corrected) in summary.metrics]
     if not keys:
         raise NothingToDraw("Nothing is corrected: that needs a rubric with labels or a calibration.")

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 from scipy.special import betaincinv
 
-from judge_workbench.calibration.looks import tail_at
 from judge_workbench.decision.gates import wording
 from judge_workbench.decision.gates.limits import Limits, SampleSize, check_limits
 from judge_workbench.decision.gates.metric import GatedMetric, JudgeSupport
@@ -37,6 +36,7 @@ from judge_workbench.scoring.comparison import Pairing, Places, differences, pai
 from judge_workbench.scoring.people import LabelledMetric
 from judge_workbench.stats.arrays import Flags
 from judge_workbench.stats.clusters import ONE_CLUSTER, TAIL, cluster_codes, effective_size
+from judge_workbench.stats.significance import tail_at
 
 
 @dataclass

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from judge_workbench.calibration.looks import tail_at
 from judge_workbench.decision.gates import wording
 from judge_workbench.decision.gates.checks import (
     GateFindings,
@@ -43,6 +42,7 @@ from judge_workbench.metrics.tools.validity import near_misses
 from judge_workbench.records.estimate import Decision
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.stats.arrays import Flags
+from judge_workbench.stats.significance import tail_at
 
 _STOPPED = "The scoring stopped early, so the results are partial. Finish it."
 

@@ -6,7 +6,6 @@ from typing import Literal
 
 from scipy.special import ndtri
 
-from judge_workbench.calibration.looks import tail_at
 from judge_workbench.decision.gates import wording
 from judge_workbench.decision.gates.metric import SHARE, Ends, GatedMetric
 from judge_workbench.decision.gates.result import Bounds, CheckKind, GateCheck, Needed
@@ -15,6 +14,7 @@ from judge_workbench.errors import InputError, counted
 from judge_workbench.records import Estimate
 from judge_workbench.records.estimate import Decision, decide
 from judge_workbench.records.scale import Direction
+from judge_workbench.stats.significance import tail_at
 
 _HOPELESS = 1_000_000
 _AMOUNTS = ("seconds", "dollars", "tokens", "steps")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from judge_workbench.analysis import plots
-from judge_workbench.analysis.cases import Cases
+from judge_workbench.analysis.disagreements import Cases
 from judge_workbench.analysis.plots import NothingToDraw
 from judge_workbench.analysis.plots.calibration import bins_of
 from judge_workbench.analysis.plots.confusion_matrix import matrix_of
@@ -19,6 +19,7 @@ from judge_workbench.report.calibration import (
     cheapest_of,
     decision_line,
     heading,
+    level_blocks,
     not_testable,
     on_rubric,
     ranking_blocks,
@@ -29,7 +30,7 @@ from judge_workbench.report.calibration import (
     still_useful,
     tuned_on_blocks,
 )
-from judge_workbench.report.common import VERDICT_TONES, changed_requirements
+from judge_workbench.report.notices import VERDICT_TONES, changed_requirements
 from judge_workbench.report.page.parts import (
     Card,
     Drawing,
@@ -44,7 +45,6 @@ from judge_workbench.report.page.parts import (
     toned,
     without,
 )
-from judge_workbench.report.steps import level_blocks
 from judge_workbench.stats.probabilities import BINS
 
 

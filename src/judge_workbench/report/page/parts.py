@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from judge_workbench.analysis.cases import Cases
+from judge_workbench.analysis.disagreements import Cases
 from judge_workbench.analysis.plots.plot import PendingPlot
 from judge_workbench.records.dataset import DataDescription
 from judge_workbench.report.blocks import Block, Text, Tone
-from judge_workbench.report.common import implied_tasks, skipped_rows
+from judge_workbench.report.notices import implied_tasks, skipped_rows
 from judge_workbench.scoring.provenance import Provenance
 from judge_workbench.store.page import Kind
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from judge_workbench.analysis.cases import Cases
+from judge_workbench.analysis.disagreements import Cases
 from judge_workbench.errors import counted
 from judge_workbench.records.calibration import Calibration
 from judge_workbench.report.blocks import Cell, Table, Text

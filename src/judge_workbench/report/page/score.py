@@ -6,7 +6,7 @@ from judge_workbench.records import MetricKey
 from judge_workbench.records.verdict import UNNAMED
 from judge_workbench.report.blocks import Block, Table, Text, Tone, caveats
 from judge_workbench.report.checks import CheckLine, combined_blocks, family_blocks, trials_table
-from judge_workbench.report.common import VERDICT_TONES, named_raters
+from judge_workbench.report.notices import VERDICT_TONES, named_raters
 from judge_workbench.report.page.parts import (
     Card,
     Drawing,

@@ -9,8 +9,7 @@ from typing import Any
 
 from jinja2 import StrictUndefined, Template
 
-from judge_workbench.analysis.cases import Cases
-from judge_workbench.analysis.disagreements import KINDS, Disagreement, disagreements, tallies
+from judge_workbench.analysis.disagreements import KINDS, Cases, Disagreement, disagreements, tallies
 from judge_workbench.report.page.browser.excerpt import clipped, excerpt, name
 from judge_workbench.store.redaction import Redaction
 

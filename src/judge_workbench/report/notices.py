@@ -1,4 +1,4 @@
-"""Lines that the score and the calibration summaries share."""
+"""The notices that go with any figure: what was left out of the data, and what is odd about a judge."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -59,7 +59,7 @@ def skipped_rows(count: int) -> list[Block]:
     return [Text(f"Left out with --skip-bad-rows: {counted(count, 'row')}.", "warning")] if count else []
 
 
-def loose_ends(untested: Sequence[str], suspected: Sequence[str]) -> str:
+def undecided_biases(untested: Sequence[str], suspected: Sequence[str]) -> str:
     """The bias tests that didn't decide, to follow a verdict."""
     groups = {"suspected": suspected, "untested": [name for name in untested if name not in suspected]}
     return "".join(
@@ -91,3 +91,13 @@ def named_raters(names: list[str], count: int) -> str:
     shown = [cut(name, _LONGEST_RATER) for name in names[:_RATERS_NAMED]]
     rest = f" and {count - len(shown):,} more" * (count > len(shown))
     return counted(count, "rater") + f" ({', '.join(shown)}{rest})" * bool(shown)
+
+
+def shortened_runs(judge: JudgementTally) -> list[Block]:
+    if not (short := judge.shortened):
+        return []
+    line = (
+        f"Shortened to {short.limit:,} characters (the rubric's `transcript_limit`): "
+        f"{counted(short.runs, 'run')}, {short.with_steps_omitted:,} with steps left out."
+    )
+    return [Text(line, "warning")]
