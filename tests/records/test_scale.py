@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
 from judge_workbench import InputError
 from judge_workbench.records import BINARY, Scale
@@ -21,7 +22,7 @@ from judge_workbench.records import BINARY, Scale
 def test_reading_a_scale(text, kind, levels):
     scale = Scale.from_text(text)
     assert (scale.kind, scale.levels) == (kind, levels)
-    assert Scale.from_dict(scale.to_dict()) == scale
+    assert TypeAdapter(Scale).validate_python(scale.to_dict()) == scale
 
 
 @pytest.mark.parametrize("text", ["", "1-5", "5..1", "0..1000000", "a,A", "a,,b", "nominal:x"])

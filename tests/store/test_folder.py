@@ -184,6 +184,7 @@ def test_a_sample_of_a_folder_is_not_written_back(scored, judge):
         ("manifest.json", lambda text: text.replace('"format": 1', '"format": 2', 1), "format 2"),
         ("manifest.json", lambda text: text[:40], "damaged"),
         ("manifest.json", lambda text: text.replace('"kind": "binary"', '"kind": "two"'), "rubrics.0.scale"),
+        ("manifest.json", lambda text: text.replace('"pass_at"', '"pass"'), "`pass_at` is missing"),
         ("verdicts.jsonl", lambda text: text[:-20], "line 4"),
         ("verdicts.jsonl", lambda text: text.replace('"scored"', '"fine"'), "damaged"),
         ("verdicts.jsonl", lambda text: text.replace('"pass"', '"great"'), "damaged"),

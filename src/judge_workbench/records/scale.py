@@ -207,21 +207,27 @@ class Scale:
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: type, handler: "GetCoreSchemaHandler") -> "CoreSchema":
-        from pydantic_core.core_schema import plain_serializer_function_ser_schema
+        from pydantic_core.core_schema import (
+            no_info_before_validator_function,
+            plain_serializer_function_ser_schema,
+        )
 
         schema = handler(source)
         own: Any = handler.resolve_ref_schema(schema)
         own["serialization"] = plain_serializer_function_ser_schema(cls.to_dict)
-        return schema
+        return no_info_before_validator_function(_with_pass_mark_stated, schema)
 
     def to_dict(self) -> dict[str, Any]:
         # Fingerprints have this in them, so the usual direction must stay unsaid.
         better = {} if self.better == "higher" else {"better": self.better}
         return {"kind": self.kind, "levels": list(self.levels), "pass_at": self.pass_at, **better}
 
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> "Scale":
-        return cls(data["kind"], tuple(data["levels"]), data["pass_at"], data.get("better", "higher"))
+
+def _with_pass_mark_stated(data: object) -> object:
+    """A stored scale that has lost the key must not pass for one with no pass mark."""
+    if isinstance(data, dict) and "pass_at" not in data:
+        raise ValueError("`pass_at` is missing")
+    return data
 
 
 @dataclass(frozen=True, slots=True)
