@@ -96,7 +96,7 @@ log = logging.getLogger("judge_workbench")
 
 
 class Generations:
-    """Lasts for one run of `jobs`, which are all for `model`."""
+    """The cache as one model sees it, with only its current snapshots' entries. It lasts one run."""
 
     def __init__(self, cache: CallCache, model: Model, jobs: Sequence[Job[Any]]) -> None:
         self._cache, self._model = cache, model

@@ -22,7 +22,7 @@ def regrade(verdicts: Verdicts, scale: Scale, step_scale: Scale | None = None) -
 
 
 def reread(verdicts: Verdicts, before: Scale, now: Scale) -> Verdicts:
-    """Verdicts that were 1 or 0, on a scale that says otherwise which of them passes."""
+    """Verdicts that were read from 1 and 0, with pass and fail swapped for a change of direction."""
     judge = verdicts.judge
     meant = {before.parse(digit): now.parse(digit) for digit in "01"}
 

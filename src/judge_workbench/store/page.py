@@ -71,7 +71,7 @@ def write_page(path: Path, html: bytes) -> None:
 
 
 def discard_page(folder: Path, kind: Kind) -> None:
-    """Before the files that it describes change, so that no failure leaves an old verdict on show."""
+    """Call it before the files that the page describes change, so that no failure leaves an old verdict."""
     path = folder / PAGE
     if is_text_free(path):
         # The next page is to have no text either, even if this command dies before it writes one.

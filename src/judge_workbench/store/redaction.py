@@ -165,7 +165,7 @@ class _Hidden:
 
 
 class _Texts:
-    """What one run says. It is gathered only if a value could be in it."""
+    """One run's texts, to search for a value in. They are gathered on first use."""
 
     def __init__(self, run: Run) -> None:
         self._run = run

@@ -85,7 +85,7 @@ class Batch:
 
 @dataclass(slots=True)
 class BatchHistory:
-    """What collected batches have taught."""
+    """What is kept after batches are collected: each request's retry state, and each queue's limit."""
 
     tries: dict[str, RetryState] = field(default_factory=dict)
     queue_limits: dict[str, int] = field(default_factory=dict)

@@ -37,7 +37,7 @@ def worth_sending(request: Request, tries: RetryState, retries: int) -> bool:
 def after_reply(
     batch: Batch, tries: RetryState, job: Job[Any], reply: Reply
 ) -> tuple[CacheEntry, RetryState]:
-    """The tries are those to keep if the reply is no answer."""
+    """The cache entry for a batch's reply, and the retry state to keep if it is unusable."""
     cost = None
     if batch.price and reply.usage and tries.cost_usd is not None:
         cost = tries.cost_usd + batch.price.of(*reply.usage)
