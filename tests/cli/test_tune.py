@@ -293,7 +293,7 @@ def test_the_local_judge_gets_a_threshold_on_its_probability(judge, monkeypatch)
                 "yes", self.name, tokens=(Token("yes", {"yes": math.log(yes), "no": math.log(1 - yes)}),)
             ), 0.0
 
-    monkeypatch.setattr("judge_workbench.calls.runner.LiteLLMBackend", Lenient)
+    monkeypatch.setattr("judge_workbench.calls.backends.routing.LiteLLMBackend", Lenient)
     data = write_jsonl(Path("runs.jsonl"), labelled_runs())
     found = as_json(judge("tune", data, "--rubric", "faithfulness", "--to", "new.yaml", "--json"))
     assert (found["verdict"], found["written"]["changes"]) == (

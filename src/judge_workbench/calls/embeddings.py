@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from judge_workbench.calls.backends.interface import Backend, CallError, ErrorKind
 from judge_workbench.calls.backends.openai_format import prompt_tokens
+from judge_workbench.calls.backends.routing import route_for
 from judge_workbench.calls.costs import ModelForecast
 from judge_workbench.calls.model import CallSettings, Model
 from judge_workbench.calls.request import Job, Reply, Request, RequestFeatures, Unusable
-from judge_workbench.calls.runner import JobResults, Workload, forecast_jobs, route_for, run_jobs
+from judge_workbench.calls.runner import JobResults, Workload, forecast_jobs, run_jobs
 
 Vector = NDArray[np.float32]
 

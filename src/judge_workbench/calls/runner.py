@@ -7,10 +7,10 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Generic
+from typing import Generic
 
 from judge_workbench.calls.backends.interface import Backend
-from judge_workbench.calls.backends.litellm_backend import LiteLLMBackend
+from judge_workbench.calls.backends.routing import backend_for
 from judge_workbench.calls.batches.store import PendingBatches
 from judge_workbench.calls.cache import CacheEntry, CallCache
 from judge_workbench.calls.costs import (
@@ -28,29 +28,6 @@ from judge_workbench.calls.session import ModelSession, run_to_end
 from judge_workbench.calls.snapshots import Snapshots, by_model
 from judge_workbench.errors import JudgeError
 from judge_workbench.records import Status
-
-if TYPE_CHECKING:
-    from judge_workbench.calls.backends.direct import DirectBackend
-
-
-def backend_for(model: Model, settings: CallSettings) -> Backend:
-    """The back end that makes a judge's calls from this process."""
-    if settings.direct and model.local:
-        from judge_workbench.calls.backends.local import LocalBackend
-
-        return LocalBackend(model.local)
-    return route_for(model, settings)
-
-
-def route_for(model: Model, settings: CallSettings) -> "DirectBackend | LiteLLMBackend":
-    """The way to a model that also embeds: litellm, or `--direct` to a server."""
-    if settings.direct and not model.local:
-        # aiohttp's import is too slow for a cached run.
-        from judge_workbench.calls.backends.direct import DirectBackend
-
-        return DirectBackend(model, settings)
-    return LiteLLMBackend(model, settings)
-
 
 # A change of snapshot takes a second round of calls. No run of changes can take more than four.
 _MOST_ROUNDS = 6

@@ -10,8 +10,8 @@ import judge_workbench as jw
 from judge_workbench.calls.backends.direct import DirectTarget
 from judge_workbench.calls.backends.listing import shipped_table
 from judge_workbench.calls.backends.litellm_backend import LiteLLMBackend, import_litellm
+from judge_workbench.calls.backends.routing import backend_for
 from judge_workbench.calls.model import CallSettings, Model
-from judge_workbench.calls.runner import backend_for
 from tests.support.raw_server import completion
 from tests.support.runs import judged, rag_runs, write_jsonl
 from tests.support.server import Fail, verdict

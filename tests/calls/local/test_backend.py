@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from judge_workbench.calls.backends.interface import CallError, ErrorKind
+from judge_workbench.calls.backends.routing import backend_for
 from judge_workbench.calls.model import CallSettings, Model
 from judge_workbench.calls.request import Request, RequestFeatures
-from judge_workbench.calls.runner import backend_for
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,10 @@ from pathlib import Path
 
 from judge_workbench import files
 from judge_workbench.calls.backends.interface import Backend, CallError, ErrorKind
+from judge_workbench.calls.backends.routing import backend_for
 from judge_workbench.calls.local import catalog
 from judge_workbench.calls.model import CallSettings, Model, Price
 from judge_workbench.calls.request import Reply, Request, RequestFeatures
-from judge_workbench.calls.runner import backend_for
 from judge_workbench.calls.secrets import ReplyFilter, redact
 from judge_workbench.calls.session import run_to_end
 from judge_workbench.errors import JudgeError, naming_flags
