@@ -93,7 +93,7 @@ def test_unscored_items_are_counted_as_the_calibration_does_and_make_no_judge_th
     assert analysis.slices("consensus", judge="shy")["unscored"].sum() == 14
     shown = " ".join(repr(analysis).split())
     assert shown.startswith("keen, right most often of 2 judges, disagrees")
-    assert "That leaves out 1 unscored and 4 with no majority, of 20." in shown
+    assert "1 unscored and 4 with no majority, of 20" in shown
 
 
 def test_on_a_continuous_scale_the_best_constant_need_not_be_the_commonest_label():

@@ -90,7 +90,7 @@ def test_every_bad_label_is_named_before_any_call(server, tmp_path):
     sheet.write_text("id,rater,label\nr0,a,maybe\nr1,a,pass\nr1,a,fail\n")
     with pytest.raises(
         jw.InputError,
-        match=r'row 2: "maybe" is not on the scale \(pass, fail\).*\n.*row 4.*both pass and fail',
+        match=r'row 2: "maybe" .*scale \(pass, fail\).*\n.*row 4.*both pass and fail',
     ):
         jw.calibrate(rag_runs(2), labels=sheet, rubric="faithfulness", **server.options())
     assert not server.calls

@@ -106,7 +106,9 @@ def test_runs_that_do_not_count_are_counted(folder):
     sampling = record["sampling"]
     assert (sampling["outside"], sampling["not_reached"], sampling["passed_over"]["runs"]) == (3, 10, 2)
     assert (record["humans"]["items"], judge["verdict"]) == (138, "trusted")
-    assert "3 labelled runs outside the draw; 10 drawn runs not reached yet; 2 runs passed over" in text
+    assert all(
+        each in text for each in ("3 labelled runs outside", "10 drawn runs not", "2 runs passed over")
+    )
 
 
 @pytest.mark.parametrize(

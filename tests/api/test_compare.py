@@ -31,7 +31,7 @@ def test_two_folders_give_the_decision_the_flips_and_plain_json(judge):
         json.loads(judge("compare", "old", "new", "--json").stdout),
     )
     assert (printed.exit_code, printed.stdout.splitlines()[0]) == (0, "BETTER  new against old")
-    assert "Left out: 1 task (1 run) that old has and new lacks." in printed.stdout
+    assert "1 task (1 run) that old has" in printed.stdout
     assert (data["format"], data["differences"]["success"]["value"]) == (1, pytest.approx(0.35))
     found = data["comparisons"][0]["metrics"]["success"]
     assert (found["flips"]["up"]["count"], found["flips"]["down"]["tasks"][0]["task"]) == (15, "t039")

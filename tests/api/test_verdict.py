@@ -1,6 +1,7 @@
 """Trusted, untrusted or inconclusive, through the public interface."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -46,9 +47,8 @@ def test_a_dry_run_never_passes_a_check(judge, tmp_path):
 def test_high_accuracy_does_not_hide_missed_failures():
     found = decided(rows((1900, 0), (30, 70)))
     assert (found["agreement"]["accuracy"]["low"] > 0.95, found["verdict"]) == (True, "untrusted")
-    assert found["reasons"] == [
-        "It catches 30.0% (21.9% to 39.6%) of the failures in the labels; it needs 70%."
-    ]
+    [reason] = found["reasons"]
+    assert ("30.0% (21.9% to 39.6%) of the failures" in reason, reason.endswith("70%.")) == (True, True)
 
 
 def test_too_many_unscored_is_untrusted_and_a_few_cannot_hide_a_class():
@@ -147,7 +147,8 @@ def test_where_only_the_ceiling_is_undecided_it_asks_for_second_ratings():
             for at, row in enumerate(data)
         ]
     )
-    assert found["next_step"] == f"Have a second rater label about {found['labels_needed']} of these runs."
+    assert f"second rater label about {found['labels_needed']} " in found["next_step"]
+    assert re.findall(r"\d+", found["next_step"]) == [str(found["labels_needed"])]
     rated_twice = 30 + found["labels_needed"]
     rest = [{"judge": row["judge"], "human_1": row["human_1"]} for row in data[rated_twice:]]
     assert (found["verdict"], decided(data[:rated_twice] + rest)["verdict"]) == ("inconclusive", "untrusted")

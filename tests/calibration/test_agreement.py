@@ -72,7 +72,7 @@ def test_a_tie_is_wrong_where_people_chose_a_side():
     found = agreement(rated([0, 0, 1, 2, 2], PAIRWISE), answers)
     assert (found.accuracy.value, found.accuracy_decided.value) == (0.6, 0.5)
     assert (found.pass_fail.auroc.value, found.pass_fail.auroc.n) == (0.75, 4)
-    assert found.pass_fail.auprc is None
+    assert "auprc" not in found.pass_fail.to_dict()
 
 
 def test_probabilities_on_some_items_are_not_used():

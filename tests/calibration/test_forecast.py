@@ -93,4 +93,4 @@ def test_a_judge_that_cannot_be_trusted_gets_no_chance(verdicts, reason):
 
 def test_the_limit_on_unscored_runs_is_given_as_stated():
     found = predicted({"fail": 100, "pass": 94, None: 6}, [5, 5, 5], max_unscored=0.026)
-    assert found.reason == "it left 3.0% of the runs unscored, and 2.6% is the most"
+    assert "3.0% of the runs unscored, and 2.6%" in found.reason

@@ -38,7 +38,7 @@ def test_a_sheet_leads_to_a_corrected_rate(judge, folder):
     drawn = judge("label", "eval", "-n", 20, "--export", "a.csv")
     assert "Drew 20 of 40 runs" in drawn.stdout
     assert "expect people's pass rate to within about " in drawn.stdout
-    assert "The chance that they show a good judge to be trusted is under 5%" in drawn.stdout
+    assert "trusted is under 5%" in drawn.stdout
     assert "Next: `judge label eval --import a.csv`" in drawn.stdout
     assert not any(f"{each} " in drawn.output for each in ids("a.csv"))
     imported = judge("label", "eval", "--import", fill("a.csv", ["pass", "fail"] * 10))

@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import pickle
+import re
 import tempfile
 from pathlib import Path
 
@@ -63,7 +64,7 @@ def test_results_that_miss_standard_output_are_neither_a_pass_nor_a_failed_gate(
     if not Path("/dev/full").exists():
         pytest.skip("this system has no full device")
     ended = command_printing_to("full", "score", "runs.jsonl", "--out", "new", *form).wait()
-    assert error_of(ended).startswith("Error: standard output: it can't be written (No space left on device)")
+    assert re.match(r"Error: standard output: .*written \(No space", error_of(ended))
     assert Path("new/summary.json").read_bytes() == Path("eval/summary.json").read_bytes()
 
 

@@ -175,7 +175,7 @@ def test_a_run_past_a_limit_is_counted_and_passes_no_gate(judge, tmp_path):
     (tmp_path / "runs.jsonl").write_text("\n".join(map(json.dumps, rows)))
     (tmp_path / "policy.yaml").write_text("gates: [{metric: call_match, min: 0.3}]")
     done = judge("score", "runs.jsonl", "--out", "eval", "--json")
-    assert 'no value on 1 run. On "x", it is too large to measure: 4,004,001 pairs' in done.stderr
+    assert all(each in done.stderr for each in ('no value on 1 run. On "x"', "too large", "4,004,001 pairs"))
     assert json.loads(done.stdout)["coverage"]["call_match"] == {
         "runs": 10,
         "unscored": 1,

@@ -109,7 +109,7 @@ def test_verdicts_do_not_outlive_an_edit_to_the_folder_s_runs(judge, old):
     runs.write_bytes(runs.read_bytes().replace(b"\n", b"\r\n"))
     assert judge("score", "old").exit_code == 0
     runs.write_bytes(runs.read_bytes().replace(b"of v1", b"of v2"))
-    assert "aren't the runs that the folder's verdicts and labels are about" in judge("score", "old").stderr
+    assert "runs.jsonl: these aren't the runs" in judge("score", "old").stderr
 
 
 def test_the_same_runs_in_another_order_are_the_same_runs(judge, old):

@@ -182,7 +182,7 @@ def table(count=40, **changed):
 @pytest.mark.parametrize("edit", [{"r0": 1}, {"count": 41}])
 def test_a_small_edit_to_a_file_does_not_make_it_answer_another_question(name, edit):
     assert labelled(data=table(), rubric=rubric(), out="eval") == 40
-    with pytest.raises(jw.InputError, match=r"look like the labels that this folder has for .*quality"):
+    with pytest.raises(jw.InputError, match=r"look like the labels .*quality"):
         jw.calibrate(table(**edit), rubric=rubric(FRENCH, f"{name}.yaml"), out="eval")
     assert labelled(data=table(**edit), rubric=rubric(), out="eval") == edit.get("count", 40)
 

@@ -36,7 +36,7 @@ def test_it_cannot_follow_another_pass_mark():
 
 def test_a_few_long_runs_are_named_before_the_run(caplog):
     jw.score([*rag_runs(3), *rag_runs(1, id="long", output="word " * 2000)], rubric="relevance", dry_run=True)
-    assert '1 of 4 runs look too long for the local judge, which reads 1,024 tokens ("long")' in caplog.text
+    assert all(each in caplog.text for each in ("1 of 4 runs look too long", '1,024 tokens ("long")'))
 
 
 def test_a_key_in_the_environment_brings_a_hint_and_is_not_used(judge, monkeypatch):

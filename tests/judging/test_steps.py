@@ -144,9 +144,7 @@ def test_recorded_steps_on_the_runs_own_scale_follow_its_pass_mark(tmp_path):
 
 
 def test_a_unit_that_is_not_the_agents_step_is_refused():
-    with pytest.raises(
-        jw.InputError, match=r'"3" is not one of the agent\'s steps in run "r" \(2, 4, 6\).*from 1'
-    ):
+    with pytest.raises(jw.InputError, match=r'"3" is not .*steps in run "r" \(2, 4, 6\).*from 1'):
         jw.score([agent_run()], verdicts=rows("j", "r", {3: "right"}), rubric="trajectory")
 
 

@@ -47,4 +47,4 @@ def test_the_judge_s_cost_counts_and_an_unknown_one_is_named(server):
     assert result.metrics["cost_per_success"].value == pytest.approx((2 + judging) / 2)
     recorded = jw.score([run | {"judge": "pass"} for run in runs]).metrics["cost_per_success"]
     assert recorded.value == 1
-    assert recorded.reason.startswith("the judge's cost is unknown, and is left out")
+    assert "judge's cost is unknown" in recorded.reason

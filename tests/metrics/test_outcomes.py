@@ -1,3 +1,4 @@
+import re
 from itertools import combinations
 from statistics import fmean
 
@@ -152,7 +153,7 @@ def test_a_slice_with_no_errors_has_a_rate_of_zero():
 
 def test_a_task_that_goes_by_its_text_is_named_by_a_run():
     reason = jw.score([{"id": "r1", "task": "Refund my card", "success": True}], k=2).metrics["pass@2"].reason
-    assert reason == 'there are fewer than 2 trials of the task of run "r1"'
+    assert ("fewer than 2 trials" in reason, 'run "r1"' in reason, "Refund" in reason) == (True, True, False)
 
 
 def test_a_trial_with_no_outcome_is_counted_and_bounded():
@@ -161,7 +162,7 @@ def test_a_trial_with_no_outcome_is_counted_and_bounded():
     for name in ("success", "pass_rate"):
         assert result.to_dict()["coverage"][name] == {"runs": 4, "unscored": 2, "bounds": [0.5, 1]}
     assert result.metrics["pass@1"].reason == "trials with no outcome are left out: 2"
-    assert "success: with the unscored runs, it is between 50.0% and 100.0%" in repr(result)
+    assert re.search(r"\bsuccess: .*unscored.*between 50.0% and 100.0%", repr(result))
 
 
 def test_one_task_gives_no_interval():

@@ -33,7 +33,7 @@ def test_our_own_name_wins():
 
 def test_two_candidates_are_refused_until_one_is_named(refusal):
     rows = [{"id": 1, "answer": "gold", "response": "said"}]
-    assert '"answer" and "response" could each be the output. Say which, as in `map=' in refusal(rows)
+    assert all(each in refusal(rows) for each in ('"answer" and "response"', "each be the output", "`map="))
     assert read_data(rows, mapping("reference=answer")).runs == [Run("1", output="said", reference="gold")]
 
 

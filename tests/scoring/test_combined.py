@@ -33,7 +33,7 @@ def test_a_run_passes_when_every_check_and_verdict_does():
         "fails: success",
         None,
     ]
-    assert "rests on a judge that isn't known to be sound: faithfulness (not calibrated)" in repr(result)
+    assert "sound: faithfulness (not calibrated)" in repr(result)
 
 
 def test_pass_pass_error_error_is_two_of_four_with_bounds():

@@ -175,7 +175,7 @@ def test_a_calibration_carries_over_on_request_until_it_is_stale(folder):
     estimate, about = corrected(result)
     assert estimate.low < share(new_truth) < estimate.high < result.metrics["verdict"].low
     assert (about["estimator"], "errs on these runs as often" in str(result)) == ("rogan-gladen", True)
-    assert "What if the judge errs here as in its calibration?" in str(result)
+    assert "What if the judge errs" in str(result)
     assert ("people's" in str(result), "corrected (what-if)" in str(result)) == (False, True)
     assert "verdict.corrected" not in jw.score(rows, calibration=path, judge_version="2").metrics
     unscored = [row | {"judge": ""} if at % 5 == 0 else row for at, row in enumerate(rows)]

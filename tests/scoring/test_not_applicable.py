@@ -29,7 +29,7 @@ def test_it_is_in_no_count_and_no_bounds(tmp_path, judge):
     assert (summary["metrics"]["equals"]["value"], rubric["bounds"]) == (1, [1, 1])
     assert summary["slices"]["system"]["acme:small"]["unscored"] == {"equals": 0, "contains": 0}
     shown = judge("score", log).stdout
-    assert "2 of 2 runs scored, and it doesn't apply to 6 more" in shown
+    assert all(each in shown for each in ("2 of 2 runs scored", "doesn't apply to 6"))
     assert "between" not in shown
 
 

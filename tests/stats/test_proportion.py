@@ -84,7 +84,7 @@ def test_bad_input(hits, clusters, message):
 
 
 def test_proportions_and_means_import_nothing_slow():
-    program = "import sys, judge_workbench.stats.means, judge_workbench.stats.means; print(*sys.modules)"
+    program = "import sys, judge_workbench.stats.means; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert not {"scipy.stats", "sklearn", "pandas", "krippendorff"} & set(loaded.stdout.split())
 

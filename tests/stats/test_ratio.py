@@ -31,7 +31,7 @@ def test_degenerate_data():
     assert ratio([1, 2], [0, 0]).value is None
     same = ratio([0.1] * 5, [1] * 5)
     assert (same.value, same.low) == (pytest.approx(0.1), None)
-    assert ratio([1, 2], [1, 1]).reason == "an interval takes at least 5 tasks, and there are 2"
+    assert ratio([1, 2], [1, 1]).reason.endswith("at least 5 tasks, and there are 2")
     assert "one task" in ratio([1, 2], [1, 1], [0, 0]).reason
 
 

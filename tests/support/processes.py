@@ -6,6 +6,7 @@ import resource
 import signal
 import sys
 import tempfile
+import traceback
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -16,6 +17,7 @@ from judge_workbench.calls import limits
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["tests.support.preloaded"])
 _PATIENCE = 300
+_PAGE_BUG = 70
 _ROOT = Path(__file__).parents[2]
 
 
@@ -67,6 +69,7 @@ class Process:
             said = self._log.read_text(encoding="utf-8") if self._log.exists() else ""
         if "This is a bug" in said:
             print(said, file=sys.stderr)  # its exit code is that of an orderly stop
+        assert self._process.exitcode != _PAGE_BUG, said
         return Ended(self._process.exitcode, said)
 
 
@@ -79,10 +82,17 @@ def _judge(page, *arguments):
     from judge_workbench.cli import main
     from judge_workbench.report import pages
 
+    pages._note_bug = _die_of_page_bug
     if not page:
         pages.leave_page = lambda *_, **__: None
     sys.argv = ["judge", *arguments]
     main()
+
+
+def _die_of_page_bug(folder, error):
+    """Users get a warning and the usual exit code, which a test would not notice."""
+    traceback.print_exception(error)
+    os._exit(_PAGE_BUG)
 
 
 def command_printing_to(sink, *arguments):

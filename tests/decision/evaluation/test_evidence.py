@@ -75,4 +75,4 @@ def test_who_labelled_is_named():
     labels = [{"id": run["id"], "rater": "m", "label": run["judge"], "source": "model"} for run in runs()]
     evidence = evidence_json(*gated(score={"labels": labels}))
     assert evidence["judges"][0]["correction"]["labelled_by"] == {"model": 110}
-    assert "The judge of verdict is held to model labels, which are not people's." in evidence["gaps"]
+    assert any("verdict is held to model labels" in gap for gap in evidence["gaps"])

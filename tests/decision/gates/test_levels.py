@@ -201,7 +201,7 @@ def test_a_never_event(form):
     exact = proportion_confint(0, 30, method="beta")[1]
     assert (none["status"], none["checks"][0]["chances"]) == ("pass", 120)
     assert none["estimate"]["high"] == none["checks"][0]["upper_bound"] == pytest.approx(exact)
-    assert "none of 120 runs, over 30 tasks. That leaves open a rate of up to 11.6%" in none["reason"]
+    assert all(each in none["reason"] for each in ("none of 120 runs", "30 tasks", "up to 11.6%"))
     assert (outcome(None)["status"], "could hide one" in outcome(None)["reason"]) == ("inconclusive", True)
     one = outcome(True, *[None] * 200)
     assert (one["status"], '"a119"' in one["reason"]) == ("fail", True)

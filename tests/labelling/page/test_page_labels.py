@@ -140,6 +140,7 @@ def test_a_damaged_log_is_named_in_the_terminal_only(job, site, caplog):
     rater = site.rater()
     job.folder.label_log.path.write_text("not json\n")
     problems = {rater.give("pass", expect=503)["problem"] for _ in range(2)}
+    # Whole, since the page must show nothing of the file's name or content.
     assert problems == {"A file in the results folder is damaged: the terminal says which."}
     assert caplog.text.count("labels.jsonl, line 1") == 1
 

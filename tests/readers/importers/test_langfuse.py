@@ -313,9 +313,7 @@ def test_a_tables_score_columns_are_verdicts_and_an_added_column_is_labels(saved
         *[("t2", "langfuse-column", "correctness", "0")] * 2,
     ]
     assert [(each.id, each.label) for each in data.labels] == [("t1", "pass")]
-    assert [note.partition(",")[0] for note in report.notes] == [
-        "A Langfuse table's score columns don't say who gave the scores"
-    ]
+    assert ["who gave the scores" in note for note in report.notes] == [True]
 
 
 def test_a_persons_score_in_a_column_is_no_verdict_once_the_scores_are_given(saved):

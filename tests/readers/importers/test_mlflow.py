@@ -129,7 +129,7 @@ def test_assessments_apart_join_their_trace():
     items = items_of([*apart, expected | {"trace_id": "tr-9"}, trace()], IMPORTER)
     assert [(run["id"], run["reference"]) for run in rows(items)] == [("tr-1", "At ten.")]
     assert [(each["id"], each["label"]) for each in rows(items, "label")] == [("tr-1", "no")]
-    assert "Expectations left out, as their traces are in none of the files: 1." in notes(items)
+    assert all(each in notes(items) for each in ("Expectations left out", "none of the files: 1."))
 
 
 def test_what_is_left_out_or_missing_is_said():

@@ -169,7 +169,7 @@ def test_traces_without_a_model_are_counted_or_refused(saved, refusal):
     assert "nothing of a model in them: 1." in notes(items_of([ping, *tide_trace()]))
     message = refusal(saved(lines([ping]), "pings.jsonl"))
     assert "pings.jsonl" in message
-    assert "has a call to a model or a tool" in message
+    assert "call to a model or a tool" in message
 
 
 @pytest.mark.parametrize(

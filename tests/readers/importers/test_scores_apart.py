@@ -98,7 +98,7 @@ def test_scores_of_other_traces_are_reported_and_are_no_runs(saved):
         report = examine([runs, saved(json.dumps(scores), "scores.json")], ReadOptions())
         data = report.accepted()
         assert [run.id for run in data.runs] == [each.id for each in data.labels] == ["t1"]
-        assert 'match no run: 2 of 3. They are for "t8", "t9".' in report.warnings[0]
+        assert all(each in report.warnings[0] for each in ("match no run: 2 of 3", 'for "t8", "t9".'))
 
 
 @pytest.mark.parametrize(

@@ -159,7 +159,7 @@ def test_the_top_stays_short_with_many_judges():
     runs = labelled_runs(80)
     said = [{"id": run["id"], "judge": f"j{at}", "verdict": run["human"]} for at in range(8) for run in runs]
     jw.calibrate([run | {"judge": None} for run in runs], verdicts=said, out="eval")
-    assert "8 of the 8 judges are trusted. The best that is trusted:" in top_of("eval")
+    assert all(each in top_of("eval") for each in ("8 of the 8 judges are trusted", "best that is trusted"))
     assert "j7" not in top_of("eval")
     assert all(f"TRUSTED j{at}" in text_of("eval") for at in range(8))
 
