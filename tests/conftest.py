@@ -1,8 +1,11 @@
+import gc
 import os
+from functools import cache
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from judge_workbench.cli import app
@@ -11,6 +14,9 @@ from tests.support.server import ModelServer
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
 
+# With every library loaded, the default spends a tenth of the time looking for cycles.
+gc.set_threshold(50_000)
+
 MIRROR = Path(os.environ.get("JUDGE_DATA_MIRROR") or Path(__file__).parents[2] / "shared" / "data")
 
 
@@ -18,6 +24,19 @@ def pytest_addoption(parser):
     parser.addoption(
         "--repin", action="store_true", help="rewrite tests/pinned/expected from what is printed"
     )
+
+
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_parser():
+    """`CliRunner` would build every command's parser anew for each command that it runs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("typer.testing._get_command", cache(get_command))
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

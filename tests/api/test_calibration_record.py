@@ -18,7 +18,7 @@ def calibrated(server, tmp_path):
     server.respond = lambda call: verdict(5)
     rubric = write_rubric(tmp_path, more="pass_at: 4")
     runs = [run | {"human": 1 + at % 5, "system": "v1"} for at, run in enumerate(rag_runs(30))]
-    jw.calibrate(runs, rubric=rubric, probes=0, out=tmp_path / "eval", **server.options())
+    jw.calibrate(runs, rubric=rubric, probes=0, direct=True, out=tmp_path / "eval", **server.options())
 
     def score(runs=None, **changes):
         options = {

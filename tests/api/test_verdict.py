@@ -212,7 +212,7 @@ def live(server):
 
         server.respond = respond
         return jw.calibrate(
-            runs, rubric="faithfulness", concurrency=4, **server.options(), **options
+            runs, rubric="faithfulness", concurrency=4, direct=True, **server.options(), **options
         ).to_dict()
 
     return calibrate

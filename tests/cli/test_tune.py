@@ -36,7 +36,9 @@ def teachable(by, edit='{"summary": "Stricter.", "instructions": "Be STRICT."}')
 def tune(judge, server):
     def run(*flags, rows=None, to="new.yaml"):
         write_jsonl(Path("runs.jsonl"), rows or labelled_runs(36))
-        return judge("tune", "runs.jsonl", "--rubric", "faithfulness", "--to", to, *server.flags, *flags)
+        return judge(
+            "tune", "runs.jsonl", "--rubric", "faithfulness", "--to", to, *server.flags, "--direct", *flags
+        )
 
     return run
 

@@ -75,7 +75,7 @@ def test_a_run_too_long_for_the_model_gets_a_status(server, protocol):
 def test_a_missing_field_is_refused_before_any_call(server):
     runs = rag_runs(4)
     del runs[1]["contexts"], runs[3]["contexts"]
-    with pytest.raises(jw.InputError, match='"contexts".* missing from 2 of 4 runs: "r1", "r3"'):
+    with pytest.raises(jw.InputError, match=r'"contexts".* missing from 2 of 4 runs: "r1", "r3"'):
         judged(server, runs, ["relevance", "faithfulness"])
     assert not server.calls
 

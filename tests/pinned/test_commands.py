@@ -9,7 +9,9 @@ import zlib
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
+from judge_workbench.cli import app
 from tests.support.server import Say
 from tests.support.sheets import fill
 from tests.support.transcript import Transcript
@@ -99,6 +101,8 @@ def live_scores(t, server):
     t.file("eval/report.html")
     t.both("score starter:pairs --rubric pairwise MODEL --direct")
     t.run("score starter:trajectories --rubric step-quality MODEL --direct --limit 8")
+    t.run("cache prune --all")
+    t.run("cache forget batch_1")
 
 
 def live_calibration(t, server):
@@ -226,6 +230,13 @@ JOBS = [
     improving,
     refusals,
 ]
+
+
+def test_every_command_is_pinned():
+    typed = "".join(path.read_text(encoding="utf-8") for path in EXPECTED.iterdir())
+    commands = get_command(app).commands
+    names = [*commands, *(f"cache {name}" for name in commands["cache"].commands)]
+    assert [name for name in names if not re.search(rf"^\$ judge {name}\b", typed, re.MULTILINE)] == []
 
 
 @pytest.mark.parametrize("job", JOBS)

@@ -3,7 +3,6 @@ import re
 from functools import cache, reduce
 from operator import getitem
 from pathlib import Path
-from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -16,7 +15,6 @@ from judge_workbench.decision.evaluation.document import digest_of, with_evidenc
 from judge_workbench.decision.evaluation.evidence import evidence_of
 from judge_workbench.decision.evaluation.validation import validate
 from judge_workbench.report.evaluation import page
-from judge_workbench.report.web import templates_of
 from tests.support.reports import DAY, GATES, gated, runs, signed, signed_again
 
 
@@ -198,8 +196,6 @@ def paths_in(part):
     return [each.path for each in Node(signed(draft()))[part].everything() if '["' not in each.path]
 
 
-# Compiling the templates takes longer than an example does.
-@patch("judge_workbench.report.evaluation.templates_of", cache(templates_of))
 @settings(max_examples=50)
 @given(st.data(), st.sampled_from([None, True, -1, 10**400, 0.5, "", "<script>", [], [None], {}, [{}]]))
 def test_whatever_is_typed_anywhere_is_judged_and_shown_as_text(data, value):

@@ -67,7 +67,7 @@ def test_from_no_labels_to_a_corrected_score_through_a_killed_server(page, serve
 
     server.respond = lambda call: verdict("pass" if number_in(call.part("answer")) % 3 else "fail")
     write_jsonl(tmp_path / "runs.jsonl", rag_runs(30))
-    run("score", "runs.jsonl", "--rubric", "faithfulness", *server.flags, "--out", "eval")
+    run("score", "runs.jsonl", "--rubric", "faithfulness", *server.flags, "--direct", "--out", "eval")
     with labelling(tmp_path, "-n", 12, "--rater", "rater-1") as (process, link):
         page.goto(link)
         for _ in range(5):
@@ -98,7 +98,7 @@ def test_from_no_labels_to_a_corrected_score_through_a_killed_server(page, serve
         (each, "pass" if int(each[1:]) % 3 else "fail") for each in draw["ids"]
     ]
     assert labels[5]["note"] == "kept through the crash"
-    run("calibrate", "eval")
+    run("calibrate", "eval", "--direct")
     corrected = json.loads(run("score", "eval", "--json"))["metrics"]["faithfulness.corrected"]
     assert corrected["low"] < 2 / 3 < corrected["high"]
     assert corrected["value"] == pytest.approx(2 / 3, abs=0.05)

@@ -3,7 +3,10 @@
 import json
 import logging
 from datetime import UTC, date, datetime
+from functools import cache
 from pathlib import Path
+
+from jinja2 import Template
 
 from judge_workbench.decision.evaluation.decision import Node
 from judge_workbench.decision.evaluation.document import (
@@ -156,9 +159,8 @@ def validation_blocks(found: FileValidation) -> list[Block]:
 
 def page(data: ReportJson, found: ReportValidation) -> str:
     """It has no script, and loads nothing. Evidence that was edited, or has lost its shape, isn't shown."""
-    templates, report = templates_of(__name__), EvaluationReport.model_validate(Node(data))
-    templates.filters |= {"figure": _figure, "said": _said, "recorded": recorded}
-    html = templates.get_template("page.html").render(
+    report = EvaluationReport.model_validate(Node(data))
+    html = _template().render(
         report=report,
         decision=report.decision,
         of_targets=OF_TARGETS,
@@ -168,6 +170,13 @@ def page(data: ReportJson, found: ReportValidation) -> str:
         stamp=_stamp(data, found),
     )
     return printable(html)
+
+
+@cache
+def _template() -> Template:
+    templates = templates_of(__name__)
+    templates.filters |= {"figure": _figure, "said": _said, "recorded": recorded}
+    return templates.get_template("page.html")
 
 
 def _write_page(path: Path, report: ReportJson, found: ReportValidation) -> None:
