@@ -53,10 +53,12 @@ def _page_bugs_fail():
 
 @pytest.fixture(autouse=True)
 def _own_home(request, tmp_path_factory, monkeypatch):
-    """No test reads the developer's cache or keys. Only the converted local model is shared."""
+    """No test reads the developer's cache, keys or colours. Only the converted local model is shared."""
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")) or name.startswith("JUDGE_"):
             monkeypatch.delenv(name)
+    for name in ("FORCE_COLOR", "TTY_COMPATIBLE"):
+        monkeypatch.delenv(name, raising=False)
     if not request.node.get_closest_marker("local_model"):
         monkeypatch.setenv("JUDGE_HOME", str(tmp_path_factory.mktemp("home")))
 

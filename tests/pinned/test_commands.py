@@ -241,7 +241,6 @@ def test_every_command_is_pinned():
 
 @pytest.mark.parametrize("job", JOBS)
 def test_the_commands_say_what_is_pinned(job, judge, server, few_trials, monkeypatch, pytestconfig):
-    monkeypatch.setenv("COLUMNS", "120")
     monkeypatch.setenv("JUDGE_HOME", str(Path("home").resolve()))
     server.respond = arbitrary
     transcript, pinned = Transcript(judge, server.flags), EXPECTED / f"{job.__name__}.txt"
