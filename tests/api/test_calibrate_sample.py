@@ -68,6 +68,7 @@ def test_stopping_early_leaves_a_sample_and_other_labels_do_not_count(sample):
     ("runs", "given", "cause"),
     [
         (RUNS[:499], lambda sample: {"sample": sample}, 'lacks the ids "499"'),
+        (RUNS[["judge"]], lambda sample: {"sample": sample}, "rename_axis"),
         (RUNS, lambda sample: {"sample": sample.ids}, "not a list"),
         (RUNS, lambda sample: {"sampling": sample}, "as `sample`"),
         (RUNS, lambda sample: {"sample": sample, "limit": 400}, "`limit`"),
@@ -76,3 +77,18 @@ def test_stopping_early_leaves_a_sample_and_other_labels_do_not_count(sample):
 def test_a_sample_that_cannot_weight_these_runs_is_refused(sample, runs, given, cause):
     with pytest.raises(jw.InputError, match=cause):
         jw.calibrate(runs, labels=TRUTH[:50], **given(sample))
+
+
+def test_labels_of_none_of_its_runs_are_refused_and_not_left_unweighted(sample):
+    with pytest.raises(jw.InputError, match="of a run that the sample drew"):
+        jw.calibrate(RUNS, labels=TRUTH.drop(sample.ids), sample=sample)
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [pd.Index(range(500), dtype=float), pd.date_range("2020", periods=500), RUNS["id"].map(" r{}".format)],
+)
+def test_ids_of_any_type_are_those_that_the_runs_are_read_with(sample, ids):
+    drawn = jw.draw_sample(SCORES.set_axis(ids), n=300, pass_at=1)
+    found = jw.score(RUNS.assign(id=ids), labels=TRUTH.set_axis(ids)[drawn.ids], sample=drawn)
+    assert found.metrics["verdict.corrected"].value == pytest.approx(jw.corrected_mean(sample, TRUTH).value)

@@ -12,6 +12,9 @@ import pandas as pd
 
 from judge_workbench.errors import InputError, printable, quoted, some
 from judge_workbench.labelling.draws import JudgeScores, choose, named_strata
+from judge_workbench.readers import cells
+from judge_workbench.readers.sheet import BadRow
+from judge_workbench.readers.values import plain
 from judge_workbench.records import BINARY, Estimate
 from judge_workbench.records.draw import SampleDraws
 from judge_workbench.records.estimate import rescaled
@@ -81,7 +84,7 @@ class StratifiedSample:
         return pd.DataFrame(columns, index=self.index[places])
 
     def design(self) -> SampleDraws:
-        ids = list(map(str, self.index))
+        ids = list(map(_run_id, self.index))
         rounds = [[ids[at] for at in places.tolist()] for places in self.draws]
         return SampleDraws(named_strata(self.strata, self.scores, ids), rounds, self.seed)
 
@@ -97,6 +100,16 @@ class StratifiedSample:
         low, high = _ends(self, values, scale)
         runs = corrected.LabelledRuns((values - low) / (high - low), chosen, self.strata, self.clusters)
         return rescaled(corrected.corrected_mean(runs, about=about), low, high)
+
+
+def _run_id(value: object) -> str:
+    """As the readers spell it, so that 7.0 is the run "7"."""
+    try:
+        return cells.name(plain(value)) or ""
+    except BadRow as error:
+        raise InputError(
+            f"The index of the sample's scores has no run ids: {error}", option="sample"
+        ) from None
 
 
 def _is_finite(value: object) -> bool:
@@ -215,9 +228,9 @@ def _as_numbers(series: "pd.Series[Any]", name: str) -> Floats:
     if series.dtype.kind in "biuf":
         numbers = series.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
     else:
-        cells = zip(series.tolist(), series.isna().tolist(), strict=True)
+        pairs = zip(series.tolist(), series.isna().tolist(), strict=True)
         numbers = np.array(
-            [np.nan if missing else _number(each) for each, missing in cells], dtype=np.float64
+            [np.nan if missing else _number(each) for each, missing in pairs], dtype=np.float64
         )
     if (bad := np.isinf(numbers)).any():
         value, place = printable(quoted(series[bad].iloc[0])), _shown(series.index[bad][:1])

@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
-from judge_workbench.errors import InputError, quoted, some
-from judge_workbench.records import Draw, Label, Run, digest
+from judge_workbench.errors import InputError
+from judge_workbench.records import Draw, Label, digest
 from judge_workbench.records.draw import SampleDraws, one_sample
 from judge_workbench.records.label import Asked
 from judge_workbench.workspace.questions import Question
@@ -22,7 +22,6 @@ def with_sample(
     """Give each question that has labels, or the only one, the sample as its draws."""
     if sample is None:
         return source, asked
-    _require_same_runs(sample, source.dataset.runs)
     sampled = [each for each in asked if each.labels or len(asked) == 1]
     if not sampled:
         raise InputError(
@@ -33,6 +32,13 @@ def with_sample(
     draws, binding, labels = list(source.draws), asked[0].binding, {}
     arriving = {(each.id, each.unit) for each in source.dataset.labels}
     for question in sampled:
+        given = {each.id for each in question.labels if (each.id, each.unit) in arriving}
+        if given and given.isdisjoint(sample.ids):
+            raise InputError(
+                f"No label for {question.name} is of a run that the sample drew. Label its `ids`, or leave "
+                "out `sample`.",
+                option="sample",
+            )
         wordings = binding.wordings[question.name]
         held = one_sample(draws, wordings)
         new = _new_draws(sample, question, held, len(draws))
@@ -87,17 +93,3 @@ def _new_draws(sample: SampleDraws, question: Question, held: Sequence[Draw], co
         )
         for number, ids in enumerate(sample.rounds[len(held) :], start=count + 1)
     ]
-
-
-def _require_same_runs(sample: SampleDraws, runs: Sequence[Run]) -> None:
-    population, here = [each for stratum in sample.strata for each in stratum.ids], {run.id for run in runs}
-    if len(population) == len(here) and set(population) == here:
-        return
-    absent, extra = sorted(set(population) - here), sorted(here - set(population))
-    differences = [f"The data lacks the ids {some(list(map(quoted, absent)), 3)}."] * bool(absent)
-    differences += [f"The sample's scores lack the ids {some(list(map(quoted, extra)), 3)}."] * bool(extra)
-    raise InputError(
-        f"The sample was drawn from other runs than these. {' '.join(differences)} Give every run that it "
-        "was drawn from, labelled or not, with an `id` column that matches the scores' index.",
-        option="sample",
-    )

@@ -5,22 +5,22 @@ the output folder holds on the same runs.
 """
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
 
 from judge_workbench import datasets
-from judge_workbench.errors import InputError, option, raise_problems, some
+from judge_workbench.errors import InputError, option, quoted, raise_problems, some
 from judge_workbench.files import expanded
 from judge_workbench.readers import Table
 from judge_workbench.readers.columns import name_key
 from judge_workbench.readers.data import paths_in
 from judge_workbench.readers.files import holds_results
 from judge_workbench.readers.importers.importer import POOLED
-from judge_workbench.records import Assessment, Dataset, Draw, Judgement, Label, Status, Verdicts, digest
+from judge_workbench.records import Assessment, Dataset, Draw, Judgement, Label, Run, Status, Verdicts, digest
 from judge_workbench.records.calibration import Calibration
-from judge_workbench.records.draw import Stated
+from judge_workbench.records.draw import SampleDraws, Stated
 from judge_workbench.records.label import Entry
 from judge_workbench.records.scale import with_definitions
 from judge_workbench.records.slices import grouped, imply_tasks
@@ -214,6 +214,8 @@ def joined(data: Table, options: Options | None = None) -> tuple[Source, GivenFi
             f"{option('labels')}: this sheet shows each pair in a random order. {IMPORT_IT}", option="labels"
         )
     source = source or Source(given.reports[0].dataset)
+    if options.data.sample:
+        _require_same_runs(options.data.sample, source.dataset.runs)
     if given.labels and (own := len(source.dataset.labels)):
         log.info("%s replaces the %s labels that came with the runs.", option("labels"), f"{own:,}")
     dataset, notes, warnings = given.combined(source.dataset, [each.name for each in source.stored])
@@ -227,6 +229,21 @@ def joined(data: Table, options: Options | None = None) -> tuple[Source, GivenFi
         verdicts=matched(dataset.verdicts, dataset.runs, "verdicts", skip, given.shown("verdicts")),
     )
     return _without_copies(with_own_log(replace(source, dataset=dataset), skip_unmatched=skip)), given
+
+
+def _require_same_runs(sample: SampleDraws, runs: Sequence[Run]) -> None:
+    population, here = [each for stratum in sample.strata for each in stratum.ids], {run.id for run in runs}
+    if len(population) == len(here) and set(population) == here:
+        return
+    absent, extra = sorted(set(population) - here), sorted(here - set(population))
+    differences = [f"The data lacks the ids {some(list(map(quoted, absent)), 3)}."] * bool(absent)
+    differences += [f"The sample's scores lack the ids {some(list(map(quoted, extra)), 3)}."] * bool(extra)
+    raise InputError(
+        f"The sample was drawn from other runs than these. {' '.join(differences)} Give every run that it "
+        "was drawn from, labelled or not, with an `id` column that matches the scores' index. "
+        "If that is your DataFrame's own index, give `frame.rename_axis('id')`.",
+        option="sample",
+    )
 
 
 def _without_copies(source: Source) -> Source:
