@@ -3,9 +3,11 @@
 import ast
 import doctest
 import inspect
+import pickle
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.main import get_command
 
@@ -75,3 +77,59 @@ def test_each_keyword_is_an_option_with_the_same_default(function, options):
     assert options.of(**{each.name: each.default for each in keywords}) == options()
     with pytest.raises(TypeError, match="rubirc"):
         function([], rubirc="faithfulness")
+
+
+RUNS = [
+    {"id": at, "task": at % 2, "output": "Yes." * at, "human": at > 3, "judge": at > 2} for at in range(8)
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "keyword", "value"),
+    [
+        ("score", "limit", "5"),
+        ("score", "seed", "5"),
+        ("score", "yes", "no"),
+        ("score", "scale", (1, 5)),
+        ("score", "price", 2.5),
+        ("score", "metric", Path("checks.py")),
+        ("calibrate", "max_tokens", 2.5),
+        ("calibrate", "require", 0.8),
+        ("compare", "out", 3),
+        ("convert", "out", None),
+        ("escalate", "target", "10%"),
+    ],
+)
+def test_a_value_of_the_wrong_type_is_bad_input_that_names_its_keyword(name, keyword, value):
+    with pytest.raises(jw.InputError, match=f"`{keyword}`") as caught:
+        PUBLIC[name](RUNS, **{keyword: value})
+    assert caught.value.option == keyword
+
+
+def test_numpys_numbers_any_collection_and_none_are_taken():
+    given = jw.score(RUNS, limit=np.int64(5), seed=np.int64(1), by={"task"}, offline=np.True_, retries=None)
+    assert given.to_dict() == jw.score(RUNS, limit=5, seed=1, by="task").to_dict()
+    assert jw.analyse(given, dev_only=None).dev_only is False
+
+
+def test_a_misspelt_keyword_is_told_its_nearest():
+    with pytest.raises(TypeError, match="Did you mean 'pass_at'"):
+        jw.score(RUNS, passat=2)
+
+
+def test_a_result_with_a_metric_of_ones_own_survives_pickle():
+    result = jw.score(RUNS, metric={"long": lambda run: len(run.output or "") > 12})
+    assert pickle.loads(pickle.dumps(result)).metrics["long"].value == 0.5
+
+
+def test_a_gates_status_is_plain_text():
+    status = jw.gate(
+        {"gates": [{"metric": "success", "min": 0.1}]}, jw.score([{"success": True}] * 30)
+    ).status
+    assert (type(status), status) == (str, "pass")
+
+
+def test_a_saved_result_stands_for_its_folder(tmp_path):
+    assert jw.write_report(jw.score(RUNS, out=tmp_path / "eval")) == tmp_path / "eval" / "report.html"
+    with pytest.raises(jw.InputError, match="not list"):
+        jw.export(RUNS, out=tmp_path / "table.csv")

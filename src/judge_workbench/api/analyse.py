@@ -14,6 +14,7 @@ from judge_workbench.analysis.overview import AnalysisRecord, ErrorOverview, des
 from judge_workbench.analysis.plots import draw_by_name
 from judge_workbench.analysis.scope import ItemLevel, Scope
 from judge_workbench.analysis.slices import THEMES, Groupings
+from judge_workbench.api.arguments import checked
 from judge_workbench.api.compare import ComparisonResult
 from judge_workbench.api.results import CalibrationResult, Result, ScoreResult
 from judge_workbench.errors import InputError
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+@checked
 def analyse(
     results: PathLike | ScoreResult | CalibrationResult,
     *,

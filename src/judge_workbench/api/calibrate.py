@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from judge_workbench.api.results import CalibrationResult, DryRun, delivered, with_dry_run
+from judge_workbench.api.arguments import with_dry_run
+from judge_workbench.api.results import CalibrationResult, DryRun, delivered
 from judge_workbench.readers import Table
 from judge_workbench.readers.mapping import Pairs
 from judge_workbench.records.calibration import as_one

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from judge_workbench.api.arguments import checked
 from judge_workbench.api.results import ESTIMATE_COLUMNS, Result, ScoreResult, frame_of
 from judge_workbench.files import expanded
 from judge_workbench.readers import Table
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
+@checked
 def compare(
     first: "Table | ScoreResult",
     second: "Table | ScoreResult | None" = None,

@@ -3,6 +3,7 @@
 from dataclasses import asdict, fields
 from typing import TYPE_CHECKING
 
+from judge_workbench.api.arguments import with_dry_run
 from judge_workbench.api.results import (
     CalibrationResult,
     DryRun,
@@ -10,7 +11,6 @@ from judge_workbench.api.results import (
     ScoreResult,
     folder_of,
     frame_of,
-    with_dry_run,
 )
 from judge_workbench.calibration.selective import ConfidenceSource
 from judge_workbench.records.dataset import DataDescription

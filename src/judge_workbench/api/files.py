@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from judge_workbench.api.arguments import checked
 from judge_workbench.api.results import CalibrationResult, Result, ScoreResult, folder_of
 from judge_workbench.files import expanded
 from judge_workbench.readers import Table
@@ -81,6 +82,7 @@ class ExportResult(Result[ExportRecord]):
         return export_blocks(self.record)
 
 
+@checked
 def inspect(
     data: Table,
     *,
@@ -121,6 +123,7 @@ def inspect(
     return InspectionResult(inspect_data(data, options))
 
 
+@checked
 def convert(
     data: Table,
     *,
@@ -164,6 +167,7 @@ def convert(
     return ConversionResult(convert_data(data, expanded(out), options))
 
 
+@checked
 def export(results: PathLike | ScoreResult | CalibrationResult, *, out: PathLike) -> ExportResult:
     """Write results as a table: a row for each run, with its labels, verdicts and metrics.
 

@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
+from judge_workbench.api.arguments import checked
 from judge_workbench.api.results import ESTIMATE_COLUMNS, Result, ScoreResult, frame_of
 from judge_workbench.decision.gates.result import GateDecision, GateRecord, StatusCounts
 from judge_workbench.decision.policy import PolicySummary, read_policy
 from judge_workbench.decision.suites import SuiteCounts
 from judge_workbench.errors import InputError
 from judge_workbench.records.dataset import DataDescription
-from judge_workbench.records.estimate import Decision
 from judge_workbench.report.blocks import Block
 from judge_workbench.report.evaluation import write_evaluation
 from judge_workbench.report.gate import gate_blocks, write_gate_files
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 class GateResult(Result[GateRecord]):
     """How results stand against a policy. It is true only on a pass, so `assert jw.gate(...)` is safe."""
 
-    status: Decision
-    """`pass`, `fail` or `inconclusive`: that of the worst hard gate."""
     gates: list[GateDecision]
     """Each gate's status, estimate and reason, in the policy's order."""
     counts: StatusCounts
@@ -45,8 +43,13 @@ class GateResult(Result[GateRecord]):
     stopped: str | None
     """Why the scoring stopped early, if it did."""
 
+    @property
+    def status(self) -> Literal["pass", "fail", "inconclusive"]:
+        """That of the worst hard gate."""
+        return self.record.status.value
+
     def __bool__(self) -> bool:
-        return self.status is Decision.PASS
+        return self.status == "pass"
 
     def to_frame(self) -> "DataFrame":
         """One row for each gate, with the estimate that decided it."""
@@ -62,6 +65,7 @@ class GateResult(Result[GateRecord]):
         return gate_blocks(self.record)
 
 
+@checked
 def gate(
     policy: PathLike | Mapping[str, Any],
     results: PathLike | ScoreResult,

@@ -1,9 +1,10 @@
 """The base of every result object, and the results of `score`, `calibrate` and a dry run."""
 
 import copy
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, Protocol, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from judge_workbench.calls.costs import ForecastSummary, ModelForecast
 from judge_workbench.errors import InputError, RunStopped, option
@@ -45,8 +46,6 @@ if TYPE_CHECKING:
 ESTIMATE_COLUMNS = ["value", "low", "high", "n", "method", "reason"]
 
 R = TypeVar("R", bound=Record, covariant=True)
-P = ParamSpec("P")
-Found = TypeVar("Found", covariant=True)
 Shown = TypeVar("Shown", bound="Result[Record]")
 
 
@@ -71,7 +70,7 @@ class Result(Generic[R]):
             return getattr(record, name)
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *type(self.record).model_fields]
+        return sorted({*super().__dir__(), *type(self.record).model_fields})
 
     def to_dict(self) -> dict[str, Any]:
         """What the command prints with `--json`."""
@@ -305,24 +304,6 @@ class DryRun(Result[ForecastSummary]):
         return dry_run_blocks(self.record)
 
 
-class WithDryRun(Protocol[P, Found]):
-    """To a type checker, a function that returns a `DryRun` only when one is asked for."""
-
-    @overload
-    def __call__(self, *arguments: Any, dry_run: Literal[False], **keywords: Any) -> Found: ...
-    @overload
-    def __call__(self, *arguments: Any, dry_run: Literal[True], **keywords: Any) -> DryRun: ...
-    @overload
-    def __call__(self, *arguments: Any, dry_run: bool, **keywords: Any) -> Found | DryRun: ...
-    @overload
-    def __call__(self, *arguments: P.args, **keywords: P.kwargs) -> Found: ...
-
-
-def with_dry_run(function: Callable[P, Found | DryRun]) -> WithDryRun[P, Found]:
-    """In place of overloads that would each repeat every keyword. It changes nothing at run time."""
-    return cast(WithDryRun[P, Found], function)
-
-
 def delivered(result: Shown, saved: Saved) -> Shown:
     """The result, once its folder has its page. A partial one is raised."""
     if saved.folder:
@@ -337,8 +318,13 @@ def delivered(result: Shown, saved: Saved) -> Shown:
 
 def folder_of(results: "PathLike | ScoreResult | CalibrationResult") -> Path:
     """The results folder that is named, or that a result was saved to."""
-    if not isinstance(results, ScoreResult | CalibrationResult):
+    if isinstance(results, str | os.PathLike):
         return Path(results)
+    if not isinstance(results, ScoreResult | CalibrationResult):
+        raise InputError(
+            f"Give a results folder, or what `score` or `calibrate` returned, not {type(results).__name__}.",
+            option="results",
+        )
     source = results._source
     if (folder := source.out) is None:
         raise InputError(

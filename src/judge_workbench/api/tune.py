@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from judge_workbench.api.arguments import with_dry_run
 from judge_workbench.api.results import (
     ESTIMATE_COLUMNS,
     CalibrationResult,
@@ -10,7 +11,6 @@ from judge_workbench.api.results import (
     ScoreResult,
     folder_of,
     frame_of,
-    with_dry_run,
 )
 from judge_workbench.calibration.tuning import (
     Goal,

@@ -7,7 +7,7 @@ metrics` and the reference page are made from the `Metric` declarations.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, wraps
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -205,6 +205,7 @@ def over_column(estimate: Callable[[Floats, Ints, Ints], Estimate]) -> Summary:
     It is applied to each of the metric's columns: `ndcg@10` for `ndcg@k`, `errors.handled` for `errors`.
     """
 
+    @wraps(estimate)  # so that a result which holds it can be pickled
     def summary(observations: Observations, name: str) -> dict[str, Estimate]:
         found = {}
         for key, column in observations.columns.items():

@@ -29,7 +29,7 @@ def still_valid(question: Question) -> dict[str, Verdicts]:
         if judge.name in question.inverted - brought and not judge.setup.inverted:
             raise InputError(
                 f"The verdicts of {judge.name} are stored on the scale of {question.name}. To turn them "
-                "alone round, give the flag with the data file."
+                "alone round, give the direction with the data file."
             )
         if judge.is_recorded and judge.name not in found:
             cause = (
@@ -92,8 +92,8 @@ def restated(source: Source, question: Question) -> Assessment:
     verdicts = list(still_valid(question).values())
     if not verdicts:
         raise InputError(
-            f"{question.name}: under another direction, another part of each run is its worst. Give the flag "
-            "to `judge score`."
+            f"{question.name}: under another direction, another part of each run is its worst. Give the "
+            "direction to `judge score`."
         )
     return assemble(source, question, verdicts, None, keep_others=True)
 
@@ -146,7 +146,7 @@ def _turned(verdicts: Verdicts, before: Scale, question: Question) -> Verdicts |
         return None
     raise InputError(
         f"The verdicts of {judge.name} are stored as pass and fail, which have no direction to change. "
-        "If they were 1 and 0, or yes and no, give the flag with the data file."
+        "If they were 1 and 0, or yes and no, give the direction with the data file."
     )
 
 

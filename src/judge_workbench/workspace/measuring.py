@@ -4,7 +4,7 @@ import importlib
 import logging
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from difflib import get_close_matches
@@ -90,7 +90,7 @@ def require_directed(options: Options, asked: Sequence[Question], metrics: Seque
         if (way := directions.way([each.name])) not in (None, each.better) and each.name not in names:
             raise InputError(
                 f"{option(f'{way}_is_better')} {each.name}: on this built-in metric, {each.better} is "
-                "better. Remove the flag.",
+                "better. Leave it out.",
                 option=f"{way}_is_better",
             )
     shown = [name for each in asked for name in (each.name, *each.names.judges)]
@@ -105,10 +105,10 @@ def _rules(checks: CheckOptions, remembered: Rules) -> Rules:
 
 
 def _named_functions(given: Functions) -> dict[str, Function]:
-    if isinstance(given, Mapping):
-        return {name: _named_function(each)[1] for name, each in given.items()}
+    if given is None or isinstance(given, Mapping):
+        return {name: _named_function(each)[1] for name, each in (given or {}).items()}
     found: dict[str, Function] = {}
-    for each in [given] if isinstance(given, str) or callable(given) else given or ():
+    for each in [given] if isinstance(given, str) or not isinstance(given, Iterable) else given:
         name, function = _named_function(each)
         if found.setdefault(name, function) is not function:
             raise InputError(f"Two metrics are named {quoted(name)}. Rename one.")
@@ -122,7 +122,7 @@ def _named_function(given: str | Function) -> tuple[str, Function]:
     if not (home and name.isidentifier()):
         raise InputError(
             f"{option('metric')} {quoted(given)}: name a function of your own, as in checks.py:is_polite or "
-            "package.module:is_polite. The built-in metrics need no flag.",
+            "package.module:is_polite. The built-in metrics need no naming.",
             option="metric",
         )
     module = _load(home)

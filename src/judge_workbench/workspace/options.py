@@ -5,9 +5,8 @@ An option is a field of one of the classes here, under its keyword's name. `Opti
 
 import os
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Protocol, Self, TypeAlias, cast, get_args, runtime_checkable
 
@@ -47,7 +46,11 @@ def as_list(given: PathLike | Sequence[PathLike] | None) -> list[str]:
     """An option that takes one value or several."""
     if given is None:
         return []
-    return [os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
+    items = [given] if isinstance(given, str | os.PathLike) else list(given)
+    for each in items:
+        if not isinstance(each, str | os.PathLike):
+            raise InputError(f"A list of names or paths has {quoted(each)} in it. Give each as text.")
+    return [os.fspath(each) for each in items]
 
 
 Strings: TypeAlias = Annotated[tuple[str, ...], Parsed(lambda given: tuple(as_list(given)))]
@@ -169,7 +172,7 @@ class Directions:
     def of(cls, lower_is_better: Several = None, higher_is_better: Several = None) -> "Directions":
         lower, higher = as_list(lower_is_better), as_list(higher_is_better)
         if both := [each for each in lower if name_words(each) in map(name_words, higher)]:
-            raise InputError(f"{quoted(both[0])} can't be better both lower and higher. Remove one flag.")
+            raise InputError(f"{quoted(both[0])} can't be better both lower and higher. Choose one.")
         ways: dict[str, Direction] = dict.fromkeys(lower, "lower")
         return cls(ways | dict.fromkeys(higher, "higher"))
 
@@ -295,17 +298,7 @@ class Options:
     @classmethod
     def of(cls, **keywords: object) -> Self:
         """From a public function's keywords, or a command's flags. `None` is the same as leaving one out."""
-        known = cls.keywords()
-        for name in keywords.keys() - known:
-            close = get_close_matches(name, known, n=1)
-            raise TypeError(
-                f"unexpected keyword argument {name!r}" + "".join(f". Did you mean {e!r}?" for e in close)
-            )
         return cls(**_values(cls, {name: value for name, value in keywords.items() if value is not None}))
-
-    @classmethod
-    def keywords(cls) -> list[str]:
-        return list(_keywords(cls))
 
 
 def keywords(arguments: Mapping[str, object], *own: str) -> dict[str, object]:
@@ -313,25 +306,14 @@ def keywords(arguments: Mapping[str, object], *own: str) -> dict[str, object]:
     return {name: value for name, value in arguments.items() if name not in own}
 
 
-def _declared(group: type) -> Iterator[tuple[str, Parsed | type | None]]:
-    """Each field, with its parser, or its class if it is a group of options."""
-    for each in fields(group):
-        parser = next((note for note in get_args(each.type) if isinstance(note, Parsed)), None)
-        yield each.name, each.type if isinstance(each.type, type) and is_dataclass(each.type) else parser
-
-
-def _keywords(group: type) -> Iterator[str]:
-    for name, how in _declared(group):
-        yield from _keywords(how) if isinstance(how, type) else (how and how.keywords) or [name]
-
-
 def _values(group: type, given: Mapping[str, object]) -> dict[str, Any]:
     values: dict[str, Any] = {}
-    for name, how in _declared(group):
-        if isinstance(how, type):
-            values[name] = how(**_values(how, given))
+    for each in fields(group):
+        name, how = each.name, next((note for note in get_args(each.type) if isinstance(note, Parsed)), None)
+        if isinstance(each.type, type) and is_dataclass(each.type):
+            values[name] = each.type(**_values(each.type, given))
         elif how and how.keywords:
-            values[name] = how.parse(**{each: given[each] for each in how.keywords if each in given})
+            values[name] = how.parse(**{key: given[key] for key in how.keywords if key in given})
         elif name in given:
             values[name] = how.parse(given[name]) if how else given[name]
     return values
