@@ -29,6 +29,8 @@ class CannotTell(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Suspect:
+    """A label that the other opinions on its item contradict."""
+
     label: int
     """Its place among the labels of `Ratings`."""
     suggested: str

@@ -38,7 +38,7 @@ def themes(texts: Sequence[str], clusters: Ints, count: int) -> list[str]:
     count = min(count, len(words), len(fitted))
     if count < 2:
         return [NO_THEME] * len(texts)
-    counts = CountVectorizer(analyzer=words_of, vocabulary=words).transform(clipped)
+    counts = CountVectorizer(analyzer=_words_of, vocabulary=words).transform(clipped)
     matrix = TfidfTransformer(sublinear_tf=True).fit_transform(counts)
     model = NMF(count, init="nndsvda", random_state=0, tol=1e-3)
     # Any grouping is a fair one to test, converged or not. An exact fit's residual can round to below 0.
@@ -60,8 +60,8 @@ def _name(loadings: Floats, words: list[str]) -> str:
 
 def _shared_words(texts: list[str], clusters: Ints) -> list[str]:
     """Those of several tasks but not of nearly all texts. A word of one task would make that task a theme."""
-    vectorizer = CountVectorizer(analyzer=words_of, binary=True)
-    if not any(map(words_of, texts)):
+    vectorizer = CountVectorizer(analyzer=_words_of, binary=True)
+    if not any(map(_words_of, texts)):
         return []
     used = vectorizer.fit_transform(texts)
     by_task = csr_array((np.ones(len(texts)), (clusters, np.arange(len(texts))))) @ used
@@ -71,7 +71,7 @@ def _shared_words(texts: list[str], clusters: Ints) -> list[str]:
     return [str(word) for word in vectorizer.get_feature_names_out()[kept]]
 
 
-def words_of(text: str) -> list[str]:
+def _words_of(text: str) -> list[str]:
     """In any script."""
     spaced = [word for word in _SPACED.findall(text.lower()) if word not in ENGLISH_STOP_WORDS]
     return spaced if text.isascii() else spaced + _UNSPACED.findall(text)

@@ -15,7 +15,7 @@ _NO_UNIT = Judgement(Status.MISSING, problem="The judge gave no verdict for this
 
 @dataclass(frozen=True)
 class Answers:
-    """Each list and array has an entry for each item of the ratings."""
+    """One judge's verdicts on the labelled items. Each list and array is in the order of the ratings."""
 
     judge: JudgeInfo
     scale: Scale
@@ -73,7 +73,7 @@ def of_unit(judgement: Judgement, unit: str | None) -> Judgement:
 
 @dataclass(frozen=True)
 class Compared:
-    """Items that have a consensus. `judged` is NaN where one is unscored."""
+    """People's and the judge's values on the items that have a consensus. `judged` is NaN if unscored."""
 
     truth: Floats
     judged: Floats

@@ -26,10 +26,10 @@ Key = TypeVar("Key", bound=Hashable)
 
 @dataclass(frozen=True)
 class Ratings:
-    """An item is a labelled run, or a labelled unit of one. Values are positions on the scale.
+    """People's labels on one question, and their consensus, as positions on the scale.
 
-    `runs`, `units` and `consensus` have an entry for each item. `item`, `rater` and `position` have one
-    for each label.
+    An item is a labelled run, or a labelled unit of one. `runs`, `units` and `consensus` have an entry for
+    each item. `item`, `rater` and `position` have one for each label.
     """
 
     scale: Scale

@@ -43,7 +43,7 @@ class AgreementEvidence:
     rater_alpha: Estimate
 
 
-def default_minimums(scale: Scale) -> dict[str, float]:
+def _default_minimums(scale: Scale) -> dict[str, float]:
     if scale.pass_at is not None:
         return {"pass_recall": 0.7, "fail_recall": 0.7}
     return {"accuracy": 0.75} if scale.kind == "pairwise" else {"alpha": 0.67}
@@ -51,7 +51,7 @@ def default_minimums(scale: Scale) -> dict[str, float]:
 
 def minimums_for(scale: Scale, trust: Trust) -> dict[str, float]:
     stated = trust.stated
-    return default_minimums(scale) | {name: stated[name] for name in MINIMUMS if name in stated}
+    return _default_minimums(scale) | {name: stated[name] for name in MINIMUMS if name in stated}
 
 
 def allowed_gap(trust: Trust) -> float:
@@ -66,7 +66,7 @@ def check_requirements(
     ratings: Ratings, answers: Answers, trust: Trust, evidence: AgreementEvidence, look: int = 1
 ) -> list[Requirement]:
     """After the first `look`, each is decided on a wider interval."""
-    defaults, minimums = default_minimums(ratings.scale), minimums_for(ratings.scale, trust)
+    defaults, minimums = _default_minimums(ratings.scale), minimums_for(ratings.scale, trust)
     found = []
     for name, minimum in minimums.items():
         estimate = at_look(_statistic(name, evidence.agreement), look, is_share=name in SHARES)

@@ -130,7 +130,7 @@ def _sides(judged: Floats, scale: Scale) -> Floats | None:
 
 @dataclass(frozen=True)
 class SimulatedRaters:
-    """Raters for whom the judge's verdicts are those of a good judge."""
+    """Draws the labels that people would give if the judge were good, to forecast a draw's outcome."""
 
     scale: Scale
     judged: Floats

@@ -131,6 +131,8 @@ class PolicySummary(Record):
 
 @dataclass(frozen=True)
 class Policy:
+    """The gates that results must pass."""
+
     gates: tuple[Gate, ...]
     traffic: dict[str, float]
     """Each suite's share of production traffic. They sum to 1."""

@@ -51,6 +51,8 @@ class SuiteCounts(Record):
 
 @dataclass(frozen=True)
 class Suites:
+    """The suite that each run of a set belongs to."""
+
     names: list[str]
     """Each run's suite."""
     assumed: int

@@ -265,7 +265,7 @@ def _bare(score: Estimate) -> str:
 def side_by_side(record: Calibration) -> Table:
     most = 3 if record.scale.kind == "pairwise" else 4
     figures = {
-        judge.name: main_statistics(judge.agreement, record.scale)[:most] for judge in record.best_first
+        judge.name: _main_statistics(judge.agreement, record.scale)[:most] for judge in record.best_first
     }
     rows = [[name, *(each.shown(digits=2) for each in own)] for name, own in figures.items()]
     return Table(["judge", *(each.title for each in next(iter(figures.values())))], rows)
@@ -306,7 +306,7 @@ class Statistic:
         return "" if self.estimate.value is None else f"{self.estimate.n:,}"
 
 
-def main_statistics(agreement: Agreement | BriefAgreement, scale: Scale) -> list[Statistic]:
+def _main_statistics(agreement: Agreement | BriefAgreement, scale: Scale) -> list[Statistic]:
     """The figures worth printing on this scale, the most telling first."""
     sides, has_mark = agreement.pass_fail, scale.pass_at is not None
     full = agreement if isinstance(agreement, Agreement) else None
@@ -330,7 +330,7 @@ def against_requirements(judge: JudgeCalibration, scale: Scale) -> list[tuple[St
     """Each main figure, with what is required of it and whether that is met, if anything is."""
     renamed = {"accuracy": "accuracy_decided"} if scale.kind == "pairwise" else {}
     needs = {renamed.get(each.name, each.name): _need(each) for each in judge.requirements}
-    return [(each, needs.get(each.name, Cell())) for each in main_statistics(judge.agreement, scale)]
+    return [(each, needs.get(each.name, Cell())) for each in _main_statistics(judge.agreement, scale)]
 
 
 def _need(requirement: Requirement) -> Cell:
@@ -342,7 +342,7 @@ def _need(requirement: Requirement) -> Cell:
 
 @dataclass(frozen=True, slots=True)
 class JudgeEvidence:
-    """By topic, so that a page can put each beside its plot."""
+    """The printed evidence on one judge, by topic, so that a page can put each beside its plot."""
 
     agreement: list[Block]
     confusion: list[Block]
@@ -432,7 +432,7 @@ def _alt_test_caveat(alt_test: AltTest, *, is_trusted: bool) -> str:
 
 
 def _slices(column: str, groups: dict[str, SliceAgreement], scale: Scale) -> Table:
-    figures = {value: main_statistics(group, scale)[:3] for value, group in groups.items()}
+    figures = {value: _main_statistics(group, scale)[:3] for value, group in groups.items()}
     rows = [
         [value, f"{groups[value].counts.scored:,}", *(each.shown() for each in own)]
         for value, own in figures.items()

@@ -54,7 +54,7 @@ _DARK = 0.8
 
 @dataclass(frozen=True)
 class Matrix:
-    """Rows are the labels, and columns the verdicts."""
+    """A confusion matrix to draw. Rows are the labels, and columns the verdicts."""
 
     names: list[str]
     counts: Floats

@@ -53,11 +53,8 @@ from judge_workbench.scoring.evidence import Evidence
 from judge_workbench.scoring.provenance import NOT_RECORDED, provenance
 from judge_workbench.scoring.scored import Scored
 from judge_workbench.stats.arrays import Flags
-from judge_workbench.stats.significance import holm
+from judge_workbench.stats.significance import LEVEL, holm
 from judge_workbench.stats.subgroups import p_higher, weighted_margin
-
-_LEVEL = 0.05
-
 
 _JUDGED = (
     "The share of runs that pass, or for pairs that `a` wins; `.mean` is the mean grade. `.corrected` is "
@@ -329,7 +326,7 @@ def _search(population: GatedRuns, policy: Policy, gated_metrics: dict[str, Gate
             adjusted_p_value=corrected,
         )
         for (p_value, gated, _, where, sides), corrected in zip(tried, adjusted, strict=True)
-        if corrected <= _LEVEL
+        if corrected <= LEVEL
     ]
     return SliceSearch(
         searched=len(tried),

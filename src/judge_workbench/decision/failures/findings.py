@@ -43,7 +43,7 @@ class RunFinding:
 
 @dataclass
 class Findings:
-    """Runs are named by their places in the results."""
+    """What is wrong with each run, and which runs each criterion decided, by their places in the results."""
 
     found: dict[int, list[RunFinding]] = field(default_factory=lambda: defaultdict(list))
     decided: dict[Criterion, set[int]] = field(default_factory=lambda: defaultdict(set))

@@ -65,7 +65,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class SampleSize:
-    """What more of would narrow the interval."""
+    """The number of tasks or labels behind an interval, to work out how many more would settle it."""
 
     size: int
     """0 where error rates are carried over, whose uncertainty no number of runs lessens."""

@@ -41,12 +41,7 @@ class Fold:
     """Shown under the title while it is closed too, and so on paper."""
 
 
-@dataclass(frozen=True)
-class Origin:
-    provenance: Provenance
-
-
-Part = Block | Heading | Drawing | Fold | Origin
+Part = Block | Heading | Drawing | Fold | Provenance
 
 
 @dataclass(frozen=True)
@@ -57,6 +52,8 @@ class Section:
 
 @dataclass(frozen=True)
 class Tile:
+    """One figure on a card, set large."""
+
     label: str
     figure: str
     """With its interval in brackets."""
@@ -77,6 +74,8 @@ class Card:
 
 @dataclass(frozen=True)
 class Page:
+    """A whole report: alerts and cards on top, and sections of evidence below."""
+
     kind: Kind
     kicker: str
     title: str

@@ -15,8 +15,9 @@ from judge_workbench.errors import counted, cut, printable, some
 from judge_workbench.report.blocks import Cell, Table, Text
 from judge_workbench.report.draw import fitted
 from judge_workbench.report.page.browser import disagreement_browser
-from judge_workbench.report.page.parts import Card, Drawing, Fold, Heading, Origin, Page, Part, Section
+from judge_workbench.report.page.parts import Card, Drawing, Fold, Heading, Page, Part, Section
 from judge_workbench.report.web import templates_of
+from judge_workbench.scoring.provenance import Provenance
 from judge_workbench.store.page import opening
 
 MOST_BYTES = 9_500_000
@@ -95,8 +96,8 @@ class _Layout:
                 yield self._within("tables", lambda: self.macros.block(piece))  # noqa: B023 (called at once)
         elif isinstance(part, Heading):
             yield self._within("tables", lambda: self.macros.heading(part.text))
-        elif isinstance(part, Origin):
-            yield self._within("tables", lambda: self.macros.provenance(part.provenance))
+        elif isinstance(part, Provenance):
+            yield self._within("tables", lambda: self.macros.provenance(part))
         elif part.text:
             yield self._within("tables", lambda: self.macros.block(part))
 

@@ -18,7 +18,6 @@ from judge_workbench.report.page.parts import (
     Card,
     Fold,
     Heading,
-    Origin,
     Page,
     Part,
     Section,
@@ -42,7 +41,7 @@ def results_page(
     sections = score_sections(summary, cards, failures) if summary else []
     scores = len(cards)
     alerts = [stopped("The run")] if results.stopped else []
-    origins: list[Part] = [Origin(summary.provenance)] if summary else []
+    origins: list[Part] = [summary.provenance] if summary else []
     for held in calibrations:
         record = held.record
         # Its verdict would stand beside a number that it doesn't vouch for.

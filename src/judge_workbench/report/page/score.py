@@ -82,12 +82,8 @@ def _labels_card(name: str, summary: Summary) -> Card:
 
 
 def _rubric_card(name: str, summary: Summary) -> Card:
-    rubric, score, is_corrected = (
-        summary.rubrics[name],
-        judged_score(name, summary),
-        summary.is_corrected(name),
-    )
-    status = status_blocks(rubric, is_corrected)
+    rubric, is_corrected = summary.rubrics[name], summary.is_corrected(name)
+    score, status = judged_score(name, summary), status_blocks(rubric, is_corrected)
     # A corrected figure holds whatever the verdict on the judge, so only a raw one takes its colour.
     tone: Tone = "strong" if is_corrected else VERDICT_TONES.get(rubric.calibration, "warning")
     viewpoint = "as the labels would judge it" if is_corrected else "as the judge sees it"

@@ -32,10 +32,9 @@ from judge_workbench.stats.significance import (
     tasks_needed,
 )
 
-_CURE = "`judge label` on both sides settles it"
-
-
 Differences = dict[str, Difference]
+
+_CURE = "`judge label` on both sides settles it"
 _MOST_FLIPS = 20
 _LIKE_AN_ID = re.compile(r"[\w.:/@#-]{1,80}", re.ASCII)
 

@@ -33,7 +33,10 @@ _ON_REQUEST = " (--carry-error-rates gives a what-if, from the judge's error rat
 
 @dataclass(frozen=True, kw_only=True)
 class RoganGladen(Estimator):
-    """The rates come from labels of these runs that were picked by what they say, or from a calibration."""
+    """Corrects the judge's pass rate by its sensitivity and specificity.
+
+    Those come from a calibration, or from runs of this set that were chosen by their labels.
+    """
 
     name = "rogan-gladen"
     basis = "error rates"

@@ -23,7 +23,7 @@ _SLACK, _SLACK_A_LINE = 600, 10
 
 @dataclass(frozen=True, slots=True)
 class Browser:
-    """All three are ready to embed unescaped. They need no network, no `eval` and no inline style."""
+    """The disagreement browser, ready to embed unescaped. It needs no network, `eval` or inline style."""
 
     html: str
     """`<section id="disagreements">`, with its own `<h2>` and its data."""
