@@ -27,7 +27,7 @@ def test_graded_agreement_is_one_minus_the_mean_distance():
 def test_medians_between_grades_are_counted():
     table = [[0, 1, 2], [1, 3, 2]]
     assert [among_raters(rated(table, scale)).rounded for scale in (FIVE, CONTINUOUS)] == [1, 0]
-    assert "rounded" not in among_raters(rated([0, 1]))
+    assert "rounded" not in among_raters(rated([0, 1])).to_dict()
 
 
 @pytest.mark.parametrize("scale", [BINARY, FIVE], ids=str)
