@@ -107,7 +107,7 @@ def test_a_value_of_the_wrong_type_is_bad_input_that_names_its_keyword(name, key
 
 
 def test_numpys_numbers_any_collection_and_none_are_taken():
-    given = jw.score(RUNS, limit=np.int64(5), seed=np.int64(1), by={"task"}, offline=np.True_, retries=None)
+    given = jw.score(RUNS, limit=np.float64(5), seed=np.int64(1), by={"task"}, offline=np.True_, retries=None)
     assert given.to_dict() == jw.score(RUNS, limit=5, seed=1, by="task").to_dict()
     assert jw.analyse(given, dev_only=None).dev_only is False
 
@@ -133,3 +133,9 @@ def test_a_saved_result_stands_for_its_folder(tmp_path):
     assert jw.write_report(jw.score(RUNS, out=tmp_path / "eval")) == tmp_path / "eval" / "report.html"
     with pytest.raises(jw.InputError, match="not list"):
         jw.export(RUNS, out=tmp_path / "table.csv")
+
+
+def test_a_judges_version_may_be_a_number_and_is_stored_as_one(tmp_path):
+    [judge] = jw.calibrate(RUNS, judge_version=3, out=tmp_path / "eval").judges.values()
+    assert '"version": 3' in (tmp_path / "eval" / "manifest.json").read_text()
+    assert jw.calibrate(tmp_path / "eval").judges["judge"].fingerprint == judge.fingerprint

@@ -53,6 +53,7 @@ def _accepted(parameter: inspect.Parameter, value: Any) -> object:
     if any(each not in _KINDS for each in kinds):
         return value
     value = value.item() if getattr(value, "shape", None) == () else value  # one of numpy's numbers
+    value = int(value) if int in kinds and isinstance(value, float) and value.is_integer() else value
     names, types = zip(*map(_KINDS.__getitem__, kinds), strict=True)
     if not isinstance(value, types):
         name, wanted = parameter.name, " or ".join(dict.fromkeys(names))

@@ -36,7 +36,7 @@ def calibrate(
     keep_labels: bool = False,
     sampling: Stated | None = None,
     verdicts: "Table | None" = None,
-    judge_version: str | None = None,
+    judge_version: str | float | None = None,
     scale: str | None = None,
     pass_at: str | float | None = None,
     lower_is_better: Several = None,

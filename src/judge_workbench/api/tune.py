@@ -95,7 +95,7 @@ def tune(
     labels: "Table | None" = None,
     keep_labels: bool = False,
     verdicts: "Table | None" = None,
-    judge_version: str | None = None,
+    judge_version: str | float | None = None,
     scale: str | None = None,
     pass_at: str | float | None = None,
     lower_is_better: Several = None,

@@ -48,7 +48,7 @@ def recorded_verdicts(
     runs: Sequence[Run],
     scale: Scale,
     rubric: Rubric | None,
-    version: str | None,
+    version: str | float | None,
     steps: Steps | None = None,
     inverted: Collection[str] = (),
 ) -> list[Verdicts]:

@@ -72,8 +72,8 @@ class JudgeSetup(_Sparse):
 
     name: str | None = None
     """A recorded judge's name in its file."""
-    version: str | None = None
-    """The version that the user gave a recorded judge."""
+    version: str | int | float | None = None
+    """The version that the user gave a recorded judge. A number stays one, as it is in the fingerprint."""
     inverted: bool = False
     """Whether its recorded values ran against the scale, and were turned round."""
     orders: int | None = None

@@ -209,7 +209,7 @@ class DataOptions:
     skip_unmatched: bool = False
     sampling: Stated | None = None
     sample: Annotated[SampleDraws | None, Parsed(_design)] = None
-    judge_version: str | None = None
+    judge_version: str | float | None = None
     limit: int | None = None
     seed: int = 0
 

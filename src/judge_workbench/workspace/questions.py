@@ -65,7 +65,7 @@ class Question:
     inverted: frozenset[str]
     """The recorded judges whose values run against the scale."""
 
-    def recorded_verdicts(self, runs: Sequence[Run], version: str | None) -> list[Verdicts]:
+    def recorded_verdicts(self, runs: Sequence[Run], version: str | float | None) -> list[Verdicts]:
         return recorded_verdicts(
             self.recorded, runs, self.scale, self.rubric, version, self.steps, inverted=self.inverted
         )
