@@ -3,14 +3,15 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Literal, TypeVar
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from judge_workbench.errors import InputError, option, quoted, some
 from judge_workbench.records.run import RUN_FIELDS, ImpliedTask, Run, field_key, folded
 from judge_workbench.records.transcript import as_text, user_texts
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -22,7 +23,7 @@ FEWEST_TASKS = 5
 # A longer value is no category.
 _LONGEST_VALUE = 40
 
-Columns = dict[str, tuple[list[str], NDArray[np.int64]]]
+Columns = dict[str, tuple[list[str], "NDArray[np.int64]"]]
 """By column: its values, and each run's place among them."""
 _SLICEABLE = ("system", "task", "trial", "system_a", "system_b", "success", "abstained")
 
@@ -175,6 +176,8 @@ def _expected(run: Run) -> str | None:
 
 def few_valued_columns(runs: Sequence[Run]) -> Columns:
     """The columns worth slicing by, found in one pass, as a large set is on disk. Code 0 is for no value."""
+    import numpy as np  # reading runs loads no numpy
+
     values: dict[str, dict[str, int]] = defaultdict(lambda: {"(none)": 0})
     codes: dict[str, dict[int, int]] = defaultdict(dict)
     dropped = {"suite"}  # suites are reported apart
