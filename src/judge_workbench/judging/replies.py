@@ -164,7 +164,7 @@ def read_verdict(reply: Reply, scale: Scale) -> Judgement:
         raise Unusable(
             "The reply has no JSON object with a verdict." if reply.text else "The reply is empty."
         )
-    if len({_value(each, scale) for each in objects}) > 1:
+    if len(objects) > 1 and len({_value(each, scale) for each in objects}) > 1:
         raise Unusable("The reply gives several different verdicts.")
     return _judgements([(objects[-1], scale)], reply.tokens)[0]
 
