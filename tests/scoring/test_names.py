@@ -67,3 +67,17 @@ def test_a_gate_quotes_a_judges_name_as_it_is():
     gate = jw.gate({"gates": [{"metric": "tone", "max_drop": 0.1}]}, new, baseline=old).gates[0]
     assert "(first side and other," in gate.checks[0].estimate.reason
     assert "baseline and other" not in gate.reason
+
+
+def test_labels_named_like_a_check_leave_it_its_figure_in_gates_and_comparisons():
+    labels = [{"id": at, "rater": "r", "rubric": "success", "label": at % 20 > 0} for at in range(200)]
+    old, new = (
+        jw.score([{"id": at, "output": "x", "success": at % every > 0} for at in range(200)], labels=labels)
+        for every in (4, 2)
+    )
+    assert (new.metrics["success"].value, new.metrics["success.corrected"].value) == (0.5, 0.95)
+    policy = {"gates": [{"metric": key, "min": 0.8} for key in ("success", "success.corrected")]}
+    decided = [(each.status, each.estimate.value) for each in jw.gate(policy, new).gates]
+    assert decided == [("fail", 0.5), ("pass", 0.95)]
+    assert jw.compare(old, new).differences["success"].value == -0.25
+    assert jw.gate({"gates": [{"metric": "success", "max_drop": 0.05}]}, new, baseline=old).status == "fail"

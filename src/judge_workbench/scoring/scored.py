@@ -138,7 +138,11 @@ class Scored:
         """The rubric or check that the key names, whether or not it has that part or level."""
         parsed = self.parse(key)
         rubric = next((each for each in self.rubrics if each.name == parsed.name), None)
-        return rubric or next((each for each in self.measured.metrics if each.name == parsed.declared), None)
+        check = next((each for each in self.measured.metrics if each.name == parsed.declared), None)
+        if rubric and check and self.is_unjudged(rubric):
+            # As in `estimates`, the check keeps its figures, and the labels' are `.corrected`.
+            return check if key in check.summary(self.measured.observations, check.name) else rubric
+        return rubric or check
 
     def rubrics_behind(self, key: str, origin: Origin) -> list[str]:
         """The rubrics whose verdicts an estimate is made from."""
