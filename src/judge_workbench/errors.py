@@ -41,7 +41,7 @@ def option(keyword: str, value: object = None) -> str:
 
 @contextmanager
 def naming_flags() -> Iterator[None]:
-    """Within it, `option` gives flags whoever the caller is: for messages that become part of a result."""
+    """Within it, `option` gives flags: for a command, and for messages that become part of a result."""
     before = in_terminal.set(True)
     try:
         yield

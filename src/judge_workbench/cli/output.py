@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NoReturn, TextIO, TypeVar
 
 import typer
 
-from judge_workbench.errors import BatchPending, InputError, RunStopped, WriteError, in_terminal, printable
+from judge_workbench.errors import BatchPending, InputError, RunStopped, WriteError, naming_flags, printable
 
 if TYPE_CHECKING:
     from judge_workbench.api.results import Result
@@ -89,9 +89,9 @@ def reporting(as_json: bool = False) -> Iterator[None]:
     level = log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
-    before = in_terminal.set(True)
     try:
-        yield
+        with naming_flags():
+            yield
     except InputError as error:
         _fail(str(error), BAD_INPUT)
     except BatchPending as pending:
@@ -108,7 +108,6 @@ def reporting(as_json: bool = False) -> Iterator[None]:
     except Exception as error:
         _fail(_unforeseen(error), BROKE)
     finally:
-        in_terminal.reset(before)
         log.removeHandler(handler)
         log.setLevel(level)
 
